@@ -1,0 +1,94 @@
+# make         builds build/moonstat, and build/moonstat.so for `require "moonstat"`
+# make demo    installs missing packages, builds, and analyses the sample files
+# make test    installs missing packages, builds, and runs the specs
+# make lint    checks format, warnings and types; `make format` mends the format
+
+BUILD ?= build
+LUA ?= lua5.4
+CFLAGS ?= -O3 -g
+PKG_CONFIG ?= pkg-config
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
+# No contraction into fused multiply-adds: compensated sums need each rounding where it is written.
+LANGUAGE = -std=c11 -D_GNU_SOURCE -ffp-contract=off -Icore \
+  $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags lua5.4))
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -pthread $(CPPFLAGS) $(CFLAGS)
+CORE_LIBRARIES := -lcsv -lsqlite3 -lz -lzstd -lm -pthread
+LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesystem lua5.4-cjson)
+
+CORE_SOURCES := $(wildcard core/*/*.c)
+C_FILES := core/main.c $(CORE_SOURCES) $(wildcard core/*/*.h)
+BUNDLED := $(sort $(filter-out %/core.lua scripts/examples/%, \
+  $(shell find lua plugins scripts -name '*.lua')))
+LUA_FOLDERS := core lua plugins scripts tests
+OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
+
+# Where .ci/linters puts stylua and lua-language-server.
+LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
+lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
+
+.PHONY: all demo test lint format clean prerequisites FORCE
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/moonstat $(BUILD)/moonstat.so
+
+$(BUILD)/moonstat: $(BUILD)/core/main.o $(OBJECTS)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES)
+
+$(BUILD)/moonstat.so: $(OBJECTS)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(CORE_LIBRARIES)
+
+$(BUILD)/%.o: %.c | prerequisites
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bundle.o: $(BUILD)/bundle.c
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/bundle.c: core/bundle.lua $(BUNDLED) $(BUILD)/bundle.list | prerequisites
+	@echo "bundle $(words $(BUNDLED)) Lua files"
+	@$(LUA) core/bundle.lua $@ $(BUNDLED)
+
+# Changes when a Lua file is added or removed, which no time stamp shows.
+$(BUILD)/bundle.list: FORCE
+	@mkdir -p $(@D)
+	@echo '$(BUNDLED)' | cmp -s - $@ || echo '$(BUNDLED)' > $@
+
+prerequisites:
+	@sh .ci/packages check build
+
+demo:
+	@sh .ci/packages install build
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@sh scripts/examples/demo.sh $(BUILD)/moonstat
+
+# SPECS picks some: make test SPECS=tests/frame_spec.lua
+test:
+	@sh .ci/packages install build test
+	@$(MAKE) --no-print-directory $(JOBS) all
+	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua $(SPECS)
+
+lint:
+	@echo clang-format
+	@clang-format --dry-run --Werror $(C_FILES)
+	@$(MAKE) --no-print-directory -s $(JOBS) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+	  xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS)
+	env stylua --check $(LUA_FOLDERS)
+	luacheck --quiet $(LUA_FOLDERS)
+	env lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/types \
+	  --metapath=$(BUILD)/types/meta
+
+format:
+	@clang-format -i $(C_FILES)
+	@env stylua $(LUA_FOLDERS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(BUILD)/core/main.d

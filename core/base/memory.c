@@ -1,0 +1,78 @@
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_BLOCK = 4 << 20 };
+
+/* Faulting in small pages costs more than filling them, so large blocks ask for huge ones.
+ * The advice covers whole pages: a split mapping could no longer be moved by realloc. */
+static void *advise(void *block, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    if (block && bytes >= HUGE_BLOCK) {
+        size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - lead, bytes + lead, MADV_HUGEPAGE);
+    }
+#endif
+    return block;
+}
+
+void *ms_allocate(size_t count, size_t size) {
+    return ms_reallocate(NULL, count, size);
+}
+
+void *ms_allocate_zeroed(size_t count, size_t size) {
+    return advise(calloc(count ? count : 1, size ? size : 1), count * size);
+}
+
+void *ms_reallocate(void *block, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes)) return NULL;
+    return advise(realloc(block, bytes ? bytes : 1), bytes);
+}
+
+void ms_free(void *block) {
+    free(block);
+}
+
+bool ms_buffer_grow(ms_buffer *buffer, size_t extra) {
+    if (buffer->failed || extra > SIZE_MAX / 4 - buffer->length) {
+        buffer->failed = true;
+        return false;
+    }
+    size_t capacity = buffer->capacity * 2;
+    if (capacity <= buffer->length + extra) capacity = buffer->length + extra + 64;
+    char *bytes = ms_reallocate(buffer->bytes, capacity + MS_PADDING, 1);
+    if (!bytes) {
+        buffer->failed = true;
+        return false;
+    }
+    buffer->bytes = bytes;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void ms_buffer_release(ms_buffer *buffer) {
+    ms_free(buffer->bytes);
+    *buffer = (ms_buffer){0};
+}
+
+void ms_buffer_append_zeros(ms_buffer *buffer, size_t count) {
+    if (count > 0 && ms_buffer_reserve(buffer, count)) {
+        memset(buffer->bytes + buffer->length, 0, count);
+        buffer->length += count;
+    }
+}
+
+void ms_buffer_consume(ms_buffer *buffer, size_t count) {
+    if (count == 0) return;
+    buffer->length -= count;
+    memmove(buffer->bytes, buffer->bytes + count, buffer->length);
+}
+
+bool ms_buffer_seal(ms_buffer *buffer) {
+    if (!ms_buffer_reserve(buffer, 0) || buffer->failed) return false;
+    memset(buffer->bytes + buffer->length, 0, MS_PADDING);
+    return true;
+}

@@ -1,0 +1,221 @@
+/* Columns in Lua: `#column`, `column[i]`, `column.type` and `column:values()`. */
+#include "bind/bind.h"
+#include "frame/builder.h"
+#include "read/number.h"
+
+#define COLUMN_TYPE "moonstat.column"
+#define BUILDER_TYPE "moonstat.builder"
+
+ms_column *ms_push_column(lua_State *L) {
+    return ms_push_zeroed(L, COLUMN_TYPE, sizeof(ms_column), 0);
+}
+
+ms_column *ms_check_column(lua_State *L, int index) {
+    return luaL_checkudata(L, index, COLUMN_TYPE);
+}
+
+int ms_return_column(lua_State *L, bool made) {
+    const ms_column *column = ms_check_column(L, -1);
+    ms_check_allocation(L, made, column->length * ms_type_size(column->type));
+    return 1;
+}
+
+const ms_column **ms_check_columns(lua_State *L, int index, size_t length, size_t *count) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    *count = lua_rawlen(L, index);
+    const ms_column **columns = ms_push_zeroed(L, NULL, *count * sizeof(void *), 0);
+    for (size_t i = 0; i < *count; i++) {
+        lua_rawgeti(L, index, (lua_Integer)i + 1);
+        columns[i] = ms_check_column(L, -1);
+        luaL_argcheck(L, columns[i]->length == length, index, "the columns differ in length");
+        lua_pop(L, 1);
+    }
+    return columns;
+}
+
+static void push_cell(lua_State *L, const ms_column *column, size_t row) {
+    if (ms_column_is_missing(column, row)) {
+        lua_pushnil(L);
+    } else if (column->type == MS_INTEGER) {
+        lua_pushinteger(L, column->integers[row]);
+    } else if (column->type == MS_REAL) {
+        lua_pushnumber(L, column->reals[row]);
+    } else if (column->type == MS_TEXT) {
+        ms_text text = ms_column_text(column, row);
+        lua_pushlstring(L, text.bytes, text.length);
+    } else {
+        lua_pushboolean(L, column->booleans[row]);
+    }
+}
+
+static int column_values(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    lua_createtable(L, column->length < INT32_MAX ? (int)column->length : 0, 0);
+    for (size_t row = 0; row < column->length; row++) {
+        push_cell(L, column, row);
+        lua_rawseti(L, -2, (lua_Integer)row + 1);
+    }
+    return 1;
+}
+
+static int column_index(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    if (lua_type(L, 2) == LUA_TNUMBER) {
+        lua_Unsigned row = (lua_Unsigned)lua_tointeger(L, 2) - 1;
+        if (row >= column->length) return 0;
+        push_cell(L, column, row);
+        return 1;
+    }
+    const char *key = luaL_checkstring(L, 2);
+    if (strcmp(key, "type") == 0) {
+        lua_pushstring(L, ms_type_name(column->type));
+    } else if (strcmp(key, "values") == 0) {
+        lua_pushcfunction(L, column_values);
+    } else {
+        lua_pushnil(L);
+    }
+    return 1;
+}
+
+static int column_length(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)ms_check_column(L, 1)->length);
+    return 1;
+}
+
+static int column_to_string(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    lua_pushfstring(L, "column of %I cells (%s)", (LUAI_UACINT)column->length,
+                    ms_type_name(column->type));
+    return 1;
+}
+
+static int release_column(lua_State *L) {
+    ms_column_release(ms_check_column(L, 1));
+    return 0;
+}
+
+static int release_builder(lua_State *L) {
+    ms_builder_release(luaL_checkudata(L, 1, BUILDER_TYPE));
+    return 0;
+}
+
+static int is_column(lua_State *L) {
+    lua_pushboolean(L, luaL_testudata(L, 1, COLUMN_TYPE) != NULL);
+    return 1;
+}
+
+/* Adds the value on top of the stack; false if no cell can hold it. */
+static bool add_value(lua_State *L, ms_builder *builder) {
+    switch (lua_type(L, -1)) {
+    case LUA_TNIL: ms_builder_pad(builder, builder->column.length + 1); return true;
+    case LUA_TBOOLEAN: ms_builder_add_boolean(builder, lua_toboolean(L, -1)); return true;
+    case LUA_TSTRING: ms_builder_add_text(builder, ms_check_text(L, -1)); return true;
+    case LUA_TNUMBER:
+        if (lua_isinteger(L, -1)) {
+            ms_builder_add_integer(builder, lua_tointeger(L, -1));
+        } else if (isnan(lua_tonumber(L, -1))) {
+            ms_builder_pad(builder, builder->column.length + 1);
+        } else {
+            ms_builder_add_real(builder, lua_tonumber(L, -1));
+        }
+        return true;
+    default: return false;
+    }
+}
+
+/* column(values, length [, key]): with a key, the values are rows to look it up in.
+ * Returns nil, the row and the type of a value that no cell can hold. */
+static int column_from_values(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_Integer length = (lua_Integer)ms_check_size(L, 2);
+    lua_settop(L, 3);
+    ms_builder *builder = ms_push_zeroed(L, BUILDER_TYPE, sizeof *builder, 0);
+    for (lua_Integer row = 1; row <= length; row++) {
+        lua_geti(L, 1, row);
+        if (!lua_isnil(L, 3)) {
+            lua_pushvalue(L, 3);
+            lua_gettable(L, -2);
+        }
+        if (!add_value(L, builder)) {
+            const char *type = luaL_typename(L, -1);
+            lua_pushnil(L);
+            lua_pushinteger(L, row);
+            lua_pushstring(L, type);
+            return 3;
+        }
+        lua_settop(L, 4);
+    }
+    return ms_return_column(L, ms_builder_finish(builder, ms_push_column(L)));
+}
+
+static int empty_column(lua_State *L) {
+    size_t length = ms_check_size(L, 1);
+    return ms_return_column(L, ms_column_allocate(ms_push_column(L), MS_EMPTY, length));
+}
+
+/* concat(columns) */
+static int concat(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    ms_builder *builder = ms_push_zeroed(L, BUILDER_TYPE, sizeof *builder, 0);
+    ms_type type = MS_EMPTY;
+    size_t length = 0;
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        type = ms_type_join(type, ms_check_column(L, -1)->type);
+        length += ms_check_column(L, -1)->length;
+    }
+    ms_builder_prepare(builder, type, length);
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        ms_builder_add_column(builder, ms_check_column(L, -1));
+    }
+    return ms_return_column(L, ms_builder_finish(builder, ms_push_column(L)));
+}
+
+/* take(column, rows) */
+static int take(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    const ms_rows *rows = ms_check_rows(L, 2);
+    uint32_t greatest = 0; /* counted from 1, which makes MS_NO_ROW the least */
+    for (size_t i = 0; i < rows->length; i++) {
+        uint32_t row = rows->items[i] + 1;
+        greatest = row > greatest ? row : greatest;
+    }
+    luaL_argcheck(L, greatest <= column->length, 2, "a row lies outside the column");
+    return ms_return_column(L, ms_column_take(ms_push_column(L), column, rows));
+}
+
+/* numbers(text_column [, decimal_mark]) gives the numbers in it, how many they are, how many words
+ * there are, and the row of the first word; or nothing if there is no number. */
+static int numbers(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    char decimal_mark = *luaL_optstring(L, 2, ".");
+    luaL_argcheck(L, column->type == MS_TEXT, 1, "not a text column");
+    ms_number_survey survey;
+    ms_return_column(L, ms_numbers_of_text(ms_push_column(L), column, decimal_mark, &survey));
+    if (survey.number_count == 0) return 0;
+    lua_pushinteger(L, (lua_Integer)survey.number_count);
+    lua_pushinteger(L, (lua_Integer)survey.word_count);
+    lua_pushinteger(L, (lua_Integer)survey.first_word_row + 1);
+    return 4;
+}
+
+void ms_bind_column(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"__index", column_index},
+        {"__len", column_length},
+        {"__tostring", column_to_string},
+        {"__close", NULL}, /* frames share columns */
+        {NULL, NULL},
+    };
+    static const luaL_Reg functions[] = {
+        {"column", column_from_values},
+        {"empty_column", empty_column},
+        {"is_column", is_column},
+        {"concat", concat},
+        {"take", take},
+        {"numbers", numbers},
+        {NULL, NULL},
+    };
+    ms_register_type(L, COLUMN_TYPE, methods, release_column);
+    ms_register_type(L, BUILDER_TYPE, NULL, release_builder);
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,119 @@
+/* Operators and statistics over whole columns. Lua checks the types first, to word the error. */
+#include "frame/compute.h"
+#include "bind/bind.h"
+#include "frame/aggregate.h"
+
+static const ms_column *check_operand(lua_State *L, int index, size_t length) {
+    const ms_column *column = ms_check_column(L, index);
+    luaL_argcheck(L, column->length == length || column->length == 1, index, "wrong length");
+    return column;
+}
+
+static const ms_column *numeric(lua_State *L, int index, const ms_column *column) {
+    luaL_argcheck(L, column->type == MS_EMPTY || ms_type_is_number(column->type), index,
+                  "not a numeric column");
+    return column;
+}
+
+/* arithmetic(operator, left, right, length) */
+static int arithmetic(lua_State *L) {
+    static const char *const names[] = {"+",   "-", "*", "//",    "%", "min",
+                                        "max", "/", "^", "shift", NULL};
+    ms_operator operation = (ms_operator)luaL_checkoption(L, 1, NULL, names);
+    size_t length = ms_check_size(L, 4);
+    const ms_column *left = numeric(L, 2, check_operand(L, 2, length));
+    const ms_column *right = numeric(L, 3, check_operand(L, 3, length));
+    ms_column *out = ms_push_column(L);
+    return ms_return_column(L, ms_compute_arithmetic(out, operation, left, right, length));
+}
+
+/* compare(operator, left, right, length) */
+static int compare(lua_State *L) {
+    static const char *const names[] = {"<", "==", "<=", ">", "~=", ">=", NULL};
+    unsigned orders = (unsigned)luaL_checkoption(L, 1, NULL, names) + 1;
+    size_t length = ms_check_size(L, 4);
+    const ms_column *left = check_operand(L, 2, length);
+    const ms_column *right = check_operand(L, 3, length);
+    ms_type common = ms_type_join(left->type, right->type);
+    bool alike = left->type == right->type || left->type == MS_EMPTY || right->type == MS_EMPTY;
+    luaL_argcheck(L, alike || common == MS_REAL, 3, "the types differ");
+    ms_column *out = ms_push_column(L);
+    return ms_return_column(L, ms_compute_comparison(out, orders, left, right, length));
+}
+
+/* math(name, column) */
+static int apply_function(lua_State *L) {
+    static const char *const names[] = {"sqrt", "exp", "log", "log2", "log10", "floor", "ceil",
+                                        "sin",  "cos", "tan", "asin", "acos",  "atan",  NULL};
+    static double (*const functions[])(double) = {sqrt, exp, log, log2, log10, floor, ceil,
+                                                  sin,  cos, tan, asin, acos,  atan};
+    int which = luaL_checkoption(L, 1, NULL, names);
+    const ms_column *column = numeric(L, 2, ms_check_column(L, 2));
+    return ms_return_column(L, ms_compute_function(ms_push_column(L), functions[which], column));
+}
+
+static int narrow(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    return ms_return_column(L, ms_compute_narrowed(ms_push_column(L), column));
+}
+
+static int is_missing(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    return ms_return_column(L, ms_compute_is_missing(ms_push_column(L), column));
+}
+
+/* choose(condition, chosen, other, length) */
+static int choose(lua_State *L) {
+    size_t length = ms_check_size(L, 4);
+    const ms_column *condition = check_operand(L, 1, length);
+    const ms_column *chosen = check_operand(L, 2, length);
+    const ms_column *other = check_operand(L, 3, length);
+    ms_column *out = ms_push_column(L);
+    return ms_return_column(L, ms_compute_choice(out, condition, chosen, other, length));
+}
+
+/* A statistic is given by its name, or as a number for that percentile. */
+static ms_statistic check_statistic(lua_State *L, int index) {
+    static const char *const names[] = {
+        "n",     "missing", "first",   "last",          "sum",        "min", "max", "mean",
+        "stdev", "cv",      "geomean", "harmonic_mean", "percentile", "iqr", "mad", NULL};
+    if (lua_type(L, index) != LUA_TNUMBER) {
+        return (ms_statistic){(ms_statistic_kind)luaL_checkoption(L, index, NULL, names), 0};
+    }
+    double percent = lua_tonumber(L, index);
+    luaL_argcheck(L, percent >= 0 && percent <= 100, 4, "a percentile is out of range");
+    return (ms_statistic){MS_PERCENTILE, percent};
+}
+
+/* aggregate(column, ids, group_count, statistics) gives a list of columns. */
+static int aggregate(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    ms_groups groups = ms_check_groups(L, 2);
+    luaL_argcheck(L, groups.length == column->length, 2, "wrong length");
+    luaL_checktype(L, 4, LUA_TTABLE);
+    size_t count = lua_rawlen(L, 4);
+    ms_statistic *statistics = ms_push_zeroed(L, NULL, count * sizeof *statistics, 0);
+    ms_column **outs = ms_push_zeroed(L, NULL, count * sizeof(void *), 0);
+    lua_newtable(L);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 4, (lua_Integer)i + 1);
+        statistics[i] = check_statistic(L, -1);
+        lua_pop(L, 1);
+        if (statistics[i].kind >= MS_SUM) numeric(L, 1, column);
+        outs[i] = ms_push_column(L);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    bool made = ms_aggregate(outs, statistics, count, column, &groups);
+    ms_check_allocation(L, made, count * groups.count * sizeof(double));
+    return 1;
+}
+
+void ms_bind_compute(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"arithmetic", arithmetic}, {"compare", compare},
+        {"math", apply_function},   {"narrow", narrow},
+        {"is_missing", is_missing}, {"choose", choose},
+        {"aggregate", aggregate},   {NULL, NULL},
+    };
+    luaL_setfuncs(L, functions, 0);
+}

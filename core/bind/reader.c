@@ -1,0 +1,248 @@
+/* The record readers in Lua: a table that describes the work goes in, and columns come out.
+ * lua/moonstat/reader.lua makes that table, and its strings outlive the read. */
+#include "bind/bind.h"
+#include "read/csv.h"
+#include "read/json.h"
+
+#define READING_TYPE "moonstat.reading"
+
+enum { SOURCE = 1, PLAN = 2, ANCHORS = 3 }; /* places on the stack */
+
+typedef struct {
+    ms_request request;
+    ms_field others;
+    ms_csv_format csv;
+    ms_json_format json;
+    ms_scan_result result;
+} reading;
+
+static int release_reading(lua_State *L) {
+    reading *self = luaL_checkudata(L, 1, READING_TYPE);
+    ms_scan_result_release(&self->result);
+    ms_json_format_release(&self->json);
+    return 0;
+}
+
+/* These three read a field of the table at `index`. An absent text has NULL bytes. */
+static ms_text get_text(lua_State *L, int index, const char *key) {
+    ms_text text = {NULL, 0};
+    if (lua_getfield(L, index, key) == LUA_TSTRING) text = ms_check_text(L, -1);
+    lua_pop(L, 1);
+    return text;
+}
+
+static size_t get_size(lua_State *L, int index, const char *key) {
+    size_t size = lua_getfield(L, index, key) == LUA_TNIL ? 0 : ms_check_size(L, -1);
+    lua_pop(L, 1);
+    return size;
+}
+
+static bool get_flag(lua_State *L, int index, const char *key) {
+    lua_getfield(L, index, key);
+    bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}
+
+static int get_option(lua_State *L, int index, const char *key, const char *const *names) {
+    lua_getfield(L, index, key);
+    int option = luaL_checkoption(L, -1, names[0], names);
+    lua_pop(L, 1);
+    return option;
+}
+
+static void *anchored_array(lua_State *L, size_t count, size_t size) {
+    void *array = ms_push_zeroed(L, NULL, count * size, 0);
+    lua_rawseti(L, ANCHORS, (lua_Integer)lua_rawlen(L, ANCHORS) + 1);
+    return array;
+}
+
+/* Reads the table on top of the stack. */
+static void get_field(lua_State *L, ms_field *field) {
+    static const char *const types[] = {"auto", "key", "text", "number", "integer", NULL};
+    luaL_checktype(L, -1, LUA_TTABLE);
+    field->name = get_text(L, -1, "name");
+    field->key = get_text(L, -1, "key");
+    field->position = get_size(L, -1, "position") - 1;
+    field->type = (ms_field_type)get_option(L, -1, "type", types);
+    field->kept = get_flag(L, -1, "kept");
+    if (lua_getfield(L, -1, "missing") == LUA_TTABLE) {
+        field->missing_count = lua_rawlen(L, -1);
+        ms_text *missing = anchored_array(L, field->missing_count, sizeof *missing);
+        for (size_t i = 0; i < field->missing_count; i++, lua_pop(L, 1)) {
+            lua_rawgeti(L, -1, (lua_Integer)i + 1);
+            luaL_checktype(L, -1, LUA_TSTRING);
+            missing[i] = ms_check_text(L, -1);
+        }
+        field->missing = missing;
+    }
+    lua_pop(L, 1);
+}
+
+static void get_request(lua_State *L, reading *self) {
+    ms_request *request = &self->request;
+    luaL_argcheck(L, lua_getfield(L, PLAN, "fields") == LUA_TTABLE, PLAN, "no fields");
+    request->field_count = lua_rawlen(L, -1);
+    ms_field *fields = anchored_array(L, request->field_count, sizeof *fields);
+    request->fields = fields;
+    for (size_t i = 0; i < request->field_count; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, (lua_Integer)i + 1);
+        get_field(L, &fields[i]);
+        luaL_argcheck(L, fields[i].name.bytes && fields[i].key.bytes, PLAN, "a field has no name");
+        if (get_flag(L, -1, "excuses")) fields[i].marks = MS_MARK_EXCUSE;
+        if (get_flag(L, -1, "required")) {
+            fields[i].marks = request->required_marks + 1;
+            luaL_argcheck(L, fields[i].marks != MS_MARK_EXCUSE, PLAN, "too many required fields");
+            request->required_marks |= fields[i].marks;
+        }
+    }
+    if (lua_getfield(L, PLAN, "others") != LUA_TNIL) {
+        get_field(L, &self->others);
+        request->others = &self->others;
+    }
+    lua_pop(L, 2);
+    request->line_column = get_text(L, PLAN, "line");
+    request->decimal_mark = get_flag(L, PLAN, "decimal_comma") ? ',' : '.';
+    request->keeps_rejects = get_flag(L, PLAN, "keeps_rejects");
+}
+
+static ms_format *start_csv(lua_State *L, reading *self) {
+    ms_csv_format *csv = &self->csv;
+    ms_text separator = get_text(L, PLAN, "separator");
+    luaL_argcheck(L, separator.bytes && separator.length == 1, PLAN, "no separator");
+    csv->separator = *separator.bytes;
+    csv->quoting = get_flag(L, PLAN, "quoting");
+    csv->width = get_size(L, PLAN, "width");
+    csv->least_width = get_size(L, PLAN, "least_width");
+    csv->header = get_text(L, PLAN, "header");
+    if (!csv->header.bytes) csv->header = ms_text_of("");
+    ms_csv_format_start(csv);
+    return &csv->format;
+}
+
+/* NULL on failure. */
+static const ms_format *start_format(lua_State *L, reading *self) {
+    static const char *const kinds[] = {"array", "sequence", "lines", "csv", NULL};
+    int kind = get_option(L, PLAN, "kind", kinds);
+    bool is_json = kind <= MS_JSON_LINES;
+    ms_format *format = is_json ? &self->json.format : start_csv(L, self);
+    format->request = &self->request;
+    format->skipped_lines = get_size(L, PLAN, "skip");
+    if (!is_json) return format;
+    self->json.layout = (ms_json_layout)kind;
+    self->json.path = get_text(L, PLAN, "path");
+    return ms_json_format_start(&self->json, &self->result.batch.error) ? format : NULL;
+}
+
+static void set_integer(lua_State *L, const char *key, int64_t value) {
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, key);
+}
+
+static void set_flag(lua_State *L, const char *key, bool value) {
+    lua_pushboolean(L, value);
+    lua_setfield(L, -2, key);
+}
+
+static void set_text(lua_State *L, const char *key, const char *bytes, size_t length) {
+    ms_push_utf8(L, (ms_text){length ? bytes : "", length});
+    lua_setfield(L, -2, key);
+}
+
+static void set_columns(lua_State *L, ms_batch *batch) {
+    const uint32_t *order = (const uint32_t *)batch->order.bytes;
+    lua_newtable(L);
+    for (size_t i = 0; i < batch->order.length / sizeof *order; i++) {
+        lua_createtable(L, 0, 3);
+        ms_text name = ms_dictionary_text(batch->names, order[i] + 1);
+        set_text(L, "name", name.bytes, name.length);
+        int64_t word_line = ms_batch_column_at(batch, order[i])->word_line;
+        if (word_line) set_integer(L, "word_line", word_line);
+        ms_return_column(L, ms_batch_finish_column(batch, order[i], ms_push_column(L)));
+        lua_setfield(L, -2, "column");
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "columns");
+    ms_return_column(L, ms_builder_finish(&batch->lines, ms_push_column(L)));
+    lua_setfield(L, -2, "lines");
+}
+
+static void set_rejects(lua_State *L, const ms_batch *batch) {
+    const ms_reject *rejects = (const ms_reject *)batch->rejects.bytes;
+    lua_newtable(L);
+    for (size_t i = 0; i < batch->rejects.length / sizeof *rejects; i++) {
+        const char *reason = batch->reject_text.bytes + rejects[i].reason_offset;
+        lua_createtable(L, 0, 4);
+        set_integer(L, "row", (int64_t)rejects[i].row);
+        set_integer(L, "line", rejects[i].line);
+        set_text(L, "reason", reason, rejects[i].reason_length);
+        set_text(L, "text", reason + rejects[i].reason_length, rejects[i].text_length);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "rejects");
+    set_integer(L, "reject_count", (int64_t)batch->reject_count);
+}
+
+static void push_result(lua_State *L, ms_scan_result *result) {
+    lua_newtable(L);
+    set_columns(L, &result->batch);
+    set_rejects(L, &result->batch);
+    set_integer(L, "length", (int64_t)result->batch.row_count);
+    set_integer(L, "last_line", result->batch.line_feeds);
+    set_flag(L, "finished", result->batch.finished);
+    set_flag(L, "unterminated", result->unterminated);
+    ms_text outside = ms_buffer_text(&result->outside);
+    set_text(L, "before", outside.bytes, result->prefix_length);
+    set_text(L, "after", outside.bytes + result->prefix_length,
+             outside.length - result->prefix_length);
+    lua_pushstring(L, result->damage);
+    lua_setfield(L, -2, "damage");
+}
+
+/* The function is on top of the stack. An error in it stops the read. */
+static bool report_progress(void *context, uint64_t done, uint64_t total) {
+    lua_State *L = context;
+    lua_pushvalue(L, -1);
+    lua_pushinteger(L, (lua_Integer)done);
+    lua_pushinteger(L, (lua_Integer)total);
+    if (lua_pcall(L, 2, 0, 0) == LUA_OK) return true;
+    lua_pop(L, 1);
+    return false;
+}
+
+/* scan(source, plan) */
+static int scan(lua_State *L) {
+    luaL_checktype(L, PLAN, LUA_TTABLE);
+    lua_settop(L, PLAN);
+    lua_newtable(L);
+    reading *self = ms_push_zeroed(L, READING_TYPE, sizeof *self, 0);
+    lua_toclose(L, -1);
+    get_request(L, self);
+    const ms_format *format = start_format(L, self);
+    ms_scan_options options = {get_size(L, PLAN, "block_size"), NULL, L};
+    if (lua_getfield(L, PLAN, "progress") == LUA_TFUNCTION) options.progress = report_progress;
+    if (!format || !ms_scan(&self->result, format, ms_check_source(L, SOURCE), &options)) {
+        return ms_push_failure(L, &self->result.batch.error);
+    }
+    push_result(L, &self->result);
+    return 1;
+}
+
+/* check_json(text) gives the length of the value that starts the text. */
+static int check_json(lua_State *L) {
+    size_t length = 0;
+    ms_error error;
+    if (!ms_json_check(ms_push_padded(L, 1), &length, &error)) return ms_push_failure(L, &error);
+    lua_pushinteger(L, (lua_Integer)length);
+    return 1;
+}
+
+void ms_bind_reader(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"scan", scan},
+        {"check_json", check_json},
+        {NULL, NULL},
+    };
+    ms_register_type(L, READING_TYPE, NULL, release_reading);
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,58 @@
+/* The program: a Lua state with the engine and its libraries built in. The rest is moonstat.cli. */
+#include "bind/bind.h"
+
+#include <lualib.h>
+#include <stdio.h>
+
+enum { STATUS_BAD_INPUT = 2 };
+
+int luaopen_cjson(lua_State *L);
+int luaopen_lfs(lua_State *L);
+int luaopen_lpeg(lua_State *L);
+
+/* Takes the argument count and vector, and gives the exit status. */
+static int run(lua_State *L) {
+    static const luaL_Reg libraries[] = {
+        {"cjson", luaopen_cjson},
+        {"lfs", luaopen_lfs},
+        {"lpeg", luaopen_lpeg},
+        {NULL, NULL},
+    };
+    int count = (int)lua_tointeger(L, 1);
+    char **arguments = lua_touserdata(L, 2);
+    luaL_openlibs(L);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    luaL_setfuncs(L, libraries, 0);
+    ms_preload(L);
+
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "moonstat.cli");
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "main");
+    lua_createtable(L, count, 0);
+    for (int i = 1; i < count; i++) {
+        lua_pushstring(L, arguments[i]);
+        lua_rawseti(L, -2, i);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+int main(int count, char **arguments) {
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs("moonstat: not enough memory\n", stderr);
+        return STATUS_BAD_INPUT;
+    }
+    lua_pushcfunction(L, run);
+    lua_pushinteger(L, count);
+    lua_pushlightuserdata(L, arguments);
+    int status = STATUS_BAD_INPUT;
+    if (lua_pcall(L, 2, 1, 0) == LUA_OK) {
+        status = (int)lua_tointeger(L, -1);
+    } else {
+        fprintf(stderr, "moonstat: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
+    }
+    lua_close(L);
+    return status;
+}

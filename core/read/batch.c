@@ -1,0 +1,217 @@
+#include "read/batch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static size_t listed_count(const ms_batch *batch) {
+    return batch->order.length / sizeof(uint32_t);
+}
+
+static uint32_t listed_at(const ms_batch *batch, size_t place) {
+    return ((const uint32_t *)batch->order.bytes)[place];
+}
+
+bool ms_batch_start(ms_batch *batch, const ms_request *request) {
+    *batch = (ms_batch){.request = request, .kernels = ms_kernels_choose()};
+    batch->names = ms_dictionary_new();
+    return batch->names || ms_batch_fail_memory(batch);
+}
+
+void ms_batch_release(ms_batch *batch) {
+    for (uint32_t i = 0; i < batch->columns.length / sizeof(ms_batch_column); i++) {
+        ms_builder_release(&ms_batch_column_at(batch, i)->builder);
+    }
+    ms_dictionary_release(batch->names);
+    ms_builder_release(&batch->lines);
+    ms_buffer_release(&batch->columns);
+    ms_buffer_release(&batch->order);
+    ms_buffer_release(&batch->rejects);
+    ms_buffer_release(&batch->reject_text);
+    *batch = (ms_batch){0};
+}
+
+void ms_batch_reset(ms_batch *batch, const char *start) {
+    for (size_t i = 0; i < listed_count(batch); i++) {
+        ms_batch_column *column = ms_batch_column_at(batch, listed_at(batch, i));
+        ms_builder_reset(&column->builder);
+        column->listed = column->has_names = column->has_strings = false;
+        column->word_line = 0;
+    }
+    ms_builder_reset(&batch->lines);
+    batch->order.length = batch->rejects.length = batch->reject_text.length = 0;
+    batch->row_count = batch->reject_count = 0;
+    batch->counted = start;
+    batch->line_feeds = 0;
+    batch->finished = batch->failed = false;
+}
+
+int64_t ms_batch_line(ms_batch *batch, const char *place) {
+    bool forward = place >= batch->counted;
+    ms_text between = forward ? (ms_text){batch->counted, (size_t)(place - batch->counted)}
+                              : (ms_text){place, (size_t)(batch->counted - place)};
+    int64_t feeds = (int64_t)batch->kernels->count_line_feeds(between);
+    batch->line_feeds += forward ? feeds : -feeds;
+    batch->counted = place;
+    return batch->line_feeds + 1;
+}
+
+bool ms_batch_fail(ms_batch *batch, const char *place, const char *format, ...) {
+    if (batch->failed) return false;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(batch->error.message, sizeof batch->error.message, format, arguments);
+    va_end(arguments);
+    batch->error.line = place ? ms_batch_line(batch, place) : 0;
+    batch->failed = true;
+    return false;
+}
+
+bool ms_batch_fail_memory(ms_batch *batch) {
+    batch->failed = true;
+    return ms_fail_memory(&batch->error);
+}
+
+static bool lists_reject(const ms_batch *batch) {
+    return batch->request->keeps_rejects ||
+           batch->rejects.length < MS_LISTED_REJECTS * sizeof(ms_reject);
+}
+
+static void list_reject(ms_batch *batch, size_t row, int64_t line, ms_text reason, ms_text record) {
+    if (!batch->request->keeps_rejects) record.length = 0;
+    ms_reject reject = {row, line, batch->reject_text.length, reason.length, record.length};
+    ms_buffer_append(&batch->reject_text, reason.bytes, reason.length);
+    ms_buffer_append(&batch->reject_text, record.bytes, record.length);
+    if (!batch->reject_text.failed) ms_buffer_append(&batch->rejects, &reject, sizeof reject);
+    if (batch->reject_text.failed || batch->rejects.failed) ms_batch_fail_memory(batch);
+}
+
+void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...) {
+    batch->reject_count++;
+    if (!lists_reject(batch)) return;
+    char reason[sizeof batch->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    int64_t line = ms_batch_line(batch, record.bytes);
+    list_reject(batch, batch->row_count, line, ms_text_of(reason), record);
+}
+
+bool ms_batch_find_column(ms_batch *batch, ms_text name, const ms_field *field, uint32_t *index) {
+    uint32_t count = batch->names->count;
+    if (!ms_buffer_reserve(&batch->columns, sizeof(ms_batch_column))) {
+        return ms_batch_fail_memory(batch);
+    }
+    uint32_t code = ms_dictionary_intern(batch->names, name);
+    if (code == 0) return ms_batch_fail_memory(batch);
+    if (code > count) {
+        ms_buffer_append(&batch->columns, &(ms_batch_column){.field = field},
+                         sizeof(ms_batch_column));
+    }
+    *index = code - 1;
+    return true;
+}
+
+void ms_batch_list_column(ms_batch *batch, uint32_t index) {
+    ms_batch_column *column = ms_batch_column_at(batch, index);
+    if (column->listed || !column->field->kept) return;
+    ms_buffer_append(&batch->order, &index, sizeof index);
+    column->listed = !batch->order.failed || ms_batch_fail_memory(batch);
+}
+
+static bool append_column(ms_batch *batch, ms_batch *other, uint32_t other_index) {
+    ms_batch_column *from = ms_batch_column_at(other, other_index);
+    ms_text name = ms_dictionary_text(other->names, other_index + 1);
+    uint32_t index = 0;
+    if (!ms_batch_find_column(batch, name, from->field, &index)) return false;
+    if (index >= MS_MAX_COLUMNS) {
+        return ms_batch_fail(batch, NULL, "there are more columns than the limit of 65,536");
+    }
+    ms_batch_list_column(batch, index);
+    ms_batch_column *to = ms_batch_column_at(batch, index);
+    ms_builder_pad(&to->builder, batch->row_count);
+    ms_builder_add_builder(&to->builder, &from->builder);
+    to->has_names |= from->has_names;
+    to->has_strings |= from->has_strings;
+    if (!to->word_line && from->word_line) to->word_line = batch->line_feeds + from->word_line;
+    return !to->builder.failed || ms_batch_fail_memory(batch);
+}
+
+static void append_rejects(ms_batch *batch, const ms_batch *other) {
+    const ms_reject *rejects = (const ms_reject *)other->rejects.bytes;
+    for (size_t i = 0; i < other->rejects.length / sizeof *rejects && lists_reject(batch); i++) {
+        ms_text reason = {other->reject_text.bytes + rejects[i].reason_offset,
+                          rejects[i].reason_length};
+        ms_text record = {reason.bytes + reason.length, rejects[i].text_length};
+        list_reject(batch, batch->row_count + rejects[i].row, batch->line_feeds + rejects[i].line,
+                    reason, record);
+    }
+    batch->reject_count += other->reject_count;
+}
+
+bool ms_batch_append(ms_batch *batch, ms_batch *other) {
+    if (other->failed) {
+        batch->failed = true;
+        batch->error = other->error;
+        if (batch->error.line) batch->error.line += batch->line_feeds;
+        return false;
+    }
+    if (other->row_count > MS_MAX_ROWS - batch->row_count) {
+        return ms_batch_fail(batch, NULL, "there are more rows than the limit of 4,294,967,294");
+    }
+    for (size_t i = 0; i < listed_count(other); i++) {
+        if (!append_column(batch, other, listed_at(other, i))) return false;
+    }
+    ms_column *lines = &other->lines.column;
+    for (size_t row = 0; row < lines->length; row++) lines->integers[row] += batch->line_feeds;
+    ms_builder_add_builder(&batch->lines, &other->lines);
+    if (batch->lines.failed) return ms_batch_fail_memory(batch);
+    append_rejects(batch, other);
+    batch->row_count += other->row_count;
+    batch->line_feeds += other->line_feeds;
+    batch->finished = other->finished;
+    return !batch->failed;
+}
+
+void ms_batch_expect(ms_batch *batch, size_t row_count) {
+    for (size_t i = 0; i < listed_count(batch); i++) {
+        ms_builder_expect(&ms_batch_column_at(batch, listed_at(batch, i))->builder, row_count);
+    }
+    ms_builder_expect(&batch->lines, row_count);
+}
+
+/* Text from a file that is not UTF-8 is taken for Windows-1252. Checking the distinct strings
+ * costs far less than checking the input. */
+static void make_utf8(ms_builder *builder) {
+    ms_column *column = &builder->column;
+    bool valid = true;
+    for (uint32_t code = 1; valid && code <= column->dictionary->count; code++) {
+        valid = ms_text_is_utf8(ms_dictionary_text(column->dictionary, code));
+    }
+    if (valid) return;
+    ms_builder mended = {0};
+    ms_buffer text = {0};
+    for (size_t row = 0; row < column->length; row++) {
+        if (column->codes[row] == 0) continue;
+        text.length = 0;
+        ms_text_append_as_utf8(&text, ms_column_text(column, row));
+        ms_builder_pad(&mended, row);
+        ms_builder_add_text(&mended, ms_buffer_text(&text));
+    }
+    ms_builder_pad(&mended, column->length);
+    mended.failed |= text.failed;
+    ms_buffer_release(&text);
+    ms_builder_release(builder);
+    *builder = mended;
+}
+
+bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
+    ms_batch_column *column = ms_batch_column_at(batch, index);
+    ms_builder *builder = &column->builder;
+    ms_builder_pad(builder, batch->row_count);
+    if (column->has_names || (column->has_strings && builder->column.type == MS_EMPTY)) {
+        ms_builder_prepare(builder, MS_TEXT, 0);
+    }
+    if (builder->column.type == MS_TEXT && !builder->failed) make_utf8(builder);
+    return ms_builder_finish(builder, out);
+}

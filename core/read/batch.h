@@ -1,0 +1,105 @@
+/* The columns read from a stretch of input, with the records that were rejected on the way.
+ * Each block is read into a batch of its own, and these are appended in order to one more. */
+#ifndef MS_READ_BATCH_H
+#define MS_READ_BATCH_H
+
+#include "base/error.h"
+#include "frame/builder.h"
+#include "read/kernels.h"
+#include "read/number.h"
+#include "read/request.h"
+
+/* Unless the request keeps them all, rejects past this many are only counted. */
+enum { MS_LISTED_REJECTS = 1000 };
+
+typedef struct {
+    const ms_field *field;
+    ms_builder builder;
+    bool listed;       /* in the batch's `order` */
+    bool has_names;    /* some numbers are spelt in a way that only text keeps */
+    bool has_strings;  /* some cells are JSON strings */
+    int64_t word_line; /* where the first cell that is no number stands, or 0 */
+    uint64_t record;   /* the last record that had this column, to catch repeated keys */
+} ms_batch_column;
+
+typedef struct {
+    size_t row; /* how many rows come before it */
+    int64_t line;
+    size_t reason_offset; /* into `reject_text`; the record's own text follows the reason */
+    size_t reason_length;
+    size_t text_length;
+} ms_reject;
+
+/* One cell of the record at hand, in padded text. */
+typedef struct {
+    ms_text text;
+    uint32_t column;
+    bool is_string;   /* text whatever it looks like, unless the field is declared a number */
+    bool is_escaped;  /* for the parser: the text is still to be decoded */
+    bool is_missing;  /* set beforehand for JSON's null */
+    ms_number number; /* for the batch's own use */
+} ms_cell;
+
+typedef struct {
+    const ms_request *request;
+    const ms_kernels *kernels;
+    ms_dictionary *names; /* a column's index is its name's code less one */
+    ms_buffer columns;    /* of ms_batch_column; they outlive a reset */
+    ms_buffer order;      /* of uint32_t: the columns met since the last reset */
+    ms_builder lines;
+    size_t row_count;
+    uint64_t record;
+
+    ms_buffer rejects; /* of ms_reject */
+    ms_buffer reject_text;
+    size_t reject_count;
+
+    const char *counted; /* the text up to here has `line_feeds` line feeds */
+    int64_t line_feeds;
+
+    bool finished; /* the records have ended before the input has */
+    bool failed;
+    ms_error error;
+} ms_batch;
+
+bool ms_batch_start(ms_batch *batch, const ms_request *request);
+void ms_batch_release(ms_batch *batch);
+
+/* Empties the batch, ready to read the text at `start`. */
+void ms_batch_reset(ms_batch *batch, const char *start);
+
+/* The line of a place in the text, from 1. It is quickest to ask for places in order. */
+int64_t ms_batch_line(ms_batch *batch, const char *place);
+
+/* These stop the read, and return false. */
+bool ms_batch_fail(ms_batch *batch, const char *place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool ms_batch_fail_memory(ms_batch *batch);
+
+void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Finds or makes the column of that name. */
+bool ms_batch_find_column(ms_batch *batch, ms_text name, const ms_field *field, uint32_t *index);
+
+static inline ms_batch_column *ms_batch_column_at(const ms_batch *batch, uint32_t index) {
+    return (ms_batch_column *)batch->columns.bytes + index;
+}
+
+/* Gives the column its place in the result, which its first cell does otherwise. */
+void ms_batch_list_column(ms_batch *batch, uint32_t index);
+
+/* Adds a record, or rejects it whole. `marks` are those of the fields that it has. */
+void ms_batch_add_record(ms_batch *batch, ms_text record, ms_cell *cells, size_t cell_count,
+                         uint64_t marks);
+
+/* Appends `other`, whose lines follow the batch's own. Takes over its failure, if it has one. */
+bool ms_batch_append(ms_batch *batch, ms_batch *other);
+
+/* A hint of the final number of rows. */
+void ms_batch_expect(ms_batch *batch, size_t row_count);
+
+/* Moves a column out of the batch. */
+bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out);
+
+#endif

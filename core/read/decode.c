@@ -1,0 +1,195 @@
+#include "read/decode.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <limits.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+
+/* Input for a step: enough for any character, and for any magic number. */
+enum { STEP_INPUT = 8, CONVERTED_SIZE = 1 << 16 };
+
+typedef struct decoder decoder;
+
+struct decoder {
+    ms_stream stream;
+    /* Decodes some of the input and says how much it used and made. It sets the stream's damage
+     * if the input is wrong. The input is empty only at its end. */
+    void (*step)(decoder *self, ms_text input, size_t *used, char *output, size_t *made);
+    const char *cut_short; /* the damage to report if the input ends here, or NULL */
+    ms_buffer converted;   /* for UTF-16, whose characters may not fit the room that is left */
+    size_t converted_start;
+    union {
+        z_stream gzip;
+        ZSTD_DStream *zstd;
+        iconv_t utf16;
+    };
+};
+
+static bool produce_decoded(ms_stream *stream, char *bytes, size_t capacity, size_t *count,
+                            ms_error *error) {
+    decoder *self = (decoder *)stream;
+    for (*count = 0; *count == 0 && !stream->damage;) {
+        ms_text input;
+        if (!ms_stream_peek(stream->inner, STEP_INPUT, &input, error)) return false;
+        size_t used = 0;
+        *count = capacity < INT_MAX ? capacity : INT_MAX;
+        self->step(self, input, &used, bytes, count);
+        ms_stream_skip(stream->inner, used);
+        if (used == 0 && *count == 0) {
+            if (!stream->damage) stream->damage = self->cut_short;
+            break;
+        }
+    }
+    return true;
+}
+
+static void step_gzip(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
+    if (!self->cut_short) { /* between members, where zeros may pad the file */
+        while (*used < input.length && input.bytes[*used] == 0) ++*used;
+        if (*used > 0 || input.length == 0) {
+            *made = 0;
+            return;
+        }
+        inflateReset(&self->gzip);
+    }
+    z_stream *gzip = &self->gzip;
+    gzip->next_in = (const Bytef *)input.bytes;
+    gzip->avail_in = (uInt)input.length;
+    gzip->next_out = (Bytef *)output;
+    gzip->avail_out = (uInt)*made;
+    int status = inflate(gzip, Z_NO_FLUSH);
+    *used = input.length - gzip->avail_in;
+    *made -= gzip->avail_out;
+    self->cut_short = status == Z_STREAM_END ? NULL : "the gzip data is cut short";
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+        self->stream.damage = "the gzip data is corrupt";
+    }
+}
+
+static void step_zstd(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
+    ZSTD_inBuffer in = {input.bytes, input.length, 0};
+    ZSTD_outBuffer out = {.size = *made};
+    out.dst = output;
+    size_t status = ZSTD_decompressStream(self->zstd, &out, &in);
+    *used = in.pos;
+    *made = out.pos;
+    if (ZSTD_isError(status)) self->stream.damage = "the zstd data is corrupt";
+    if (in.pos > 0 || out.pos > 0) self->cut_short = status ? "the zstd data is cut short" : NULL;
+}
+
+static void step_utf16(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
+    ms_buffer *converted = &self->converted;
+    if (self->converted_start == converted->length) {
+        char *in = (char *)input.bytes;
+        char *out = converted->bytes;
+        size_t in_left = input.length;
+        size_t out_left = CONVERTED_SIZE;
+        iconv(self->utf16, &in, &in_left, &out, &out_left);
+        *used = input.length - in_left;
+        self->cut_short = in_left ? "the UTF-16 text is corrupt or cut short" : NULL;
+        self->converted_start = 0;
+        converted->length = CONVERTED_SIZE - out_left;
+    }
+    size_t waiting = converted->length - self->converted_start;
+    if (waiting < *made) *made = waiting;
+    memcpy(output, converted->bytes + self->converted_start, *made);
+    self->converted_start += *made;
+}
+
+static void step_returns(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
+    /* The last byte waits for the next, which may be its line feed. */
+    size_t usable = self->stream.inner->ended ? input.length : input.length - 1;
+    *used = *made = usable < *made ? usable : *made;
+    for (size_t i = 0; i < *made; i++) {
+        bool lone = input.bytes[i] == '\r' && input.bytes[i + 1] != '\n';
+        output[i] = (char)(lone ? '\n' : input.bytes[i]);
+    }
+}
+
+static void release_gzip(ms_stream *stream) {
+    inflateEnd(&((decoder *)stream)->gzip);
+}
+
+static void release_zstd(ms_stream *stream) {
+    ZSTD_freeDStream(((decoder *)stream)->zstd);
+}
+
+static void release_utf16(ms_stream *stream) {
+    iconv_close(((decoder *)stream)->utf16);
+    ms_buffer_release(&((decoder *)stream)->converted);
+}
+
+static decoder *stack(ms_stream **stream) {
+    decoder *self = ms_allocate_zeroed(1, sizeof *self);
+    if (self) {
+        self->stream = (ms_stream){.produce = produce_decoded, .inner = *stream};
+        *stream = &self->stream;
+    }
+    return self;
+}
+
+static bool starts_with(ms_text text, const char *magic) {
+    size_t length = strlen(magic);
+    return text.length >= length && memcmp(text.bytes, magic, length) == 0;
+}
+
+static bool decompress(ms_stream **stream, ms_text head, ms_error *error) {
+    if (starts_with(head, "\x1F\x8B")) {
+        decoder *self = stack(stream);
+        if (!self || inflateInit2(&self->gzip, 16 + MAX_WBITS) != Z_OK) {
+            return ms_fail_memory(error);
+        }
+        self->stream.release = release_gzip;
+        self->step = step_gzip;
+    } else if (starts_with(head, "\x28\xB5\x2F\xFD") || starts_with(head, "\x50\x2A\x4D\x18")) {
+        decoder *self = stack(stream);
+        if (self) self->zstd = ZSTD_createDStream();
+        if (!self || !self->zstd) return ms_fail_memory(error);
+        ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, 31); /* allows `zstd --long` */
+        self->stream.release = release_zstd;
+        self->step = step_zstd;
+    }
+    return true;
+}
+
+/* Without a byte-order mark, UTF-16 shows as ASCII with a zero in every other byte. */
+static const char *utf16_encoding(ms_text head) {
+    if (starts_with(head, "\xFF\xFE")) return "UTF-16LE";
+    if (starts_with(head, "\xFE\xFF")) return "UTF-16BE";
+    unsigned zeros = 0;
+    for (size_t i = 0; i < 8 && head.length >= 8; i++) zeros |= (head.bytes[i] ? 0U : 1U) << i;
+    return zeros == 0xAA ? "UTF-16LE" : zeros == 0x55 ? "UTF-16BE" : NULL;
+}
+
+static bool transcode(ms_stream **stream, ms_text head, ms_error *error) {
+    const char *encoding = utf16_encoding(head);
+    if (!encoding) return true;
+    decoder *self = stack(stream);
+    if (!self) return ms_fail_memory(error);
+    self->utf16 = iconv_open("UTF-8", encoding);
+    if ((intptr_t)self->utf16 == -1) return ms_fail_system(error, errno);
+    self->stream.release = release_utf16;
+    self->step = step_utf16;
+    return ms_buffer_reserve(&self->converted, CONVERTED_SIZE) || ms_fail_memory(error);
+}
+
+static bool mend_line_ends(ms_stream **stream, ms_text head, ms_error *error) {
+    if (starts_with(head, "\xEF\xBB\xBF")) ms_stream_skip(*stream, 3);
+    bool binary = memchr(head.bytes, 0, head.length < 64 ? head.length : 64);
+    if (binary || memchr(head.bytes, '\n', head.length) || !memchr(head.bytes, '\r', head.length)) {
+        return true;
+    }
+    decoder *self = stack(stream);
+    if (!self) return ms_fail_memory(error);
+    self->step = step_returns;
+    return true;
+}
+
+bool ms_decode(ms_stream **stream, ms_error *error) {
+    ms_text head;
+    return ms_stream_peek(*stream, STEP_INPUT, &head, error) && decompress(stream, head, error) &&
+           ms_stream_peek(*stream, STEP_INPUT, &head, error) && transcode(stream, head, error) &&
+           ms_stream_peek(*stream, STEP_INPUT, &head, error) && mend_line_ends(stream, head, error);
+}

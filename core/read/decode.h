@@ -1,0 +1,11 @@
+#ifndef MS_READ_DECODE_H
+#define MS_READ_DECODE_H
+
+#include "read/stream.h"
+
+/* Stacks on `*stream` the decoders that its first bytes call for, so that it gives text in lines
+ * that end in LF or CRLF: gzip or zstd, then UTF-16 or a byte-order mark, then lone carriage
+ * returns. The caller closes `*stream`, after a failure too. */
+bool ms_decode(ms_stream **stream, ms_error *error);
+
+#endif

@@ -1,0 +1,294 @@
+#include "read/json.h"
+
+typedef struct {
+    const ms_json_format *json;
+    ms_batch *batch;
+    ms_json_shape shape;
+    ms_buffer stops; /* the two bitmaps of the text at hand */
+    ms_buffer cells;
+    ms_buffer unescaped;
+
+    const char *start;
+    const char *end;
+    const char *string_stops;
+    const char *digit_stops;
+
+    /* Of the record at hand. */
+    size_t cell_count;
+    uint64_t marks;
+    bool has_escapes;
+} json_parser;
+
+static void free_parser(void *argument) {
+    json_parser *parser = argument;
+    ms_json_shape_release(&parser->shape);
+    ms_buffer_release(&parser->stops);
+    ms_buffer_release(&parser->cells);
+    ms_buffer_release(&parser->unescaped);
+    ms_free(parser);
+}
+
+static void *new_parser(const ms_format *format, ms_batch *batch) {
+    json_parser *parser = ms_allocate_zeroed(1, sizeof *parser);
+    if (!parser) return NULL;
+    parser->json = (const ms_json_format *)format;
+    parser->batch = batch;
+    if (ms_json_shape_start(&parser->shape, &parser->json->fields, batch)) return parser;
+    free_parser(parser);
+    return NULL;
+}
+
+/* The bits for the bytes from `offset` on. At least the first 57 are valid, the rest are 0. */
+static inline uint64_t bits_from(const char *bitmap, size_t offset) {
+    return ms_load_word(bitmap + offset / 8) >> offset % 8;
+}
+
+/* The end of the commonest values: a string without escapes, or a short number without sign or
+ * exponent. NULL for any other. */
+static inline const char *skip_plain_value(const json_parser *parser, const char *at) {
+    size_t offset = (size_t)(at - parser->start);
+    if (*at == '"') {
+        uint64_t stops;
+        for (offset++; (stops = bits_from(parser->string_stops, offset)) == 0;) offset += 56;
+        const char *stop = parser->start + offset + __builtin_ctzll(stops);
+        return *stop == '"' ? stop + 1 : NULL;
+    }
+    uint64_t stops = bits_from(parser->digit_stops, offset);
+    if ((stops & 1) || stops == 0) return NULL;
+    const char *stop = at + __builtin_ctzll(stops);
+    if (*stop == '.') {
+        const char *fraction = stop + 1;
+        stops &= stops - 1;
+        if (stops == 0) return NULL;
+        stop = at + __builtin_ctzll(stops);
+        if (stop == fraction) return NULL;
+    }
+    return (*stop | 0x20) == 'e' ? NULL : stop;
+}
+
+static inline bool keep_cell(json_parser *parser, const ms_json_member *member, const char *start,
+                             const char *end, bool plain) {
+    size_t used = parser->cell_count * sizeof(ms_cell);
+    if (!ms_buffer_reserve(&parser->cells, used + sizeof(ms_cell))) {
+        return ms_batch_fail_memory(parser->batch);
+    }
+    ms_cell *cell = (ms_cell *)parser->cells.bytes + parser->cell_count++;
+    size_t quoted = *start == '"';
+    cell->text = (ms_text){start + quoted, (size_t)(end - start) - 2 * quoted};
+    cell->column = member->column;
+    cell->is_string = quoted || *start == '[' || *start == '{';
+    cell->is_escaped = quoted && !plain;
+    cell->is_missing = start[0] == 'n' && start[1] == 'u';
+    parser->has_escapes |= cell->is_escaped;
+    return true;
+}
+
+/* Reads any value, a byte at a time. */
+static bool read_value(json_parser *parser, ms_json_cursor *cursor, const ms_json_member *member) {
+    const char *start = cursor->at;
+    if (!ms_json_skip_value(cursor, member->depth)) return false;
+    parser->marks |= member->marks;
+    return member->column == MS_NO_COLUMN || keep_cell(parser, member, start, cursor->at, false);
+}
+
+/* The loop that nearly all the time goes to: a known step, then a plain value. */
+static inline bool read_object(json_parser *parser, ms_json_cursor *cursor) {
+    ms_json_member *member = parser->shape.root;
+    const char *at = cursor->at;
+    uint64_t marks = 0;
+    for (;;) {
+        const ms_json_step *step = ms_json_known_step(member, at, parser->end);
+        const char *value = step ? at + step->length : NULL;
+        if (step && !step->target) {
+            at = value;
+            break;
+        }
+        const char *value_end = step ? skip_plain_value(parser, value) : NULL;
+        if (value_end) {
+            member = step->target;
+            marks |= member->marks;
+            at = value_end;
+            if (member->column == MS_NO_COLUMN) continue;
+            if (!keep_cell(parser, member, value, at, true)) return false;
+            continue;
+        }
+        /* White space or a brace after a known step may make it the start of a longer one. */
+        if (step && *value > ' ' && *value != '{') {
+            member = step->target;
+            cursor->at = value;
+        } else {
+            ms_json_member *next = member;
+            cursor->at = at;
+            if (!ms_json_walk(&parser->shape, cursor, &next)) return false;
+            member = next;
+        }
+        if (member && !read_value(parser, cursor, member)) return false;
+        at = cursor->at;
+        if (!member) break;
+    }
+    cursor->at = at;
+    parser->marks |= marks;
+    return true;
+}
+
+/* Checks a record and notes its cells. Nothing reaches the batch until it is known to be whole. */
+static inline bool read_record(json_parser *parser, ms_json_cursor *cursor) {
+    parser->cell_count = 0;
+    parser->marks = 0;
+    parser->has_escapes = false;
+    if (*cursor->at == '{') return read_object(parser, cursor);
+    if (parser->json->layout != MS_JSON_ARRAY) return ms_json_fail(cursor, "expected an object");
+    ms_json_member *value =
+        ms_json_member_of(&parser->shape, parser->shape.root, ms_text_of("value"));
+    return value && read_value(parser, cursor, value);
+}
+
+static void unescape_cells(json_parser *parser, size_t record_length) {
+    ms_buffer *unescaped = &parser->unescaped;
+    unescaped->length = 0;
+    if (!ms_buffer_reserve(unescaped, record_length)) { /* so that earlier cells stay put */
+        ms_batch_fail_memory(parser->batch);
+        return;
+    }
+    ms_cell *cells = (ms_cell *)parser->cells.bytes;
+    for (size_t i = 0; i < parser->cell_count; i++) {
+        if (!cells[i].is_escaped) continue;
+        size_t offset = unescaped->length;
+        ms_json_unescape(unescaped, cells[i].text);
+        cells[i].text = (ms_text){unescaped->bytes + offset, unescaped->length - offset};
+    }
+}
+
+static inline void add_record(json_parser *parser, const char *start, const char *end) {
+    ms_text record = {start, (size_t)(end - start)};
+    if (parser->has_escapes) unescape_cells(parser, record.length);
+    ms_batch_add_record(parser->batch, record, (ms_cell *)parser->cells.bytes, parser->cell_count,
+                        parser->marks);
+}
+
+static ms_text rest_at(const json_parser *parser, const char *at) {
+    return (ms_text){at, (size_t)(parser->end - at)};
+}
+
+static const char *parse_lines(json_parser *parser) {
+    const char *last_feed = memrchr(parser->start, '\n', (size_t)(parser->end - parser->start));
+    ms_json_cursor cursor = {.at = parser->start, .one_line = true};
+    while (last_feed && cursor.at <= last_feed && !parser->batch->failed) {
+        const char *line = cursor.at;
+        if (ms_json_take(&cursor, '\n')) continue;
+        bool valid = read_record(parser, &cursor);
+        if (valid && ms_json_take(&cursor, '\n')) {
+            add_record(parser, line, cursor.at - 1);
+            continue;
+        }
+        ms_text rest = rest_at(parser, cursor.at);
+        const char *feed = memchr(rest.bytes, '\n', rest.length);
+        ms_text record = {line, (size_t)(feed - line)};
+        const char *problem = valid ? "expected the end of the line" : cursor.problem;
+        if (feed == rest.bytes) {
+            ms_batch_reject(parser->batch, record, "invalid JSON: the line is cut short");
+        } else {
+            ms_batch_reject(parser->batch, record, "invalid JSON: %s at '%.*s'", problem,
+                            ms_text_excerpt_length(rest), rest.bytes);
+        }
+        cursor.at = feed + 1;
+    }
+    return cursor.at;
+}
+
+/* After a record of an array comes a comma, or the bracket, which is left for the next round. */
+static inline bool take_separator(const json_parser *parser, ms_json_cursor *cursor) {
+    return parser->json->layout != MS_JSON_ARRAY || ms_json_take(cursor, ',') ||
+           *cursor->at == ']' || ms_json_fail(cursor, "expected ',' or ']'");
+}
+
+/* Returns how far the text has been read. */
+static const char *handle_fault(json_parser *parser, const ms_json_cursor *cursor,
+                                const char *record, bool whole, bool last) {
+    ms_text rest = rest_at(parser, cursor->at);
+    if (!ms_json_ran_out(cursor, parser->end)) {
+        /* Wait for enough of what follows to quote it, so that blocks never change the message. */
+        if (!last && rest.length < MS_PADDING) return record;
+        ms_batch_fail(parser->batch, cursor->at, "invalid JSON: %s at '%.*s'", cursor->problem,
+                      ms_text_excerpt_length(rest), rest.bytes);
+    } else if (last && whole && *record == '{') {
+        add_record(parser, record, cursor->at);
+    } else if (last) {
+        ms_batch_reject(parser->batch, rest_at(parser, record), "the record is cut short");
+    }
+    return last ? parser->end : record;
+}
+
+static const char *parse_values(json_parser *parser, bool last) {
+    ms_json_cursor cursor = {.at = parser->start};
+    for (;;) {
+        ms_json_skip_space(&cursor);
+        const char *record = cursor.at;
+        if (record >= parser->end || parser->batch->failed) return record;
+        if (*record != '{' && (parser->json->layout != MS_JSON_ARRAY || *record == ']')) {
+            parser->batch->finished = true;
+            return record;
+        }
+        bool whole = read_record(parser, &cursor);
+        const char *record_end = cursor.at;
+        if (!whole || !take_separator(parser, &cursor)) {
+            if (parser->batch->failed) return record;
+            return handle_fault(parser, &cursor, record, whole, last);
+        }
+        add_record(parser, record, record_end);
+    }
+}
+
+static size_t parse(void *argument, ms_text text, bool last) {
+    json_parser *parser = argument;
+    size_t words = text.length / 64 + 2;
+    if (!ms_buffer_reserve(&parser->stops, 2 * words * sizeof(uint64_t))) {
+        ms_batch_fail_memory(parser->batch);
+        return 0;
+    }
+    uint64_t *stops = (uint64_t *)parser->stops.bytes;
+    parser->batch->kernels->classify_json(text, stops, stops + words);
+    parser->string_stops = (const char *)stops;
+    parser->digit_stops = (const char *)(stops + words);
+    parser->start = text.bytes;
+    parser->end = text.bytes + text.length;
+    bool lines = parser->json->layout == MS_JSON_LINES;
+    return (size_t)((lines ? parse_lines(parser) : parse_values(parser, last)) - text.bytes);
+}
+
+/* A record starts at a brace that follows another record's. Objects in a nested array look the
+ * same, so a start that this parser has seen records have is preferred. */
+static size_t guess_start(void *argument, ms_text text) {
+    const json_parser *parser = argument;
+    const char *end = text.bytes + text.length;
+    if (parser->json->layout == MS_JSON_LINES) {
+        const char *feed = memchr(text.bytes, '\n', text.length);
+        return feed ? (size_t)(feed - text.bytes) + 1 : text.length;
+    }
+    const char *guess = end;
+    ms_json_cursor cursor = {.at = text.bytes};
+    while ((cursor.at = memchr(cursor.at, '}', (size_t)(end - cursor.at))) != NULL) {
+        cursor.at++;
+        if (ms_json_take(&cursor, ',') != (parser->json->layout == MS_JSON_ARRAY)) continue;
+        ms_json_skip_space(&cursor);
+        if (*cursor.at != '{') continue;
+        const ms_json_step *step = ms_json_known_step(parser->shape.root, cursor.at, end);
+        if (step && step == parser->shape.root->steps) return (size_t)(cursor.at - text.bytes);
+        if (guess == end) guess = cursor.at;
+        if (cursor.at - guess > 4096) break;
+    }
+    return (size_t)(guess - text.bytes);
+}
+
+bool ms_json_format_start(ms_json_format *json, ms_error *error) {
+    json->format.seek = json->layout == MS_JSON_ARRAY ? ms_json_seek : NULL;
+    json->format.new_parser = new_parser;
+    json->format.free_parser = free_parser;
+    json->format.guess_start = guess_start;
+    json->format.parse = parse;
+    return ms_json_fields_start(&json->fields, json->format.request, error);
+}
+
+void ms_json_format_release(ms_json_format *json) {
+    ms_json_fields_release(&json->fields);
+}

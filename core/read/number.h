@@ -1,0 +1,70 @@
+/* Numbers from text: correctly rounded, and the same in every locale. */
+#ifndef MS_READ_NUMBER_H
+#define MS_READ_NUMBER_H
+
+#include "frame/builder.h"
+
+typedef struct {
+    bool is_integer;
+    bool name_like; /* 007 or 1234e567: more likely a name than a number */
+    bool plain;     /* an integer that is written back as it came, and that a double holds too */
+    union {
+        int64_t integer;
+        double real;
+    };
+} ms_number;
+
+bool ms_number_parse_general(ms_text text, char decimal_mark, ms_number *number);
+
+/* The value of eight digits, held as 0 to 9 in the bytes of a word, the first in the lowest. */
+static inline uint64_t ms_eight_digits(uint64_t digits) {
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF;
+    return (digits * 10000 + (digits >> 32)) & 0xFFFFFFFF;
+}
+
+#define MS_ZERO_DIGITS UINT64_C(0x3030303030303030)
+
+/* For text XORed with MS_ZERO_DIGITS: sets the top bit of each byte that was not a digit. */
+static inline uint64_t ms_non_digits(uint64_t digits) {
+    return (((digits & 0x7F7F7F7F7F7F7F7F) + 0x7676767676767676) | digits) & 0x8080808080808080;
+}
+
+/* Reads the whole of a padded text as a decimal number, with an optional sign and exponent, or as
+ * an infinity. Digits alone give an integer if they fit in 64 bits. */
+static inline bool ms_number_parse(ms_text text, char decimal_mark, ms_number *number) {
+    if (text.length - 1 < 8 && (text.bytes[0] != '0' || text.length == 1)) {
+        uint64_t digits = (ms_load_word(text.bytes) ^ MS_ZERO_DIGITS) << (64 - 8 * text.length);
+        if (!ms_non_digits(digits)) {
+            *number = (ms_number){.is_integer = true, .plain = true};
+            number->integer = (int64_t)ms_eight_digits(digits);
+            return true;
+        }
+    }
+    return ms_number_parse_general(text, decimal_mark, number);
+}
+
+static inline void ms_number_add_to(ms_builder *builder, const ms_number *number) {
+    if (number->is_integer) {
+        ms_builder_add_integer(builder, number->integer);
+    } else {
+        ms_builder_add_real(builder, number->real);
+    }
+}
+
+/* `NA`, `None`, `-` and the like. They stand for a missing number, but among words they are words:
+ * `None` may name a mode. */
+bool ms_spells_missing(ms_text text);
+
+typedef struct {
+    size_t number_count;
+    size_t word_count; /* of cells that are neither numbers nor missing */
+    size_t first_word_row;
+} ms_number_survey;
+
+/* The numbers in a text column, with missing cells for its words. If there is no number at all,
+ * `out` is left as it is and the words are not counted. */
+bool ms_numbers_of_text(ms_column *out, const ms_column *column, char decimal_mark,
+                        ms_number_survey *survey);
+
+#endif

@@ -1,0 +1,42 @@
+/* What a reader is asked for. A request borrows all its text, and does not change during a read. */
+#ifndef MS_READ_REQUEST_H
+#define MS_READ_REQUEST_H
+
+#include "base/text.h"
+
+enum { MS_MAX_COLUMNS = 65536, MS_MAX_DEPTH = 256 };
+
+typedef enum {
+    MS_FIELD_AUTO,    /* the narrowest type that holds every cell */
+    MS_FIELD_KEY,     /* the same, but text if a number would be written back another way */
+    MS_FIELD_TEXT,    /* every cell as it is spelt */
+    MS_FIELD_NUMBER,  /* a record with anything else here is rejected */
+    MS_FIELD_INTEGER, /* likewise */
+} ms_field_type;
+
+/* What the presence of a field says about its record. A record must have every required field. One
+ * that does not is rejected, unless it has an excusing field: then it belongs to another table. */
+#define MS_MARK_EXCUSE (UINT64_C(1) << 63)
+
+typedef struct {
+    ms_text name;    /* of the column */
+    ms_text key;     /* JSON: the keys down to the value, joined by dots */
+    size_t position; /* CSV: from 0 */
+    ms_field_type type;
+    const ms_text *missing; /* spellings of a missing cell */
+    size_t missing_count;
+    uint64_t marks; /* a bit of its own if it is required, or MS_MARK_EXCUSE */
+    bool kept;      /* false if it is there only to be checked */
+} ms_field;
+
+typedef struct {
+    const ms_field *fields;
+    size_t field_count;
+    const ms_field *others; /* JSON: how to take keys that no field names; NULL skips them */
+    uint64_t required_marks;
+    ms_text line_column; /* the name of a column of line numbers; NULL bytes for none */
+    char decimal_mark;
+    bool keeps_rejects; /* all of them, with their text, so that the caller can mend them */
+} ms_request;
+
+#endif

@@ -1,0 +1,26 @@
+/* Where results go. A file is written whole or not at all: the bytes go to a temporary file beside
+ * it, which takes its place on commit. */
+#ifndef MS_WRITE_OUTPUT_H
+#define MS_WRITE_OUTPUT_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* All zeros is an output that gathers its bytes in `memory`. */
+typedef struct {
+    bool has_descriptor;
+    int descriptor;
+    char *path; /* these two for a regular file only */
+    char *temporary_path;
+    ms_buffer memory;
+} ms_output;
+
+/* The path "-" is standard output. Devices and pipes are written directly. */
+bool ms_output_open(ms_output *output, const char *path, ms_error *error);
+bool ms_output_write(ms_output *output, ms_text text, ms_error *error);
+bool ms_output_commit(ms_output *output, ms_error *error);
+
+/* Removes whatever has not been committed. */
+void ms_output_release(ms_output *output);
+
+#endif

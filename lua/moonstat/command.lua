@@ -1,0 +1,263 @@
+-- A script's command line: the flags that every command has, its own, and writing its result.
+local core = require "moonstat.core"
+local list = require "moonstat.list"
+local output = require "moonstat.output"
+local problem = require "moonstat.problem"
+local text = require "moonstat.text"
+
+local command = {}
+
+---One flag: `{ "--trim N", "Drop N samples", type = "count" }`. Without a value it is a switch.
+---@class moonstat.Flag
+---@field [1] string Its spellings and the name of its value. `NAME...` takes several words.
+---@field [2] string Its help.
+---@field type "list"|"each"|"count"|"number"|string[]? `list` splits at commas, `each` may be repeated, and a table gives the choices.
+---@field default any
+
+---@class moonstat.Command
+---@field description string? Its first line is the summary.
+---@field files "none"|"optional"|string? The name of the arguments in the help; one or more `FILE` by default.
+---@field examples string[]?
+---@field [integer] moonstat.Flag
+
+---A parsed command line, by flag name with `_` for `-`. Pass it on as the options of `moonstat.read`.
+---@class moonstat.Options: moonstat.ReadOptions
+---@field files string[] The arguments.
+---@field [string] any
+local Options = {}
+
+local metatable = { __index = Options, from_command_line = true }
+
+---A copy with some options added or replaced.
+---@param changes table
+---@return moonstat.Options
+function Options:with(changes) return setmetatable(list.merge(self, changes), metatable) end
+
+---@type moonstat.Flag[]
+local INPUT_FLAGS = {
+  { "--from FORMAT", "Read the files in this format, in place of detecting it" },
+  { "--where EXPR", "Keep the rows for which this holds, as in 'threads > 2'", type = "each" },
+  { "--metric NAME", "Keep only this metric of the measurements", type = "each" },
+  { "--text COL", "Keep this column's spelling, whatever it looks like", type = "list" },
+  { "--param COLS", "Take these columns of a plain table as its parameters", type = "list" },
+  { "--lower METRIC", "Lower is better for this metric", type = "each" },
+  { "--higher METRIC", "Higher is better for this metric", type = "each" },
+  { "--plugin FILE|DIR", "Load a format plugin, or a folder of them", type = "each" },
+  { "--strict", "Make a skipped line an error" },
+  { "--threads N", "Use this many threads (default: all cores)", type = "count" },
+}
+
+---@type moonstat.Flag[]
+local OUTPUT_FLAGS = {
+  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown or latex" },
+  { "-o --output FILE", "Write to a file, in the form that its ending names (.db included)" },
+  { "--raw-text", "In CSV, do not guard text that a spreadsheet would run as a formula" },
+}
+
+---The name of the running command in usage lines; moonstat.cli sets it.
+command.name = nil
+
+---While set, `options` hands it the definition and does not return; this is how help is gathered.
+---@type fun(definition: moonstat.Command)?
+command.inspector = nil
+
+---@param message string
+local function fail_usage(message)
+  problem.input(
+    nil,
+    nil,
+    message,
+    ("'%s --help' shows the usage"):format(command.name or "moonstat")
+  )
+end
+
+---@class moonstat.FlagParts
+---@field spellings string[]
+---@field value string? the name of its value
+---@field several boolean
+---@field key string
+
+---@param flag moonstat.Flag
+---@return moonstat.FlagParts
+local function parts_of(flag)
+  problem.check_options(
+    flag,
+    { "string", "string", type = "string|table", default = "string|number|table|boolean" },
+    "flag key"
+  )
+  local spellings, value = {}, nil
+  for word in (flag[1] or ""):gmatch "%S+" do
+    if word:find "^%-" then
+      table.insert(spellings, word)
+    else
+      value = word
+    end
+  end
+  if #spellings == 0 then problem.misuse 'a flag should be like { "--top N", "its help" }' end
+  local key = spellings[#spellings]:gsub("^%-+", ""):gsub("%-", "_")
+  return {
+    spellings = spellings,
+    value = value and value:gsub("%.%.%.$", ""),
+    several = (value or ""):find "%.%.%.$" ~= nil,
+    key = key,
+  }
+end
+
+---@param flag moonstat.Flag
+---@param parts moonstat.FlagParts
+---@param words string[] every value that was given
+---@return any
+local function convert(flag, parts, words)
+  local name, kind, word = parts.spellings[#parts.spellings], flag.type, words[#words]
+  if kind == "list" then return text.split(table.concat(words, ",")) end
+  if kind == "each" or parts.several then return words end
+  if type(kind) == "table" and not list.set(kind)[word] then
+    fail_usage(("%s takes one of %s, not '%s'"):format(name, text.names(kind), word))
+  end
+  if kind ~= "count" and kind ~= "number" then return word end
+  local percent = word:match "^(.*)%%$"
+  local number = core.parse_number(percent or word)
+  if kind == "count" and (percent or math.type(number) ~= "integer" or number < 0) then
+    number = nil
+  end
+  if not number then
+    fail_usage(
+      ("%s takes a %s, not '%s'"):format(name, kind == "count" and "whole number" or "number", word)
+    )
+  end
+  return percent and core.shift(number --[[@as number]], -2) or number
+end
+
+---@param definition moonstat.Command
+---@return table parser
+---@return table<moonstat.Flag, moonstat.FlagParts>
+local function new_parser(definition)
+  local name = command.name or (arg or {})[0] or "script"
+  local files = definition.files or "FILE"
+  local parser = require "moonstat.argparse"(name, definition.description)
+  parser:help_max_width(100):help_description_margin(25):add_help(false)
+  local arguments = files == "none" and ""
+    or files == "optional" and " [FILE...]"
+    or " " .. files .. "..."
+  parser:usage("Usage: " .. name .. arguments .. " [options]")
+  if definition.examples then
+    parser:epilog("Examples:\n   " .. table.concat(definition.examples, "\n   "))
+  end
+  if files ~= "none" then parser:argument("files"):args("*"):hidden(true) end
+
+  local parts, taken = {}, {}
+  local function add_group(title, flags)
+    local elements = {}
+    for _, flag in ipairs(flags) do
+      local own = parts_of(flag)
+      if not taken[own.key] then -- a script's own flag replaces a common one
+        local spellings = table.concat(own.spellings, " ")
+        local element = own.value and parser:option(spellings, flag[2]):argname(own.value):count "*"
+          or parser:flag(spellings, flag[2])
+        if own.several then element:args("+"):action "concat" end
+        taken[own.key], parts[flag], elements[#elements + 1] = true, own, element:target(own.key)
+      end
+    end
+    if #elements > 0 then parser:group(title, table.unpack(elements)) end
+  end
+  add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
+  add_group("Input", INPUT_FLAGS)
+  add_group("Output", OUTPUT_FLAGS)
+  return parser, parts
+end
+
+---Joins each value to its flag, because argparse would take `--sort -mean` for two flags.
+---@param words string[]
+---@param parts table<moonstat.Flag, moonstat.FlagParts>
+---@return string[]
+local function join_values(words, parts)
+  local long_names = {}
+  for _, own in pairs(parts) do
+    for _, spelling in ipairs(own.value and not own.several and own.spellings or {}) do
+      long_names[spelling] = own.spellings[#own.spellings]:match "^%-%-.*"
+    end
+  end
+  local joined, index = {}, 1
+  while words[index] do
+    local word, value = words[index], words[index + 1]
+    if word == "--" then return table.move(words, index, #words, #joined + 1, joined) end
+    local joins = long_names[word] and value and not value:find "^%-%-%a"
+    joined[#joined + 1], index =
+      joins and long_names[word] .. "=" .. value or word, index + (joins and 2 or 1)
+  end
+  return joined
+end
+
+---Acts on the common flags that hold for the whole run, and checks the output before any work.
+---@param options moonstat.Options
+local function apply_common(options)
+  if options.threads == 0 then fail_usage "--threads takes at least 1" end
+  core.threads(math.type(options.threads) and math.min(options.threads, 1024) or nil)
+  for _, path in ipairs(options.plugin or {}) do
+    require("moonstat.input.formats").register(path)
+  end
+  local conditions = options.where --[[@as string[]?]]
+  if conditions then
+    options.where = #conditions == 1 and conditions[1]
+      or "(" .. table.concat(conditions, ") and (") .. ")"
+  end
+  output.form_for(options.output, options.to)
+end
+
+---Parses the script's command line: the common flags, and the script's own.
+---@param definition moonstat.Command?
+---@param words string[]? the script's arguments by default
+---@return moonstat.Options
+function command.options(definition, words)
+  definition = definition or {}
+  problem.expect(definition, "table", "the command's definition")
+  for key in pairs(definition) do
+    if type(key) == "string" then
+      problem.check_options(
+        { [key] = definition[key] },
+        { description = "string", files = "string", examples = "table" },
+        "key"
+      )
+    end
+  end
+  if command.inspector then command.inspector(definition) end
+  local parser, parts = new_parser(definition)
+  local parsed, result = parser:pparse(join_values(words or arg or {}, parts))
+  if not parsed then fail_usage((result:gsub("\nDid", "; did"))) end
+  if result.help then
+    -- argparse gives each spelling of a flag with a value a line of its own.
+    local help = parser:get_help():gsub(
+      "\n +(%-%a) %S+,( +)([^\n]*)\n +(%-%-%S+ %S+)",
+      function(short, _, about, long) return ("\n   %-21s %s"):format(short .. ", " .. long, about) end
+    )
+    print(help)
+    os.exit(0, true)
+  end
+  local options = setmetatable({ files = result.files or {} }, metatable)
+  for flag, own in pairs(parts) do
+    local given = result[own.key]
+    if own.value then given = given[1] and convert(flag, own, given) end
+    if given == nil then given = flag.default end
+    options[own.key] = given
+  end
+  if #options.files == 0 and definition.files ~= "none" and definition.files ~= "optional" then
+    fail_usage "no file was given ('-' is standard input)"
+  end
+  apply_common(options)
+  return options
+end
+
+---Writes a result where and how the command line says: a table on standard output by default.
+---@param frame moonstat.Frame
+---@param options moonstat.Options
+function command.output(frame, options)
+  require("moonstat.frame").expect(frame, "the result")
+  problem.expect(options, "table", "the options")
+  local path = options.output or "-"
+  if path ~= "-" and require("moonstat.input.paths").is_input(path) then
+    problem.input(path, nil, "this is one of the inputs, and is not overwritten")
+  end
+  output.write(frame, path, { to = options.to, raw_text = options.raw_text })
+end
+
+return command

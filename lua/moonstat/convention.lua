@@ -1,0 +1,245 @@
+-- Mapping a plain table to measurements, by the names and types of its columns.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local measurements = require "moonstat.measurements"
+local problem = require "moonstat.problem"
+local strays = require "moonstat.input.strays"
+local text = require "moonstat.text"
+local units = require "moonstat.units"
+
+---@param words string
+---@return table<string, true>
+local function set_of(words)
+  local set = {}
+  for word in words:gmatch "%S+" do
+    set[word] = true
+  end
+  return set
+end
+
+-- A numeric column whose name ends in one of these is a setting, not a result.
+local SETTINGS = set_of [[
+  threads thread nthreads size n procs nprocs np processes cores cpus gpus nodes ranks rank workers
+  jobs streams clients connections concurrency batch batchsize blocksize level depth width height
+  length dim rows cols version commit device config
+]]
+-- These only number or describe the samples.
+local ANNOTATIONS = set_of [[
+  iteration iter rep repetition repeat trial sample round index i id seed pid tid timestamp date
+  datetime comment note notes column1
+]]
+local HIGHER =
+  set_of "throughput bandwidth bw speedup ipc score ops iops qps rps tps fps flops gflops"
+local LOWER = set_of [[
+  time latency duration elapsed runtime wall memory rss cycles instructions misses faults allocs
+  allocations errors
+]]
+
+---@param name string
+---@return string[] # in lower case, with camelCase taken apart
+local function words_of(name)
+  local words = {}
+  for word in name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%w+" do
+    words[#words + 1] = word
+  end
+  return words
+end
+
+---@param name string
+---@return boolean
+local function is_setting(name)
+  local stem, unit = units.public.split_header(name)
+  local words = words_of(stem)
+  if unit then return #words == 1 and words[1] == "size" end
+  return SETTINGS[words[#words] == "count" and words[#words - 1] or words[#words]] or false
+end
+
+---@param name string
+---@return boolean
+local function is_annotation(name)
+  local words = words_of(name)
+  local numbered = #words == 2 and (words[2] == "id" or words[2] == "index" or words[2] == "number")
+  return (#words == 1 or numbered) and (ANNOTATIONS[words[1]] or numbered and words[1] == "run")
+    or false
+end
+
+---@param metric string
+---@param unit string?
+---@return "lower"|"higher"|nil
+local function direction(metric, unit)
+  local by_unit = unit and units.direction(units.scale(unit).base)
+  if by_unit then return by_unit end
+  local words = words_of(metric)
+  for index = #words, 1, -1 do
+    if HIGHER[words[index]] then return "higher" end
+    if LOWER[words[index]] then return "lower" end
+  end
+end
+
+---Finds the columns that already have a meaning, in any letter case.
+---@param frame moonstat.Frame
+---@param chosen table<string, true> the user's parameters
+---@return table<string, string> # by measurement column, the table's name for it
+local function find_roles(frame, chosen)
+  local found = {}
+  for _, name in ipairs(frame:names()) do
+    local lower = name:lower()
+    lower = units.public.split_header(lower) == "value" and "value" or lower
+    if (not found[lower] or name == lower) and (not chosen[name] or lower == "benchmark") then
+      found[lower] = name
+    end
+  end
+  local roles = { benchmark = found.benchmark, run = found.run }
+  if found.error and frame:column(found.error).type == "text" then roles.error = found.error end
+  if not found.value then return roles end
+  roles.value, roles.metric, roles.unit, roles.better =
+    found.value, found.metric, found.unit, found.better
+  roles.statistic, roles.count = found.statistic, found.statistic and found.count
+  -- Only in measurements that were written out is `file` where the samples came from.
+  if found.metric and found.better and found.statistic then roles.file = found.file end
+  return roles
+end
+
+---@class moonstat.Sorting
+---@field parameters string[]
+---@field numbers string[] the metrics, or beside a `value` column mere annotations
+---@field guessed boolean
+
+---@param frame moonstat.Frame
+---@param names string[] the columns without a role
+---@param chosen string[]? the user's parameters
+---@param has_value boolean
+---@return moonstat.Sorting
+local function sort_columns(frame, names, chosen, has_value)
+  local parameters, numbers, guessed = {}, {}, false
+  for _, name in ipairs(list.without(names, chosen or {})) do
+    local column = frame:column(name)
+    local numeric = columns.is_numeric(column)
+      or column.type == "text"
+        and not is_setting(name)
+        and strays.are_few(strays.survey(frame, name))
+    local first_unnamed = name == "column1" and (column.type ~= "integer" or #names == 1)
+    if column.type ~= "empty" and (first_unnamed or not is_annotation(name)) then
+      local is_parameter = not chosen and (not numeric or is_setting(name))
+      if is_parameter or numeric then table.insert(is_parameter and parameters or numbers, name) end
+      guessed = guessed or numeric
+    end
+  end
+  for index = has_value and 0 or #parameters, 1, -1 do -- something must have been measured
+    if #numbers == 0 and columns.is_numeric(frame:column(parameters[index])) then
+      numbers[1] = table.remove(parameters, index)
+    end
+  end
+  return { parameters = chosen or parameters, numbers = numbers, guessed = guessed and not chosen }
+end
+
+---@param source moonstat.Source
+---@param sorting moonstat.Sorting
+---@param has_value boolean
+local function note_guess(source, sorting, has_value)
+  local parameters = #sorting.parameters > 0 and "parameters " .. text.names(sorting.parameters)
+    or "no parameters"
+  local numbers = (has_value and "not used " or "metrics ") .. text.names(sorting.numbers)
+  local guess = parameters .. (#sorting.numbers > 0 and "; " .. numbers or "")
+  source:note(("guessed from the headers: %s (--param a,b settles it)"):format(guess))
+end
+
+---A row for each metric of each row.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@param kept moonstat.Frame the columns that every measurement carries
+---@param headers string[]
+---@return moonstat.Frame
+local function stack_metrics(source, frame, kept, headers)
+  local uses = {}
+  for _, header in ipairs(headers) do
+    local stem = units.public.split_header(header)
+    uses[stem] = (uses[stem] or 0) + 1
+  end
+  return frames.concat(list.map(headers, function(header)
+    local stem, unit = units.public.split_header(header)
+    local metric = uses[stem] > 1 and header or stem:lower() == "time" and "time" or stem
+    return frames.with(kept, {
+      metric = columns.constant(metric, #frame),
+      value = strays.as_numbers(source, frame, header),
+      unit = columns.constant(unit, #frame),
+      better = columns.constant(direction(metric, unit), #frame),
+    })
+  end))
+end
+
+---Fills in the unit and direction of a table that has a `value` column.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@param kept moonstat.Frame
+---@param header string
+---@return moonstat.Frame
+local function complete_values(source, frame, kept, header)
+  local length, stated = #frame, kept:has "better"
+  kept = frames.padded(kept, { "metric", "unit", "better" })
+  local unit = columns.scalar((select(2, units.public.split_header(header))))
+  unit = core.choose(kept:column "unit", kept:column "unit", unit, length)
+  local better = stated and kept:column "better"
+    or columns.apply(
+      function(metric, own_unit)
+        return direction(tostring(metric or ""), own_unit and tostring(own_unit)) or "lower"
+      end,
+      { kept:column "metric", unit },
+      length
+    )
+  return frames.with(
+    kept,
+    { value = strays.as_numbers(source, frame, header), unit = unit, better = better }
+  )
+end
+
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@param chosen string[]? the parameters, if the user has named them
+---@return moonstat.Frame
+return function(source, frame, chosen)
+  chosen = chosen or frame.meta.parameters
+  for _, name in ipairs(chosen or {}) do
+    if not frame:has(name) then source:fail(nil, problem.unknown("column", name, frame:names())) end
+  end
+  local roles, new_names = find_roles(frame, list.set(chosen)), {}
+  for role, name in pairs(roles) do
+    new_names[name] = role
+  end
+  local free = list.filter(frame:names(), function(name) return not new_names[name] end)
+  local sorting = sort_columns(
+    frame,
+    free,
+    chosen and list.without(chosen, { roles.benchmark }),
+    roles.value ~= nil
+  )
+  if not roles.value and #sorting.numbers == 0 then
+    if #frame == 0 then return frames.new({}, {}, 0, frame) end
+    source:fail(
+      nil,
+      "no column holds numbers to measure",
+      "the columns are " .. text.names(frame:names())
+    )
+  end
+  if sorting.guessed then note_guess(source, sorting, roles.value ~= nil) end
+
+  local kept = roles.value and frame or frame:drop(sorting.numbers)
+  local is_parameter, standard = list.set(sorting.parameters), list.set(frames.MEASUREMENT_COLUMNS)
+  for _, name in ipairs(kept:names()) do
+    if
+      not new_names[name]
+      and standard[name]
+      and not is_parameter[name]
+      and kept:column(name).type == "empty"
+    then
+      kept = kept:drop(name)
+    elseif not new_names[name] and (standard[name] or is_parameter[name]) then
+      new_names[name] = measurements.parameter_name(name)
+    end
+  end
+  kept = kept:with_meta({ parameters = sorting.parameters }):rename(new_names)
+  if roles.value then return complete_values(source, frame, kept, roles.value) end
+  return stack_metrics(source, frame, kept, sorting.numbers)
+end

@@ -1,0 +1,88 @@
+---@meta moonstat.core
+-- The types of the C bindings in core/bind, for the type checker. This file is never run.
+
+---@alias moonstat.Value number|string|boolean
+
+---One typed column. `#column` is its length, and `column[i]` a cell, or nil where it is missing.
+---@class moonstat.Column
+---@field type "integer"|"real"|"boolean"|"text"|"empty" `empty` if it has no type of its own
+---@field values fun(self: moonstat.Column): any[] The cells as a Lua array, with nil for missing.
+---@field [integer] any
+---@operator len: integer
+
+---Row numbers or group numbers.
+---@class moonstat.Rows
+---@field [integer] integer
+---@operator len: integer
+
+---@class moonstat.Origin
+---@field open fun(self: moonstat.Origin): moonstat.Stream?, string
+
+---@class moonstat.Stream
+---@field read fun(self: moonstat.Stream, size: integer): string?, string
+---@field line fun(self: moonstat.Stream): string|false|nil, any
+---@field record fun(self: moonstat.Stream, separator: string): string|false|nil, any
+---@field damage fun(self: moonstat.Stream): string?
+---@field position fun(self: moonstat.Stream): integer, integer
+---@field close fun(self: moonstat.Stream)
+
+---@class moonstat.Sink
+---@field write fun(self: moonstat.Sink, text: string): true?, string
+---@field records fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, form: string): true?, string
+---@field database fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, name: string): true?, string
+---@field commit fun(self: moonstat.Sink): true?, string
+---@field text fun(self: moonstat.Sink): string
+
+---@class moonstat.Scan
+---@field columns { name: string, column: moonstat.Column, word_line: integer? }[]
+---@field lines moonstat.Column
+---@field length integer
+---@field rejects { row: integer, line: integer, reason: string, text: string }[]
+---@field reject_count integer
+---@field last_line integer
+---@field finished boolean
+---@field unterminated boolean
+---@field before string
+---@field after string
+---@field damage string?
+
+---@class moonstat.core
+---@field bundled string[]
+---@field compile fun(name: string): function?
+---@field column fun(values: table, length: integer, key: string?): moonstat.Column, integer?, string?
+---@field empty_column fun(length: integer): moonstat.Column
+---@field is_column fun(value: any): boolean
+---@field concat fun(columns: moonstat.Column[]): moonstat.Column
+---@field take fun(column: moonstat.Column, rows: moonstat.Rows): moonstat.Column
+---@field numbers fun(column: moonstat.Column, decimal_mark: string?): moonstat.Column?, integer, integer, integer
+---@field runs fun(firsts_and_counts: integer[], step: 0|1): moonstat.Rows
+---@field row_numbers fun(rows: moonstat.Rows): moonstat.Column
+---@field where fun(condition: moonstat.Column): moonstat.Rows
+---@field sort fun(keys: moonstat.Column[], length: integer, descending: boolean[]): moonstat.Rows
+---@field group fun(keys: moonstat.Column[], length: integer): moonstat.Rows, moonstat.Rows
+---@field trim fun(ids: moonstat.Rows, count: integer, head: integer, tail: integer): moonstat.Rows
+---@field arithmetic fun(operator: string, left: moonstat.Column, right: moonstat.Column, length: integer): moonstat.Column
+---@field compare fun(operator: string, left: moonstat.Column, right: moonstat.Column, length: integer): moonstat.Column
+---@field math fun(name: string, column: moonstat.Column): moonstat.Column
+---@field narrow fun(column: moonstat.Column): moonstat.Column
+---@field is_missing fun(column: moonstat.Column): moonstat.Column
+---@field choose fun(condition: moonstat.Column, chosen: moonstat.Column, other: moonstat.Column, length: integer): moonstat.Column
+---@field aggregate fun(column: moonstat.Column, ids: moonstat.Rows, count: integer, statistics: (string|number)[]): moonstat.Column[]
+---@field source_from_path fun(path: string): moonstat.Origin?, string
+---@field source_from_text fun(text: string): moonstat.Origin
+---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
+---@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
+---@field check_json fun(text: string): integer?, string, integer
+---@field output fun(path: string?): moonstat.Sink?, string
+---@field spell fun(number: number): string
+---@field parse_number fun(text: string, decimal_mark: string?): number?
+---@field shift fun(number: number, places: integer): number
+---@field as_utf8 fun(text: string): string
+---@field threads fun(count: integer?): integer
+---@field kernels fun(portable: boolean?): "avx2"|"portable"
+---@field terminal_width fun(descriptor: integer): integer?
+---@field now fun(): number
+---@field glob fun(pattern: string): string[]
+local core = {}
+
+return core

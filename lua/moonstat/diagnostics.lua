@@ -1,0 +1,97 @@
+-- Everything that goes to standard error: errors, warnings, notes and progress.
+local core = require "moonstat.core"
+local problem = require "moonstat.problem"
+local text = require "moonstat.text"
+
+local diagnostics = {}
+
+---Something in a file that was skipped or is in doubt.
+---@class moonstat.Warning
+---@field file string?
+---@field line integer?
+---@field message string
+---@field count integer? How many warnings this one stands for, where there were too many to keep.
+
+local SHOWN_PER_FILE = 5
+local SHOWN_NOTES = 10
+local PROGRESS_DELAY, PROGRESS_STEP = 1, 0.1 -- seconds
+
+local on_terminal = core.terminal_width(2) ~= nil
+local progress_shown = false
+
+local function clear_progress()
+  if progress_shown then io.stderr:write "\r\27[K" end
+  progress_shown = false
+end
+
+---@param message string already printable
+function diagnostics.say(message)
+  clear_progress()
+  io.stdout:flush()
+  io.stderr:write("moonstat: " .. message .. "\n")
+end
+
+---@param kind string
+---@param entry moonstat.Warning
+local function show(kind, entry)
+  local place = problem.place(entry.file, entry.line)
+  diagnostics.say(text.printable(place .. kind .. ": " .. entry.message))
+end
+
+---Tells the user something that is not part of the result.
+---@param message string
+function diagnostics.note(message) show("note", { message = message }) end
+
+---Shows the first few warnings of each file, and counts them all.
+---@param warnings moonstat.Warning[]
+---@param notes moonstat.Warning[]
+function diagnostics.report(warnings, notes)
+  local said, note_count = {}, 0
+  for _, note in ipairs(notes) do
+    -- The same guess about each file of a folder is worth saying once.
+    local key = note.line and note or note.message
+    if not said[key] then
+      said[key], note_count = true, note_count + 1
+      if note_count <= SHOWN_NOTES then show("note", note) end
+    end
+  end
+  if note_count > SHOWN_NOTES then
+    diagnostics.note(("%s not shown"):format(text.count(note_count - SHOWN_NOTES, "more note")))
+  end
+  local shown, shown_count, total = {}, 0, 0
+  for _, warning in ipairs(warnings) do
+    local file = warning.file or ""
+    total = total + (warning.count or 1)
+    if
+      (shown[file] or 0) < SHOWN_PER_FILE
+      and shown_count < 4 * SHOWN_PER_FILE
+      and not warning.count
+    then
+      shown[file], shown_count = (shown[file] or 0) + 1, shown_count + 1
+      show("warning", warning)
+    end
+  end
+  if total > 1 then
+    local hidden = total > shown_count and (", %d not shown"):format(total - shown_count) or ""
+    diagnostics.say(text.count(total, "warning") .. " in all" .. hidden)
+  end
+end
+
+---@class moonstat.Progress
+---@field update fun(label: string, done: integer, total: integer)? nil where nobody would see it
+
+---Progress in bytes, which appears on a terminal once the work has taken a second.
+---@return moonstat.Progress # close it to remove the line
+function diagnostics.progress()
+  local due = core.now() + PROGRESS_DELAY
+  local function update(label, done, total)
+    local now = core.now()
+    if now < due then return end
+    due, progress_shown = now + PROGRESS_STEP, true
+    local amount = total > 0 and ("%d%%"):format(100 * done // total) or (done >> 20) .. " MiB"
+    io.stderr:write(("\rreading %s: %s\27[K"):format(text.fit(text.printable(label), 50), amount))
+  end
+  return setmetatable({ update = on_terminal and update or nil }, { __close = clear_progress })
+end
+
+return diagnostics

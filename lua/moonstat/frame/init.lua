@@ -1,0 +1,396 @@
+-- The frame: an immutable table of named, typed columns. The columns live in C, and frames that
+-- have one in common share it.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local evaluate = require "moonstat.expression.evaluate"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+
+local frames = {}
+
+---Facts about a frame. Plugins add their own.
+---@class moonstat.Meta
+---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
+---@field units table<string, string|true>? By column, its unit, or true if the row's `unit` cell has it.
+---@field footnote string? Shown below the table on a terminal.
+---@field [string] any
+
+---`#frame` is the number of rows, `frame[i]` is a row, and `print(frame)` shows a table.
+---@class moonstat.Frame
+---@field meta moonstat.Meta
+---@field warnings moonstat.Warning[] What was skipped or is in doubt, with file and line.
+---@field notes moonstat.Warning[] Guesses and remarks, where nothing was lost.
+---@field package order string[]
+---@field package cells table<string, moonstat.Column>
+---@field package length integer
+---@field [integer] table
+---@operator len: integer
+local Frame = {}
+frames.methods = Frame
+
+local metatable = { __name = "moonstat.frame" }
+
+frames.MEASUREMENT_COLUMNS =
+  { "benchmark", "metric", "value", "unit", "better", "file", "run", "statistic", "count", "error" }
+
+---@param value any
+---@return boolean
+function frames.is(value) return getmetatable(value) == metatable end
+
+---@param value any
+---@param what string
+function frames.expect(value, what)
+  if not frames.is(value) then
+    problem.misuse(("%s should be a frame, not %s"):format(what, type(value)))
+  end
+end
+
+---@param names string[]
+---@param by_name table<string, moonstat.Column> may hold others too
+---@param length integer
+---@param parent { meta: table?, warnings: table?, notes: table? }? whose facts carry over
+---@return moonstat.Frame
+function frames.new(names, by_name, length, parent)
+  parent = parent or {}
+  local cells = {}
+  for _, name in ipairs(names) do
+    if cells[name] then problem.misuse(("there would be two columns named '%s'"):format(name)) end
+    cells[name] = by_name[name]
+  end
+  local meta = list.merge(parent.meta)
+  if meta.parameters then
+    meta.parameters = list.filter(meta.parameters, function(name) return cells[name] end)
+  end
+  return setmetatable({
+    order = names,
+    cells = cells,
+    length = length,
+    meta = meta,
+    warnings = parent.warnings or {},
+    notes = parent.notes or {},
+  }, metatable)
+end
+
+---Column names from a method's arguments: several strings, or one list.
+---@param ... string|string[]
+---@return string[]
+function frames.names_in(...)
+  local first = ...
+  local names = type(first) == "table" and table.move(first, 1, #first, 1, {}) or { ... }
+  for _, name in ipairs(names) do
+    problem.expect(name, "string", "a column's name")
+  end
+  return names
+end
+
+---@param frame moonstat.Frame
+---@param names string[]
+---@return moonstat.Column[]
+function frames.columns(frame, names)
+  return list.map(names, function(name) return frame:column(name) end)
+end
+
+---@param frame moonstat.Frame
+---@param rows moonstat.Rows
+---@return moonstat.Frame
+function frames.take(frame, rows)
+  local cells = {}
+  for name, column in pairs(frame.cells) do
+    cells[name] = core.take(column, rows)
+  end
+  return frames.new(frame.order, cells, #rows, frame)
+end
+
+---The frame with some columns replaced, and new ones added in the order of `names`.
+---@param frame moonstat.Frame
+---@param by_name table<string, moonstat.Column>
+---@param names string[]? the keys of `by_name`; sorted by default
+---@return moonstat.Frame
+function frames.with(frame, by_name, names)
+  names = list.union(frame.order, names or list.sorted_keys(by_name))
+  return frames.new(names, list.merge(frame.cells, by_name), #frame, frame)
+end
+
+---The frame with an empty column for each of the names that it lacks.
+---@param frame moonstat.Frame
+---@param names string[]
+---@return moonstat.Frame
+function frames.padded(frame, names)
+  local absent, empties = list.without(names, frame.order), {}
+  for _, name in ipairs(absent) do
+    empties[name] = core.empty_column(#frame)
+  end
+  return #absent > 0 and frames.with(frame, empties, absent) or frame
+end
+
+---Makes a frame from a list of rows, each a table by column name.
+---@param rows table[]
+---@param options { columns: string[]?, meta: moonstat.Meta? }? Without `columns`, those of measurements come first and the rest are sorted.
+---@return moonstat.Frame
+function frames.from_rows(rows, options)
+  problem.expect(rows, "table", "the rows")
+  options = problem.check_options(options, { columns = "table", meta = "table" })
+  local seen = {}
+  for index = 1, #rows do
+    local row = rows[index]
+    if type(row) ~= "table" then problem.expect(row, "table", "row " .. index) end
+    for name in pairs(options.columns and seen or row) do
+      seen[name] = true
+    end
+  end
+  if #rows == 0 and next(rows) ~= nil and not frames.is(rows) then
+    problem.misuse("the rows should be a list of tables", "for example { { x = 1 }, { x = 2 } }")
+  end
+  local leading = list.filter(frames.MEASUREMENT_COLUMNS, function(name) return seen[name] end)
+  local names = frames.names_in(options.columns or list.union(leading, list.sorted_keys(seen)))
+  local cells = {}
+  for _, name in ipairs(names) do
+    cells[name] = columns.of(rows, #rows, name, name)
+  end
+  return frames.new(names, cells, #rows, { meta = options.meta })
+end
+
+---Stacks frames. Columns are matched by name, and are missing where a frame lacks them.
+---@param parts moonstat.Frame[]
+---@return moonstat.Frame
+function frames.concat(parts)
+  problem.expect(parts, "table", "the frames")
+  local names, pieces, filled, length = {}, {}, {}, 0
+  local facts = { meta = {}, warnings = {}, notes = {} }
+  local parameters, merged = {}, {}
+  for _, part in ipairs(parts) do
+    frames.expect(part, "each part")
+    for _, name in ipairs(part.order) do
+      if not pieces[name] then
+        names[#names + 1], pieces[name], filled[name] = name, {}, 0
+      end
+      if filled[name] < length then
+        table.insert(pieces[name], core.empty_column(length - filled[name]))
+      end
+      table.insert(pieces[name], part.cells[name])
+      filled[name] = length + #part
+    end
+    length = length + #part
+    for key, value in pairs(part.meta) do
+      if facts.meta[key] == nil then facts.meta[key] = value end
+    end
+    table.move(
+      part.meta.parameters or {},
+      1,
+      #(part.meta.parameters or {}),
+      #parameters + 1,
+      parameters
+    )
+    for _, kind in ipairs { "warnings", "notes" } do
+      for _, entry in ipairs(part[kind]) do
+        if not merged[entry] then table.insert(facts[kind], entry) end
+        merged[entry] = true
+      end
+    end
+  end
+  local cells = {}
+  for name, piece in pairs(pieces) do
+    if filled[name] < length then piece[#piece + 1] = core.empty_column(length - filled[name]) end
+    cells[name] = #piece == 1 and piece[1] or core.concat(piece)
+  end
+  facts.meta.parameters = facts.meta.parameters and list.union(parameters)
+  return frames.new(names, cells, length, facts)
+end
+
+---The names of the columns, in order.
+---@return string[]
+function Frame:names() return table.move(self.order, 1, #self.order, 1, {}) end
+
+---Whether there is a column of that name.
+---@param name string
+---@return boolean
+function Frame:has(name) return self.cells[name] ~= nil end
+
+---One column; an unknown name is an error.
+---@param name string
+---@return moonstat.Column
+function Frame:column(name)
+  if not self.cells[name] then problem.misuse(problem.unknown("column", name, self.order)) end
+  return self.cells[name]
+end
+
+---@param frame moonstat.Frame
+---@param number integer
+---@return table
+local function row_at(frame, number)
+  local row = {}
+  for name, column in pairs(frame.cells) do
+    row[name] = column[number]
+  end
+  return row
+end
+
+---Iterates over the rows, giving each as a new table, and its number. A missing cell is nil.
+---@return fun(): table, integer
+function Frame:rows()
+  local number = 0
+  return function()
+    number = number + 1
+    if number <= self.length then return row_at(self, number), number end ---@diagnostic disable-line: missing-return
+  end
+end
+
+---The named columns, in that order.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:select(...)
+  local names = frames.names_in(...)
+  frames.columns(self, names)
+  return frames.new(names, self.cells, #self, self)
+end
+
+---All but the named columns.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:drop(...)
+  local names = frames.names_in(...)
+  frames.columns(self, names)
+  return self:select(list.without(self.order, names))
+end
+
+---Gives columns new names: `frame:rename { old = "new" }`.
+---@param new_names table<string, string>
+---@return moonstat.Frame
+function Frame:rename(new_names)
+  problem.expect(new_names, "table", "the new names")
+  for old, new in pairs(new_names) do
+    self:column(old)
+    problem.expect(new, "string", "a column's name")
+  end
+  local function renamed(name) return new_names[name] or name end
+  local cells, meta = {}, list.merge(self.meta, { units = {} })
+  for name, column in pairs(self.cells) do
+    cells[renamed(name)] = column
+    meta.units[renamed(name)] = (self.meta.units or {})[name]
+  end
+  meta.parameters = meta.parameters and list.map(meta.parameters, renamed)
+  local facts = { meta = meta, warnings = self.warnings, notes = self.notes }
+  return frames.new(list.map(self.order, renamed), cells, #self, facts)
+end
+
+---The rows for which a condition holds. As in Lua, any cell holds that is not false or missing.
+---@param condition moonstat.Formula
+---@return moonstat.Frame
+function Frame:where(condition)
+  if type(condition) == "boolean" then
+    problem.misuse(
+      "the condition is a plain " .. tostring(condition) .. ", as Lua's == and ~= always give",
+      'write col "x":eq(1), or the whole condition as a string: "x == 1"'
+    )
+  end
+  local rows = core.where(evaluate.column(condition, self, true))
+  return #rows == #self and self or frames.take(self, rows)
+end
+
+---Adds or replaces columns: `frame:derive { ms = "ns / 1e6" }`. Each formula sees the frame as it
+---was, and new columns are added in the order of their names.
+---@param formulas table<string, moonstat.Formula|moonstat.Column>
+---@return moonstat.Frame
+function Frame:derive(formulas)
+  problem.expect(formulas, "table", "the new columns")
+  local cells, units = {}, list.merge(self.meta.units)
+  for _, name in ipairs(frames.names_in(list.sorted_keys(formulas))) do
+    local formula = formulas[name] --[[@as any]]
+    cells[name] = core.is_column(formula) and formula or evaluate.column(formula, self)
+    if #cells[name] ~= #self then
+      problem.misuse(("column '%s' has %d cells for %d rows"):format(name, #cells[name], #self))
+    end
+    units[name] = nil
+  end
+  return frames.with(self, cells):with_meta { units = units }
+end
+
+---Sorts stably by some columns; `"-name"` is descending. Missing cells come last either way.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:sort(...)
+  local keys, descending = {}, {}
+  for index, name in ipairs(frames.names_in(...)) do
+    descending[index] = not self:has(name) and name:sub(1, 1) == "-"
+    keys[index] = self:column(descending[index] and name:sub(2) or name)
+  end
+  return frames.take(self, core.sort(keys, #self, descending))
+end
+
+---@param count any
+---@return integer
+function frames.check_count(count)
+  problem.expect(count, "integer", "the number of rows")
+  if count < 0 then problem.misuse "the number of rows cannot be negative" end
+  return math.tointeger(count) --[[@as integer]]
+end
+
+---The first rows.
+---@param count integer? 10 by default
+---@return moonstat.Frame
+function Frame:head(count)
+  return frames.take(self, core.runs({ 1, math.min(frames.check_count(count or 10), #self) }, 1))
+end
+
+---The last rows.
+---@param count integer? 10 by default
+---@return moonstat.Frame
+function Frame:tail(count)
+  count = math.min(frames.check_count(count or 10), #self)
+  return frames.take(self, core.runs({ #self - count + 1, count }, 1))
+end
+
+---This frame with the rows of others below it.
+---@param ... moonstat.Frame
+---@return moonstat.Frame
+function Frame:concat(...) return frames.concat { self, ... } end
+
+---The same cells with more facts in `meta`.
+---@param meta moonstat.Meta
+---@return moonstat.Frame
+function Frame:with_meta(meta)
+  problem.expect(meta, "table", "the facts")
+  frames.columns(self, meta.parameters or {})
+  local facts = { meta = list.merge(self.meta, meta), warnings = self.warnings, notes = self.notes }
+  return frames.new(self.order, self.cells, #self, facts)
+end
+
+---Groups the rows that agree in some columns. Groups keep the order of their first rows.
+---@param ... string|string[]
+---@return moonstat.Groups
+function Frame:group_by(...) return require("moonstat.frame.groups").new(self, frames.names_in(...)) end
+
+---Statistics over all the rows, as a frame of one row; see `groups:summarize`.
+---@param value string|moonstat.Expression|function|moonstat.Aggregate[]
+---@param statistics string[]?
+---@return moonstat.Frame
+function Frame:summarize(value, statistics) return self:group_by():summarize(value, statistics) end
+
+---The frame as text.
+---@param form moonstat.Form? "table" by default
+---@param options moonstat.WriteOptions?
+---@return string
+function Frame:format(form, options) return require("moonstat.output").format(self, form, options) end
+
+---Writes the frame, whole or not at all, in the form that the path's ending names.
+---@param path string "-" is standard output
+---@param options moonstat.WriteOptions?
+function Frame:write(path, options) require("moonstat.output").write(self, path, options) end
+
+function metatable.__index(frame, key)
+  if math.type(key) ~= "integer" then return Frame[key] end
+  return key >= 1 and key <= frame.length and row_at(frame, key) or nil
+end
+
+function metatable.__newindex()
+  problem.misuse(
+    "a frame cannot be changed",
+    "frame:derive { name = ... } makes one with a new column"
+  )
+end
+
+function metatable.__len(frame) return frame.length end
+
+function metatable.__tostring(frame) return require("moonstat.output").preview(frame) end
+
+return frames

@@ -1,0 +1,36 @@
+-- The public library. Everything that scripts and plugins may use is named here.
+local command = require "moonstat.command"
+local core = require "moonstat.core"
+local expression = require "moonstat.expression"
+local formats = require "moonstat.input.formats"
+local frames = require "moonstat.frame"
+local read = require "moonstat.input.read"
+
+if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
+
+---@class moonstat
+local moonstat = {
+  version = "0.1.0",
+
+  read = read.read,
+  measurements = read.measurements,
+  register = formats.register,
+  formats = formats.list,
+  sniff_csv = require("moonstat.input.dialect").sniff,
+
+  frame = frames.from_rows,
+  concat = frames.concat,
+  col = expression.column,
+  literal = expression.literal,
+
+  series = function(frame) return require("moonstat.measurements").series_keys(frame) end,
+  summary = require "moonstat.summary",
+  stats = require("moonstat.stats").public,
+  units = require("moonstat.units").public,
+
+  options = command.options,
+  output = command.output,
+  note = require("moonstat.diagnostics").note,
+}
+
+return moonstat

@@ -1,0 +1,172 @@
+-- `source:csv`: reads the header, and describes the rest to the C reader.
+local dialect = require "moonstat.input.dialect"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local reader = require "moonstat.input.reader"
+local sources = require "moonstat.input.source"
+local text = require "moonstat.text"
+
+---@class moonstat.CsvOptions: moonstat.ReaderOptions
+---@field separator string? One ASCII character.
+---@field decimal "."|","?
+---@field header boolean? With false, columns are named `column1` and so on.
+---@field width integer? The number of fields in a row, where there is no header to tell.
+---@field least_width integer? Rows may be this short, and then lack their last cells.
+---@field quoting boolean? With false, a quote is an ordinary character.
+
+local OPTIONS = list.merge(reader.OPTIONS, {
+  separator = "string",
+  decimal = "string",
+  header = "boolean",
+  width = "integer",
+  least_width = "integer",
+  quoting = "boolean",
+})
+local MAX_COLUMNS = 65536
+
+---Fills in what the options leave open, and tells the user of any guess that matters.
+---@param source moonstat.Source
+---@param options moonstat.CsvOptions
+---@return { separator: string, skip: integer, header: boolean, decimal: string }
+local function settle_dialect(source, options)
+  local separator = options.separator
+  if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then
+    problem.misuse "the separator should be one ASCII character"
+  end
+  local head = source.head
+  for _ = 1, options.skip or 0 do
+    head = head:match "\n(.*)" or ""
+  end
+  local settled = separator and options.skip and options.header ~= nil and options.decimal
+  local found = not settled and dialect.sniff(head, separator)
+    or { separator = ",", skip = 0, titles = 0 }
+  if not options.skip and found.titles > 0 then
+    source:note(("passed over %s above the table"):format(text.count(found.titles, "line")))
+  end
+  if options.header == nil and found.header == false then
+    source:note "the first row looks like values, not a header: the columns are column1, column2 and so on"
+  end
+  if not options.decimal and found.ambiguous_number then
+    source:note(("the comma in '%s' is read as a decimal mark"):format(found.ambiguous_number))
+  end
+  return {
+    separator = separator or found.separator,
+    skip = options.skip or found.skip,
+    header = options.header or (options.header == nil and found.header ~= false),
+    decimal = options.decimal or found.decimal,
+  }
+end
+
+---The first record after the skipped lines, which may be longer than the head.
+---@param source moonstat.Source
+---@param skip integer
+---@param separator string
+---@return string text, string[] fields
+local function first_record(source, skip, separator)
+  local stream <close>, message = source.origin:open()
+  if not stream then source:fail(nil, message) end
+  ---@cast stream moonstat.Stream
+  for _ = 1, skip do
+    stream:line()
+  end
+  local record, fields = stream:record(separator)
+  local line = sources.place(source, skip + 1)
+  if record == nil then source:fail(line, fields) end
+  if record and not fields then source:fail(line, "a quote in the header is not closed") end
+  if record and #fields > MAX_COLUMNS then
+    source:fail(line, "there are more columns than the limit of 65,536")
+  end
+  return record or "", fields or {}
+end
+
+---Gives every column a name of its own: `column3` for an empty header, `time_2` for a repeat.
+---@param source moonstat.Source
+---@param cells string[]
+---@return string[]
+local function distinct_names(source, cells)
+  local names, taken, repeats, given = {}, {}, {}, list.set(cells)
+  for index, cell in ipairs(cells) do
+    local stem = cell:match "^%s*(.-)%s*$"
+    stem = index == 1 and stem:match "^#%s+(.+)" or stem == "" and "column" .. index or stem
+    local name = stem
+    while taken[name] or (name ~= stem and given[name]) do
+      repeats[stem] = (repeats[stem] or 1) + 1
+      name = stem .. "_" .. repeats[stem]
+    end
+    if name ~= stem then
+      source:note(("the second column named '%s' is now '%s'"):format(stem, name))
+    end
+    names[index], taken[name] = name, true
+  end
+  return names
+end
+
+---Gives each field its position, and leaves out those that the file lacks.
+---@param source moonstat.Source
+---@param fields table[]
+---@param names string[]
+---@param line integer
+---@return table[]
+local function place_fields(source, fields, names, line)
+  local positions = {}
+  for index = #names, 1, -1 do
+    positions[names[index]:lower()] = index
+  end
+  for index, name in ipairs(names) do
+    positions[name] = index
+  end
+  return list.filter(fields, function(field)
+    field.position = field.position or positions[field.key] or positions[field.key:lower()]
+    local present = field.position and field.position >= 1 and field.position <= #names
+    if field.required and not present then
+      source:fail(sources.place(source, line), problem.unknown("column", field.key, names))
+    end
+    return present
+  end)
+end
+
+---@param source moonstat.Source
+---@param options moonstat.CsvOptions?
+---@return moonstat.Frame
+return function(source, options)
+  options = problem.check_options(options, OPTIONS)
+  local settled = settle_dialect(source, options)
+  local record, cells = "", {}
+  if settled.header or not options.width then
+    record, cells = first_record(source, settled.skip, settled.separator)
+  end
+  local width = options.width or #cells
+  if width == 0 then return frames.new({}, {}, 0) end
+
+  local least_width = width
+  while settled.header and least_width > 1 and cells[least_width] == "" do
+    least_width = least_width - 1
+  end
+  local names = {}
+  for index = 1, width do
+    names[index] = settled.header and cells[index] or ""
+  end
+  names = distinct_names(source, names)
+  local fields = reader.plan_fields(source, options, names)
+  local frame = reader.run(source, {
+    kind = "csv",
+    fields = place_fields(source, fields, names, settled.skip + 1),
+    separator = settled.separator,
+    quoting = options.quoting ~= false,
+    decimal_comma = settled.decimal == ",",
+    width = width,
+    least_width = options.least_width or least_width,
+    skip = settled.skip + (settled.header and select(2, record:gsub("\n", "")) or 0),
+    header = settled.header and width > 1 and record:match "^[ \t]*(.-)[ \t\r\n]*$" or nil,
+  }, options)
+
+  -- Separators at the end of every line make no columns.
+  local unnamed = table.move(names, least_width + 1, width, 1, {})
+  return frame:drop(
+    list.filter(
+      unnamed,
+      function(name) return frame:has(name) and frame:column(name).type == "empty" end
+    )
+  )
+end

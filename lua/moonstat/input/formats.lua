@@ -1,0 +1,178 @@
+-- The plugins: registering them, loading the user's, and finding the one that fits a file.
+local core = require "moonstat.core"
+local frames = require "moonstat.frame"
+local lfs = require "lfs"
+local list = require "moonstat.list"
+local paths = require "moonstat.input.paths"
+local problem = require "moonstat.problem"
+local text = require "moonstat.text"
+
+local formats = {}
+
+---An input format.
+---@class moonstat.Plugin
+---@field name string For `--from`.
+---@field description string?
+---@field priority number? The highest that fits wins: 100 for a user's, 50 for a tool's by default.
+---@field detect (fun(head: string, path: string): any)? Without it, only `--from` picks the plugin.
+---@field read fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables
+---@field measurements moonstat.Mapping? Without it, the main table is mapped by convention.
+
+---What a plugin is asked for. It may give more, and leaves out the columns that the file lacks.
+---@class moonstat.Request
+---@field table string? The wanted table; nil for the main one.
+---@field columns string[]? The wanted columns; nil for all.
+
+---One frame, or tables by name, each a frame or a function that makes it. `main` names the main
+---one. A table named `measurements` takes the place of a mapping.
+---@alias moonstat.Tables moonstat.Frame|table<string, moonstat.Frame|string|fun(): moonstat.Frame>
+
+---@class moonstat.Mapping
+---@field table string? The table to map; the main one by default.
+---@field columns string[]? The columns that `map` needs; all by default.
+---@field map fun(frame: moonstat.Frame, source: moonstat.Source): moonstat.Frame
+
+local PLUGIN_KEYS = {
+  name = "string",
+  description = "string",
+  priority = "number",
+  detect = "function",
+  read = "function",
+  measurements = "table",
+}
+local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
+local USER_PRIORITY, BUNDLED_PRIORITY = 100, 50
+
+---@alias moonstat.Format { plugin: moonstat.Plugin, priority: number, origin: string }
+
+---@type table<string, moonstat.Format>
+local registry = {}
+
+---@type moonstat.Format[]? by falling priority; nil when that must be worked out again
+local ranking
+
+---@param plugin any
+---@param origin string
+---@param priority number
+local function add(plugin, origin, priority)
+  problem.expect(plugin, "table", "a plugin")
+  problem.check_options(plugin, PLUGIN_KEYS, "plugin key")
+  problem.expect(plugin.name, "string", "a plugin's name")
+  problem.expect(plugin.read, "function", "a plugin's read")
+  if plugin.measurements then
+    problem.check_options(plugin.measurements, MAPPING_KEYS, "measurements key")
+    problem.expect(plugin.measurements.map, "function", "measurements.map")
+  end
+  registry[plugin.name] =
+    { plugin = plugin, priority = plugin.priority or priority, origin = origin }
+  ranking = nil
+end
+
+---@param path string a Lua file, or a folder of them
+local function load_path(path)
+  if lfs.attributes(path, "mode") == "directory" then
+    for _, entry in ipairs(paths.entries(path)) do
+      if entry:find "%.lua$" then load_path(entry) end
+    end
+    return
+  end
+  local chunk, message = loadfile(path, "t")
+  if not chunk then
+    problem.input(nil, nil, message --[[@as string]])
+  end
+  local plugin = chunk() ---@diagnostic disable-line: need-check-nil
+  local added, fault = pcall(add, plugin, path, USER_PRIORITY)
+  if not added then problem.raise_again(path .. ": " .. fault) end
+end
+
+local loaded = false
+
+---Loads the bundled plugins and the user's installed ones. Nothing comes from the current folder.
+local function load_defaults()
+  if loaded then return end
+  loaded = true
+  for _, module in ipairs(core.bundled) do
+    if module:find "^moonstat%.plugins%.[^.]+$" then
+      add(require(module), "bundled", BUNDLED_PRIORITY)
+    end
+  end
+  local home, configuration = os.getenv "HOME" or "", os.getenv "XDG_CONFIG_HOME" or ""
+  local folder = (configuration:find "^/" and configuration or home .. "/.config")
+    .. "/moonstat/plugins"
+  if lfs.attributes(folder, "mode") == "directory" then load_path(folder) end
+  for path in (os.getenv "MOONSTAT_PLUGINS" or ""):gmatch "[^:]+" do
+    load_path(path)
+  end
+end
+
+---Adds an input format, in place of any that has its name.
+---@param plugin moonstat.Plugin|string a plugin, or the path of a file that returns one, or of a folder of them
+function formats.register(plugin)
+  load_defaults()
+  if type(plugin) == "string" then return load_path(plugin) end
+  add(plugin, "script", USER_PRIORITY)
+end
+
+---@return moonstat.Format[]
+local function ranked()
+  load_defaults()
+  if ranking then return ranking end
+  ranking = list.map(list.sorted_keys(registry), function(name) return registry[name] end)
+  table.sort(ranking, function(left, right)
+    if left.priority ~= right.priority then return left.priority > right.priority end
+    return left.plugin.name < right.plugin.name
+  end)
+  return ranking
+end
+
+---The known formats, in the order in which they are tried: `name`, `priority`, `origin`, `description`.
+---@return moonstat.Frame
+function formats.list()
+  local rows = list.map(ranked(), function(format)
+    local plugin = format.plugin
+    return list.merge(format, { name = plugin.name, description = plugin.description })
+  end)
+  return frames.from_rows(rows, { columns = { "name", "priority", "origin", "description" } })
+end
+
+---@param name string
+---@return moonstat.Plugin
+function formats.named(name)
+  load_defaults()
+  if not registry[name] then
+    problem.misuse(problem.unknown("format", name, list.sorted_keys(registry)))
+  end
+  return registry[name].plugin
+end
+
+---The plugin of the highest priority that fits; a tie is an error.
+---@param source moonstat.Source
+---@return moonstat.Plugin?
+function formats.detect(source)
+  local fitting, priority = {}, nil
+  for _, format in ipairs(ranked()) do
+    if priority and format.priority < priority then break end
+    local plugin = format.plugin
+    if plugin.detect and plugin.detect(source.head, source.path) then
+      fitting[#fitting + 1], priority = plugin.name, format.priority
+    end
+  end
+  if #fitting > 1 then
+    source:fail(nil, "several formats fit: " .. text.names(fitting), "choose one with --from")
+  end
+  return fitting[1] and registry[fitting[1]].plugin
+end
+
+---@param source moonstat.Source
+function formats.fail_unknown(source)
+  local head = source.head
+  local what = head:find("\0", 1, true) and "the file is binary"
+    or ("it starts with %s"):format(text.names { head:match "%S[^\n]*" })
+  source:fail(
+    nil,
+    "unknown format: " .. what,
+    "name the format with --from, or add a plugin with --plugin; 'moonstat formats' lists the known ones"
+  )
+end
+
+return formats

@@ -1,0 +1,164 @@
+-- `source:json`, `source:jsonl` and `source:document`.
+local core = require "moonstat.core"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local reader = require "moonstat.input.reader"
+local sources = require "moonstat.input.source"
+
+local json = {}
+
+---@class moonstat.JsonOptions: moonstat.ReaderOptions
+---@field path string? The keys down to the array, joined by dots. Without it, the first array of objects.
+---@field sequence boolean? The records are objects one after the other, not the items of an array.
+
+local OPTIONS = list.merge(reader.OPTIONS, { path = "string", sequence = "boolean" })
+
+---@param source moonstat.Source
+---@param options moonstat.ReaderOptions
+---@param kind string
+---@return table
+local function plan_for(source, options, kind)
+  local candidates = options.columns or reader.special_names(source)
+  local fields, takes_all = reader.plan_fields(source, options, candidates)
+  local others = takes_all and { missing = options.missing, kept = true } or nil
+  return { kind = kind, fields = fields, others = others, skip = options.skip }
+end
+
+---Puts declared fields in their order, since the order of keys in a file may vary.
+---@param frame moonstat.Frame
+---@param options moonstat.ReaderOptions
+---@return moonstat.Frame
+local function in_declared_order(frame, options)
+  local declared = list.map(options.fields or {}, function(field) return list.of(field)[1] end)
+  local present = list.filter(declared, function(name) return frame:has(name) end)
+  return frame:select(list.union(present, frame:names()))
+end
+
+---@param source moonstat.Source
+---@param options moonstat.ReaderOptions?
+---@return moonstat.Frame
+function json.lines(source, options)
+  options = problem.check_options(options, reader.OPTIONS)
+  return in_declared_order(reader.run(source, plan_for(source, options, "lines"), options), options)
+end
+
+---@param value any
+---@param null any
+---@return any
+local function tidy(value, null)
+  if type(value) == "number" then
+    return math.abs(value) <= 2 ^ 53 and math.tointeger(value) or value
+  end
+  if type(value) ~= "table" then return value end
+  for key, item in pairs(value) do
+    if item ~= null then
+      value[key] = tidy(item, null)
+    elseif type(key) == "number" then
+      value[key] = false
+    else
+      value[key] = nil
+    end
+  end
+  return value
+end
+
+---@param text string
+---@param limit integer
+---@return integer
+local function line_feeds(text, limit) return select(2, text:sub(1, limit):gsub("\n", "")) end
+
+---@param source moonstat.Source
+---@param text string
+---@param first_line integer the line on which the text starts
+local function warn_of_rest(source, text, first_line)
+  local start = text:find "%S"
+  if start then
+    local line = sources.place(source, first_line + line_feeds(text, start))
+    source:warn(line, "skipped: what follows the JSON, from here to the end")
+  end
+end
+
+---@param source moonstat.Source
+---@param text string
+---@param line_offset integer added to the lines of the text, to give those of the source
+---@return any
+local function decode(source, text, line_offset)
+  local length, message, line = core.check_json(text)
+  if not length then source:fail(sources.place(source, line + line_offset), message) end
+  ---@cast length integer
+  if text:find("%S", length + 1) then
+    warn_of_rest(source, text:sub(length + 1), line_offset + 1 + line_feeds(text, length))
+  end
+  local cjson = require "cjson"
+  local decoded, value = pcall(cjson.decode, text:sub(1, length))
+  if not decoded then source:fail(nil, "invalid JSON: " .. value) end
+  return value ~= cjson.null and tidy(value, cjson.null) or nil
+end
+
+---@param source moonstat.Source
+---@return any
+function json.document(source) return decode(source, source:text(), 0) end
+
+local MARKER = "records\1"
+
+---Empties the array that holds the marker, and gives the keys that lead to it.
+---@param value any
+---@return string?
+local function take_marker(value)
+  for key, item in pairs(type(value) == "table" and value or {}) do
+    if type(item) == "table" and item[1] == MARKER then
+      item[1] = nil
+      return key
+    end
+    local path = type(key) == "string" and take_marker(item)
+    if path then return key .. "." .. path end
+  end
+end
+
+---The document without its records, and the path at which they were.
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@return table?, string?
+local function rest_of(source, scan)
+  if not scan.finished then
+    if scan.reject_count == 0 and not scan.damage then
+      source:warn(
+        sources.place(source, scan.last_line),
+        "the JSON is cut short: the array is never closed"
+      )
+    end
+    return nil
+  end
+  if scan.before:find "^%s*%[$" then
+    return warn_of_rest(source, scan.after:sub(2), scan.last_line + 1)
+  end
+  local marker = scan.before:sub(-1) == "[" and '"records\\u0001"' or ""
+  local text, offset =
+    scan.before .. marker .. scan.after, scan.last_line - line_feeds(scan.before, -1)
+  local valid, message, line = core.check_json(text)
+  if valid then
+    local rest = decode(source, text, offset)
+    return rest, take_marker(rest)
+  end
+  source:warn(sources.place(source, line + offset), message .. "; the records before it are kept")
+end
+
+---@param source moonstat.Source
+---@param options moonstat.JsonOptions?
+---@return moonstat.Frame, table?
+function json.records(source, options)
+  options = problem.check_options(options, OPTIONS)
+  local plan = plan_for(source, options, options.sequence and "sequence" or "array")
+  plan.path = options.path
+  local frame, scan = reader.run(source, plan, options)
+  frame = in_declared_order(frame, options)
+  if options.sequence then return frame, warn_of_rest(source, scan.after, scan.last_line + 1) end
+  local found = scan.before:sub(-1) == "["
+  if options.path and not found then
+    source:fail(nil, ("there is no array at '%s'"):format(options.path))
+  end
+  local rest, path = rest_of(source, scan)
+  return frame:with_meta { path = path }, rest
+end
+
+return json

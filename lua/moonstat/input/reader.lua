@@ -1,0 +1,277 @@
+-- What the C readers have in common: declaring fields, and dealing with rejected records.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local sources = require "moonstat.input.source"
+
+local reader = {}
+
+---@class moonstat.Field
+---@field [1] string The column's name.
+---@field from string|integer? Its header or key on disk, or its position; the name by default.
+---@field type "auto"|"key"|"text"|"number"|"integer"? A record that does not fit is rejected.
+---@field missing string[]? Spellings of a missing cell.
+---@field required boolean? A record without the field is rejected.
+---@field unless string[]? Keys that excuse its absence: such a record belongs to another table.
+
+---@class moonstat.ReaderOptions
+---@field fields (string|moonstat.Field)[]? What to read. Without it, everything is.
+---@field others boolean? Reads what no field names, too.
+---@field columns string[]? Reads only these columns; pass `request.columns` on.
+---@field missing string[]? Spellings of a missing cell, in every column.
+---@field skip integer? Lines to pass over first.
+---@field line string? The name for a column of line numbers.
+---@field mend moonstat.Mend? Called for each rejected record.
+
+---Gives a corrected line, a row, a list of rows, `false` for a line that is no data, or nil to skip
+---it with a warning. What it stores in `context` becomes columns of all the rows that follow.
+---@alias moonstat.Mend fun(line: string, number: integer, context: table): string|table|false|nil
+
+reader.OPTIONS = {
+  fields = "table",
+  others = "boolean",
+  columns = "table",
+  missing = "table",
+  skip = "integer",
+  line = "string",
+  mend = "function",
+}
+
+-- stylua: ignore
+local FIELD_KEYS = {
+  "string", from = "string|integer", type = "string", missing = "table", required = "boolean",
+  unless = "table",
+}
+local TYPES = { "auto", "key", "text", "number", "integer" }
+
+---Columns that name things, so that `1.10` and `1.1` must stay apart.
+local KEY_NAMES =
+  list.set { "benchmark", "name", "version", "commit", "revision", "hash", "sha", "tag" }
+
+---For tests, which shrink the blocks to put a seam at every byte.
+---@type integer?
+reader.block_size = nil
+
+---@param source moonstat.Source
+---@param options moonstat.ReaderOptions
+---@param field moonstat.Field
+---@param kept boolean
+---@return table # the field as core.scan takes it
+local function plan_field(source, options, field, kept)
+  local name, kind = field[1], field.type or "auto"
+  if (source.settings.text or {})[name] then
+    kind = "text"
+  elseif kind == "auto" and ((source.settings.keys or {})[name] or KEY_NAMES[name:lower()]) then
+    kind = "key"
+  end
+  return {
+    name = name,
+    key = tostring(field.from or name),
+    position = type(field.from) == "number" and field.from or nil,
+    type = kind,
+    missing = list.union(field.missing, options.missing),
+    required = field.required,
+    kept = kept,
+  }
+end
+
+---The fields to hand to the core.
+---@param source moonstat.Source
+---@param options moonstat.ReaderOptions
+---@param candidates string[] names that the file may have without a field naming them
+---@return table[] fields
+---@return boolean takes_all whether undeclared names are wanted
+function reader.plan_fields(source, options, candidates)
+  local wanted = options.columns and list.set(options.columns)
+  local fields, by_key, named = {}, {}, {}
+  local function add(field, kept)
+    local planned = plan_field(source, options, field, kept)
+    fields[#fields + 1], by_key[planned.key] = planned, planned
+    return planned
+  end
+  local excuses = {}
+  for _, field in ipairs(options.fields or {}) do
+    field = type(field) == "string" and { field }
+      or problem.check_options(field, FIELD_KEYS, "field key")
+    problem.expect(field[1], "string", "a field's name")
+    if field.type and not list.set(TYPES)[field.type] then
+      problem.misuse(problem.unknown("field type", field.type, TYPES))
+    end
+    local kept = not wanted or wanted[field[1]] or false
+    if kept or field.required then add(field, kept) end
+    named[field[1]], named[field.from or field[1]] = true, true
+    excuses = list.union(excuses, field.unless)
+  end
+  local others = options.others or not options.fields
+  for _, name in ipairs(others and candidates or {}) do
+    if not named[name] and (not wanted or wanted[name]) then add({ name }, true) end
+    named[name] = true
+  end
+  for _, key in ipairs(excuses) do
+    local field = by_key[key] or add({ key }, false)
+    field.excuses = true
+  end
+  return fields, others and not wanted
+end
+
+---Names that need a field of their own even where all keys are read, to get the right type.
+---@param source moonstat.Source
+---@return string[]
+function reader.special_names(source)
+  return list.sorted_keys(list.merge(KEY_NAMES, source.settings.text, source.settings.keys))
+end
+
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@param line_name string?
+---@param decimal_comma boolean?
+---@return moonstat.Frame
+local function frame_of(source, scan, line_name, decimal_comma)
+  local names, cells, words = {}, {}, {}
+  for index, entry in ipairs(scan.columns) do
+    names[index], cells[entry.name] = entry.name, entry.column
+    local line = sources.place(source, entry.word_line)
+    words[entry.name] = line and { file = source.path, line = line, decimal_comma = decimal_comma }
+  end
+  if line_name then
+    local original = source.original_line
+    names[#names + 1] = line_name
+    cells[line_name] = original and columns.apply(original, { scan.lines }, scan.length)
+      or scan.lines
+  end
+  return frames.new(names, cells, scan.length, { meta = { first_words = words } })
+end
+
+---Parses a corrected line as the file's own lines were, and gives its rows.
+---@param source moonstat.Source
+---@param plan table
+---@param line string
+---@return table[]?
+local function parse_again(source, plan, line)
+  local scan = core.scan(core.source_from_text(line), list.merge(plan, { skip = 0 }))
+  if not scan or scan.reject_count > 0 then return nil end
+  local rows = {}
+  for row in frame_of(source, scan):rows() do
+    rows[#rows + 1] = row
+  end
+  return rows
+end
+
+---The values that a context has had, each with the number of rows before it.
+---@alias moonstat.ContextHistory table<string, { start: integer, value: any }[]>
+
+---@param history moonstat.ContextHistory
+---@param context table
+---@param start integer
+local function note_changes(history, context, start)
+  for name in pairs(context) do
+    history[name] = history[name] or { { start = 0 } }
+  end
+  for name, changes in pairs(history) do
+    if changes[#changes].value ~= context[name] then
+      changes[#changes + 1] = { start = start, value = context[name] }
+    end
+  end
+end
+
+---@param frame moonstat.Frame
+---@param history moonstat.ContextHistory
+---@param wanted table<string, true>?
+---@return moonstat.Frame
+local function add_context(frame, history, wanted)
+  local cells = {}
+  for name, changes in pairs(history) do
+    local runs = {}
+    for index, change in ipairs(changes) do
+      local finish = changes[index + 1] and changes[index + 1].start or #frame
+      runs[2 * index - 1], runs[2 * index] = index, finish - change.start
+    end
+    if not wanted or wanted[name] then
+      cells[name] = core.take(columns.of(changes, #changes, name, "value"), core.runs(runs, 0))
+    end
+  end
+  return frames.with(frame, cells)
+end
+
+---Lets the plugin mend each reject, and puts the rows that this gives where the rejects were.
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@param frame moonstat.Frame
+---@param plan table
+---@param options moonstat.ReaderOptions
+---@return moonstat.Frame
+local function mend_rejects(source, scan, frame, plan, options)
+  local added, order, taken = {}, {}, 0
+  local context, history = {}, {}
+  for _, reject in ipairs(scan.rejects) do
+    local number = sources.place(source, reject.line) --[[@as integer]]
+    local rows = options.mend((reject.text:gsub("\r+$", "")), number, context)
+    problem.expect(rows, "string|table|boolean|nil", "what mend returns")
+    note_changes(history, context, reject.row + #added)
+    if type(rows) == "string" then rows = parse_again(source, plan, rows) end
+    if rows == nil then source:warn(number, "skipped: " .. reject.reason) end
+    if type(rows) == "table" and next(rows) then
+      rows = rows[1] and rows or { rows }
+      table.move(
+        { taken + 1, reject.row - taken, #frame + #added + 1, #rows },
+        1,
+        4,
+        #order + 1,
+        order
+      )
+      taken = reject.row
+      for _, row in ipairs(rows) do
+        added[#added + 1] = plan.line and list.merge(row, { [plan.line] = number }) or row
+      end
+    end
+  end
+  local wanted = options.columns and list.set(options.columns)
+  if #added > 0 then
+    local mended = frames.from_rows(added)
+    local kept = list.filter(
+      mended:names(),
+      function(name) return not wanted or wanted[name] or name == plan.line end
+    )
+    table.move({ taken + 1, #frame - taken }, 1, 2, #order + 1, order)
+    frame = frames.take(frame:concat(mended:select(kept)), core.runs(order, 1))
+    local declared = list.map(plan.fields, function(field) return field.name end)
+    if options.fields then
+      frame = frame:select(
+        list.union(list.filter(declared, function(name) return frame:has(name) end), frame:names())
+      )
+    end
+  end
+  return add_context(frame, history, wanted)
+end
+
+---@param source moonstat.Source
+---@param plan table what core.scan takes, less what `options` gives
+---@param options moonstat.ReaderOptions
+---@return moonstat.Frame, moonstat.Scan
+function reader.run(source, plan, options)
+  local progress = source.settings.progress
+  local line_wanted = not options.columns or list.set(options.columns)[options.line]
+  plan.line = line_wanted and options.line or nil
+  plan.keeps_rejects, plan.block_size = options.mend ~= nil, reader.block_size
+  plan.progress = progress and function(done, total) progress(source.path, done, total) end
+  local scan, message, line = core.scan(source.origin, plan)
+  if not scan then source:fail(sources.place(source, line), message) end
+  ---@cast scan moonstat.Scan
+  local frame = frame_of(source, scan, plan.line, plan.decimal_comma)
+  if options.mend then
+    frame = mend_rejects(source, scan, frame, plan, options)
+  else
+    for _, reject in ipairs(scan.rejects) do
+      source:warn(sources.place(source, reject.line), "skipped: " .. reject.reason)
+    end
+    if scan.reject_count > #scan.rejects then
+      sources.warn_more(source, scan.reject_count - #scan.rejects)
+    end
+  end
+  sources.report_damage(source, scan.last_line + 1, scan.damage)
+  return frame, scan
+end
+
+return reader

@@ -1,0 +1,303 @@
+-- The source: one input as a plugin sees it, already opened, decompressed and decoded.
+local core = require "moonstat.core"
+local problem = require "moonstat.problem"
+
+local sources = {}
+
+local HEAD_SIZE, BLOCK_SIZE, KEPT_WARNINGS = 64 << 10, 1 << 20, 1000
+
+---What a source shares with its parts and with its filtered self.
+---@class moonstat.Log
+---@field warnings moonstat.Warning[]
+---@field notes moonstat.Warning[]
+---@field seen table<string, true> a second pass meets the same faults
+---@field fault any an error in a filter, which cannot be raised through the core
+
+---@class moonstat.Source
+---@field path string As the user gave it; "stdin" for standard input.
+---@field head string The first 64 KiB, with CRLF as LF.
+---@field origin moonstat.Origin
+---@field log moonstat.Log
+---@field settings moonstat.SourceSettings
+---@field original_line (fun(line: integer): integer)? where the lines are not the file's own
+local Source = {}
+Source.__index = Source
+Source.__name = "moonstat.source"
+
+---The user's wishes, which the readers apply whatever the plugin asks for.
+---@class moonstat.SourceSettings
+---@field text table<string, true>? columns to read as text
+---@field keys table<string, true>? columns whose spelling matters
+---@field progress fun(label: string, done: integer, total: integer)?
+
+---Stops the read with an error about this file.
+---@param line integer?
+---@param message string
+---@param hint string?
+function Source:fail(line, message, hint)
+  if self.log.fault then problem.raise_again(self.log.fault) end
+  problem.input(self.path, line, message, hint)
+end
+
+---@param source moonstat.Source
+---@param line integer?
+---@return integer?
+function sources.place(source, line)
+  return line and source.original_line and source.original_line(line) or line
+end
+
+---Counts warnings that are not kept, in one entry at the end of the list.
+---@param source moonstat.Source
+---@param count integer
+function sources.warn_more(source, count)
+  local warnings = source.log.warnings
+  if not (warnings[#warnings] or {}).count then
+    warnings[#warnings + 1] = { file = source.path, count = 0 }
+  end
+  local rest = warnings[#warnings]
+  rest.count = rest.count + count
+  rest.message = ("and %d more warnings"):format(rest.count)
+end
+
+---@param source moonstat.Source
+---@param entries moonstat.Warning[]
+---@param line integer?
+---@param message string
+local function record(source, entries, line, message)
+  problem.expect(line, "integer|nil", "the line number")
+  problem.expect(message, "string", "the message")
+  local key = tostring(line) .. message
+  if source.log.seen[key] then return end
+  if #entries < KEPT_WARNINGS then
+    source.log.seen[key] = true
+    entries[#entries + 1] = { file = source.path, line = line, message = message }
+  elseif entries == source.log.warnings then
+    sources.warn_more(source, 1)
+  end
+end
+
+---Reports a line that was skipped or is in doubt. With `--strict` this is an error.
+---@param line integer?
+---@param message string
+function Source:warn(line, message) record(self, self.log.warnings, line, message) end
+
+---Tells the user of a guess, or of anything else by which no data was lost.
+---@param message string
+---@param line integer?
+function Source:note(message, line) record(self, self.log.notes, line, message) end
+
+---@param source moonstat.Source
+---@return moonstat.Stream
+local function open(source)
+  local stream, message = source.origin:open()
+  if not stream then source:fail(nil, message) end
+  return stream --[[@as moonstat.Stream]]
+end
+
+---@param source moonstat.Source
+---@param line integer?
+---@param damage string?
+function sources.report_damage(source, line, damage)
+  if damage then
+    source:warn(sources.place(source, line), damage .. "; what came before is kept")
+  end
+end
+
+---@param source moonstat.Source
+---@param stream moonstat.Stream
+---@param line integer
+local function show_progress(source, stream, line)
+  if line % 4096 == 0 and source.settings.progress then
+    source.settings.progress(source.path, stream:position())
+  end
+end
+
+---Iterates over the lines, giving each without its line end, and its number.
+---@return fun(): string, integer
+---@return nil, nil, moonstat.Stream # for the loop to close
+function Source:lines()
+  local stream, count = open(self), 0
+  local original_line = self.original_line
+  local function next_line()
+    local line, ended = stream:line()
+    count = count + 1
+    if line and (ended or not stream:damage()) then
+      show_progress(self, stream, count)
+      return line, original_line and original_line(count) or count
+    end
+    if line == nil then self:fail(sources.place(self, count), ended) end
+    sources.report_damage(self, count, stream:damage())
+  end
+  return next_line, nil, nil, stream
+end
+
+---Iterates over the records of ragged or sectioned CSV, giving each as a list of strings, and the
+---number of its line. A blank line gives an empty list. `source:csv` is far quicker on a table.
+---@param separator string? a comma by default
+---@return fun(): string[], integer
+---@return nil, nil, moonstat.Stream # for the loop to close
+function Source:rows(separator)
+  local stream, next_number = open(self), 1
+  local function next_row()
+    while true do
+      local text, fields = stream:record(separator or ",")
+      local number = sources.place(self, next_number)
+      if text == nil then self:fail(number, fields) end
+      if not text then return sources.report_damage(self, next_number, stream:damage()) end
+      next_number = next_number + select(2, text:gsub("\n", ""))
+      if fields then return fields, number end
+      self:warn(number, "skipped: a quote is opened and not closed")
+    end
+  end
+  return next_row, nil, nil, stream
+end
+
+---The whole text.
+---@return string
+function Source:text()
+  local stream <close> = open(self)
+  local blocks = {}
+  repeat
+    local block, message = stream:read(BLOCK_SIZE)
+    blocks[#blocks + 1] = block or self:fail(nil, message)
+  until #block < BLOCK_SIZE
+  sources.report_damage(self, nil, stream:damage())
+  return core.as_utf8(table.concat(blocks))
+end
+
+---@param origin moonstat.Origin
+---@param parent { path: string, log: moonstat.Log, settings: moonstat.SourceSettings }
+---@param original_line (fun(line: integer): integer)?
+---@return moonstat.Source
+local function new(origin, parent, original_line)
+  local source = { path = parent.path, log = parent.log, settings = parent.settings }
+  source.origin, source.original_line = origin, original_line
+  setmetatable(source, Source)
+  local stream <close> = open(source)
+  local head, message = stream:read(HEAD_SIZE)
+  if not head then source:fail(nil, message) end
+  ---@cast head string
+  if #head < HEAD_SIZE and not head:find "%S" then
+    sources.report_damage(source, nil, stream:damage())
+  end
+  if not head:find("\0", 1, true) then
+    -- A character that the limit has cut in two must not pass for Windows-1252.
+    local cut = #head == HEAD_SIZE and head:find("[\xC2-\xF4][\x80-\xBF]*$", -4)
+    head = core.as_utf8(cut and head:sub(1, cut - 1) or head)
+  end
+  source.head = head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head
+  return source
+end
+
+---A source over some text from this one, such as one table of a log. Its warnings are this file's.
+---@param text string
+---@param first_line integer? where the text starts in this file
+---@return moonstat.Source
+function Source:part(text, first_line)
+  problem.expect(text, "string", "the text")
+  local function original_line(line) return line + (first_line or 1) - 1 end
+  return new(core.source_from_text(text), self, original_line)
+end
+
+---A regular table, through the C reader. Whatever is not given is worked out from the head.
+---@param options moonstat.CsvOptions?
+---@return moonstat.Frame
+function Source:csv(options) return require "moonstat.input.csv"(self, options) end
+
+---The records of an array in a JSON document, or of objects in a row, through the C reader.
+---@param options moonstat.JsonOptions?
+---@return moonstat.Frame records
+---@return table? rest the document around the array, decoded, with the array left empty
+function Source:json(options) return require("moonstat.input.json").records(self, options) end
+
+---JSON Lines, through the C reader.
+---@param options moonstat.ReaderOptions?
+---@return moonstat.Frame
+function Source:jsonl(options) return require("moonstat.input.json").lines(self, options) end
+
+---A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls in
+---arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
+---@return any
+function Source:document() return require("moonstat.input.json").document(self) end
+
+---The source with each line rewritten or dropped. Line numbers remain those of the file.
+---@param source moonstat.Source
+---@param filter fun(line: string, number: integer): string?
+---@return moonstat.Source
+function sources.filtered(source, filter)
+  local next_line = source:lines()
+  -- From output line starts[i] on, the file's numbers are offsets[i] further on.
+  local starts, offsets, count = { 1 }, { 0 }, 0
+  local function keep(kept, line, number)
+    if type(line) ~= "string" then
+      problem.input(
+        source.path,
+        number,
+        ("the filter gave a %s, not a string or nil"):format(type(line))
+      )
+    end
+    kept[#kept + 1] = line
+    for _ = 0, line:find("\n", 1, true) and select(2, line:gsub("\n", "")) or 0 do
+      count = count + 1
+      if number - count ~= offsets[#offsets] then
+        starts[#starts + 1], offsets[#offsets + 1] = count, number - count
+      end
+    end
+  end
+  local function next_block()
+    local kept = {}
+    for line, number in next_line do
+      line = filter(line, number)
+      if line then keep(kept, line, number) end
+      if #kept == 1024 then break end
+    end
+    return #kept > 0 and table.concat(kept, "\n") .. "\n" or ""
+  end
+  local function pull()
+    local done, block = xpcall(next_block, problem.explain)
+    if done then return block end
+    source.log.fault = block
+  end
+  local function original_line(line)
+    local low, high = 1, #starts
+    while low < high do
+      local middle = (low + high + 1) // 2
+      if starts[middle] <= line then
+        low = middle
+      else
+        high = middle - 1
+      end
+    end
+    return line + offsets[low]
+  end
+  return new(core.source_from_function(pull), source, original_line)
+end
+
+local COLOUR_CODE = "\27%[[%d;]*[mK]"
+
+---@param path string "-" is standard input
+---@param settings moonstat.SourceSettings
+---@return moonstat.Source
+function sources.open(path, settings)
+  local name = path == "-" and "stdin" or path
+  local origin, message = core.source_from_path(path)
+  if not origin then problem.input(name, nil, message) end
+  local log = { warnings = {}, notes = {}, seen = {} }
+  local source =
+    new(origin --[[@as moonstat.Origin]], { path = name, log = log, settings = settings })
+  local head = source.head
+  if head:find("\27[", 1, true) and head:find(COLOUR_CODE) and not head:find("\0", 1, true) then
+    return sources.filtered(source, function(line) return (line:gsub(COLOUR_CODE, "")) end)
+  end
+  return source
+end
+
+---A source over the head alone, whose warnings go nowhere.
+---@param source moonstat.Source
+---@return moonstat.Source
+function sources.sample(source)
+  local log = { warnings = {}, notes = {}, seen = {} }
+  return new(core.source_from_text(source.head), { path = source.path, log = log, settings = {} })
+end
+
+return sources

@@ -1,0 +1,93 @@
+-- Small helpers for arrays and sets.
+local list = {}
+
+---A string stands for the list of itself, and nil for the empty list.
+---@param value any
+---@return any[]
+function list.of(value)
+  if type(value) == "table" then return value end
+  return { value }
+end
+
+---@param items any[]?
+---@return table<any, true>
+function list.set(items)
+  local set = {}
+  for _, item in ipairs(items or {}) do
+    set[item] = true
+  end
+  return set
+end
+
+---The items of all the lists, each once, in order.
+---@param ... any[]?
+---@return any[]
+function list.union(...)
+  local union, seen = {}, {}
+  for index = 1, select("#", ...) do
+    for _, item in ipairs(select(index, ...) or {}) do
+      if not seen[item] then union[#union + 1] = item end
+      seen[item] = true
+    end
+  end
+  return union
+end
+
+---@generic T
+---@param items T[]
+---@param keep fun(item: T): any
+---@return T[]
+function list.filter(items, keep)
+  local kept = {}
+  for _, item in ipairs(items) do
+    if keep(item) then kept[#kept + 1] = item end
+  end
+  return kept
+end
+
+---@generic T
+---@param items T[]
+---@param unwanted T[]
+---@return T[]
+function list.without(items, unwanted)
+  local set = list.set(unwanted)
+  return list.filter(items, function(item) return not set[item] end)
+end
+
+---@generic T, U
+---@param items T[]
+---@param change fun(item: T): U
+---@return U[]
+function list.map(items, change)
+  local changed = {}
+  for index, item in ipairs(items) do
+    changed[index] = change(item)
+  end
+  return changed
+end
+
+---@param map table
+---@return any[]
+function list.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(left, right) return tostring(left) < tostring(right) end)
+  return keys
+end
+
+---A new table with the entries of all the given ones; later ones win.
+---@param ... table?
+---@return table
+function list.merge(...)
+  local merged = {}
+  for index = 1, select("#", ...) do
+    for key, value in pairs(select(index, ...) or {}) do
+      merged[key] = value
+    end
+  end
+  return merged
+end
+
+return list

@@ -1,0 +1,174 @@
+-- Measurements: bringing what a plugin gives into the one shape that general commands work on.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local expression = require "moonstat.expression"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local strays = require "moonstat.input.strays"
+local text = require "moonstat.text"
+local units = require "moonstat.units"
+
+local measurements = {}
+
+local col = expression.column
+
+-- The columns that commands put beside the parameters.
+-- stylua: ignore
+local RESERVED = list.set(list.union(frames.MEASUREMENT_COLUMNS, {
+  "n", "missing", "sum", "mean", "stdev", "cv", "min", "max", "median", "mad", "iqr", "geomean",
+  "harmonic_mean", "first", "last", "baseline", "candidate", "base_n", "new_n", "base", "new",
+  "ratio", "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict", "at", "before", "after",
+}))
+
+---The name of a parameter's column: `param.n` where `n` would clash with an output column.
+---@param name string
+---@return string
+function measurements.parameter_name(name)
+  return (RESERVED[name] or name:find "^p%d[%d.]*$") and "param." .. name or name
+end
+
+---@param frame moonstat.Frame
+---@param name string
+---@param default string?
+---@return moonstat.Column # as text, with the default where it is missing
+local function text_column(frame, name, default)
+  local column = frame:column(name)
+  if column.type == "empty" then return columns.constant(default, #frame) end
+  if column.type ~= "text" then
+    column = frame:derive({ [name] = expression.node("tostring", col(name)) }):column(name)
+  end
+  if not default or #core.where(core.is_missing(column)) == 0 then return column end
+  return core.choose(column, column, columns.scalar(default), #frame)
+end
+
+---Converts each value to its base unit.
+---@param values moonstat.Column
+---@param unit_column moonstat.Column
+---@return moonstat.Column values, moonstat.Column units
+local function to_base_units(values, unit_column)
+  local length = #values
+  local ids, firsts = core.group({ unit_column }, length)
+  local scales, needed = {}, {}
+  for group = 1, #firsts do
+    local unit = unit_column[firsts[group]]
+    local scale = unit and unit ~= "" and units.scale(unit) or { places = 0, factor = 1 }
+    scales[group] = scale
+    needed.factor, needed.places =
+      needed.factor or scale.factor ~= 1, needed.places or scale.places ~= 0
+  end
+  local function by_row(key)
+    local column = columns.of(scales, #scales, key, key)
+    return #scales == 1 and column or core.take(column, ids)
+  end
+  if needed.factor then values = core.arithmetic("*", values, by_row "factor", length) end
+  if needed.places then values = core.arithmetic("shift", values, by_row "places", length) end
+  return values, columns.stretch(by_row "base", length)
+end
+
+---Whether a name that the user gave means a metric: `time_ms` and `Time` both mean `time`.
+---@param name string
+---@param metric string
+---@param exact table<string, true> the metrics that exist; one of them means only itself
+---@return boolean
+local function means(name, metric, exact)
+  if exact[name] then return name == metric end
+  return units.public.split_header(name):lower() == metric:lower()
+end
+
+---@param source moonstat.Source
+---@param cells table<string, moonstat.Column>
+---@return moonstat.Column
+local function directions(source, cells)
+  return columns.apply(function(better, unit)
+    if better and better ~= "lower" and better ~= "higher" then
+      source:fail(nil, ("'better' should be 'lower' or 'higher', not '%s'"):format(better))
+    end
+    return better or unit and units.direction(unit)
+  end, { cells.better, cells.unit }, #cells.unit)
+end
+
+---Completes one file's measurements: defaults, base units, directions and the file's name.
+---@param source moonstat.Source
+---@param frame moonstat.Frame with `value`, and any other measurement columns
+---@return moonstat.Frame
+function measurements.normalise(source, frame)
+  if #frame > 0 and not frame:has "value" and not frame:has "error" then
+    source:fail(nil, "the plugin's measurements have no column 'value'")
+  end
+  local new_names = {}
+  for _, name in ipairs(frame.meta.parameters or {}) do
+    new_names[name] = measurements.parameter_name(name)
+  end
+  frame = frames.padded(frame:rename(new_names), frames.MEASUREMENT_COLUMNS)
+  local cells = {
+    benchmark = text_column(frame, "benchmark", "default"),
+    metric = text_column(frame, "metric", "value"),
+    better = text_column(frame, "better"),
+    file = text_column(frame, "file", core.as_utf8(source.path)),
+    statistic = text_column(frame, "statistic"),
+    error = text_column(frame, "error"),
+  }
+  local values = strays.as_numbers(source, frame, "value")
+  if cells.error.type == "text" then
+    values = core.choose(cells.error, columns.scalar(nil), values, #frame)
+  end
+  cells.value, cells.unit = to_base_units(values, text_column(frame, "unit"))
+  cells.better = directions(source, cells)
+  return frames.with(frame, cells):with_meta { parameters = frame.meta.parameters or {} }
+end
+
+---The metrics that the user's names mean; raises if one means none.
+---@param names string|string[]|nil
+---@param metrics string[]
+---@return table<string, true>
+local function resolve_metrics(names, metrics)
+  local chosen, exact = {}, list.set(metrics)
+  for _, name in ipairs(list.of(names)) do
+    local meant = list.filter(metrics, function(metric) return means(name, metric, exact) end)
+    -- A comma may part names, or be part of one: `software/config=2,period=1000/`.
+    if #meant == 0 and name:find "," then
+      meant = list.sorted_keys(resolve_metrics(text.split(name), metrics))
+    end
+    if #meant == 0 and #metrics > 0 then
+      problem.input(nil, nil, problem.unknown("metric", name, metrics))
+    end
+    chosen = list.merge(chosen, list.set(meant))
+  end
+  return chosen
+end
+
+---Orders the columns of all the files' measurements, and applies the user's choices of metric.
+---@param frame moonstat.Frame
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame
+function measurements.finish(frame, options)
+  local parameters = frame.meta.parameters or {}
+  frame = frames.padded(frame, frames.MEASUREMENT_COLUMNS)
+  frame =
+    frame:select(list.union({ "benchmark" }, parameters, frames.MEASUREMENT_COLUMNS, frame:names()))
+  local choosing = options.metric or options.lower or options.higher
+  local metrics = choosing and columns.distinct(frame:column "metric") or {}
+  if options.lower or options.higher then
+    local lower, higher =
+      resolve_metrics(options.lower, metrics), resolve_metrics(options.higher, metrics)
+    local chosen = col("metric"):map(
+      function(metric) return lower[metric] and "lower" or higher[metric] and "higher" end
+    )
+    frame = frame:derive { better = chosen | col "better" }
+  end
+  if options.metric then
+    frame =
+      frame:where(col("metric"):is_in(list.sorted_keys(resolve_metrics(options.metric, metrics))))
+  end
+  return frame:with_meta { parameters = parameters, units = { value = true }, table = "measurements" }
+end
+
+---The columns that name a series.
+---@param frame moonstat.Frame measurements
+---@return string[]
+function measurements.series_keys(frame)
+  return list.union({ "benchmark" }, frame.meta.parameters, { "metric", "unit" })
+end
+
+return measurements

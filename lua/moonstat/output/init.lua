@@ -1,0 +1,114 @@
+-- Writing a frame in one of the output forms.
+local core = require "moonstat.core"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+
+local output = {}
+
+---@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"db"
+
+---@class moonstat.WriteOptions
+---@field to moonstat.Form? Overrides the path's ending.
+---@field raw_text boolean? In CSV, leaves text as it is even if a spreadsheet would run it.
+
+local OPTIONS = { to = "string", raw_text = "boolean" }
+
+output.FORMS = { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "db" }
+
+-- stylua: ignore
+local BY_ENDING = {
+  txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",
+  md = "markdown", tex = "latex", db = "db", sqlite = "db", sqlite3 = "db",
+}
+
+local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
+
+---The form to write a path in; raises if there is no telling.
+---@param path string?
+---@param form string?
+---@return string
+function output.form_for(path, form)
+  if form then
+    if not list.set(output.FORMS)[form] then
+      problem.misuse(problem.unknown("output form", form, output.FORMS))
+    end
+    return form
+  end
+  if not path or path == "-" or path:find "^/dev/" then return "table" end
+  form = BY_ENDING[(path:match "%.(%w+)$" or ""):lower()]
+  if not form then
+    local endings = table.concat(list.sorted_keys(BY_ENDING), ", .")
+    problem.input(path, nil, "the ending names no output form", "use --to, or one of ." .. endings)
+  end
+  return form
+end
+
+---How to lay a table out on standard output.
+---@return moonstat.Layout
+local function terminal_layout()
+  local width = core.terminal_width(1)
+  if not width then return {} end
+  local plain = (os.getenv "NO_COLOR" or "") ~= "" or os.getenv "TERM" == "dumb"
+  width = math.tointeger(tonumber(os.getenv "COLUMNS" or "")) or width
+  return { width = width > 0 and width or 80, colour = not plain, most_rows = TERMINAL_ROWS }
+end
+
+---@param sink moonstat.Sink
+---@param frame moonstat.Frame
+---@param form string
+---@param options moonstat.WriteOptions
+---@param layout moonstat.Layout
+---@return true?, string
+local function emit(sink, frame, form, options, layout)
+  if form == "table" then return sink:write(require "moonstat.output.table"(frame, layout)) end
+  if form == "markdown" or form == "latex" then
+    return sink:write(require("moonstat.output.markup")[form](frame))
+  end
+  local names = frame:names()
+  local columns = frames.columns(frame, names)
+  if form == "db" then return sink:database(names, columns, #frame, "results") end
+  local raw = options.raw_text and (form == "csv" or form == "tsv")
+  return sink:records(names, columns, #frame, raw and "raw " .. form or form)
+end
+
+---@param frame moonstat.Frame
+---@param form string?
+---@param options moonstat.WriteOptions?
+---@return string
+function output.format(frame, form, options)
+  options = problem.check_options(options, OPTIONS)
+  local sink <close> = assert(core.output())
+  local written, message = emit(sink, frame, output.form_for(nil, form), options, {})
+  if not written then problem.misuse(message) end
+  return sink:text()
+end
+
+---@param frame moonstat.Frame
+---@param path string
+---@param options moonstat.WriteOptions?
+function output.write(frame, path, options)
+  problem.expect(path, "string", "the path")
+  options = problem.check_options(options, OPTIONS)
+  local form = output.form_for(path, options.to)
+  local function check(done, message)
+    if not done then
+      problem.input(path == "-" and "standard output" or path, nil, "cannot write: " .. message)
+    end
+    return done
+  end
+  io.stdout:flush()
+  local sink <close> = check(core.output(path))
+  check(emit(sink, frame, form, options, path == "-" and terminal_layout() or {}))
+  check(sink:commit())
+end
+
+---What `print(frame)` shows.
+---@param frame moonstat.Frame
+---@return string
+function output.preview(frame)
+  local layout = { width = terminal_layout().width, most_rows = PREVIEW_ROWS }
+  return (require "moonstat.output.table"(frame, layout):gsub("\n$", ""))
+end
+
+return output

@@ -1,0 +1,145 @@
+-- The table for people: aligned, with scaled units, and fitted to a width.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local frames = require "moonstat.frame"
+local text = require "moonstat.text"
+local units = require("moonstat.units").public
+
+---@class moonstat.Layout
+---@field width integer? of the terminal; without it nothing is cut
+---@field colour boolean?
+---@field most_rows integer? past this, the middle is left out
+
+---One column, ready to print. Its header is cell 0.
+---@class moonstat.Block
+---@field cells string[]
+---@field width integer
+---@field numeric boolean
+
+local GAP, MISSING, NARROWEST_TEXT = "  ", "-", 16
+
+---@param value number
+---@return string
+local function plain_number(value)
+  local size = math.abs(value)
+  if math.type(value) == "integer" or (size < 1e15 and value == math.floor(value)) then
+    return core.spell(value)
+  end
+  return (size >= 1e5 and size < 1e15 and "%.1f" or "%.6g"):format(value)
+end
+
+---@param frame moonstat.Frame
+---@param name string
+---@return moonstat.Block
+local function block_of(frame, name)
+  local column, unit = frame:column(name), (frame.meta.units or {})[name]
+  local row_units = unit == true and frame:has "unit" and frame:column "unit"
+  local cells = { [0] = text.printable(name) }
+  local width = text.width(cells[0])
+  for row = 1, #frame do
+    local value, cell = column[row], MISSING
+    if type(value) == "number" and unit then
+      local own = row_units and row_units[row] or unit
+      cell = text.printable(units.format(value, type(own) == "string" and own or nil))
+    elseif type(value) == "number" then
+      cell = plain_number(value)
+    elseif value ~= nil then
+      cell = text.printable(tostring(value))
+    end
+    cells[row], width = cell, math.max(width, text.width(cell))
+  end
+  return { cells = cells, width = width, numeric = columns.is_numeric(column) }
+end
+
+---The columns to show. Where every unit appears beside its values, `unit` itself is left out.
+---@param frame moonstat.Frame
+---@return moonstat.Block[]
+local function blocks_of(frame)
+  local scaled = false
+  for name, unit in pairs(frame.meta.units or {}) do
+    scaled = scaled or (unit == true and frame:has(name))
+  end
+  local blocks = {}
+  for _, name in ipairs(frame:names()) do
+    if name ~= "unit" or not scaled then blocks[#blocks + 1] = block_of(frame, name) end
+  end
+  return blocks
+end
+
+---Narrows the widest text first, and leaves columns out on the right only if that is not enough.
+---Numbers are never cut.
+---@param blocks moonstat.Block[]
+---@param width integer
+---@return string[] # the headers of the columns that were left out
+local function fit(blocks, width)
+  local function width_with(limit, count)
+    local total = #GAP * (count - 1)
+    for index = 1, count do
+      local block = blocks[index]
+      total = total + (block.numeric and block.width or math.min(block.width, limit))
+    end
+    return total
+  end
+  local count, limit, left_out = 1, width, {}
+  while count < #blocks and width_with(NARROWEST_TEXT, count + 1) <= width do
+    count = count + 1
+  end
+  while limit > 4 and width_with(limit, count) > width do
+    limit = limit - 1
+  end
+  for index = count + 1, #blocks do
+    left_out[#left_out + 1], blocks[index] = blocks[index].cells[0], nil
+  end
+  for _, block in ipairs(blocks) do
+    if not block.numeric then block.width = math.min(block.width, limit) end
+  end
+  return left_out
+end
+
+---@param blocks moonstat.Block[]
+---@param row integer
+---@return string
+local function line_of(blocks, row)
+  local cells = {}
+  for index, block in ipairs(blocks) do
+    local cell = text.fit(block.cells[row], block.width)
+    local padding = (" "):rep(block.width - text.width(cell))
+    cells[index] = block.numeric and padding .. cell or index < #blocks and cell .. padding or cell
+  end
+  return table.concat(cells, GAP)
+end
+
+---@param frame moonstat.Frame
+---@param layout moonstat.Layout
+---@return string
+return function(frame, layout)
+  local total, half = #frame, nil
+  if layout.most_rows and total > layout.most_rows then
+    half = layout.most_rows // 2
+    frame = frames.take(frame, core.runs({ 1, half, total - half + 1, half }, 1))
+  end
+  local blocks = blocks_of(frame)
+  if #blocks == 0 then return "(no columns)\n" end
+  local left_out = layout.width and fit(blocks, layout.width) or {}
+  local function styled(code, line)
+    return layout.colour and "\27[" .. code .. "m" .. line .. "\27[0m" or line
+  end
+  local function remark(message) return styled(2, text.fit(message, layout.width or #message)) end
+
+  local lines = { styled(1, line_of(blocks, 0)) }
+  for row = 1, #frame do
+    lines[#lines + 1] = line_of(blocks, row)
+    if row == half then
+      lines[#lines + 1] = remark("… " .. text.count(total - 2 * half, "more row"))
+    end
+  end
+  if total == 0 then lines[#lines + 1] = remark "(no rows)" end
+  if #left_out > 0 then
+    local count = text.count(#left_out, "more column")
+    lines[#lines + 1] = remark(("… %s: %s"):format(count, table.concat(left_out, ", ")))
+  end
+  if layout.width and frame.meta.footnote then
+    lines[#lines + 1] = styled(2, text.printable(frame.meta.footnote))
+  end
+  return table.concat(lines, "\n") .. "\n"
+end

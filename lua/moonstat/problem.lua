@@ -1,0 +1,181 @@
+-- Raising errors that say what is wrong, where, and what to try.
+--
+-- Errors are plain strings, so that `pcall` gives what scripts expect. The last one raised here is
+-- remembered, which tells it from a fault in Lua code: only a fault gets a traceback.
+local list = require "moonstat.list"
+local text = require "moonstat.text"
+
+local problem = {}
+
+local BUNDLED = "@[moonstat] "
+
+---@type any
+local last_raised
+
+---@param message string
+---@param hint string?
+local function raise(message, hint)
+  last_raised = text.printable(message) .. (hint and "\n  " .. text.printable(hint) or "")
+  error(last_raised, 0)
+end
+
+---@param file string?
+---@param line integer?
+---@return string # "FILE:LINE: ", or as much of it as is known
+function problem.place(file, line)
+  if not file then return "" end
+  return file .. (line and ":" .. line or "") .. ": "
+end
+
+---Raises an error about a file, or with no file about the input as a whole.
+---@param file string?
+---@param line integer?
+---@param message string
+---@param hint string?
+function problem.input(file, line, message, hint) raise(problem.place(file, line) .. message, hint) end
+
+---The stack frames of the user's own code, innermost first.
+---@return debuginfo[]
+local function user_frames()
+  local frames = {}
+  for level = 3, 200 do
+    local frame = debug.getinfo(level, "Sln")
+    if not frame then break end
+    if frame.currentline > 0 and frame.source:sub(1, #BUNDLED) ~= BUNDLED then
+      frames[#frames + 1] = frame
+    end
+  end
+  return frames
+end
+
+---@param frame debuginfo
+---@return string
+local function file_of(frame) return frame.source:match "^@(.*)" or frame.short_src end
+
+---Raises an error about a call, at the line of the user's code that led to it.
+---@param message string
+---@param hint string?
+function problem.misuse(message, hint)
+  local frame = user_frames()[1]
+  raise((frame and problem.place(file_of(frame), frame.currentline) or "") .. message, hint)
+end
+
+---Raises again an error that `problem.explain` has been through.
+---@param message any
+function problem.raise_again(message)
+  last_raised = message
+  error(message, 0)
+end
+
+---A message handler for `xpcall`. It adds a traceback if the fault is in the user's own Lua.
+---@param fault any
+---@return string
+function problem.explain(fault)
+  if fault == last_raised then return fault end
+  local lines = {}
+  for line in tostring(fault):gmatch "[^\n]+" do
+    lines[#lines + 1] = text.printable((line:gsub("\t", "  ")))
+  end
+  local frames = user_frames()
+  if #frames > 0 then lines[#lines + 1] = "stack traceback:" end
+  for index = 1, math.min(#frames, 12) do
+    local frame = frames[index]
+    local what = frame.what == "main" and "the main chunk"
+      or frame.name and "'" .. frame.name .. "'"
+    local place = problem.place(file_of(frame), frame.currentline)
+    lines[#lines + 1] = "  " .. place .. "in " .. (what or "a function")
+  end
+  last_raised = table.concat(lines, "\n")
+  return last_raised
+end
+
+---The edit distance, where swapping two neighbours is one edit.
+---@param left string
+---@param right string
+---@return integer
+local function distance(left, right)
+  local before, previous = {}, {}
+  for j = 0, #right do
+    previous[j] = j
+  end
+  for i = 1, #left do
+    local current = { [0] = i }
+    for j = 1, #right do
+      local change = left:byte(i) == right:byte(j) and 0 or 1
+      current[j] = math.min(previous[j] + 1, current[j - 1] + 1, previous[j - 1] + change)
+      if i > 1 and j > 1 and left:sub(i - 1, i) == right:sub(j - 1, j):reverse() then
+        current[j] = math.min(current[j], before[j - 2] + 1)
+      end
+    end
+    before, previous = previous, current
+  end
+  return previous[#right]
+end
+
+---The known name that was probably meant: one with a slip or two, or one that starts like it.
+---@param name string
+---@param known string[]
+---@return string?
+function problem.nearest(name, known)
+  local wanted = name:lower():sub(1, 64)
+  local nearest, least = nil, math.max(1, #wanted // 3) + 0.75
+  for _, candidate in ipairs(known) do
+    local lower = candidate:lower():sub(1, 64)
+    local score = math.abs(#lower - #wanted) < least and distance(wanted, lower) or math.huge
+    if #wanted >= 3 and #lower > #wanted then
+      score = math.min(score, distance(wanted, lower:sub(1, #wanted)) + 0.5)
+      if lower:find(wanted, 1, true) then score = math.min(score, 1.25) end
+    end
+    if score < least then
+      nearest, least = candidate, score
+    end
+  end
+  return nearest
+end
+
+---The message and the hint for a name that is not among the known ones.
+---@param kind string such as "column"
+---@param name any
+---@param known string[]
+---@return string message, string hint
+function problem.unknown(kind, name, known)
+  local nearest = problem.nearest(tostring(name), known)
+  local message = ("unknown %s '%s'"):format(kind, name)
+  if nearest then message = message .. ("; did you mean '%s'?"):format(nearest) end
+  if #known == 0 then return message, ("there are no %ss"):format(kind) end
+  return message, ("the %ss are %s"):format(kind, text.names(known, 24))
+end
+
+---Checks an argument against Lua types such as "string|table".
+---@param value any
+---@param types string
+---@param what string
+function problem.expect(value, types, what)
+  if types:find(type(value), 1, true) then return end
+  if types:find "integer" and math.type(value) and math.tointeger(value) then return end
+  local wanted = (types:find "^[aeiou]" and "an " or "a ") .. types:gsub("|", " or ")
+  problem.misuse(("%s should be %s, not %s"):format(what, wanted, type(value)))
+end
+
+---Checks a table of options against the types of the known ones, so that a slip is never ignored.
+---@param options any
+---@param known table<string, string>
+---@param what string? the kind of key, "option" by default
+---@return table
+function problem.check_options(options, known, what)
+  if options == nil then return {} end
+  what = what or "option"
+  problem.expect(options, "table", "the " .. what .. "s")
+  -- Options from a command line hold the script's own flags too.
+  local lenient = (getmetatable(options) or {}).from_command_line
+  for key, value in pairs(options) do
+    if known[key] then
+      problem.expect(value, known[key], ("%s '%s'"):format(what, key))
+    elseif not lenient then
+      problem.misuse(problem.unknown(what, key, list.sorted_keys(known)))
+    end
+  end
+  return options
+end
+
+return problem

@@ -1,0 +1,10 @@
+local moonstat = require "moonstat"
+
+local options = moonstat.options {
+  description = "List the input formats, in the order in which they are tried.",
+  files = "none",
+  examples = { "moonstat formats", "moonstat formats --plugin my-plugins/ --to json" },
+}
+
+local formats = moonstat.formats()
+moonstat.output(options.where and formats:where(options.where) or formats, options)

@@ -1,0 +1,17 @@
+-- busted's plain output, and then one line that any CI can read.
+return function(options)
+  local busted = require "busted"
+  local handler = require "busted.outputHandlers.plainTerminal"(options)
+  busted.subscribe({ "exit" }, function()
+    local failed = handler.failuresCount + handler.errorsCount
+    print(
+      ("%d passed, %d failed, %d skipped"):format(
+        handler.successesCount,
+        failed,
+        handler.pendingsCount
+      )
+    )
+    return nil, true
+  end)
+  return handler
+end
