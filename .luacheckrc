@@ -1,6 +1,7 @@
 std = "lua54"
-max_line_length = 100
-max_string_line_length = false
+-- stylua wraps the code; it leaves comments alone.
+max_line_length = false
+max_comment_line_length = 100
 self = false
 files["tests"] = { std = "+busted" }
 -- A definition file has only signatures.

@@ -16,16 +16,11 @@ local options = moonstat.options {
   },
 }
 
--- The columns to sort by must be read too, even if they are not shown.
-local wanted = options.columns and table.move(options.columns, 1, #options.columns, 1, {})
-for _, key in ipairs(wanted and options.sort or {}) do
-  table.insert(wanted, (key:gsub("^%-", "")))
-end
-
-local frame = moonstat.read(options.files, options:with { columns = wanted })
-if options.sort and #frame > 0 then frame = frame:sort(options.sort) end
+local frame = moonstat.read(
+  options.files,
+  options:with { table = options.table, columns = options.columns, sort = options.sort }
+)
 if options.head then frame = frame:head(options.head) end
-if options.columns then frame = frame:select(options.columns) end
 
 local tables = frame.meta.tables or {}
 if #tables > 2 and frame.meta.table == tables[1] then

@@ -23,27 +23,34 @@ local options = moonstat.options {
 }
 moonstat.stats.describe({}, options.stats) -- a misspelt statistic should not wait for a long read
 
+local ARGUMENT = "(argument)"
 local several = #options.files > 1 and not options.pool
 local apart = several and not options.by
-local keys = { table.unpack(options.by or {}) }
-local reading = options:with { keys = options.by, argument = apart and "(argument)" or nil }
 
-local frame
+local reading = options:with { keys = options.by, argument = apart and ARGUMENT or nil }
 if options.value then
-  reading.table = options.table or "main"
-  reading.columns = { options.value, table.unpack(keys) }
-  reading.optional = options.trim and { "file", "run" }
-  reading.numbers = options.value
-  frame = moonstat.read(options.files, reading)
+  local takes_text = pcall(moonstat.stats.describe, { "text" }, options.stats)
+  reading.table = options.table or options.metric and "measurements" or "main"
+  reading.numbers = not takes_text and options.value or nil
 else
-  frame = moonstat.measurements(options.files, reading)
-  if apart then keys = moonstat.series(frame) end
+  reading.table = "measurements"
+end
+if reading.table ~= "measurements" then
+  reading.columns = { options.value, table.unpack(options.by or {}) }
+  reading.optional = options.trim and { "file", "run" }
+end
+local frame = moonstat.read(options.files, reading)
+
+local keys = options.by or reading.table == "measurements" and moonstat.series(frame) or {}
+if apart then table.insert(keys, 1, ARGUMENT) end
+if several and options.by and not (" " .. table.concat(keys, " ") .. " "):find " file " then
+  moonstat.note "the arguments are pooled; add file to --by to keep the files apart"
 end
 
-if apart then table.insert(keys, 1, "(argument)") end
-if several and not apart and not (table.concat(keys, ",") .. ","):find "%f[^,\0]file," then
-  moonstat.note "the arguments are pooled; add 'file' to --by to keep the files apart"
-end
-
-local result = moonstat.summary(frame, options:with { by = (apart or options.by) and keys or nil })
-moonstat.output(apart and result:rename { ["(argument)"] = "file" } or result, options)
+local result = moonstat.summary(frame, {
+  by = keys,
+  value = options.value,
+  stats = options.stats,
+  trim = options.trim,
+})
+moonstat.output(apart and result:rename { [ARGUMENT] = "file" } or result, options)

@@ -8,30 +8,33 @@ local text = require "moonstat.text"
 local command = {}
 
 ---One flag: `{ "--trim N", "Drop N samples", type = "count" }`. Without a value it is a switch.
+---A `list` splits at commas, `each` gives every use of the flag, and a `number` may end in `%`.
 ---@class moonstat.Flag
 ---@field [1] string Its spellings and the name of its value. `NAME...` takes several words.
 ---@field [2] string Its help.
----@field type "list"|"each"|"count"|"number"|string[]? `list` splits at commas, `each` may be repeated, and a table gives the choices.
+---@field type "list"|"each"|"count"|"number"|string[]? A table gives the choices.
 ---@field default any
 
 ---@class moonstat.Command
 ---@field description string? Its first line is the summary.
----@field files "none"|"optional"|string? The name of the arguments in the help; one or more `FILE` by default.
+---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
 ---@field examples string[]?
 ---@field [integer] moonstat.Flag
 
----A parsed command line, by flag name with `_` for `-`. Pass it on as the options of `moonstat.read`.
----@class moonstat.Options: moonstat.ReadOptions
+---A parsed command line, by flag name with `_` for `-`. It can be passed as the options of
+---`moonstat.read`, which then follows the common flags.
+---@class moonstat.Options
 ---@field files string[] The arguments.
+---@field package reading moonstat.ReadOptions
 ---@field [string] any
 local Options = {}
 
-local metatable = { __index = Options, from_command_line = true }
+local metatable = { __index = Options }
 
----A copy with some options added or replaced.
----@param changes table
----@return moonstat.Options
-function Options:with(changes) return setmetatable(list.merge(self, changes), metatable) end
+---Options for `moonstat.read`: those that the common flags ask for, and these.
+---@param more moonstat.ReadOptions
+---@return moonstat.ReadOptions
+function Options:with(more) return list.merge(self.reading, more) end
 
 ---@type moonstat.Flag[]
 local INPUT_FLAGS = {
@@ -191,15 +194,17 @@ end
 ---Acts on the common flags that hold for the whole run, and checks the output before any work.
 ---@param options moonstat.Options
 local function apply_common(options)
-  if options.threads == 0 then fail_usage "--threads takes at least 1" end
-  core.threads(math.type(options.threads) and math.min(options.threads, 1024) or nil)
+  local reading = options.reading
+  if reading.threads == 0 then fail_usage "--threads takes at least 1" end
+  core.threads(reading.threads and math.min(reading.threads, 1024))
   for _, path in ipairs(options.plugin or {}) do
     require("moonstat.input.formats").register(path)
   end
-  local conditions = options.where --[[@as string[]?]]
+  local conditions = reading.where --[[@as string[]?]]
   if conditions then
-    options.where = #conditions == 1 and conditions[1]
-      or "(" .. table.concat(conditions, ") and (") .. ")"
+    local joined = "(" .. table.concat(conditions, ") and (") .. ")"
+    reading.where = #conditions == 1 and conditions[1] or joined
+    options.where = reading.where
   end
   output.form_for(options.output, options.to)
 end
@@ -233,12 +238,14 @@ function command.options(definition, words)
     print(help)
     os.exit(0, true)
   end
-  local options = setmetatable({ files = result.files or {} }, metatable)
+  local options = setmetatable({ files = result.files or {}, reading = {} }, metatable)
+  local is_input = list.set(INPUT_FLAGS)
   for flag, own in pairs(parts) do
     local given = result[own.key]
     if own.value then given = given[1] and convert(flag, own, given) end
     if given == nil then given = flag.default end
     options[own.key] = given
+    if is_input[flag] and own.key ~= "plugin" then options.reading[own.key] = given end
   end
   if #options.files == 0 and definition.files ~= "none" and definition.files ~= "optional" then
     fail_usage "no file was given ('-' is standard input)"

@@ -3,8 +3,8 @@ local columns = require "moonstat.columns"
 local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
-local measurements = require "moonstat.measurements"
 local problem = require "moonstat.problem"
+local series = require "moonstat.series"
 local strays = require "moonstat.input.strays"
 local text = require "moonstat.text"
 local units = require "moonstat.units"
@@ -236,7 +236,7 @@ return function(source, frame, chosen)
     then
       kept = kept:drop(name)
     elseif not new_names[name] and (standard[name] or is_parameter[name]) then
-      new_names[name] = measurements.parameter_name(name)
+      new_names[name] = series.parameter_name(name)
     end
   end
   kept = kept:with_meta({ parameters = sorting.parameters }):rename(new_names)

@@ -72,7 +72,9 @@ function diagnostics.report(warnings, notes)
     end
   end
   if total > 1 then
-    local hidden = total > shown_count and (", %d not shown"):format(total - shown_count) or ""
+    local hidden = total > shown_count
+        and (", %s not shown"):format(text.grouped(tostring(total - shown_count)))
+      or ""
     diagnostics.say(text.count(total, "warning") .. " in all" .. hidden)
   end
 end

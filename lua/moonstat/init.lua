@@ -23,7 +23,7 @@ local moonstat = {
   col = expression.column,
   literal = expression.literal,
 
-  series = function(frame) return require("moonstat.measurements").series_keys(frame) end,
+  series = require("moonstat.series").keys,
   summary = require "moonstat.summary",
   stats = require("moonstat.stats").public,
   units = require("moonstat.units").public,

@@ -5,6 +5,7 @@ local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local series = require "moonstat.series"
 local strays = require "moonstat.input.strays"
 local text = require "moonstat.text"
 local units = require "moonstat.units"
@@ -12,21 +13,6 @@ local units = require "moonstat.units"
 local measurements = {}
 
 local col = expression.column
-
--- The columns that commands put beside the parameters.
--- stylua: ignore
-local RESERVED = list.set(list.union(frames.MEASUREMENT_COLUMNS, {
-  "n", "missing", "sum", "mean", "stdev", "cv", "min", "max", "median", "mad", "iqr", "geomean",
-  "harmonic_mean", "first", "last", "baseline", "candidate", "base_n", "new_n", "base", "new",
-  "ratio", "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict", "at", "before", "after",
-}))
-
----The name of a parameter's column: `param.n` where `n` would clash with an output column.
----@param name string
----@return string
-function measurements.parameter_name(name)
-  return (RESERVED[name] or name:find "^p%d[%d.]*$") and "param." .. name or name
-end
 
 ---@param frame moonstat.Frame
 ---@param name string
@@ -98,7 +84,7 @@ function measurements.normalise(source, frame)
   end
   local new_names = {}
   for _, name in ipairs(frame.meta.parameters or {}) do
-    new_names[name] = measurements.parameter_name(name)
+    new_names[name] = series.parameter_name(name)
   end
   frame = frames.padded(frame:rename(new_names), frames.MEASUREMENT_COLUMNS)
   local cells = {
@@ -162,13 +148,6 @@ function measurements.finish(frame, options)
       frame:where(col("metric"):is_in(list.sorted_keys(resolve_metrics(options.metric, metrics))))
   end
   return frame:with_meta { parameters = parameters, units = { value = true }, table = "measurements" }
-end
-
----The columns that name a series.
----@param frame moonstat.Frame measurements
----@return string[]
-function measurements.series_keys(frame)
-  return list.union({ "benchmark" }, frame.meta.parameters, { "metric", "unit" })
 end
 
 return measurements

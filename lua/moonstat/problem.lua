@@ -60,6 +60,18 @@ function problem.misuse(message, hint)
   raise((frame and problem.place(file_of(frame), frame.currentline) or "") .. message, hint)
 end
 
+---@type string?
+local file_at_hand
+
+---Names the file being read in any fault, until the result is closed.
+---@param file string
+---@return table
+function problem.while_reading(file)
+  local outer = file_at_hand
+  file_at_hand = file
+  return setmetatable({}, { __close = function() file_at_hand = outer end })
+end
+
 ---Raises again an error that `problem.explain` has been through.
 ---@param message any
 function problem.raise_again(message)
@@ -76,6 +88,7 @@ function problem.explain(fault)
   for line in tostring(fault):gmatch "[^\n]+" do
     lines[#lines + 1] = text.printable((line:gsub("\t", "  ")))
   end
+  if file_at_hand then lines[#lines + 1] = "  while reading " .. text.printable(file_at_hand) end
   local frames = user_frames()
   if #frames > 0 then lines[#lines + 1] = "stack traceback:" end
   for index = 1, math.min(#frames, 12) do
@@ -166,12 +179,10 @@ function problem.check_options(options, known, what)
   if options == nil then return {} end
   what = what or "option"
   problem.expect(options, "table", "the " .. what .. "s")
-  -- Options from a command line hold the script's own flags too.
-  local lenient = (getmetatable(options) or {}).from_command_line
   for key, value in pairs(options) do
     if known[key] then
       problem.expect(value, known[key], ("%s '%s'"):format(what, key))
-    elseif not lenient then
+    else
       problem.misuse(problem.unknown(what, key, list.sorted_keys(known)))
     end
   end

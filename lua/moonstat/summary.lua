@@ -1,10 +1,12 @@
 -- `moonstat.summary`: statistics of measurements, series by series, or of one column of a table.
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.diagnostics"
+local evaluate = require "moonstat.expression.evaluate"
 local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local series = require "moonstat.series"
 local stats = require "moonstat.stats"
 local text = require "moonstat.text"
 local units = require("moonstat.units").public
@@ -13,7 +15,7 @@ local col = expression.column
 
 ---@class moonstat.SummaryOptions
 ---@field by string[]? The keys. For measurements, those of a series by default.
----@field value string? The column of a plain table to describe.
+---@field value string? The column to describe, if the frame is not measurements.
 ---@field stats string[]? n, mean, stdev, min, median and max by default.
 ---@field trim integer? Drops this many samples at each end of each run.
 ---@field quiet boolean? Keeps notes off standard error.
@@ -26,130 +28,136 @@ local OPTIONS = {
   quiet = "boolean",
 }
 
----Loads the measurements module only when it is needed.
----@param frame moonstat.Frame
----@return string[]
-local function series_keys(frame) return require("moonstat.measurements").series_keys(frame) end
+---@class moonstat.SummaryJob
+---@field keys string[]
+---@field runs string[] the keys of a run
+---@field value string
+---@field names string[] of the statistics
+---@field trim integer?
+---@field say fun(message: string)
 
----@param frame moonstat.Frame
----@param keys string[] of a run
----@param value string
----@param count integer
----@param say fun(message: string)
+local IS_SAMPLE = "(is sample)"
+
+---@param samples moonstat.Frame
+---@param job moonstat.SummaryJob
 ---@return moonstat.Frame
-local function trim(frame, keys, value, count, say)
-  local present = col(value):is_present()
-  if frame:has "statistic" and value == "value" then
-    present = present & col("statistic"):is_missing()
-  end
-  local runs = frame:where(present):group_by(keys)
-  local kept = runs:trim(count)
-  local emptied = #runs - (#kept > 0 and #kept:group_by(keys) or 0)
+local function trimmed(samples, job)
+  local present = col(job.value):is_present()
+  local runs = samples:where(present):group_by(job.runs)
+  local kept = runs:trim(job.trim)
+  local emptied = #runs - (#kept > 0 and #kept:group_by(job.runs) or 0)
   if emptied > 0 then
-    say(("trimming %d at each end leaves nothing of %s"):format(count, text.count(emptied, "run")))
+    local message = "trimming %d at each end leaves nothing of %s"
+    job.say(message:format(job.trim, text.count(emptied, "run")))
   end
-  return kept:concat(frame:where(~present))
+  return kept:concat(samples:where(~present))
 end
 
----Puts a tool's own aggregates in the groups that have no samples, as far as they can be combined.
----@param result moonstat.Frame the statistics of the samples
+---The statistics of some of a frame's rows. Every group of the frame gets its row, in its place,
+---even if none of its samples is left.
 ---@param frame moonstat.Frame
----@param keys string[]
----@param names string[]
----@param say fun(message: string)
+---@param samples moonstat.Frame
+---@param job moonstat.SummaryJob
 ---@return moonstat.Frame
-local function add_aggregates(result, frame, keys, names, say)
+local function describe(frame, samples, job)
+  if job.trim then samples = trimmed(samples, job) end
+  if #samples == #frame then return samples:group_by(job.keys):summarize(job.value, job.names) end
+  local _, firsts = core.group(frames.columns(frame, job.keys), #frame)
+  local placeholders = frames.take(frame:select(job.keys), firsts)
+  local aggregates = list.map(job.names, function(name)
+    if name ~= "missing" then return { job.value, name } end
+    return { col(IS_SAMPLE) & col(job.value):is_missing() & 1, "n", as = name }
+  end)
+  samples = samples:select(list.union(job.keys, { job.value })):derive { [IS_SAMPLE] = true }
+  return placeholders:concat(samples):group_by(job.keys):summarize(aggregates)
+end
+
+local POOLABLE = list.set { "min", "max", "sum" }
+
+---What a tool's own aggregates say of each group: a column for each statistic, and `stands_in`
+---where the group has nothing else. Several of one kind are pooled only where that is exact.
+---@param frame moonstat.Frame
+---@param job moonstat.SummaryJob
+---@return moonstat.Frame
+local function given_statistics(frame, job)
   local statistic, value, count = col "statistic", col "value", col "count"
-  local function given(name) return statistic:eq(name) & value end
   local is_mean = statistic:eq "mean" & value:is_present()
-  local wanted = {
-    { statistic:is_missing() & value, "n", as = "samples" },
-    { statistic:is_present() & value, "n", as = "aggregates" },
-    { is_mean & count, "sum", as = "count" },
-    { is_mean & count:is_missing() & 1, "n", as = "uncounted" },
-    { given "mean" * (count | 1), "sum", as = "total" },
-    { is_mean & (count | 1), "sum", as = "weight" },
-    { count, "max", as = "largest_count" },
+  local aggregates = {
+    { statistic:is_missing() & value, "n", as = "(samples)" },
+    { statistic:is_present() & value, "n", as = "(aggregates)" },
+    { is_mean & count, "sum", as = "(count)" },
+    { is_mean & count:is_missing() & 1, "n", as = "(uncounted)" },
+    { is_mean & value * (count | 1), "sum", as = "(total)" },
+    { is_mean & (count | 1), "sum", as = "(weight)" },
+    { count, "max", as = "(largest count)" },
   }
-  for _, name in ipairs(names) do
-    wanted[#wanted + 1] = { given(name), "n", as = name .. " given" }
-    wanted[#wanted + 1] = {
-      given(name),
-      ({ min = "min", max = "max", sum = "sum" })[name] or "first",
-      as = name .. " value",
-    }
+  local formulas = { stands_in = col("(samples)"):eq(0) & col("(aggregates)"):gt(0) }
+  for _, name in ipairs(job.names) do
+    local given, pooled, times =
+      statistic:eq(name) & value, "(" .. name .. " given)", "(" .. name .. " times)"
+    table.insert(aggregates, { given, POOLABLE[name] and name or "first", as = pooled })
+    table.insert(aggregates, { given, "n", as = times })
+    formulas[name] = POOLABLE[name] and col(pooled) or col(times):eq(1) & col(pooled)
   end
-  local found = frame:group_by(keys):summarize(wanted)
-  local stands_in = col("samples"):eq(0) & col("aggregates"):gt(0)
-  local condition, cells = found:derive({ condition = stands_in }):column "condition", {}
-  for _, name in ipairs(names) do
-    local once, own = col(name .. " given"):eq(1), col(name .. " value")
-    local formula = (name == "min" or name == "max" or name == "sum") and own or once & own
-    if name == "n" then formula = col("uncounted"):eq(0) & (col "count" | col "largest_count") end
-    if name == "mean" then formula = formula | col "total" / col "weight" end
-    local column = found:derive({ column = formula }):column "column"
-    cells[name] = name ~= "missing" and core.choose(condition, column, result:column(name), #result)
-      or nil
+  formulas.n = col("(uncounted)"):eq(0) & (col "(count)" | col "(largest count)")
+  formulas.mean = formulas.mean and formulas.mean | col "(total)" / col "(weight)"
+  return frame:group_by(job.keys):summarize(aggregates):derive(formulas)
+end
+
+---@param frame moonstat.Frame
+---@param job moonstat.SummaryJob
+---@return moonstat.Frame
+local function describe_with_aggregates(frame, job)
+  local result = describe(frame, frame:where(col("statistic"):is_missing()), job)
+  local given, cells = given_statistics(frame, job), {}
+  for _, name in ipairs(list.without(job.names, { "missing" })) do
+    cells[name] =
+      core.choose(given:column "stands_in", given:column(name), result:column(name), #result)
   end
-  local replaced = #found:where(stands_in)
-  if replaced > 0 then
-    say(
-      ("%s no samples, only the tool's own aggregates, which are shown as given"):format(
-        replaced == 1 and "1 row has" or replaced .. " rows have"
+  local count = #given:where "stands_in"
+  if count > 0 then
+    job.say(
+      ("no samples in %s: the tool's own aggregates are shown as given"):format(
+        text.count(count, "row")
       )
     )
   end
   return frames.with(result, cells)
 end
 
----Warns where `by` has put different metrics in one group.
 ---@param frame moonstat.Frame
----@param keys string[]
----@param say fun(message: string)
-local function check_mixing(frame, keys, say)
-  if
-    #frame > 0 and #frame:group_by(list.union(keys, { "metric", "unit" })) > #frame:group_by(keys)
-  then
-    say "some groups mix different metrics or units; add metric to --by, or pick one with --metric"
-  end
+---@param name string
+---@return integer
+local function count_present(frame, name)
+  if frame:column(name).type == "empty" then return 0 end
+  return #core.where(evaluate.column(col(name):is_present(), frame))
 end
 
 ---@param frame moonstat.Frame
----@param options moonstat.SummaryOptions
----@param names string[]
----@param say fun(message: string)
+---@param job moonstat.SummaryJob
 ---@return moonstat.Frame
-local function summarize_measurements(frame, options, names, say)
-  local keys = options.by and list.of(options.by) or series_keys(frame)
-  if options.by then check_mixing(frame, keys, say) end
-  local failed = #frame:select("error"):where(col("error"):is_present())
-  if failed > 0 then
-    say(("%s failed, and gave no value"):format(text.count(failed, "measurement")))
-  end
-  if options.trim then
-    frame =
-      trim(frame, list.union(series_keys(frame), { "file", "run" }), "value", options.trim, say)
-  end
-  local unit = true
-  if not list.set(keys).unit then
-    local all = frame:group_by("unit"):summarize("unit", { "n" })
-    unit = #all == 1 and all[1].unit or nil
-  end
-  frame = frame:with_meta { units = { value = unit } }
-  local is_sample = col("statistic"):is_missing()
-  if #frame:select("statistic"):where(~is_sample) == 0 then
-    return frame:group_by(keys):summarize("value", names)
-  end
-
-  local aggregates = list.map(names, function(name)
-    if name == "missing" then
-      return { is_sample & col("value"):is_missing() & 1, "n", as = name }
+local function summarize_measurements(frame, job)
+  local keyed = list.set(job.keys)
+  if #frame > 0 and not (keyed.metric and keyed.unit) then
+    if #frame:group_by(list.union(job.keys, { "metric", "unit" })) > #frame:group_by(job.keys) then
+      job.say "some groups mix different metrics; add metric to --by, or pick one with --metric"
     end
-    return { "value", name }
-  end)
-  local samples =
-    frames.with(frame, { value = frame:derive({ value = is_sample & col "value" }):column "value" })
-  return add_aggregates(samples:group_by(keys):summarize(aggregates), frame, keys, names, say)
+  end
+  local failed = count_present(frame, "error")
+  if failed > 0 then job.say(text.count(failed, "measurement") .. " failed, and gave no value") end
+  if count_present(frame, "statistic") > 0 then return describe_with_aggregates(frame, job) end
+  return describe(frame, frame, job)
+end
+
+---The unit to show the results in; true if it is in their `unit` key.
+---@param frame moonstat.Frame
+---@param job moonstat.SummaryJob
+---@return string|true|nil
+local function unit_of(frame, job)
+  local unit = (frame.meta.units or {})[job.value] or select(2, units.split_header(job.value))
+  if unit ~= true or list.set(job.keys).unit then return unit end
+  local _, firsts = core.group({ frame:column "unit" }, #frame)
+  return #firsts == 1 and frame:column("unit")[1] or nil
 end
 
 ---Statistics by group: a row for each, with the keys and then the statistics.
@@ -159,28 +167,23 @@ end
 return function(frame, options)
   frames.expect(frame, "what to summarize")
   options = problem.check_options(options, OPTIONS)
-  local names = list.union(list.of(options.stats or stats.DEFAULT))
-  local function say(message)
-    if not options.quiet then diagnostics.note(message) end
-  end
-  local value = options.value
-  if not value then
-    return summarize_measurements(
-      frames.padded(
-        frame:select(list.union({ "value" }, frame:names())),
-        frames.MEASUREMENT_COLUMNS
-      ),
-      options,
-      names,
-      say
-    )
-  end
-  local keys = list.of(options.by)
-  if options.trim then
-    local runs = list.filter({ "file", "run" }, function(name) return frame:has(name) end)
-    frame = trim(frame, list.union(keys, runs), value, options.trim, say)
-  end
-  local unit = (frame.meta.units or {})[value] or select(2, units.split_header(value))
-  if unit == true and not list.set(keys).unit then unit = nil end
-  return frame:with_meta({ units = { [value] = unit } }):group_by(keys):summarize(value, names)
+  local value = options.value or "value"
+  local has_series = not options.value or frame.meta.table == "measurements" and value == "value"
+  frame:column(value)
+  if has_series then frame = frames.padded(frame, frames.MEASUREMENT_COLUMNS) end
+  local keys = options.by and list.union(list.of(options.by))
+    or has_series and series.keys(frame)
+    or {}
+  local runs = list.filter({ "file", "run" }, function(name) return frame:has(name) end)
+  ---@type moonstat.SummaryJob
+  local job = {
+    keys = keys,
+    runs = list.union(keys, has_series and series.keys(frame) or nil, runs),
+    value = value,
+    names = list.union(list.of(options.stats or stats.DEFAULT)),
+    trim = options.trim,
+    say = options.quiet and function() end or diagnostics.note,
+  }
+  frame = frame:with_meta { units = { [value] = unit_of(frame, job) } }
+  return has_series and summarize_measurements(frame, job) or describe(frame, frame, job)
 end

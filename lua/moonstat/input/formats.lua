@@ -13,8 +13,8 @@ local formats = {}
 ---@class moonstat.Plugin
 ---@field name string For `--from`.
 ---@field description string?
----@field priority number? The highest that fits wins: 100 for a user's, 50 for a tool's by default.
----@field detect (fun(head: string, path: string): any)? Without it, only `--from` picks the plugin.
+---@field priority number? The highest that fits wins; 100 by default, 50 if bundled.
+---@field detect (fun(head: string, path: string): any)? Without it, only `--from` picks it.
 ---@field read fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables
 ---@field measurements moonstat.Mapping? Without it, the main table is mapped by convention.
 
@@ -106,7 +106,7 @@ local function load_defaults()
 end
 
 ---Adds an input format, in place of any that has its name.
----@param plugin moonstat.Plugin|string a plugin, or the path of a file that returns one, or of a folder of them
+---@param plugin moonstat.Plugin|string or the path of a plugin's file, or of a folder of them
 function formats.register(plugin)
   load_defaults()
   if type(plugin) == "string" then return load_path(plugin) end
@@ -125,7 +125,8 @@ local function ranked()
   return ranking
 end
 
----The known formats, in the order in which they are tried: `name`, `priority`, `origin`, `description`.
+---The known formats in the order in which they are tried, with `name`, `priority`, `origin` and
+---`description`.
 ---@return moonstat.Frame
 function formats.list()
   local rows = list.map(ranked(), function(format)

@@ -11,6 +11,7 @@ local paths = {}
 ---@field path string
 ---@field argument string the label of the argument that it came from
 ---@field found boolean? in a folder, where files of no known format are passed over
+---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
 
 ---@param attributes table
@@ -57,8 +58,7 @@ local function collect(path, input, files, visited)
     end
   elseif mode == "file" or not input.found then
     if attributes then inputs[identity(attributes)] = true end
-    files[#files + 1] =
-      { path = path, argument = input.argument, found = input.found, named = input.named }
+    files[#files + 1] = list.merge(input, { path = path, regular = mode == "file" and path ~= "-" })
   end
 end
 
@@ -81,7 +81,7 @@ local function fail_missing(path)
   )
 end
 
----The files that arguments stand for. Each is a file, a folder or a glob, with an optional `LABEL=`.
+---The files that arguments stand for. Each is a file, a folder or a glob, after any `LABEL=`.
 ---@param arguments string|string[]
 ---@return moonstat.Input[]
 function paths.expand(arguments)

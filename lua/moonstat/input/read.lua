@@ -21,11 +21,12 @@ local read = {}
 ---@field table string? The table; "measurements", or the main one by default.
 ---@field columns string[]? Only these columns, in this order. The others are not even decoded.
 ---@field optional string[]? With `columns`, more columns to keep if the files have them.
+---@field sort string|string[]? Sorts the rows, as `frame:sort` does.
 ---@field where moonstat.Formula? Only the rows for which this holds.
 ---@field filter (fun(line: string, number: integer): string?)? Rewrites or drops each line first.
 ---@field text string|string[]? Columns that keep their spelling, whatever they look like.
----@field keys string|string[]? Columns that keep it where a number would lose it, as 1.10 would.
----@field numbers string|string[]? Columns that must be numeric. A stray word is missing, with a warning.
+---@field keys string|string[]? Columns that keep it where a number would lose it, like 1.10.
+---@field numbers string|string[]? Columns that must be numeric; a stray word gets a warning.
 ---@field metric string|string[]? Only these metrics of the measurements.
 ---@field param string|string[]? The parameters of a plain table, in place of a guess.
 ---@field lower string|string[]? Metrics for which lower is better.
@@ -38,7 +39,7 @@ local read = {}
 local NAMES = "string|table"
 -- stylua: ignore
 local OPTIONS = {
-  from = "string", table = "string", columns = NAMES, optional = NAMES, where = "string|table|function",
+  from = "string", table = "string", columns = NAMES, optional = NAMES, sort = NAMES, where = "string|table|function",
   filter = "function", text = NAMES, keys = NAMES, numbers = NAMES, metric = NAMES, param = NAMES,
   lower = NAMES, higher = NAMES, argument = "string", strict = "boolean", quiet = "boolean",
   threads = "integer",
@@ -50,6 +51,7 @@ local OPTIONS = {
 ---@field table string?
 ---@field conditions (moonstat.Expression|function)[] all must hold
 ---@field condition_columns string[]
+---@field needed string[] the columns that some file must have
 ---@field wanted string[]? the columns to ask plugins for; nil for all
 ---@field seen table<string, true> the columns that some file has had
 ---@field first { source: moonstat.Source, plugin: moonstat.Plugin, names: string[] }?
@@ -63,14 +65,15 @@ local function new_job(options)
   local by_row = type(where) == "function"
   local used = where and not by_row and expression.columns(where --[[@as table]]) or {}
   local keys = list.union(list.of(options.keys), list.of(options.param))
+  local sorted = list.map(list.of(options.sort), function(key) return (key:gsub("^%-", "")) end)
+  local needed = list.union(list.of(options.columns), used, sorted, list.of(options.numbers))
   return {
     options = options,
     table = options.table or options.metric and "measurements" or nil,
     conditions = by_row and { where } or where and expression.conjuncts(where --[[@as table]]) or {},
     condition_columns = used,
-    wanted = options.columns
-        and not by_row
-        and list.union(list.of(options.columns), list.of(options.optional), used)
+    needed = list.union(needed, list.of(options.keys)),
+    wanted = options.columns and not by_row and list.union(needed, list.of(options.optional))
       or nil,
     seen = {},
     many = false,
@@ -172,7 +175,7 @@ local function label_rows(job, input, source, frame)
     names[#names + 1], labels[name] = name, columns.constant(value, #frame)
   end
   if job.options.argument then add(job.options.argument, core.as_utf8(input.argument)) end
-  local asked = job.wanted and list.set(job.wanted).file or list.set(job.condition_columns).file
+  local asked = list.set(list.union(job.wanted, job.needed)).file
   if
     job.table ~= "measurements" and (asked and not frame:has "file" or job.many and not job.wanted)
   then
@@ -186,6 +189,7 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Frame? # nil for a file in a folder that no plugin knows
 local function read_file(job, input, source)
+  local _ <close> = problem.while_reading(source.path)
   local plugin = job.options.from and formats.named(job.options.from)
   if not source.head:find "%S" and #source.head < 4096 then
     source:note "the file is empty: nothing was recorded"
@@ -195,11 +199,11 @@ local function read_file(job, input, source)
   if not plugin and input.found then return nil end
   if not plugin then formats.fail_unknown(source) end
   ---@cast plugin moonstat.Plugin
-  local frame, conditions = nil, job.conditions
+  local frame, conditions
   if job.table == "measurements" then
     frame, conditions = read_measurements(job, source, plugin)
   else
-    frame = read_table(job, source, plugin)
+    frame, conditions = read_table(job, source, plugin), job.conditions
   end
   job.first = job.first or { source = source, plugin = plugin, names = frame:names() }
   return filter_rows(job, label_rows(job, input, source, frame), conditions)
@@ -224,18 +228,46 @@ end
 ---@param job moonstat.Job
 local function check_columns(job)
   if not job.first then return end
-  local options = job.options
-  local asked =
-    list.union(list.of(options.columns), job.condition_columns, list.of(options.numbers))
-  if not job.wanted and job.table ~= "measurements" then
-    asked = list.union(asked, list.of(options.text))
-  end
-  for _, name in ipairs(asked) do
+  local reads_all = not job.wanted and job.table ~= "measurements"
+  for _, name in ipairs(list.union(job.needed, reads_all and list.of(job.options.text) or nil)) do
     if not job.seen[name] then
       local available = available_columns(job)
       if #available > 0 then
         problem.input(job.first.source.path, nil, problem.unknown("column", name, available))
       end
+    end
+  end
+end
+
+---@param job moonstat.Job
+---@param input moonstat.Input
+---@return moonstat.Source
+local function open(job, input)
+  local source = sources.open(input.path, job.settings)
+  return job.options.filter and sources.filtered(source, job.options.filter) or source
+end
+
+---Where a column is text in one file and numbers in another, reads that one again as text, so that
+---`1.10` does not become `1.1`. A pipe cannot be read again.
+---@param job moonstat.Job
+---@param parts moonstat.Frame[]
+---@param inputs moonstat.Input[] of the parts
+local function reconcile(job, parts, inputs)
+  local textual, settings = {}, job.settings
+  for _, part in ipairs(#parts > 1 and parts or {}) do
+    for _, name in ipairs(part:names()) do
+      textual[name] = textual[name] or part:column(name).type == "text" or nil
+    end
+  end
+  for index, part in ipairs(next(textual) and parts or {}) do
+    local clashing = list.filter(part:names(), function(name)
+      local kind = part:column(name).type
+      return textual[name] and kind ~= "text" and kind ~= "empty"
+    end)
+    if #clashing > 0 and inputs[index].regular then
+      job.settings = list.merge(settings, { text = list.merge(settings.text, list.set(clashing)) })
+      parts[index] = read_file(job, inputs[index], open(job, inputs[index]))
+      job.settings = settings
     end
   end
 end
@@ -247,12 +279,12 @@ end
 local function read_files(job, inputs, log)
   local progress <close> = diagnostics.progress()
   job.settings.progress = progress.update
-  local parts, unknown, readable = {}, {}, {}
+  local parts, taken, unknown, readable = {}, {}, {}, {}
   for index, input in ipairs(inputs) do
-    local source = sources.open(input.path, job.settings)
-    if job.options.filter then source = sources.filtered(source, job.options.filter) end
+    local source = open(job, input)
     local part = read_file(job, input, source)
-    parts[#parts + 1], unknown[#unknown + 1] = part, not part and input.path or nil
+    parts[#parts + 1] = part
+    table.insert(part and taken or unknown, part and input or input.path)
     readable[input.argument] = readable[input.argument] or part ~= nil
     for kind, entries in pairs(log) do
       table.move(source.log[kind], 1, #source.log[kind], #entries + 1, entries)
@@ -276,6 +308,7 @@ local function read_files(job, inputs, log)
       { message = message:format(text.count(#unknown, "file"), text.names(unknown, 3)) }
     )
   end
+  reconcile(job, parts, taken)
   return parts
 end
 
@@ -288,13 +321,20 @@ local function use_threads(count)
   return setmetatable({}, { __close = function() core.threads(count and before) end })
 end
 
+---@param options any read options, or a parsed command line
+---@return moonstat.ReadOptions
+local function checked(options)
+  local is_command_line = type(options) == "table" and type(options.with) == "function"
+  return problem.check_options(is_command_line and options:with {} or options, OPTIONS)
+end
+
 ---Reads files, folders or globs into one frame. With several files, a `file` column tells them
 ---apart. Warnings go to standard error, and stay in the frame.
 ---@param arguments string|string[] "-" is standard input
----@param options moonstat.ReadOptions?
+---@param options (moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
 function read.read(arguments, options)
-  options = problem.check_options(options, OPTIONS)
+  options = checked(options)
   local _ <close> = use_threads(options.threads)
   local job, inputs = new_job(options), paths.expand(arguments)
   job.many = #inputs > 1 or not inputs[1].named
@@ -311,6 +351,8 @@ function read.read(arguments, options)
   end
   frame = filter_rows(job, frame, {})
   check_columns(job)
+  frame = frames.padded(frame, job.needed)
+  if options.sort then frame = frame:sort(options.sort) end
   if options.columns then
     local present = list.filter(
       list.of(options.optional),
@@ -331,14 +373,10 @@ end
 
 ---Reads files as measurements: the one shape that every format maps to.
 ---@param arguments string|string[]
----@param options moonstat.ReadOptions?
+---@param options (moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
 function read.measurements(arguments, options)
-  options = problem.check_options(options, OPTIONS)
-  return read.read(
-    arguments,
-    setmetatable(list.merge(options, { table = "measurements" }), getmetatable(options))
-  )
+  return read.read(arguments, list.merge(checked(options), { table = "measurements" }))
 end
 
 return read
