@@ -54,5 +54,10 @@ int main(int count, char **arguments) {
         fprintf(stderr, "moonstat: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "failed");
     }
     lua_close(L);
+    /* Lua's print does not report a full disk. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status != STATUS_BAD_INPUT) {
+        fputs("moonstat: standard output: cannot write\n", stderr);
+        return STATUS_BAD_INPUT;
+    }
     return status;
 }

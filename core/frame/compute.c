@@ -13,7 +13,10 @@ typedef enum { EXACT, UNDEFINED, OVERFLOWED } integer_outcome;
 static inline integer_outcome integer_quotient(ms_operator operation, int64_t left, int64_t right,
                                                int64_t *result) {
     if (right == 0) return UNDEFINED;
-    if (right == -1 && left == INT64_MIN) return OVERFLOWED;
+    if (right == -1 && left == INT64_MIN) {
+        *result = 0;
+        return operation == MS_MODULO ? EXACT : OVERFLOWED;
+    }
     int64_t remainder = left % right;
     bool rounded_up = remainder != 0 && (remainder < 0) != (right < 0);
     if (operation == MS_MODULO) {

@@ -81,13 +81,14 @@ double ms_stdev(const double *values, size_t count, double mean) {
 
 /* A running product, with its exponent kept apart, is more exact than a sum of logarithms. */
 double ms_geomean(const double *values, size_t count, double origin) {
+    if (count == 0) return NAN;
     long double product = 1;
     int64_t exponent = 0;
     for (size_t i = 0; i < count; i++) {
         double value = values[i] + origin;
         if (value <= 0) return NAN;
         product *= value;
-        if (i % 8 == 7 && isfinite(product)) {
+        if ((i % 8 == 7 || i + 1 == count) && isfinite(product)) {
             int step;
             product = frexpl(product, &step);
             exponent += step;

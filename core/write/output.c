@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MAX_LINKS = 40 };
 
 static bool adopt(ms_output *output, int descriptor, ms_error *error) {
     output->descriptor = descriptor;
@@ -43,19 +46,42 @@ static bool is_standard_output(const struct stat *status) {
            standard.st_ino == status->st_ino;
 }
 
+/* Follows symbolic links to the name that they end at, which need not exist yet. */
+static bool follow_links(char target[PATH_MAX], const char *path, ms_error *error) {
+    size_t folder_length = 0;
+    char link[PATH_MAX];
+    for (int hops = 0; hops <= MAX_LINKS; hops++) {
+        size_t room = PATH_MAX - folder_length;
+        if (strlen(path) >= room) return ms_fail_system(error, ENAMETOOLONG);
+        snprintf(target + folder_length, room, "%s", path);
+        ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0) return true;
+        link[length] = '\0';
+        const char *slash = strrchr(target, '/');
+        folder_length = slash && link[0] != '/' ? (size_t)(slash - target) + 1 : 0;
+        path = link;
+    }
+    return ms_fail_system(error, ELOOP);
+}
+
+/* The temporary file goes beside the real one, so that a symbolic link stays a link. */
+static bool open_replacement(ms_output *output, const char *path, ms_error *error) {
+    char target[PATH_MAX];
+    return follow_links(target, path, error) && open_temporary(output, target, error);
+}
+
 bool ms_output_open(ms_output *output, const char *path, ms_error *error) {
     struct stat status;
     bool standard = strcmp(path, "-") == 0;
-    if (!standard && stat(path, &status) != 0) return open_temporary(output, path, error);
+    if (!standard && stat(path, &status) != 0) return open_replacement(output, path, error);
     if (standard || is_standard_output(&status)) {
         return adopt(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), error);
     }
     if (!S_ISREG(status.st_mode)) return adopt(output, open(path, O_WRONLY | O_CLOEXEC), error);
 
-    /* An existing file keeps its permissions, and a symbolic link stays one. */
-    char target[PATH_MAX];
-    if (access(path, W_OK) != 0 || !realpath(path, target)) return ms_fail_system(error, errno);
-    if (!open_temporary(output, target, error)) return false;
+    if (access(path, W_OK) != 0) return ms_fail_system(error, errno);
+    if (!open_replacement(output, path, error)) return false;
+    /* An existing file keeps its permissions. */
     fchmod(output->descriptor, status.st_mode & 0777);
     return true;
 }
@@ -67,8 +93,13 @@ bool ms_output_write(ms_output *output, ms_text text, ms_error *error) {
     }
     for (size_t done = 0; done < text.length;) {
         ssize_t written = write(output->descriptor, text.bytes + done, text.length - done);
-        if (written < 0 && errno != EINTR) return ms_fail_system(error, errno);
-        if (written > 0) done += (size_t)written;
+        if (written >= 0) {
+            done += (size_t)written;
+        } else if (errno == EAGAIN) { /* whoever made the pipe left it non-blocking */
+            poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return ms_fail_system(error, errno);
+        }
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "base/threads.h"
 
 #include <csv.h>
+#include <ctype.h>
 #include <stdio.h>
 
 enum { CELLS_PER_JOB = 16 << 10 };
@@ -32,8 +33,9 @@ static bool is_json(ms_form form) {
 }
 
 static bool needs_quotes(ms_text text, char separator) {
-    if (text.length > 0 && (text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' '))
-        return true;
+    /* Bare, these could be taken for a blank line, a comment or padding. */
+    if (text.length == 0 || text.bytes[0] == '#') return true;
+    if (text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' ') return true;
     for (size_t i = 0; i < text.length; i++) {
         char byte = text.bytes[i];
         if (byte == separator || byte == '"' || (unsigned char)byte < ' ') return true;
@@ -41,16 +43,34 @@ static bool needs_quotes(ms_text text, char separator) {
     return false;
 }
 
+static bool is_one_of(char byte, const char *set) {
+    return byte != '\0' && strchr(set, byte) != NULL;
+}
+
+/* Whether a spreadsheet might run the text. Flags such as `-O2 -march=native` can call nothing,
+ * and are too common as parameters to be altered. */
+static bool is_formula(ms_text text) {
+    if (text.length < 2 || !is_one_of(text.bytes[0], "=+-@\t\r")) return false;
+    if (text.bytes[0] != '-') return true;
+    for (size_t i = 1; i < text.length; i++) {
+        char byte = text.bytes[i];
+        if (!isalnum((unsigned char)byte) && !is_one_of(byte, "-_=. ")) return true;
+    }
+    return false;
+}
+
 static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {
-    bool guarded = (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && text.length > 1 &&
-                   text.bytes[0] && strchr("=+-@\t\r", text.bytes[0]);
+    bool guarded = (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && is_formula(text);
     if (!needs_quotes(text, self->separator)) {
         if (guarded) ms_buffer_append_byte(line, '\'');
         ms_buffer_append(line, text.bytes, text.length);
     } else if (ms_buffer_reserve(line, 2 * text.length + 3)) {
         char *start = line->bytes + line->length;
         line->length += guarded + csv_write(start + guarded, SIZE_MAX, text.bytes, text.length);
-        if (guarded) memcpy(start, "\"'", 2);
+        if (guarded) {
+            start[0] = '"';
+            start[1] = '\'';
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 ---@meta moonstat.core
 -- The types of the C bindings in core/bind, for the type checker. This file is never run.
 
+-- A signature cannot be broken across lines.
+-- luacheck: no max comment line length
+
 ---@alias moonstat.Value number|string|boolean
 
 ---One typed column. `#column` is its length, and `column[i]` a cell, or nil where it is missing.

@@ -9,6 +9,25 @@ function list.of(value)
   return { value }
 end
 
+---Whether a table has only the keys 1, 2, 3 and so on.
+---@param items table
+---@return boolean
+function list.is(items)
+  local count = 0
+  for _ in pairs(items) do
+    count = count + 1
+    if rawget(items, count) == nil then return false end
+  end
+  return true
+end
+
+---Adds items to the end of a list, in place.
+---@param items any[]
+---@param more any[]?
+function list.extend(items, more)
+  if more then table.move(more, 1, #more, #items + 1, items) end
+end
+
 ---@param items any[]?
 ---@return table<any, true>
 function list.set(items)

@@ -72,7 +72,13 @@ function stats.column_of(samples)
   end
   local length = math.tointeger(rawget(samples --[[@as table]], "n")) or 0
   for key in pairs(samples) do
-    if math.type(key) == "integer" and key > length then length = key end
+    if math.type(key) == "integer" and key >= 1 then
+      length = math.max(length, key)
+    elseif key ~= "n" then
+      problem.misuse(
+        ("the samples should be a column or an array, but have the key '%s'"):format(key)
+      )
+    end
   end
   return columns.of(samples --[[@as table]], length)
 end
@@ -119,7 +125,8 @@ function public.percentile(samples, percent)
   if type(percent) ~= "number" or percent < 0 or percent > 100 or percent ~= percent then
     problem.misuse "a percentile is a number from 0 to 100"
   end
-  local name = "p" .. (percent < 1e-4 and ("%.20f"):format(percent) or core.spell(percent))
+  local name = "p"
+    .. (percent < 1e-4 and ("%.20f"):format(math.abs(percent)) or core.spell(percent))
   return public.describe(samples, { name })[name]
 end
 

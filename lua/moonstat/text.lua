@@ -8,15 +8,23 @@ local ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
 ---@param character string
 ---@return string
 local function escape(character)
-  return ESCAPES[character] or ("\\x%02x"):format(utf8.codepoint(character))
+  local point = utf8.codepoint(character)
+  return ESCAPES[character] or (point <= 0xFF and "\\x%02x" or "\\u{%x}"):format(point)
 end
+
+-- ASCII's and Latin-1's controls; then Unicode's line breaks, and its marks that reorder a line.
+local CONTROLS = { "[\0-\31\127]", "\xC2[\x80-\x9F]", "\xE2\x80[\xA8-\xAE]", "\xE2\x81[\xA6-\xA9]" }
 
 ---Spells out control characters, so that a name from a file cannot drive the terminal.
 ---@param value string
 ---@return string
 function text.printable(value)
   if not value:find "[^ -~]" then return value end
-  return (core.as_utf8(value):gsub("[\0-\31\127]", escape):gsub("\xC2[\x80-\x9F]", escape))
+  value = core.as_utf8(value)
+  for _, control in ipairs(CONTROLS) do
+    value = value:gsub(control, escape)
+  end
+  return value
 end
 
 -- Ranges of code points that take no cell (combining marks) or two (East Asian, emoji).

@@ -40,6 +40,7 @@ define("W", 0, 1, "W watt watts")
 define("J", -3, 1, "mJ")
 define("J", -6, 1, "uJ µJ")
 define("W", -3, 1, "mW")
+define("Hz", -3, 1, "mHz")
 define("%", 0, 1, "% pct percent")
 for power, prefix in ipairs { "k", "m", "g", "t" } do
   local spellings = ("@B ~B ~b ~byte ~bytes"):gsub(
@@ -110,6 +111,8 @@ end
 ---@return number
 function public.convert(value, from, to)
   problem.expect(value, "number", "the value")
+  problem.expect(from, "string", "the unit")
+  problem.expect(to, "string|nil", "the unit to convert to")
   local source, target = units.scale(from), units.scale(to or public.base(from))
   if source.base ~= target.base then
     problem.misuse(("cannot convert '%s' to '%s'"):format(from, to))
@@ -120,35 +123,69 @@ function public.convert(value, from, to)
 end
 
 -- As the end of a header, these more often mean something else: time_min is a minimum.
-local NOT_SUFFIXES = list.set { "min", "h", "B", "J", "W" }
+local NOT_SUFFIXES = list.set { "min", "h", "b", "j", "w" }
+
+---@param word string
+---@return moonstat.Scale?
+local function suffix_scale(word)
+  return not NOT_SUFFIXES[word:lower()] and simple_scale(word) or nil
+end
+
+---Whether the unit is a rate, or a known amount for each operation.
+---@param unit string
+---@return boolean
+local function is_quotient(unit)
+  if not (unit:find "/" or unit:find "Bps$") then return false end
+  local base = units.scale(unit).base
+  return base:find "/s$" ~= nil or SCALES[base] ~= nil
+end
+
+---Splits `bytes_per_second`, `time_ns_per_op` and `Requests per sec`.
+---@param header string
+---@return string? name, string? unit
+local function split_per(header)
+  local counted, per = header:match "^(.+)[_ ][Pp]er[_ ](%a+)$"
+  if not counted then return nil end
+  local name, amount = counted:match "^(.+)[_ ](%a+)$"
+  if not name or not simple_scale(amount) or amount:lower() == "min" then
+    name, amount = header, simple_scale(counted) and counted or ""
+  end
+  local unit = amount .. "/" .. per
+  if is_quotient(unit) then return name, unit end
+  return header
+end
+
+---Splits `time_ms`, and also `rate_mb_s` and `ops_sec`, in which the seconds divide.
+---@param header string
+---@return string name, string? unit
+local function split_suffix(header)
+  local name, unit = header:match "^(.+)[_ .]([^_ .]+)$"
+  if not name then
+    return header, (suffix_scale(header) or is_quotient(header)) and header or nil
+  end
+  if is_quotient(unit) then return name, unit end
+  local scale = suffix_scale(unit)
+  if not scale then return header end
+  local rate_name, amount = name:match "^(.-)[_ ]?(%a+)$"
+  if scale.base ~= "s" or not amount then return name, unit end
+  if (suffix_scale(amount) or {}).base == "B" then
+    return rate_name ~= "" and rate_name or header, amount .. "/" .. unit
+  end
+  if amount == "ops" then return header, "ops/" .. unit end
+  return name, unit
+end
 
 ---Splits a header such as `Time (ns)`, `rss [MiB]`, `time_ms` or `bytes_per_second`.
 ---@param header string
 ---@return string name, string? unit
 function public.split_header(header)
+  problem.expect(header, "string", "the header")
   local name, unit = header:match "^(.-)%s*[(%[]([^()%[%]]+)[)%]]$"
-  if name and name ~= "" and (simple_scale(unit) or units.scale(unit).base:find "/s$") then
-    return name, unit
-  end
-  local counted, per = header:match "^(.+)_per_(%a+)$"
-  if counted and (simple_scale(per) or {}).base == "s" then
-    name, unit = counted:match "^(.+)_(%a+)$"
-    if name and simple_scale(unit) then return name, unit .. "/" .. per end
-    return header, (simple_scale(counted) and counted or "") .. "/" .. per
-  end
-  name, unit = header:match "^(.+)[_ .]([^_ .]+)$"
-  local scale = name and not NOT_SUFFIXES[unit] and simple_scale(unit)
-  if not scale then
-    scale = not NOT_SUFFIXES[header] and simple_scale(header)
-    return header, scale and header or nil
-  end
-  -- In `rate_mb_s` and `ops_sec`, the seconds divide.
-  local rate_name, amount = name:match "^(.-)[_ ]?(%a+)$"
-  if scale.base == "s" and amount and (simple_scale(amount) or {}).base == "B" then
-    return rate_name ~= "" and rate_name or header, amount .. "/" .. unit
-  end
-  if scale.base == "s" and amount == "ops" then return header, "ops/" .. unit end
-  return name, unit
+  if name and name ~= "" and (simple_scale(unit) or is_quotient(unit)) then return name, unit end
+  if name then return header end
+  name, unit = split_per(header)
+  if name then return name, unit end
+  return split_suffix(header)
 end
 
 local DECIMAL = { [0] = "", "k", "M", "G", "T", "P" }
@@ -166,46 +203,45 @@ local function rounded(value)
   return ("%#.3g"):format(value)
 end
 
+---@param value number
+---@return string # every digit of a whole number
+local function counted(value)
+  local whole = math.type(value) == "integer" or (value % 1 == 0 and math.abs(value) < 1e15)
+  return whole and text.grouped(("%d"):format(value)) or rounded(value)
+end
+
+---Scales a value in a base unit to the prefix that leaves it at most three whole digits.
+---@param value number
+---@param base string
+---@return number value, string prefix
+local function prefixed(value, base)
+  local in_bytes = base == "B" or base == "B/s"
+  local prefixes = base == "s" and SMALL
+    or in_bytes and BINARY
+    or (base:find "/s$" or base == "Hz") and DECIMAL
+  if not prefixes or value == 0 or math.abs(value) == math.huge then return value, "" end
+  local step, power = in_bytes and 1024 or 1000, 0
+  while prefixes[power + 1] and math.abs(value) >= 999.5 do
+    value, power = value / step, power + 1
+  end
+  while prefixes[power - 1] and power <= 0 and math.abs(value) < 0.9995 do
+    value, power = value * step, power - 1
+  end
+  return value, prefixes[power]
+end
+
 ---A value for people, in the unit that suits its size: "1.42 µs", "3.50 GiB", "1,234,567".
 ---@param value number
 ---@param unit string?
 ---@return string
 function public.format(value, unit)
   problem.expect(value, "number", "the value")
-  if not unit or unit == "" then
-    return value == math.floor(value)
-        and math.abs(value) < 1e15
-        and text.grouped(("%.0f"):format(value))
-      or rounded(value)
-  end
+  if not unit or unit == "" then return counted(value) end
   local base = public.base(unit)
-  value = public.convert(value, unit)
-  if base == "%" then return rounded(value) .. "%" end
-  local in_bytes, is_rate = base == "B" or base == "B/s", base:find "/s$"
-  local prefixes = base == "s" and SMALL
-    or in_bytes and BINARY
-    or (is_rate or base == "Hz") and DECIMAL
-  local step, power = in_bytes and 1024 or 1000, 0
-  while
-    prefixes
-    and prefixes[power + 1]
-    and math.abs(value) >= 999.5
-    and math.abs(value) < math.huge
-  do
-    value, power = value / step, power + 1
-  end
-  while
-    prefixes
-    and prefixes[power - 1]
-    and power <= 0
-    and value ~= 0
-    and math.abs(value) < 0.9995
-  do
-    value, power = value * step, power - 1
-  end
-  local whole_bytes = base == "B" and power == 0 and value == math.floor(value)
-  local digits = whole_bytes and ("%.0f"):format(value) or rounded(value)
-  return digits .. " " .. (prefixes and prefixes[power] or "") .. base
+  local scaled, prefix = prefixed(public.convert(value, unit) * 1.0, base)
+  if base == "%" then return rounded(scaled) .. "%" end
+  local digits = base == "B" and prefix == "" and counted(scaled) or rounded(scaled)
+  return digits .. " " .. prefix .. base
 end
 
 return units

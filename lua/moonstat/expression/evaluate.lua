@@ -63,7 +63,8 @@ end
 ---@return boolean
 local function is_nil(node) return node.operator == "literal" and node.value == nil end
 
----@type table<string, fun(node: moonstat.Expression, operands: moonstat.Column[], length: integer): moonstat.Column>
+---Each takes the node, its operands as columns, and the length of the column to give.
+---@type table<string, function>
 local OPERATORS = {}
 
 local function compare(node, operands, length)
@@ -77,7 +78,8 @@ local function compare(node, operands, length)
 end
 
 local function calculate(node, operands, length)
-  check_kind(node, operands, "numbers", 2)
+  check_kind(node, operands, "numbers", #operands)
+  if #operands == 1 then return core.arithmetic("*", columns.scalar(-1), operands[1], length) end
   return core.arithmetic(node.operator, operands[1], operands[2], length)
 end
 

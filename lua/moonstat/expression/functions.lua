@@ -54,12 +54,11 @@ define_math("log", 2, function(arguments, length)
   return core.arithmetic("/", core.math("log", value), core.math("log", base), length)
 end)
 
+---Runs a Lua function over columns. A missing argument gives a missing result.
 ---@param name string
----@param least integer
----@param most integer
----@param takes "text"?
 ---@param change function
-local function define_by_value(name, least, most, takes, change)
+---@return fun(arguments: moonstat.Column[], length: integer): moonstat.Column
+local function by_value(name, change)
   local function guarded(...)
     for index = 1, select("#", ...) do
       if select(index, ...) == nil then return nil end
@@ -68,36 +67,46 @@ local function define_by_value(name, least, most, takes, change)
     if not done then problem.misuse(("%s in an expression failed: %s"):format(name, result)) end
     return result
   end
-  local function run(arguments, length) return columns.apply(guarded, arguments, length) end
-  functions[name] = { least = least, most = most, takes = takes, run = run }
+  return function(arguments, length) return columns.apply(guarded, arguments, length) end
 end
 
-define_by_value("len", 1, 1, "text", string.len)
-define_by_value("lower", 1, 1, "text", string.lower)
-define_by_value("upper", 1, 1, "text", string.upper)
-define_by_value("sub", 2, 3, "text", string.sub)
-define_by_value("find", 2, 4, "text", string.find)
-define_by_value("match", 2, 3, "text", string.match)
-define_by_value("gsub", 3, 4, "text", string.gsub)
-define_by_value("format", 1, 64, "text", string.format)
+---@param name string of a function in Lua's string library
+---@param least integer
+---@param most integer
+local function define_string(name, least, most)
+  local run = by_value(name, string[name])
+  functions[name] = { least = least, most = most, takes = "text", run = run }
+end
 
-define_by_value(
-  "tostring",
-  1,
-  1,
-  nil,
-  function(value) return type(value) == "number" and core.spell(value) or tostring(value) end
-)
+define_string("len", 1, 1)
+define_string("lower", 1, 1)
+define_string("upper", 1, 1)
+define_string("reverse", 1, 1)
+define_string("byte", 1, 2)
+define_string("rep", 2, 3)
+define_string("sub", 2, 3)
+define_string("find", 2, 4)
+define_string("match", 2, 3)
+define_string("gsub", 3, 4)
+define_string("format", 1, 64)
+
+---@param value moonstat.Value
+---@return string
+local function spell(value)
+  if type(value) == "number" then return core.spell(value) end
+  return tostring(value)
+end
+
+functions.tostring = { least = 1, most = 1, run = by_value("tostring", spell) }
+
+local in_base = by_value("tonumber", function(value, base) return tonumber(spell(value), base) end)
 
 functions.tonumber = {
   least = 1,
   most = 2,
   run = function(arguments, length)
     local column = arguments[1]
-    if arguments[2] then
-      local function convert(value, base) return value and tonumber(tostring(value), base) end
-      return columns.apply(convert, arguments, length)
-    end
+    if arguments[2] then return in_base(arguments, length) end
     if columns.is_numeric(column) then return column end
     return column.type == "text" and core.numbers(column) or core.empty_column(#column)
   end,

@@ -133,7 +133,7 @@ for event, operator in pairs {
   metatable[event] = binary(operator)
 end
 
-function metatable.__unm(operand) return expression.node("-", 0, operand) end
+function metatable.__unm(operand) return expression.node("-", operand) end
 function metatable.__bnot(operand) return expression.node("not", operand) end
 
 function metatable.__lt()

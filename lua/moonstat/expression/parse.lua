@@ -38,7 +38,7 @@ local BINDING = {
   [".."] = { 5, 4 }, ["+"] = { 6, 6 }, ["-"] = { 6, 6 },
   ["*"] = { 7, 7 }, ["/"] = { 7, 7 }, ["//"] = { 7, 7 }, ["%"] = { 7, 7 }, ["^"] = { 10, 9 },
 }
-local UNARY_BINDING, MAX_DEPTH = 8, 200
+local UNARY_BINDING, MAX_DEPTH = 8, 64
 
 local HINTS = {
   ["="] = "equality is written ==",
@@ -50,8 +50,11 @@ local HINTS = {
   ["'"] = "a string is not closed, or has an unknown escape",
 }
 local ODD_NAME_HINT = 'a column with an odd name is written col "Duration (ns)"'
-local CONSTANTS =
-  { ["true"] = true, ["false"] = false, ["math.pi"] = math.pi, ["math.huge"] = math.huge }
+-- stylua: ignore
+local CONSTANTS = {
+  ["true"] = true, ["false"] = false, ["math.pi"] = math.pi, ["math.huge"] = math.huge,
+  ["math.mininteger"] = math.mininteger, ["math.maxinteger"] = math.maxinteger,
+}
 
 ---@class moonstat.Parser
 ---@field text string
@@ -163,7 +166,7 @@ function Parser:operation(limit)
   if self:take("name", "not") then
     node = expression.node("not", self:operation(UNARY_BINDING))
   elseif self:take("symbol", "-") then
-    node = expression.node("-", 0, self:operation(UNARY_BINDING))
+    node = expression.node("-", self:operation(UNARY_BINDING))
   elseif self:take("symbol", "#") then
     node = expression.node("len", self:operation(UNARY_BINDING))
   else

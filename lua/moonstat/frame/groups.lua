@@ -57,6 +57,9 @@ local function aggregates_in(value, statistics)
   end
   for _, aggregate in ipairs(value) do
     problem.check_options(aggregate, { "string|table|function", "string", as = "string" }, "key")
+    if not (aggregate[1] and aggregate[2]) then
+      problem.misuse("an aggregate needs a column and a statistic", 'for example { "ms", "sum" }')
+    end
   end
   return value
 end
@@ -78,18 +81,22 @@ function Groups:summarize(value, statistics)
     local wanted = list.map(own, function(entry) return entry[2] end)
     for index, result in ipairs(stats.aggregate(column, label, self.ids, #self, wanted)) do
       local name = own[index].as or wanted[index]
-      cells[name], units[name] =
-        result, not stats.UNITLESS[wanted[index]] and known_units[input] or nil
+      cells[name] = result
+      units[name] = not stats.UNITLESS[wanted[index]] and known_units[input] or nil
     end
   end
+  local parameters = frame.meta.parameters and {}
+  local is_parameter = list.set(frame.meta.parameters)
   for index, key in ipairs(self.keys) do
-    names[index] = cells[key] and "param." .. key or key
-    cells[names[index]] = core.take(frame:column(key), self.firsts)
+    local name = cells[key] and "param." .. key or key
+    names[index], units[name] = name, known_units[key]
+    cells[name] = core.take(frame:column(key), self.firsts)
+    if parameters and is_parameter[key] then parameters[#parameters + 1] = name end
   end
   for _, entry in ipairs(aggregates) do
     names[#names + 1] = entry.as or entry[2]
   end
-  return frames.new(names, cells, #self, frame):with_meta { units = units }
+  return frames.new(names, cells, #self, frame):with_meta { units = units, parameters = parameters }
 end
 
 ---The rows that remain without the first and last few of each group, in the frame's order.

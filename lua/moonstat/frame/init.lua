@@ -11,7 +11,7 @@ local frames = {}
 ---Facts about a frame. Plugins add their own.
 ---@class moonstat.Meta
 ---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
----@field units table<string, string|true>? By column, its unit, or true if the row's `unit` cell has it.
+---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
 ---@field footnote string? Shown below the table on a terminal.
 ---@field [string] any
 
@@ -71,14 +71,23 @@ function frames.new(names, by_name, length, parent)
   }, metatable)
 end
 
----Column names from a method's arguments: several strings, or one list.
+---Column names from a method's arguments, each a name or a list of names.
 ---@param ... string|string[]
 ---@return string[]
 function frames.names_in(...)
-  local first = ...
-  local names = type(first) == "table" and table.move(first, 1, #first, 1, {}) or { ... }
-  for _, name in ipairs(names) do
-    problem.expect(name, "string", "a column's name")
+  local names = {}
+  for index = 1, select("#", ...) do
+    local given = list.of((select(index, ...)))
+    if not list.is(given) then
+      problem.misuse(
+        "columns should be given by name",
+        "a formula gets a name from frame:derive { name = ... }"
+      )
+    end
+    for _, name in ipairs(given) do
+      problem.expect(name, "string", "a column's name")
+      names[#names + 1] = name
+    end
   end
   return names
 end
@@ -124,8 +133,9 @@ function frames.padded(frame, names)
 end
 
 ---Makes a frame from a list of rows, each a table by column name.
+---Without `columns`, those of measurements come first and the rest are sorted.
 ---@param rows table[]
----@param options { columns: string[]?, meta: moonstat.Meta? }? Without `columns`, those of measurements come first and the rest are sorted.
+---@param options { columns: string[]?, meta: moonstat.Meta? }?
 ---@return moonstat.Frame
 function frames.from_rows(rows, options)
   problem.expect(rows, "table", "the rows")
@@ -150,51 +160,69 @@ function frames.from_rows(rows, options)
   return frames.new(names, cells, #rows, { meta = options.meta })
 end
 
+---A column keeps its unit unless the parts disagree about it.
+---@param parts moonstat.Frame[]
+---@return table<string, string|true>
+local function common_units(parts)
+  local units, disputed = {}, {}
+  for _, part in ipairs(parts) do
+    for name, unit in pairs(part.meta.units or {}) do
+      disputed[name] = disputed[name] or (units[name] or unit) ~= unit
+      units[name] = not disputed[name] and unit or nil
+    end
+  end
+  return units
+end
+
+---The facts of all the parts. In `meta`, the first part to have a key gives its value.
+---@param parts moonstat.Frame[]
+---@return { meta: table, warnings: table, notes: table }
+local function common_facts(parts)
+  local meta, parameters, warnings, notes = {}, {}, {}, {}
+  for _, part in ipairs(parts) do
+    for key, value in pairs(part.meta) do
+      if meta[key] == nil then meta[key] = value end
+    end
+    list.extend(parameters, part.meta.parameters)
+    list.extend(warnings, part.warnings)
+    list.extend(notes, part.notes)
+  end
+  meta.parameters = meta.parameters and list.union(parameters)
+  meta.units = meta.units and common_units(parts)
+  return { meta = meta, warnings = list.union(warnings), notes = list.union(notes) }
+end
+
 ---Stacks frames. Columns are matched by name, and are missing where a frame lacks them.
 ---@param parts moonstat.Frame[]
 ---@return moonstat.Frame
 function frames.concat(parts)
   problem.expect(parts, "table", "the frames")
+  if not list.is(parts) then
+    problem.misuse("the frames should be in a list", "for example concat { first, second }")
+  end
   local names, pieces, filled, length = {}, {}, {}, 0
-  local facts = { meta = {}, warnings = {}, notes = {} }
-  local parameters, merged = {}, {}
+  local function pad(name)
+    if filled[name] == length then return end
+    table.insert(pieces[name], core.empty_column(length - filled[name]))
+  end
   for _, part in ipairs(parts) do
     frames.expect(part, "each part")
     for _, name in ipairs(part.order) do
       if not pieces[name] then
         names[#names + 1], pieces[name], filled[name] = name, {}, 0
       end
-      if filled[name] < length then
-        table.insert(pieces[name], core.empty_column(length - filled[name]))
-      end
+      pad(name)
       table.insert(pieces[name], part.cells[name])
       filled[name] = length + #part
     end
     length = length + #part
-    for key, value in pairs(part.meta) do
-      if facts.meta[key] == nil then facts.meta[key] = value end
-    end
-    table.move(
-      part.meta.parameters or {},
-      1,
-      #(part.meta.parameters or {}),
-      #parameters + 1,
-      parameters
-    )
-    for _, kind in ipairs { "warnings", "notes" } do
-      for _, entry in ipairs(part[kind]) do
-        if not merged[entry] then table.insert(facts[kind], entry) end
-        merged[entry] = true
-      end
-    end
   end
   local cells = {}
   for name, piece in pairs(pieces) do
-    if filled[name] < length then piece[#piece + 1] = core.empty_column(length - filled[name]) end
+    pad(name)
     cells[name] = #piece == 1 and piece[1] or core.concat(piece)
   end
-  facts.meta.parameters = facts.meta.parameters and list.union(parameters)
-  return frames.new(names, cells, length, facts)
+  return frames.new(names, cells, length, common_facts(parts))
 end
 
 ---The names of the columns, in order.
@@ -231,7 +259,8 @@ function Frame:rows()
   local number = 0
   return function()
     number = number + 1
-    if number <= self.length then return row_at(self, number), number end ---@diagnostic disable-line: missing-return
+    ---@diagnostic disable-next-line: missing-return
+    if number <= self.length then return row_at(self, number), number end
   end
 end
 
@@ -358,7 +387,10 @@ end
 ---Groups the rows that agree in some columns. Groups keep the order of their first rows.
 ---@param ... string|string[]
 ---@return moonstat.Groups
-function Frame:group_by(...) return require("moonstat.frame.groups").new(self, frames.names_in(...)) end
+function Frame:group_by(...)
+  local keys = frames.names_in(...)
+  return require("moonstat.frame.groups").new(self, keys)
+end
 
 ---Statistics over all the rows, as a frame of one row; see `groups:summarize`.
 ---@param value string|moonstat.Expression|function|moonstat.Aggregate[]
@@ -370,7 +402,10 @@ function Frame:summarize(value, statistics) return self:group_by():summarize(val
 ---@param form moonstat.Form? "table" by default
 ---@param options moonstat.WriteOptions?
 ---@return string
-function Frame:format(form, options) return require("moonstat.output").format(self, form, options) end
+function Frame:format(form, options)
+  local output = require "moonstat.output"
+  return output.format(self, form, options)
+end
 
 ---Writes the frame, whole or not at all, in the form that the path's ending names.
 ---@param path string "-" is standard output

@@ -35,8 +35,10 @@ function output.form_for(path, form)
     end
     return form
   end
-  if not path or path == "-" or path:find "^/dev/" then return "table" end
-  form = BY_ENDING[(path:match "%.(%w+)$" or ""):lower()]
+  if not path or path == "-" then return "table" end
+  local ending = path:match "%.(%w+)$"
+  if not ending and path:find "^/dev/" then return "table" end
+  form = BY_ENDING[(ending or ""):lower()]
   if not form then
     local endings = table.concat(list.sorted_keys(BY_ENDING), ", .")
     problem.input(path, nil, "the ending names no output form", "use --to, or one of ." .. endings)
@@ -79,7 +81,7 @@ end
 function output.format(frame, form, options)
   options = problem.check_options(options, OPTIONS)
   local sink <close> = assert(core.output())
-  local written, message = emit(sink, frame, output.form_for(nil, form), options, {})
+  local written, message = emit(sink, frame, output.form_for(nil, form or options.to), options, {})
   if not written then problem.misuse(message) end
   return sink:text()
 end
