@@ -125,13 +125,11 @@ for name in pairs(require "moonstat.expression.functions") do
   Expression[name] = function(...) return expression.node(name, ...) end
 end
 
--- stylua: ignore
-for event, operator in pairs {
-  __add = "+", __sub = "-", __mul = "*", __div = "/", __idiv = "//", __mod = "%", __pow = "^",
-  __concat = "..", __band = "and", __bor = "or",
-} do
-  metatable[event] = binary(operator)
-end
+metatable.__add, metatable.__sub = binary "+", binary "-"
+metatable.__mul, metatable.__div = binary "*", binary "/"
+metatable.__idiv, metatable.__mod = binary "//", binary "%"
+metatable.__pow, metatable.__concat = binary "^", binary ".."
+metatable.__band, metatable.__bor = binary "and", binary "or"
 
 function metatable.__unm(operand) return expression.node("-", operand) end
 function metatable.__bnot(operand) return expression.node("not", operand) end

@@ -65,14 +65,13 @@ local Parser = {}
 Parser.__index = Parser
 
 ---@param expected string
+---@return any # never: it raises, and so can stand for the value that is lacking
 function Parser:fail(expected)
   local token = self.tokens[self.next]
   local place = token and ("at '%s'"):format(self.text:sub(token[1])) or "at the end"
   local message = ("in the expression '%s': expected %s %s"):format(self.text, expected, place)
-  problem.misuse(
-    message,
-    token and (HINTS[token[3]] or token[2] == "name" and ODD_NAME_HINT) or nil
-  )
+  local hint = token and (HINTS[token[3]] or token[2] == "name" and ODD_NAME_HINT) or nil
+  return problem.misuse(message, hint)
 end
 
 ---Takes the next token if it is of that kind, and has that text if one is given.
@@ -151,7 +150,8 @@ function Parser:primary()
   end
   while self:take("symbol", ":") do
     local method = self:take "name" or self:fail "a function's name"
-    node = call(method, self:arguments { node } or self:fail "arguments")
+    local operands = self:arguments { node } or self:fail "arguments"
+    node = call(method, operands)
   end
   return node
 end

@@ -72,7 +72,7 @@ local LATEX = {
 ---@param value string
 ---@return string
 local function escape_latex(value)
-  local function escape(character) return LATEX[character] or "\\" .. character end
+  local function escape(character) return LATEX[character] or ("\\" .. character) end
   value = text.printable(value):gsub("[\\~^<>|%[%]*&%%$#_{}]", escape)
   return (value:gsub("%-%-+", function(dashes) return ("-{}"):rep(#dashes) end)) -- no ligatures
 end
