@@ -1,0 +1,108 @@
+-- One pass over a file: what is wanted from it, its runs, and the lines that are not counters.
+local moonstat = require "moonstat"
+
+local col = moonstat.col
+
+---A record is a line of any form: the cells of `counters`, and `metric`, `metric_value`, `group`.
+---@class perf.Pass
+---@field source moonstat.Source
+---@field columns string[]? The cells to decode; nil for all.
+---@field with_metrics boolean Whether records with no event are wanted.
+---@field separator string?
+---@field marked boolean? Whether the file says where its runs start.
+---@field runs table[]? The titles and footers of the text form.
+---@field package wants_run boolean
+---@field package foreign integer
+---@field package first_foreign integer?
+local Pass = {}
+Pass.__index = Pass
+
+---By source, what its measurements need to know besides the counters.
+---@type table<moonstat.Source, { runs: table[], marked: boolean? }>
+Pass.facts = setmetatable({}, { __mode = "k" })
+
+-- What perf says besides its counts.
+local REMARKS = {
+  "^%s*$",
+  "^Some events weren't counted",
+  "^%s+echo %d > /proc/sys/kernel/nmi_watchdog",
+  "^%s+perf stat %.%.%.",
+  "^The events in group usually have to be",
+  "^Events %a+abled",
+}
+
+---@param source moonstat.Source
+---@param columns string[]?
+---@param with_metrics boolean
+---@param separator string?
+---@return perf.Pass
+function Pass.new(source, columns, with_metrics, separator)
+  local pass = { source = source, with_metrics = with_metrics, separator = separator, foreign = 0 }
+  pass.wants_run = not columns
+  if columns then
+    -- These two decide which table a record belongs to.
+    pass.columns = { "event", "interval", table.unpack(columns) }
+    for _, name in ipairs(columns) do
+      pass.wants_run = pass.wants_run or name == "run"
+    end
+  end
+  return setmetatable(pass, Pass)
+end
+
+---Counts a line that is not perf's.
+---@param line string
+---@param number integer
+function Pass:pass_over(line, number)
+  for _, pattern in ipairs(REMARKS) do
+    if line:find(pattern) then return end
+  end
+  self.foreign, self.first_foreign = self.foreign + 1, self.first_foreign or number
+end
+
+---@param number integer
+function Pass:damaged(number)
+  self.source:warn(number, "skipped: a line of perf's that is cut short or garbled")
+end
+
+---Tells of the lines that were passed over.
+function Pass:finish()
+  if self.foreign == 0 then return end
+  local lines = self.foreign == 1 and "1 line that is" or self.foreign .. " lines that are"
+  self.source:note(("passed over %s not from perf"):format(lines), self.first_foreign)
+end
+
+---A callback for the C readers, which keeps count of the runs and has `parse` do the rest.
+---@param parse fun(line: string, number: integer): table[]? the line's records
+---@return moonstat.Mend
+function Pass:mender(parse)
+  return function(line, number, context)
+    if line:find "^# started on " then
+      context.run, self.marked = (context.run or 0) + 1, true
+      -- Totals are told from intervals run by run, so a second run makes the column necessary.
+      if self.columns and number > 1 and not self.wants_run then
+        self.columns[#self.columns + 1], self.wants_run = "run", true
+      end
+      return false
+    end
+    local kept = {}
+    for _, record in ipairs(parse(line, number) or kept) do
+      if not self.with_metrics then
+        record.metric, record.metric_value = nil, nil
+      end
+      if record.event or self.with_metrics then kept[#kept + 1] = record end
+    end
+    return kept
+  end
+end
+
+---Numbers the runs from 1, though the first may have no heading.
+---@param records moonstat.Frame
+---@return moonstat.Frame
+function Pass:number_runs(records)
+  if not self.wants_run then return records end
+  if not records:has "run" then return records:derive { run = 1 } end
+  if records:column("run")[1] then return records end
+  return records:derive { run = (col "run" | 0) + 1 }
+end
+
+return Pass
