@@ -116,16 +116,13 @@ local function footer_times(runs)
     for _, footer in ipairs(FOOTERS) do
       local metric, value = footer[1], run[footer[2]]
       if value and not (metric == "time" and run.times[1]) then
-        add(
-          run,
-          {
-            metric = metric,
-            value = value,
-            run = run.run,
-            statistic = run.repeats and "mean",
-            count = run.repeats,
-          }
-        )
+        add(run, {
+          metric = metric,
+          value = value,
+          run = run.run,
+          statistic = run.repeats and "mean",
+          count = run.repeats,
+        })
       end
     end
   end

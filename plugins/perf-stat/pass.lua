@@ -59,9 +59,12 @@ function Pass:pass_over(line, number)
   self.foreign, self.first_foreign = self.foreign + 1, self.first_foreign or number
 end
 
+---Warns of a line that is perf's but cannot be trusted.
 ---@param number integer
+---@return table[] # a nameless group, lest the metrics below go to the counter above
 function Pass:damaged(number)
   self.source:warn(number, "skipped: a line of perf's that is cut short or garbled")
+  return { { group = "" } }
 end
 
 ---Tells of the lines that were passed over.

@@ -88,6 +88,7 @@ local function metrics_of(records)
   if not records:has "metric" then return moonstat.frame {} end
   local metrics = fill_down(records):derive {
     metric = col("metric"):map(tidy_label),
+    group = col("group"):map(tidy_label),
     value = records:has "metric_value" and col "metric_value" or moonstat.literal(nil),
   }
   return drop_if_empty(drop_if_empty(metrics:where "metric", "group"), "interval")
@@ -149,7 +150,7 @@ return function(source, request, form, separator)
 
   function tables.metrics()
     local columns = request.columns
-      and { "group", "metric", "metric_value", table.unpack(request.columns) }
+      and { "value", "group", "metric", "metric_value", table.unpack(request.columns) }
     return arrange(metrics_of((read(columns, true))), METRIC_COLUMNS, request.columns)
   end
 

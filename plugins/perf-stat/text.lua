@@ -137,8 +137,9 @@ function Reader:take_line(line, number)
     self:add(record, number)
     self.run.mark = self.run.mark or mark
   elseif not record and self:is_damaged(line) then
-    self.pass:damaged(number)
-    self.counter, self.waiting = nil, {}
+    local gap = self.pass:damaged(number)[1]
+    self.counter, self.waiting, gap.run = nil, {}, self.run.run
+    if self.pass.with_metrics then table.insert(self.records, gap) end
   else
     self.pass:pass_over(line, number)
   end
