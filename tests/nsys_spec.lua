@@ -206,6 +206,11 @@ describe("nsys logs", function()
     end
   end)
 
+  it("warn of a report that is lost with its header", function()
+    local damaged = processing "nvtx_sum" .. COLUMNS:gsub("  Instances ", " and Instances")
+    assert.are.same({ 2 }, warned_lines(read(damaged .. "\n" .. LOG)))
+  end)
+
   it("keep a report that comes twice", function()
     local text = processing "nvtx_sum" .. COLUMNS .. "\n" .. processing "nvtx_sum" .. COLUMNS
     assert.are.equal(2, #read(text, { table = "nvtx_sum_2" }))

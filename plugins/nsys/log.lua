@@ -21,6 +21,7 @@ local logs = {}
 ---@field numbers integer[] The lines' numbers in the file.
 ---@field sections nsys.Section[]
 ---@field announced string[] The reports that nsys set out to make, skipped ones included.
+---@field lost { line: integer, name: string }[] Reports whose header does not fit its rule.
 
 local ANNOUNCEMENTS = {
   "^ *%*%* .* %(([%w_]+)[^()]*%):%s*$",
@@ -155,7 +156,7 @@ end
 ---@param path string
 ---@return nsys.Log
 local function scan(lines, numbers, path)
-  local log = { lines = lines, numbers = numbers, sections = {}, announced = {} }
+  local log = { lines = lines, numbers = numbers, sections = {}, announced = {}, lost = {} }
   -- A table of unknown layout is a report only if nothing else came since its announcement.
   local expected, is_due = nil, false
   local index = 1
@@ -178,6 +179,9 @@ local function scan(lines, numbers, path)
         section.last = (section.form == "json" and end_of_json or end_of_rows)(lines, section)
         table.insert(log.sections, section)
         index, expected, is_due = section.last, nil, false
+      elseif is_due and aligned.extents(lines[index + 1]) then
+        table.insert(log.lost, { line = numbers[index], name = expected })
+        is_due = false
       elseif not is_indented then
         is_due = false
       end

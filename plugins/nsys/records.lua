@@ -32,7 +32,8 @@ function records.json_header(text)
   local unescaped = text:gsub("\\.", "__")
   for start, finish, colon, nested in unescaped:gmatch '()"[^"]*"()%s*(:?)%s*([%[{]?)' do
     if colon ~= "" then
-      local decoded, key = pcall(require("cjson").decode, text:sub(start, finish - 1))
+      local quoted = text:sub(start --[[@as integer]], finish - 1)
+      local decoded, key = pcall(require("cjson").decode, quoted)
       if nested ~= "" or not decoded then return nil end
       if seen[key] then break end
       headers[#headers + 1], seen[key] = key, true

@@ -16,7 +16,8 @@ local reports = require "moonstat.plugins.nsys.reports"
 ---@param request nsys.Request
 ---@return string[]?
 local function wanted_columns(section, request)
-  if not request.columns then return nil end
+  -- Semicolons come from a spreadsheet, where only 1.234.567 in some column shows what 1.234 is.
+  if not request.columns or section.separator == ";" then return nil end
   local wanted = request.measurements and measurements.columns(section.headers) or {}
   table.move(request.columns, 1, #request.columns, #wanted + 1, wanted)
   local asked, first_number = {}, nil
@@ -115,6 +116,9 @@ local function read_log(source, request)
   local log = logs.of_source(source)
   if #log.sections == 0 and #log.announced == 0 then
     source:fail(nil, "there is no report of nsys stats in the file")
+  end
+  for _, lost in ipairs(log.lost) do
+    source:warn(lost.line, ("skipped: all of %s, whose header does not fit"):format(lost.name))
   end
   local tables, names = tables_of(source, log, request)
   if not tables.main then
