@@ -1,17 +1,62 @@
+-- Any table of separated values that no tool's plugin knows.
 local moonstat = require "moonstat"
 
----@param head string
+local SAMPLE_SIZE = 4096
+local MISSING = { na = true, ["n/a"] = true, nan = true, none = true, null = true, ['""'] = true }
+
+---@param path string
+---@return boolean
+local function is_named_as_table(path)
+  local name = path:lower():gsub("%.gz$", ""):gsub("%.zst$", "")
+  return name:find "%.[ct]sv$" ~= nil
+end
+
+---@param sample string
 ---@return boolean # whether nearly every line after the first is one number
-local function is_list_of_numbers(head)
+local function is_list_of_numbers(sample)
   local numbers, others = 0, 0
-  for line in head:sub(1, 4096):gmatch "[^\n]+" do
+  for line in sample:gmatch "[^\n]+" do
     if tonumber((line:gsub(",", "."))) then
       numbers = numbers + 1
-    elseif not line:find "^#" then
+    elseif not line:find "^#" and not MISSING[line:lower()] then
       others = others + 1
     end
   end
   return numbers > 0 and others <= 1 + numbers // 3
+end
+
+---Whether the separators are punctuation: a space follows each, and phrases lie between them.
+---@param sample string
+---@param separator string
+---@return boolean
+local function is_prose(sample, separator)
+  if separator ~= "," and separator ~= ";" or sample:find(separator .. "%S") then return false end
+  local cells, words = 0, select(2, sample:gsub("%S+", ""))
+  for cell in sample:gmatch("[^\n" .. separator .. "]+") do
+    if tonumber(cell) then return false end
+    cells = cells + 1
+  end
+  return words >= 2 * cells
+end
+
+---@param head string
+---@param path string
+---@return boolean
+local function detect(head, path)
+  local dialect = not head:find("\0", 1, true) and moonstat.sniff_csv(head)
+  if not dialect then return false end
+  if is_named_as_table(path) then return true end
+  local sample = head:sub(1, SAMPLE_SIZE)
+  if #dialect.names == 1 then return is_list_of_numbers(sample) end
+  if sample:find "[\1-\8\14-\25]" or is_prose(sample, dialect.separator) then return false end
+  local is_header_alone = dialect.row_count == 1 and dialect.titles == 0
+  if is_header_alone then return not sample:find ", " end
+  return dialect.row_count > math.max(1, dialect.titles / 4) and dialect.regularity >= 0.6
+end
+
+---@type moonstat.Mend
+local function pass_over_comment(line)
+  if line:find "^%s*#" then return false end
 end
 
 ---@type moonstat.Plugin
@@ -19,22 +64,8 @@ return {
   name = "csv",
   description = "A table with commas, tabs, semicolons or bars between its cells",
   priority = 10,
-
-  detect = function(head, path)
-    local dialect = not head:find("\0", 1, true) and moonstat.sniff_csv(head)
-    if not dialect then return false end
-    if path:lower():gsub("%.gz$", ""):gsub("%.zst$", ""):find "%.[ct]sv$" then return true end
-    if #dialect.names == 1 then return is_list_of_numbers(head) end
-    -- Prose has commas too, but not the same number on most of its lines.
-    local is_whole_head = dialect.row_count == 1 and dialect.titles == 0 and not head:find ", "
-    return is_whole_head
-      or dialect.row_count > math.max(1, dialect.titles / 4) and dialect.regularity >= 0.6
-  end,
-
+  detect = detect,
   read = function(source, request)
-    return source:csv {
-      columns = request.columns,
-      mend = function(line) return not line:find "^%s*#" and nil end,
-    }
+    return source:csv { columns = request.columns, mend = pass_over_comment }
   end,
 }

@@ -1,22 +1,53 @@
--- Any JSON document. Each array of objects in it is a table, named by the keys that lead to it.
+-- Any JSON document. Each array in it is a table, named by the keys that lead to it.
 
----The arrays of a decoded document, by path.
+---These names mean something else among tables, so an array that has one gets a dot before it.
+local RESERVED = { main = true, measurements = true, document = true }
+
+---@param path string
+---@return string
+local function table_name(path) return RESERVED[path] and "." .. path or path end
+
+---Lists the arrays of a decoded document that hold anything.
 ---@param value table
----@param path string?
----@param arrays table<string, any[]>
----@return table<string, any[]>
-local function arrays_in(value, path, arrays)
+---@param prefix string
+---@param arrays { path: string, object_count: integer }[]
+---@return { path: string, object_count: integer }[]
+local function list_arrays(value, prefix, arrays)
   for key, item in pairs(value) do
-    if type(key) == "string" and type(item) == "table" then
-      local name = path and path .. "." .. key or key
-      if item[1] ~= nil or next(item) == nil then
-        arrays[name] = item
-      else
-        arrays_in(item, name, arrays)
-      end
+    if type(item) == "table" and item[1] == nil then
+      list_arrays(item, prefix .. key .. ".", arrays)
+    elseif type(item) == "table" then
+      local holds_objects = type(item[1]) == "table" and item[1][1] == nil
+      arrays[#arrays + 1] = { path = prefix .. key, object_count = holds_objects and #item or 0 }
     end
   end
   return arrays
+end
+
+---The longest array of objects is the main table; with none, the document itself is a record.
+---@param source moonstat.Source
+---@param request moonstat.Request
+---@return moonstat.Tables
+local function read(source, request)
+  local first, rest = source:json { columns = request.columns }
+  if type(rest) ~= "table" then return first end
+  local function later(options)
+    options.columns = request.columns
+    return function() return (source:json(options)) end
+  end
+  local main = first.meta.path and table_name(first.meta.path) or "document"
+  local tables, most = { [main] = first.meta.path and first or later { sequence = true } }, #first
+  local arrays = list_arrays(rest, "", {})
+  table.sort(arrays, function(left, right) return left.path < right.path end)
+  for _, array in ipairs(arrays) do
+    local name = table_name(array.path)
+    tables[name] = later { path = array.path }
+    if array.object_count > most then
+      main, most = name, array.object_count
+    end
+  end
+  tables.main = main
+  return tables
 end
 
 ---@type moonstat.Plugin
@@ -24,35 +55,10 @@ return {
   name = "json",
   description = "JSON records: an array of objects, anywhere in the document",
   priority = 20,
-
   detect = function(head)
     return head:find '^%s*{%s*["}]'
       or head:find '^%s*%[%s*[%]%[{"]'
       or head:find "^%s*%[%s*%-?[%d.eE+-]+%s*[,%]]"
   end,
-
-  read = function(source, request)
-    local first, rest = source:json { columns = request.columns }
-    if not rest then return first end
-    local found = first.meta.path
-
-    -- The longest array of objects is the main table; with none, the document itself is a record.
-    local tables, most = { main = found or "document" }, #first
-    function tables.document() return (source:json { sequence = true, columns = request.columns }) end
-    if found then tables.document = nil end
-    for path, items in pairs(arrays_in(rest, nil, {})) do
-      if path == found or #items > 0 and path ~= "main" then
-        local name = path == "measurements" and ".measurements" or path
-        tables[name] = path == found and first
-          or function() return (source:json { path = path, columns = request.columns }) end
-        local is_longer = type(items[1]) == "table"
-          and items[1][1] == nil
-          and (#items > most or #items == most and tables.main ~= found and name < tables.main)
-        if is_longer or tables.main == path then
-          tables.main, most = name, math.max(most, #items)
-        end
-      end
-    end
-    return tables
-  end,
+  read = read,
 }

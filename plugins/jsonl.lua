@@ -1,35 +1,48 @@
+-- JSON Lines that no tool's plugin knows.
+
+local SAMPLE_LINES = 50
+
+---Whether a line starts a value that goes on below, as in a document that is laid out on lines.
+---@param line string
+---@return boolean
+local function opens_document(line)
+  return line:find "^%s*[%[{]%s*$" ~= nil or line:find "^[%[{].*[%[{,]%s*$" ~= nil
+end
+
+---@param head string
+---@param path string
+---@return boolean
+local function detect(head, path)
+  local objects, others = 0, 0
+  for line in head:gmatch "[^\n]+" do
+    if line:find '^{%s*"' and line:find "}%s*$" then
+      objects = objects + 1
+    elseif objects == 0 and opens_document(line) then
+      return false
+    elseif line:find "%S" and not line:find "^#" then
+      others = others + 1
+    end
+    if objects + others == SAMPLE_LINES then break end
+  end
+  if path:find "%.jsonl" or path:find "%.ndjson" then
+    return objects > 0 or head:find "^%s*{" ~= nil
+  end
+  -- Without such a name, one object on one line is a document.
+  return objects >= others and objects + others > 1
+end
+
+---@type moonstat.Mend
+local function pass_over_comment(line)
+  if line:find "^%s*#" then return false end
+end
+
 ---@type moonstat.Plugin
 return {
   name = "jsonl",
   description = "JSON Lines: an object on each line",
   priority = 30,
-
-  -- One object on one line is a document, unless the name says otherwise.
-  detect = function(head, path)
-    local objects, others = 0, 0
-    for line in head:gmatch "[^\n]+" do
-      if line:find '^{%s*"' and line:find "}%s*$" then
-        objects = objects + 1
-      elseif line:find "%S" and not line:find "^#" then
-        if
-          objects + others == 0 and line:find "^%s*[%[{]%s*$"
-          or line:find "[%[,]%s*$" and line:find "^[%[{]" and objects == 0
-        then
-          return false
-        end
-        others = others + 1
-      end
-      if objects + others == 50 then break end
-    end
-    local named = path:find "%.jsonl" or path:find "%.ndjson"
-    if named then return objects > 0 or head:find "^%s*{" end
-    return objects > 0 and objects >= others and objects + others > 1
-  end,
-
+  detect = detect,
   read = function(source, request)
-    return source:jsonl {
-      columns = request.columns,
-      mend = function(line) return not line:find "^%s*#" and nil end,
-    }
+    return source:jsonl { columns = request.columns, mend = pass_over_comment }
   end,
 }

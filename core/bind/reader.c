@@ -1,5 +1,5 @@
 /* The record readers in Lua: a table that describes the work goes in, and columns come out.
- * lua/moonstat/reader.lua makes that table, and its strings outlive the read. */
+ * lua/moonstat/input/reader.lua makes that table, and its strings outlive the read. */
 #include "bind/bind.h"
 #include "read/csv.h"
 #include "read/json.h"
@@ -112,6 +112,7 @@ static ms_format *start_csv(lua_State *L, reading *self) {
     luaL_argcheck(L, separator.bytes && separator.length == 1, PLAN, "no separator");
     csv->separator = *separator.bytes;
     csv->quoting = get_flag(L, PLAN, "quoting");
+    csv->comments = get_flag(L, PLAN, "comments");
     csv->width = get_size(L, PLAN, "width");
     csv->least_width = get_size(L, PLAN, "least_width");
     csv->header = get_text(L, PLAN, "header");
@@ -190,7 +191,9 @@ static void push_result(lua_State *L, ms_scan_result *result) {
     set_integer(L, "length", (int64_t)result->batch.row_count);
     set_integer(L, "last_line", result->batch.line_feeds);
     set_flag(L, "finished", result->batch.finished);
-    set_flag(L, "unterminated", result->unterminated);
+    if (result->unterminated.length > 0) {
+        set_text(L, "unterminated", result->unterminated.bytes, result->unterminated.length);
+    }
     ms_text outside = ms_buffer_text(&result->outside);
     set_text(L, "before", outside.bytes, result->prefix_length);
     set_text(L, "after", outside.bytes + result->prefix_length,

@@ -130,22 +130,24 @@ static int stream_line(lua_State *L) {
     return 2;
 }
 
+/* Gives an empty record at the end, and in place of one that damage to the stream has cut. */
 static bool split_record(stream_handle *handle, char separator, ms_text *record,
                          ms_csv_outcome *outcome, ms_error *error) {
     ms_stream *stream = handle->stream;
     for (size_t size = 1; size <= 2 * (size_t)MS_MAX_RECORD_SIZE; size = record->length * 2) {
         if (!ms_stream_peek(stream, size, record, error)) return false;
         if (record->length == 0) return true;
-        if (stream->ended && record->bytes[record->length - 1] != '\n') {
+        bool last = stream->ended && !ms_stream_damage(stream);
+        if (last && record->bytes[record->length - 1] != '\n') {
             ms_buffer_append_byte(&stream->ahead, '\n');
             if (!ms_buffer_seal(&stream->ahead)) return ms_fail_memory(error);
             ms_stream_peek(stream, 1, record, error);
         }
         size_t length = 0;
-        *outcome = ms_csv_split(&handle->fields, *record, separator, stream->ended, &length);
-        if (*outcome == MS_CSV_INCOMPLETE) continue;
-        record->length = length;
-        ms_stream_skip(stream, length);
+        *outcome = ms_csv_split(&handle->fields, *record, separator, last, &length);
+        if (*outcome == MS_CSV_INCOMPLETE && !stream->ended) continue;
+        record->length = *outcome == MS_CSV_INCOMPLETE ? 0 : length;
+        ms_stream_skip(stream, record->length);
         return *outcome != MS_CSV_NO_MEMORY || ms_fail_memory(error);
     }
     return ms_fail(error, "the record is longer than the limit of 64 MiB, or never ends");

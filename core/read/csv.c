@@ -90,19 +90,26 @@ static inline ms_text indexed_field(csv_parser *parser, const indexed_record *re
 }
 
 static bool is_empty_row(const ms_csv_format *csv, ms_text text) {
+    /* In a table of one column, a pair of quotes is how a missing cell is written. */
+    bool allows_quotes = csv->quoting && csv->width > 1;
     for (size_t i = 0; i < text.length; i++) {
-        char byte = text.bytes[i];
-        if (byte != csv->separator && !is_blank(byte) && byte != '"') return false;
-        /* In a table of one column, this is how a missing cell is written. */
-        if (byte == '"' && (csv->width == 1 || text.bytes[++i] != '"')) return false;
+        const char *at = text.bytes + i;
+        if (*at == csv->separator || is_blank(*at)) continue;
+        if (*at != '"' || !allows_quotes || at[1] != '"' || at[2] == '"') return false;
+        i++;
     }
     return true;
 }
 
+static bool is_header(const ms_csv_format *csv, ms_text text) {
+    while (text.length > csv->header.length && is_blank(text.bytes[text.length - 1])) text.length--;
+    return ms_text_equal(text, csv->header);
+}
+
 static inline bool is_passed_over(const ms_csv_format *csv, ms_text text) {
-    return is_empty_row(csv, text) ||
-           (text.bytes[0] == csv->header.bytes[0] &&
-            ms_text_equal(trimmed(text.bytes, text.bytes + text.length), csv->header));
+    char first = text.bytes[0];
+    if (first == '#' && csv->comments && text.bytes[1] == ' ') return true;
+    return is_empty_row(csv, text) || (first == csv->header.bytes[0] && is_header(csv, text));
 }
 
 /* `count` leaves out the empty fields past the width. */

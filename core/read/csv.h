@@ -10,6 +10,7 @@ typedef struct {
     ms_format format;
     char separator; /* ASCII */
     bool quoting;
+    bool comments;      /* a row that starts with "# " is passed over, whatever its width */
     size_t width;       /* at least 1, and more than any field's position */
     size_t least_width; /* shorter rows down to this have their last cells missing */
     ms_text header;     /* a row spelt like this is a repeated header, and is passed over */

@@ -42,6 +42,7 @@ typedef struct {
     ms_buffer left_over; /* from the end of the last whole record on */
     size_t retry_length; /* a long record is parsed again only when it has doubled */
     size_t committed;
+    bool mid_line; /* the input so far does not end in a line feed */
 
     bool interrupted;
 } scan;
@@ -143,6 +144,7 @@ static bool commit_block(void *context, size_t slot) {
         result->failed = true;
         return false;
     }
+    if (job->text.length > 0) self->mid_line = job->text.bytes[job->text.length - 1] != '\n';
     size_t taken = job->start;
     ms_buffer_append(left_over, job->text.bytes, taken);
     if (!result->finished && left_over->length >= self->retry_length) {
@@ -180,22 +182,32 @@ static bool read_blocks(scan *self, size_t threads) {
     return !result->failed && (!atomic_load(&self->out_of_memory) || ms_batch_fail_memory(result));
 }
 
-/* A last record without its line end is taken as it is, unless the input is known to be cut. */
+/* Reads what is left to its end. A last record without its line end is taken as it is, and its
+ * text is kept so that the caller can judge whether it was cut. */
+static bool parse_last(scan *self) {
+    ms_scan_result *result = self->result;
+    ms_buffer *left_over = &self->left_over;
+    size_t rows = result->batch.row_count;
+    if (self->mid_line) {
+        ms_buffer_append(&result->unterminated, left_over->bytes, left_over->length);
+        ms_buffer_append_byte(left_over, '\n');
+    }
+    if (!parse_left_over(self, true)) return false;
+    if (result->batch.row_count == rows) result->unterminated.length = 0;
+    return !result->unterminated.failed || ms_batch_fail_memory(&result->batch);
+}
+
+/* Of input that is known to be cut, only whole records are read. */
 static bool read_end(scan *self) {
     ms_scan_result *result = self->result;
     ms_buffer *left_over = &self->left_over;
     ms_text rest;
     if (!ms_stream_peek(self->stream, 1, &rest, &result->batch.error)) return false;
     ms_buffer_append(left_over, rest.bytes, rest.length);
+    if (rest.length > 0) self->mid_line = rest.bytes[rest.length - 1] != '\n';
     result->damage = ms_stream_damage(self->stream);
     if (!result->batch.finished && !parse_left_over(self, false)) return false;
-    if (!result->batch.finished && !result->damage) {
-        size_t rows = result->batch.row_count;
-        bool ended = left_over->length == 0 || left_over->bytes[left_over->length - 1] == '\n';
-        if (!ended) ms_buffer_append_byte(left_over, '\n');
-        if (!parse_left_over(self, true)) return false;
-        result->unterminated = !ended && result->batch.row_count > rows;
-    }
+    if (!result->batch.finished && !result->damage && !parse_last(self)) return false;
     if (result->batch.finished) {
         ms_buffer_append(&result->outside, left_over->bytes, left_over->length);
     }
@@ -244,4 +256,5 @@ bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,
 void ms_scan_result_release(ms_scan_result *result) {
     ms_batch_release(&result->batch);
     ms_buffer_release(&result->outside);
+    ms_buffer_release(&result->unterminated);
 }

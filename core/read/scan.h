@@ -44,8 +44,8 @@ typedef struct {
     ms_batch batch;    /* holds the error, if the scan fails */
     ms_buffer outside; /* the text before and after the records, where they are part of more */
     size_t prefix_length;
-    const char *damage; /* static text, or NULL */
-    bool unterminated;  /* the last record had no line end */
+    const char *damage;     /* static text, or NULL */
+    ms_buffer unterminated; /* the last record, if it had no line end */
 } ms_scan_result;
 
 bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,

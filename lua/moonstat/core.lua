@@ -44,7 +44,7 @@
 ---@field reject_count integer
 ---@field last_line integer
 ---@field finished boolean
----@field unterminated boolean
+---@field unterminated string? the last record, if it had no line end
 ---@field before string
 ---@field after string
 ---@field damage string?

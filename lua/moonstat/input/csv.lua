@@ -1,4 +1,5 @@
 -- `source:csv`: reads the header, and describes the rest to the C reader.
+local core = require "moonstat.core"
 local dialect = require "moonstat.input.dialect"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
@@ -23,12 +24,29 @@ local OPTIONS = list.merge(reader.OPTIONS, {
   least_width = "integer",
   quoting = "boolean",
 })
+local DEFAULTS = { separator = ",", skip = 0, header = true, decimal = ".", comments = false }
 local MAX_COLUMNS = 65536
 
----Fills in what the options leave open, and tells the user of any guess that matters.
+---Tells the user of the guesses that matter.
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions
----@return { separator: string, skip: integer, header: boolean, decimal: string }
+---@param found moonstat.Dialect
+local function note_guesses(source, options, found)
+  if not options.skip and found.titles > 0 then
+    source:note(("passed over %s above the table"):format(text.count(found.titles, "line")))
+  end
+  if options.header == nil and not found.header then
+    local names = "column1, column2 and so on"
+    source:note("the first row looks like values, not a header: the columns are " .. names)end
+  if not options.decimal and found.ambiguous_number then
+    source:note(("the comma in '%s' is read as a decimal mark"):format(found.ambiguous_number))
+  end
+end
+
+---Fills in what the options leave open.
+---@param source moonstat.Source
+---@param options moonstat.CsvOptions
+---@return { separator: string, skip: integer, header: boolean, decimal: string, comments: boolean }
 local function settle_dialect(source, options)
   local separator = options.separator
   if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then
@@ -38,24 +56,10 @@ local function settle_dialect(source, options)
   for _ = 1, options.skip or 0 do
     head = head:match "\n(.*)" or ""
   end
-  local settled = separator and options.skip and options.header ~= nil and options.decimal
-  local found = not settled and dialect.sniff(head, separator)
-    or { separator = ",", skip = 0, titles = 0 }
-  if not options.skip and found.titles > 0 then
-    source:note(("passed over %s above the table"):format(text.count(found.titles, "line")))
-  end
-  if options.header == nil and found.header == false then
-    source:note "the first row looks like values, not a header: the columns are column1, column2 and so on"
-  end
-  if not options.decimal and found.ambiguous_number then
-    source:note(("the comma in '%s' is read as a decimal mark"):format(found.ambiguous_number))
-  end
-  return {
-    separator = separator or found.separator,
-    skip = options.skip or found.skip,
-    header = options.header or (options.header == nil and found.header ~= false),
-    decimal = options.decimal or found.decimal,
-  }
+  local is_settled = separator and options.skip and options.header ~= nil and options.decimal
+  local found = not is_settled and dialect.sniff(head, separator) or nil
+  if found then note_guesses(source, options, found) end
+  return list.merge(DEFAULTS, found, options)
 end
 
 ---The first record after the skipped lines, which may be longer than the head.
@@ -80,6 +84,16 @@ local function first_record(source, skip, separator)
   return record or "", fields or {}
 end
 
+---@param cell string
+---@param index integer
+---@return string
+local function name_in(cell, index)
+  local name = cell:match "^%s*(.*%S)" or "column" .. index
+  -- A header may be written as a comment, but "# of threads" is a name.
+  local is_comment = index == 1 and not name:find "^# of "
+  return is_comment and name:match "^#%s+(.+)" or name
+end
+
 ---Gives every column a name of its own: `column3` for an empty header, `time_2` for a repeat.
 ---@param source moonstat.Source
 ---@param cells string[]
@@ -87,8 +101,7 @@ end
 local function distinct_names(source, cells)
   local names, taken, repeats, given = {}, {}, {}, list.set(cells)
   for index, cell in ipairs(cells) do
-    local stem = cell:match "^%s*(.-)%s*$"
-    stem = index == 1 and stem:match "^#%s+(.+)" or stem == "" and "column" .. index or stem
+    local stem = name_in(cell, index)
     local name = stem
     while taken[name] or (name ~= stem and given[name]) do
       repeats[stem] = (repeats[stem] or 1) + 1
@@ -126,6 +139,28 @@ local function place_fields(source, fields, names, line)
   end)
 end
 
+---The text by which a header is known if it comes again; nil if a row could be spelt like it.
+---@param record string
+---@param cells string[]
+---@return string?
+local function repeatable_header(record, cells)
+  local numbers = list.filter(cells, function(cell) return core.parse_number(cell) end)
+  return #cells > 1 and #numbers < #cells and record:match "^.*[^ \t\r\n]" or nil
+end
+
+---A last line without its end is common, but may be all that shows of a killed writer.
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@param settled { separator: string, decimal: string }
+local function check_last_line(source, scan, settled)
+  local cell = scan.unterminated
+    and dialect.cut_number(source.head, scan.unterminated, settled.separator, settled.decimal)
+  if not cell then return end
+  local message = "the last line has no end, and '%s' is shorter than the numbers above it: "
+    .. "it may have lost digits"
+  source:warn(sources.place(source, scan.last_line), message:format(cell))
+end
+
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions?
 ---@return moonstat.Frame
@@ -149,24 +184,21 @@ return function(source, options)
   end
   names = distinct_names(source, names)
   local fields = reader.plan_fields(source, options, names)
-  local frame = reader.run(source, {
+  local frame, scan = reader.run(source, {
     kind = "csv",
     fields = place_fields(source, fields, names, settled.skip + 1),
     separator = settled.separator,
     quoting = options.quoting ~= false,
+    comments = settled.comments,
     decimal_comma = settled.decimal == ",",
     width = width,
     least_width = options.least_width or least_width,
     skip = settled.skip + (settled.header and select(2, record:gsub("\n", "")) or 0),
-    header = settled.header and width > 1 and record:match "^[ \t]*(.-)[ \t\r\n]*$" or nil,
+    header = settled.header and repeatable_header(record, cells) or nil,
   }, options)
+  check_last_line(source, scan, settled)
 
   -- Separators at the end of every line make no columns.
-  local unnamed = table.move(names, least_width + 1, width, 1, {})
-  return frame:drop(
-    list.filter(
-      unnamed,
-      function(name) return frame:has(name) and frame:column(name).type == "empty" end
-    )
-  )
+  local function is_empty(name) return frame:has(name) and frame:column(name).type == "empty" end
+  return frame:drop(list.filter(table.move(names, least_width + 1, width, 1, {}), is_empty))
 end

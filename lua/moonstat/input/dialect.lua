@@ -13,6 +13,7 @@ local dialect = {}
 ---@field regularity number The share of the rows in the head that are as wide as the table.
 ---@field row_count integer The rows in the head, the header included.
 ---@field titles integer How many of the skipped lines are neither blank nor comments.
+---@field comments boolean Whether a line that starts with `# ` is a comment even if it fits.
 ---@field ambiguous_number string? A number such as 1,234 whose comma was taken for a decimal one.
 
 ---@class moonstat.SampleRow
@@ -24,6 +25,18 @@ local dialect = {}
 local SEPARATORS = { "\t", ";", ",", "|" } -- a tie goes to the one that is rarer inside cells
 local SAMPLE_ROWS = 100
 local HEADER_WORDS = list.set { "", "benchmark", "name", "test", "threads", "size", "config" }
+local MISSING = list.set { "", "na", "n/a", "#n/a", "none", "nan", "-nan", "null", "-", "--" }
+local LONG_HEAD = 16 << 10 -- a head this long is probably not the whole file
+
+---`#id,name` and `#fff,3` are rows, and `#` alone may head a column.
+---@param text string
+---@param fields string[]
+---@return boolean
+local function is_comment(text, fields)
+  if text:find '^"?sep=' then return true end
+  if not text:find "^%s*#" or MISSING[fields[1]:lower()] then return false end
+  return #fields == 1 or fields[1]:find "%s" ~= nil or fields[1] ~= "#" and text:find " " ~= nil
+end
 
 ---The rows of the head that hold anything.
 ---@param head string
@@ -41,7 +54,7 @@ local function sample_rows(head, separator)
       filled = filled - 1
     end
     if filled > 0 then
-      local comment = text:find "^%s*#" ~= nil and fields[1] ~= "#" or text:find '^"?sep=' ~= nil
+      local comment = is_comment(text, fields)
       rows[#rows + 1] = { fields = fields, filled = filled, line = line, comment = comment }
       data_count = data_count + (comment and 0 or 1)
     end
@@ -75,21 +88,67 @@ local function number_in(cell)
   return cell and (core.parse_number(cell) or core.parse_number(cell, ","))
 end
 
----Whether a row has numbers just where the next one has, and no sign of being a header.
+---@param cell string
+---@return boolean
+local function is_word(cell) return not number_in(cell) and not MISSING[cell:lower()] end
+
+---@param row moonstat.SampleRow?
+---@return boolean
+local function has_numbers(row) return row ~= nil and #list.filter(row.fields, number_in) > 0 end
+
+---Whether a row is like `algorithm,1,2,4`: a word, then rising counts that stand above fractions.
+---@param cells string[]
+---@param below string[]
+---@return boolean
+local function is_header_of_counts(cells, below)
+  local previous = -1
+  for index = 2, #cells do
+    local count = number_in(cells[index])
+    if math.type(count) ~= "integer" or count <= previous then return false end
+    if math.type(number_in(below[index])) ~= "float" then return false end
+    previous = count --[[@as integer]]
+  end
+  return #cells > 2 and is_word(cells[1])
+end
+
+---Whether a row has numbers, no word where the next row has one, and no sign of being a header.
 ---@param row moonstat.SampleRow
 ---@param following moonstat.SampleRow?
 ---@return boolean
 local function looks_like_values(row, following)
-  local numbers, only_counts = 0, true
-  for index, cell in ipairs(row.fields) do
-    local number, below = number_in(cell), number_in(following and following.fields[index])
-    if not number and below and #cell > 0 then return false end
-    if number then
-      numbers = numbers + 1
-      only_counts = only_counts and math.type(number) == "integer" and math.type(below) == "float"
-    end
+  local cells, below = row.fields, following and following.fields or {}
+  for index, cell in ipairs(cells) do
+    if is_word(cell) and number_in(below[index]) then return false end
   end
-  return numbers > 0 and not only_counts and not HEADER_WORDS[row.fields[1]:lower()]
+  return has_numbers(row)
+    and not HEADER_WORDS[cells[1]:lower()]
+    and not is_header_of_counts(cells, below)
+end
+
+---Whether a row that is as wide as the table is a title all the same.
+---@param rows moonstat.SampleRow[]
+---@param index integer
+---@param filled integer how many cells the table's rows fill
+---@return boolean
+local function is_title(rows, index, filled)
+  local row, following, third = rows[index], rows[index + 1], rows[index + 2]
+  -- Below a title comes another, or a header.
+  if not following or has_numbers(following) then return false end
+  if row.filled < filled and row.filled <= 2 then return true end -- padded by a spreadsheet
+  if not third or has_numbers(row) or not is_word(following.fields[1]) then return false end
+  if filled == 1 then return has_numbers(third) or is_title(rows, index + 1, filled) end
+  local stands_apart = following.line > row.line + 1 and third.line == following.line + 1
+  return stands_apart and has_numbers(third)
+end
+
+---Whether the row above the first values is their header, though a comment or of another width.
+---@param row moonstat.SampleRow?
+---@param width integer
+---@return boolean
+local function is_odd_header(row, width)
+  if not row or row.fields[1]:find "^sep=" then return false end
+  if row.comment then return #row.fields == width and row.filled >= math.min(width, 2) end
+  return (#row.fields == width or row.filled > 1) and is_word(row.fields[row.filled])
 end
 
 ---Finds the row that the table starts with, below any titles and comments.
@@ -102,18 +161,10 @@ local function find_start(rows, width)
     if is_data(row) and #row.fields == width then filled = math.max(filled, row.filled) end
   end
   for index, row in ipairs(rows) do
-    local following = rows[index + 1]
     local fits = #row.fields == width or row.filled == filled
-    -- A spreadsheet pads a title with separators. Below a title comes no row of numbers.
-    local is_title = following
-      and (row.filled < filled and row.filled <= 2 or width == 1)
-      and #list.filter(following.fields, number_in) == 0
-      and (width > 1 or number_in((rows[index + 2] or row).fields[1]))
-    if is_data(row) and fits and not is_title then
-      if not looks_like_values(row, following) then return index, true end
-      local above = rows[index - 1]
-      local is_header = above and (#above.fields == width or is_data(above) and above.filled > 1)
-      if is_header and above.fields[1]:find "^sep=" == nil then return index - 1, true end
+    if is_data(row) and fits and not is_title(rows, index, filled) then
+      if not looks_like_values(row, rows[index + 1]) then return index, true end
+      if is_odd_header(rows[index - 1], width) then return index - 1, true end
       return index, false
     end
   end
@@ -138,8 +189,10 @@ local function find_decimal_mark(rows, first, separator)
       end
     end
   end
-  if commas > points then return "," end
-  -- Spreadsheets write semicolons just where the comma is the decimal mark.
+  -- Spreadsheets write semicolons just where the comma is the decimal mark. Between commas, a cell
+  -- such as "0,1" is more likely a list, if any other has a point.
+  if separator == "," and points > 0 then return "." end
+  if commas > points or separator == ";" and commas > 0 and commas == points then return "," end
   if ambiguous and separator == ";" and points == 0 then return ",", ambiguous end
   return "."
 end
@@ -175,25 +228,24 @@ local function choose_separator(head)
   return best or ","
 end
 
-local last = {} -- detection and reading ask about the same head
-
----How the table that a head starts is written; nil if there is nothing but comments.
+---The head without a last line that its limit may have cut.
 ---@param head string
----@param separator string? if it is known
+---@return string
+local function whole_lines(head) return #head >= LONG_HEAD and head:match "^.*\n" or head end
+
+---@param head string
+---@param separator string?
 ---@return moonstat.Dialect?
-function dialect.sniff(head, separator)
-  if last.head == head and last.separator == separator then
-    return last.found and list.merge(last.found)
-  end
-  last = { head = head, separator = separator }
+local function examine(head, separator)
   separator = separator or choose_separator(head)
   local rows = sample_rows(head, separator)
   local width = common_width(list.filter(rows, is_data))
   if width == 0 then return nil end
   local first, header = find_start(rows, width)
   local body = list.filter(table.move(rows, first, #rows, 1, {}), is_data)
+  local titles = #list.filter(table.move(rows, 1, first - 1, 1, {}), is_data)
   local decimal, ambiguous = find_decimal_mark(rows, first, separator)
-  last.found = {
+  return {
     separator = separator,
     skip = rows[first].line - 1,
     header = header,
@@ -202,9 +254,54 @@ function dialect.sniff(head, separator)
     ambiguous_number = ambiguous,
     regularity = select(2, common_width(body)),
     row_count = #body,
-    titles = #list.filter(table.move(rows, 1, first - 1, 1, {}), is_data),
+    titles = titles,
+    comments = width == 1 or first > 1 and head:find "^# " ~= nil,
   }
-  return list.merge(last.found)
+end
+
+local last = {} -- detection and reading ask about the same head
+
+---How the table that a head starts is written; nil if there is nothing but comments.
+---@param head string
+---@param separator string? if it is known
+---@return moonstat.Dialect?
+function dialect.sniff(head, separator)
+  if last.head ~= head or last.separator ~= separator then
+    last = { head = head, separator = separator, found = examine(whole_lines(head), separator) }
+  end
+  return last.found and list.merge(last.found)
+end
+
+---@param cell string
+---@return integer
+local function count_decimals(cell) return #(cell:match "[.,](%d*)$" or "") end
+
+---The last cell of a line without an end, if it looks like the start of a longer number: it is
+---shorter than all those above, and far smaller or without the decimals that they all have.
+---@param head string
+---@param line string
+---@param separator string
+---@param decimal string
+---@return string?
+function dialect.cut_number(head, line, separator, decimal)
+  local row = sample_rows(line, separator)[1]
+  local cell = row and line:find "[%d.,]$" and row.fields[#row.fields]
+  local value = cell and core.parse_number(cell, decimal)
+  if not value then return nil end
+  ---@cast cell string
+  local count, is_smaller, lacks_decimals, decimals = 0, true, true, nil
+  for _, above in ipairs(sample_rows(head:match "^.*\n" or "", separator)) do
+    local other = above.fields[#row.fields]
+    local number = other and core.parse_number(other, decimal)
+    if number then
+      if #other <= #cell then return nil end
+      count, decimals = count + 1, decimals or count_decimals(other)
+      is_smaller = is_smaller and math.abs(value) < math.abs(number) / 4
+      lacks_decimals = lacks_decimals and count_decimals(other) == decimals
+    end
+  end
+  if count < 2 then return nil end
+  return (is_smaller or lacks_decimals and count_decimals(cell) < decimals) and cell or nil
 end
 
 return dialect

@@ -8,7 +8,7 @@ local sources = require "moonstat.input.source"
 local json = {}
 
 ---@class moonstat.JsonOptions: moonstat.ReaderOptions
----@field path string? The keys down to the array, joined by dots. Without it, the first array of objects.
+---@field path string? The keys down to the array, joined by dots; or the first array of objects.
 ---@field sequence boolean? The records are objects one after the other, not the items of an array.
 
 local OPTIONS = list.merge(reader.OPTIONS, { path = "string", sequence = "boolean" })
@@ -115,26 +115,29 @@ local function take_marker(value)
   end
 end
 
+---Warns of an array that never ends, unless its last record or the stream has told of the cut.
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@param options moonstat.JsonOptions
+local function warn_of_open_array(source, scan, options)
+  local reject = not options.mend and scan.rejects[#scan.rejects]
+  if scan.damage or reject and reject.reason == "the record is cut short" then return end
+  local line = sources.place(source, math.max(scan.last_line, 1))
+  source:warn(line, "the JSON is cut short: the array is never closed")
+end
+
 ---The document without its records, and the path at which they were.
 ---@param source moonstat.Source
 ---@param scan moonstat.Scan
 ---@return table?, string?
 local function rest_of(source, scan)
-  if not scan.finished then
-    if scan.reject_count == 0 and not scan.damage then
-      source:warn(
-        sources.place(source, scan.last_line),
-        "the JSON is cut short: the array is never closed"
-      )
-    end
+  if scan.before:find "^%s*%[$" then
+    warn_of_rest(source, scan.after:sub(2), scan.last_line + 1)
     return nil
   end
-  if scan.before:find "^%s*%[$" then
-    return warn_of_rest(source, scan.after:sub(2), scan.last_line + 1)
-  end
   local marker = scan.before:sub(-1) == "[" and '"records\\u0001"' or ""
-  local text, offset =
-    scan.before .. marker .. scan.after, scan.last_line - line_feeds(scan.before, -1)
+  local text = scan.before .. marker .. scan.after
+  local offset = scan.last_line - line_feeds(scan.before, -1)
   local valid, message, line = core.check_json(text)
   if valid then
     local rest = decode(source, text, offset)
@@ -152,10 +155,18 @@ function json.records(source, options)
   plan.path = options.path
   local frame, scan = reader.run(source, plan, options)
   frame = in_declared_order(frame, options)
-  if options.sequence then return frame, warn_of_rest(source, scan.after, scan.last_line + 1) end
-  local found = scan.before:sub(-1) == "["
-  if options.path and not found then
-    source:fail(nil, ("there is no array at '%s'"):format(options.path))
+  if options.sequence then
+    warn_of_rest(source, scan.after, scan.last_line + 1)
+    return frame
+  end
+  if scan.before:sub(-1) ~= "[" then
+    if options.path then source:fail(nil, ("there is no array at '%s'"):format(options.path)) end
+    local is_sequence = scan.after:find "^%s*{"
+    if is_sequence then return json.records(source, list.merge(options, { sequence = true })) end
+  end
+  if not scan.finished then
+    warn_of_open_array(source, scan, options)
+    return frame
   end
   local rest, path = rest_of(source, scan)
   return frame:with_meta { path = path }, rest

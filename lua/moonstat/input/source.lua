@@ -4,7 +4,8 @@ local problem = require "moonstat.problem"
 
 local sources = {}
 
-local HEAD_SIZE, BLOCK_SIZE, KEPT_WARNINGS = 64 << 10, 1 << 20, 1000
+local HEAD_SIZE, BLOCK_SIZE = 64 << 10, 1 << 20
+local KEPT_WARNINGS, FILTERED_LINES = 1000, 1024
 
 ---What a source shares with its parts and with its filtered self.
 ---@class moonstat.Log
@@ -112,6 +113,22 @@ local function show_progress(source, stream, line)
   end
 end
 
+---Gives the next line of a pass and whether it had its line end, or nothing after the last. A line
+---that damage has cut is left out, with a warning.
+---@param source moonstat.Source
+---@param stream moonstat.Stream
+---@param count integer how many lines this one makes
+---@return string? line, boolean? ended
+local function read_line(source, stream, count)
+  local line, ended = stream:line()
+  if line and (ended or not stream:damage()) then
+    show_progress(source, stream, count)
+    return line, ended
+  end
+  if line == nil then source:fail(sources.place(source, count), ended) end
+  sources.report_damage(source, count, stream:damage())
+end
+
 ---Iterates over the lines, giving each without its line end, and its number.
 ---@return fun(): string, integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
@@ -119,14 +136,10 @@ function Source:lines()
   local stream, count = open(self), 0
   local original_line = self.original_line
   local function next_line()
-    local line, ended = stream:line()
+    local line = read_line(self, stream, count + 1)
+    if not line then return end
     count = count + 1
-    if line and (ended or not stream:damage()) then
-      show_progress(self, stream, count)
-      return line, original_line and original_line(count) or count
-    end
-    if line == nil then self:fail(sources.place(self, count), ended) end
-    sources.report_damage(self, count, stream:damage())
+    return line, original_line and original_line(count) or count
   end
   return next_line, nil, nil, stream
 end
@@ -145,6 +158,7 @@ function Source:rows(separator)
       if text == nil then self:fail(number, fields) end
       if not text then return sources.report_damage(self, next_number, stream:damage()) end
       next_number = next_number + select(2, text:gsub("\n", ""))
+      show_progress(self, stream, next_number)
       if fields then return fields, number end
       self:warn(number, "skipped: a quote is opened and not closed")
     end
@@ -215,48 +229,22 @@ function Source:json(options) return require("moonstat.input.json").records(self
 ---@return moonstat.Frame
 function Source:jsonl(options) return require("moonstat.input.json").lines(self, options) end
 
----A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls in
----arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
+---A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls
+---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
 ---@return any
 function Source:document() return require("moonstat.input.json").document(self) end
 
----The source with each line rewritten or dropped. Line numbers remain those of the file.
----@param source moonstat.Source
----@param filter fun(line: string, number: integer): string?
----@return moonstat.Source
-function sources.filtered(source, filter)
-  local next_line = source:lines()
-  -- From output line starts[i] on, the file's numbers are offsets[i] further on.
+---Maps the lines that a filter gives to those of the file, with an entry only where they part.
+---@return fun(number: integer) add says which line of the file the next line comes from
+---@return fun(line: integer): integer original_line
+local function new_line_map()
+  -- From line starts[i] on, the file's numbers are offsets[i] further on.
   local starts, offsets, count = { 1 }, { 0 }, 0
-  local function keep(kept, line, number)
-    if type(line) ~= "string" then
-      problem.input(
-        source.path,
-        number,
-        ("the filter gave a %s, not a string or nil"):format(type(line))
-      )
+  local function add(number)
+    count = count + 1
+    if number - count ~= offsets[#offsets] then
+      starts[#starts + 1], offsets[#offsets + 1] = count, number - count
     end
-    kept[#kept + 1] = line
-    for _ = 0, line:find("\n", 1, true) and select(2, line:gsub("\n", "")) or 0 do
-      count = count + 1
-      if number - count ~= offsets[#offsets] then
-        starts[#starts + 1], offsets[#offsets + 1] = count, number - count
-      end
-    end
-  end
-  local function next_block()
-    local kept = {}
-    for line, number in next_line do
-      line = filter(line, number)
-      if line then keep(kept, line, number) end
-      if #kept == 1024 then break end
-    end
-    return #kept > 0 and table.concat(kept, "\n") .. "\n" or ""
-  end
-  local function pull()
-    local done, block = xpcall(next_block, problem.explain)
-    if done then return block end
-    source.log.fault = block
   end
   local function original_line(line)
     local low, high = 1, #starts
@@ -269,6 +257,56 @@ function sources.filtered(source, filter)
       end
     end
     return line + offsets[low]
+  end
+  return add, original_line
+end
+
+---@param source moonstat.Source
+---@param filter fun(line: string, number: integer): string?
+---@param add_line fun(number: integer)
+---@return fun(): string # gives the next of the filtered text, and "" at its end
+local function filtered_blocks(source, filter, add_line)
+  local stream, count, finished = open(source), 0, false
+  local function apply(line)
+    local number = sources.place(source, count) --[[@as integer]]
+    local result = filter(line, number)
+    if not result then return nil end
+    if type(result) ~= "string" then
+      source:fail(number, ("the filter gave a %s, not a string or nil"):format(type(result)))
+    end
+    for _ = 0, result:find("\n", 1, true) and select(2, result:gsub("\n", "")) or 0 do
+      add_line(number)
+    end
+    return result
+  end
+  return function()
+    local kept = {}
+    while not finished and #kept < FILTERED_LINES do
+      count = count + 1
+      local line, ended = read_line(source, stream, count)
+      local result = line and apply(line)
+      -- A missing last line end stays missing, since it may be the sign of a cut.
+      kept[#kept + 1] = result and ended and result .. "\n" or result
+      finished = not line
+    end
+    if finished then stream:close() end
+    return table.concat(kept)
+  end
+end
+
+---The source with each line rewritten or dropped. Line numbers remain those of the file.
+---@param source moonstat.Source
+---@param filter fun(line: string, number: integer): string?
+---@return moonstat.Source
+function sources.filtered(source, filter)
+  local add_line, original_line = new_line_map()
+  local next_block = filtered_blocks(source, filter, add_line)
+  local function pull()
+    -- Going on after a fault would leave out the lines of the block that failed.
+    if source.log.fault then return nil end
+    local done, block = xpcall(next_block, problem.explain)
+    if done then return block end
+    source.log.fault = block
   end
   return new(core.source_from_function(pull), source, original_line)
 end
