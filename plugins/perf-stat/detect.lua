@@ -44,7 +44,8 @@ local function separator_of(line, opens)
     return opens and layout.has_metric and record.event:find "[/_.]" and separator or nil
   end
   local certain = names.is_event(record.event) or not record.value
-  if layout.has_times then return (certain or opens and layout.has_metric) and separator or nil end
+  local likely = opens or record.event:find "^r%x%x+$" or record.event:find "^[%l_]+[:.][%l_]"
+  if layout.has_times then return (certain or likely and layout.has_metric) and separator or nil end
   return certain and opens and separator or nil
 end
 
@@ -52,8 +53,8 @@ end
 ---@param line string
 ---@return boolean
 local function is_text_row(line)
-  local rest = line:match "^[ %d.,]*%d +(%a.*)" or line:match "^[ %d.]*<not %a+> +(%a.*)"
-  local event = rest and rest:gsub("^msec ", ""):match "^(%S+)  +# "
+  local rest = line:match "^[ %d.,]*%d( +%a.*)" or line:match "^[ %d.]*<not %a+>( +%a.*)"
+  local event = rest and (rest:match "^ msec (%S+)" or rest:match "^      (%S+)")
   return event ~= nil and names.is_event(event)
 end
 

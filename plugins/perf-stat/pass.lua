@@ -40,8 +40,8 @@ function Pass.new(source, columns, with_metrics, separator)
   local pass = { source = source, with_metrics = with_metrics, separator = separator, foreign = 0 }
   pass.wants_run = not columns
   if columns then
-    -- These two decide which table a record belongs to.
-    pass.columns = { "event", "interval", table.unpack(columns) }
+    -- These decide whether a record is sound, and which table it belongs to.
+    pass.columns = { "event", "value", "interval", table.unpack(columns) }
     for _, name in ipairs(columns) do
       pass.wants_run = pass.wants_run or name == "run"
     end

@@ -150,7 +150,7 @@ return function(source, request, form, separator)
 
   function tables.metrics()
     local columns = request.columns
-      and { "value", "group", "metric", "metric_value", table.unpack(request.columns) }
+      and { "group", "metric", "metric_value", table.unpack(request.columns) }
     return arrange(metrics_of((read(columns, true))), METRIC_COLUMNS, request.columns)
   end
 
