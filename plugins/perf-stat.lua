@@ -2,7 +2,7 @@
 
 ---@param name string
 ---@return any
-local function part(name) return require("moonstat.plugins.perf-stat." .. name) end
+local function part(name) return (require("moonstat.plugins.perf-stat." .. name)) end
 
 ---@type moonstat.Plugin
 return {

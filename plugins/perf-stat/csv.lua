@@ -6,7 +6,7 @@ local names = require "moonstat.plugins.perf-stat.names"
 
 local col = moonstat.col
 
-local LARGE_HEAD, SAMPLED_LINES = 60000, 2000
+local SAMPLED_LINES = 2000
 
 ---What the head of a file shows.
 ---@class perf.Survey
@@ -22,9 +22,9 @@ local LARGE_HEAD, SAMPLED_LINES = 60000, 2000
 ---@return string # the names of the line's fields
 local function fields_of(record, layout)
   return (layout.stamped and "interval " or "")
-    .. (layout.id or "")
-    .. (record.cpus and " cpus" or "")
-    .. " value unit event"
+    .. (layout.id and layout.id .. " " or "")
+    .. (record.cpus and "cpus " or "")
+    .. "value unit event"
     .. (layout.has_cgroup and " cgroup" or "")
     .. (record.variance and " variance" or "")
     .. (layout.has_times and " runtime running" or "")
@@ -50,8 +50,7 @@ local function survey_head(head, separator)
     count = count + 1
     if count == SAMPLED_LINES then break end
   end
-  survey.columns = uniform and shape and csv_line.split(shape:match("%S.*"):gsub("  ", " "), " ")
-    or nil
+  survey.columns = uniform and shape and csv_line.split(shape, " ") or nil
   return survey
 end
 
@@ -61,10 +60,6 @@ end
 local function line_parser(pass, survey)
   local separator = pass.separator --[[@as string]]
   local decimal_comma = survey.decimal_comma
-  local head = pass.source.head
-  local unfinished = #head < LARGE_HEAD
-    and head:sub(-1) ~= "\n"
-    and select(2, head:gsub("\n", "")) + 1
   return function(line, number)
     local record, layout = csv_line.parse(line, separator)
     if record and layout then
@@ -75,7 +70,7 @@ local function line_parser(pass, survey)
       if record and layout.glued then pass:pass_over(line, number) end
     end
     if not record then
-      local cut = number == unfinished and line:find "^ *[%d<]"
+      local cut = number == pass.cut_line and line:find "^ *[%d<]"
       if cut or csv_line.is_damaged(line, separator, survey.events) then
         return pass:damaged(number)
       end
@@ -95,8 +90,9 @@ end
 local function read_in_lua(pass, parse)
   local mend, context, records = pass:mender(parse), {}, {}
   for line, number in pass.source:lines() do
+    local found = mend(line, number, context) or {}
     for _, record in
-      ipairs(mend(line, number, context) or {} --[[@as any]])
+      ipairs(found --[[@as table]])
     do
       records[#records + 1], record.run = record, context.run
     end
@@ -191,9 +187,9 @@ end
 ---@return moonstat.Frame
 return function(pass)
   local head, separator = pass.source.head, pass.separator --[[@as string]]
-  local survey = survey_head(head, separator)
+  local survey = survey_head(pass.large and head or head .. "\n", separator)
   local parse = line_parser(pass, survey)
   local regular = survey.columns and survey.has_times and not survey.decimal_comma
-  local in_c = regular and #head >= LARGE_HEAD and separator:find '^[^ :"\x80-\xFF]$'
+  local in_c = regular and pass.large and separator:find '^[^ :"\x80-\xFF]$'
   return pass:number_runs(in_c and read_in_c(pass, survey, parse) or read_in_lua(pass, parse))
 end

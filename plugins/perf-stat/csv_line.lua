@@ -23,11 +23,12 @@ local STAMPED_AFTER_OUTPUT = "%s(" .. names.TIMESTAMP .. ")()"
 ---@return string[]
 function csv_line.split(text, separator)
   local fields, start = {}, 1
-  repeat
+  while true do
     local first, last = text:find(separator, start, true)
-    fields[#fields + 1] = text:sub(start, first and first - 1)
-    start = last and last + 1
-  until not start
+    if not first then break end
+    fields[#fields + 1], start = text:sub(start, first - 1), last + 1
+  end
+  fields[#fields + 1] = text:sub(start)
   return fields
 end
 
@@ -191,7 +192,7 @@ function csv_line.parse(line, separator)
   local value, layout = fields[place], { stamped = stamp ~= nil, id = id }
   if value == "" then return further_metric(fields, place, separator, record) end
   if value and place == 1 and not stamp and not is_count(value) then
-    value, layout.glued = unglue(value), true
+    value, layout.glued = unglue(value) or "", true
   end
   if not is_count(value) then return nil end
   if separator == "," and (fields[place + 1] or ""):find "^%d+$" then

@@ -97,6 +97,16 @@ local function records_of(members, by_key)
   return whole and records or nil, garbled
 end
 
+---Whether a line that does not parse was perf's all the same.
+---@param line string
+---@param by_key table<string, moonstat.Field>
+---@return boolean
+local function is_damaged(line, by_key)
+  if line:find '"counter%-value"' or line:find '"pcnt%-running"' then return true end
+  -- perf puts a space before the colon, as few other programs do.
+  return by_key[line:match '^{"([%a-]+)" '] ~= nil or line:find '^{"[%a-]*"?$' ~= nil
+end
+
 ---@param pass perf.Pass
 ---@return fun(line: string, number: integer): table[]?
 local function line_parser(pass)
@@ -112,16 +122,7 @@ local function line_parser(pass)
       if not line:find "^%s*{" then pass:pass_over(line, number) end
       return records
     end
-    local key, ending = line:match '^{"([%a-]*)("?)'
-    local ours = key
-      and (
-        ending == ""
-        or by_key[key] and line:find '^{"[%a-]*" ?:? ?$'
-        or by_key[key] and line:find '" : '
-      )
-    if ours or line:find '"counter%-value"' or line:find '"pcnt%-running"' then
-      return pass:damaged(number)
-    end
+    if is_damaged(line, by_key) then return pass:damaged(number) end
     return pass:pass_over(line, number)
   end
 end

@@ -9,6 +9,8 @@ local col = moonstat.col
 ---@field columns string[]? The cells to decode; nil for all.
 ---@field with_metrics boolean Whether records with no event are wanted.
 ---@field separator string?
+---@field large boolean Whether there may be more than the head.
+---@field cut_line integer? The last line of a small file, if it has no line end.
 ---@field marked boolean? Whether the file says where its runs start.
 ---@field runs table[]? The titles and footers of the text form.
 ---@field package wants_run boolean
@@ -20,6 +22,9 @@ Pass.__index = Pass
 ---By source, what its measurements need to know besides the counters.
 ---@type table<moonstat.Source, { runs: table[], marked: boolean? }>
 Pass.facts = setmetatable({}, { __mode = "k" })
+
+-- A full head is shorter than 64 KiB by its carriage returns.
+local LARGE_HEAD = 60000
 
 -- What perf says besides its counts.
 local REMARKS = {
@@ -38,7 +43,11 @@ local REMARKS = {
 ---@return perf.Pass
 function Pass.new(source, columns, with_metrics, separator)
   local pass = { source = source, with_metrics = with_metrics, separator = separator, foreign = 0 }
-  pass.wants_run = not columns
+  local head = source.head
+  pass.wants_run, pass.large = not columns, #head >= LARGE_HEAD
+  if not pass.large and head:find("%S", -1) then
+    pass.cut_line = select(2, head:gsub("\n", "")) + 1
+  end
   if columns then
     -- These decide whether a record is sound, and which table it belongs to.
     pass.columns = { "event", "value", "interval", table.unpack(columns) }

@@ -4,6 +4,7 @@ local names = require "moonstat.plugins.perf-stat.names"
 local text_line = require "moonstat.plugins.perf-stat.text_line"
 
 local STAMPED = "^%s*" .. names.TIMESTAMP .. "%s"
+local CUT_FOOTER = "^  +%d+[.,]%d%d%d%d%d+[ %a]*$"
 local FOOTERS = { ["time elapsed"] = "elapsed", user = "user", sys = "sys" }
 
 ---@class perf.TextReader
@@ -13,7 +14,6 @@ local FOOTERS = { ["time elapsed"] = "elapsed", user = "user", sys = "sys" }
 ---@field run table the last of them
 ---@field counter table? the record that further lines continue
 ---@field waiting table[] records whose percentage may be on a later line
----@field cut_line integer? the last line, if it has no line end
 local Reader = {}
 Reader.__index = Reader
 
@@ -27,7 +27,7 @@ function Reader:start_run()
 end
 
 ---@param line string
----@return boolean taken
+---@return any taken
 function Reader:take_heading(line)
   if line:find "^# started on " then
     self:start_run()
@@ -107,9 +107,7 @@ end
 ---@return boolean # whether a line that does not parse was perf's all the same
 function Reader:is_damaged(line)
   if line:find(STAMPED) or line:find "<not [cs]" then return true end
-  if not self.run.command or self.run.elapsed then
-    return line:find "^ +%d+[.,]%d%d%d%d%d+ ?s?e?c?o?n?d?s? ?%a?%a?%a?$" ~= nil
-  end
+  if not self.run.command or self.run.elapsed then return line:find(CUT_FOOTER) ~= nil end
   for word in line:gmatch "%S+" do
     if names.is_event(word) then return true end
   end
@@ -127,7 +125,7 @@ function Reader:take_line(line, number)
   end
   local record, mark = text_line.parse(line)
   if record and record.event then
-    local cut = number == self.cut_line and not record.metric and not record.running
+    local cut = number == self.pass.cut_line and not record.metric and not record.running
     if cut and not names.is_event(record.event) and not self.run.events[record.event] then
       record = nil
     end
@@ -165,10 +163,6 @@ end
 ---@return moonstat.Frame
 return function(pass)
   local reader = setmetatable({ pass = pass, records = {}, runs = {}, waiting = {} }, Reader)
-  local head = pass.source.head
-  if #head < 60000 and not head:find "%s$" then
-    reader.cut_line = select(2, head:gsub("\n", "")) + 1
-  end
   reader:start_run()
   for line, number in pass.source:lines() do
     reader:take_line(line, number)
