@@ -13,7 +13,7 @@ end
 ---@param path string
 ---@return boolean
 local function detect(head, path)
-  local objects, others = 0, 0
+  local objects, others, broken = 0, 0, 0
   for line in head:gmatch "[^\n]+" do
     if line:find '^{%s*"' and line:find "}%s*$" then
       objects = objects + 1
@@ -21,6 +21,7 @@ local function detect(head, path)
       return false
     elseif line:find "%S" and not line:find "^#" then
       others = others + 1
+      broken = broken + (line:find "^{" and 1 or 0)
     end
     if objects + others == SAMPLE_LINES then break end
   end
@@ -28,7 +29,7 @@ local function detect(head, path)
     return objects > 0 or head:find "^%s*{" ~= nil
   end
   -- Without such a name, one object on one line is a document.
-  return objects >= others and objects + others > 1
+  return objects >= others and objects + broken > 1
 end
 
 ---@type moonstat.Mend

@@ -262,6 +262,12 @@ describe("a table", function()
     assert.are.same({ 1.5, 2.25 }, values(read "time\n1,5\n2,25\n", "time"))
   end)
 
+  it("has a mark pointed out that may only group digits", function()
+    assert.matches("the comma in '4,096'", read("a;size\nx;4,096\ny;512\n").notes[1].message)
+    assert.matches("the point in '4.096'", read("a;size\nx;4.096\ny;512\n").notes[1].message)
+    assert.are.same({}, read("a;size\nx;4.096\ny;0.512\n").notes)
+  end)
+
   it("keeps lists of numbers apart from decimal commas", function()
     local frame = read 'cpus,nodes,time\n"0,1","2,3",1.5\n'
     assert.are.same({ { cpus = "0,1", nodes = "2,3", time = 1.5 } }, rows(frame))

@@ -189,6 +189,14 @@ describe("a JSON document", function()
     assert.are.same({ { z = 1, ["a.b"] = true, list = "[1, 2]" } }, rows(frame))
   end)
 
+  it("is found below a program's output", function()
+    for _, json in ipairs { '{"runs": [{"n": 1}]}\n', '[\n  {\n    "n": 1\n  }\n]\n' } do
+      local frame = read("warming up\n" .. json)
+      assert.are.same({ { n = 1 } }, rows(frame))
+      assert.are.equal(2, frame.notes[1].line)
+    end
+  end)
+
   it("has what follows it reported", function()
     local frame = read '[{"n": 1}]\n\ndone\n'
     assert.are.same({ 1 }, values(frame, "n"))

@@ -37,9 +37,11 @@ local function note_guesses(source, options, found)
   end
   if options.header == nil and not found.header then
     local names = "column1, column2 and so on"
-    source:note("the first row looks like values, not a header: the columns are " .. names)end
+    source:note("the first row looks like values, not a header: the columns are " .. names)
+  end
   if not options.decimal and found.ambiguous_number then
-    source:note(("the comma in '%s' is read as a decimal mark"):format(found.ambiguous_number))
+    local mark = found.decimal == "," and "comma" or "point"
+    source:note(("the %s in '%s' is read as a decimal mark"):format(mark, found.ambiguous_number))
   end
 end
 

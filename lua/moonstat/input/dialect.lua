@@ -14,7 +14,7 @@ local dialect = {}
 ---@field row_count integer The rows in the head, the header included.
 ---@field titles integer How many of the skipped lines are neither blank nor comments.
 ---@field comments boolean Whether a line that starts with `# ` is a comment even if it fits.
----@field ambiguous_number string? A number such as 1,234 whose comma was taken for a decimal one.
+---@field ambiguous_number string? A number such as 1,234 whose mark was taken for a decimal one.
 
 ---@class moonstat.SampleRow
 ---@field fields string[]
@@ -178,6 +178,7 @@ end
 ---@return string? ambiguous
 local function find_decimal_mark(rows, first, separator)
   local commas, points, ambiguous = 0, 0, nil
+  local grouped, grouped_count = nil, 0 -- like 4.096, whose point may only group the digits
   for index = first, #rows do
     for _, cell in ipairs(rows[index].fields) do
       if cell:find "^[-+]?[1-9]%d?%d?,%d%d%d$" then
@@ -186,6 +187,9 @@ local function find_decimal_mark(rows, first, separator)
         commas = commas + 1
       elseif cell:find "^[-+]?%d*%.%d" and core.parse_number(cell) then
         points = points + 1
+        if cell:find "^[-+]?[1-9]%d?%d?%.%d%d%d$" then
+          grouped, grouped_count = grouped or cell, grouped_count + 1
+        end
       end
     end
   end
@@ -194,7 +198,7 @@ local function find_decimal_mark(rows, first, separator)
   if separator == "," and points > 0 then return "." end
   if commas > points or separator == ";" and commas > 0 and commas == points then return "," end
   if ambiguous and separator == ";" and points == 0 then return ",", ambiguous end
-  return "."
+  return ".", separator == ";" and grouped_count == points and grouped or nil
 end
 
 ---Whether the commas are decimal ones in a single column: a header without any, then like 12,5.
