@@ -57,7 +57,9 @@ local function read(source, request)
     return function() return (source:json(options)) end
   end
   local main = first.meta.path and table_name(first.meta.path) or "document"
-  local tables, most = { [main] = first.meta.path and first or later { sequence = true } }, #first
+  ---@type table<string, moonstat.Frame|string|function>
+  local tables = { [main] = first.meta.path and first or later { sequence = true } }
+  local most = #first
   local arrays = list_arrays(rest, "", {})
   table.sort(arrays, function(left, right) return left.path < right.path end)
   for _, array in ipairs(arrays) do

@@ -197,6 +197,7 @@ describe("a table", function()
   for form, content in pairs {
     ["CRLF"] = "name,time\r\ncafé,1.5\r\nb,20.25\r\n",
     ["CR"] = "name,time\rcafé,1.5\rb,20.25\r",
+    ["CR and a last LF"] = "name,time\rcafé,1.5\rb,20.25\n",
     ["no final newline"] = "name,time\ncafé,1.5\nb,20.25",
     ["a byte-order mark"] = '\u{FEFF}"name",time\ncafé,1.5\nb,20.25\n',
     ["Windows-1252"] = "name,time\ncaf\xE9,1.5\nb,20.25\n",
@@ -291,7 +292,7 @@ describe("a damaged table", function()
   end)
 
   it("has a last number pointed out that may have lost digits", function()
-    for _, content in ipairs { "a,1234\nb,1187\nc,12", "a,1.250\nb,1.375\nc,1.2" } do
+    for _, content in ipairs { "a,1234\nb,1187\nc,12", "a,1.250\nb,1.375\nc,1.2", "a,1\nb,2\nc," } do
       for _, options in ipairs { {}, { filter = function(line) return line end } } do
         local frame = read("name,time\n" .. content, options)
         assert.are.same({ 4 }, reading.warned_lines(frame))

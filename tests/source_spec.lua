@@ -74,6 +74,11 @@ describe("compressed input", function()
     assert_whole_until_warning(support.read(cut("gzip", "[" .. numbered(9000, '{"n":%d},\n'), 0.8)))
   end)
 
+  it("that is cut in the header says so", function()
+    local frame = support.read(cut("gzip", "name,time,size\na,1,2\n", 0.5))
+    assert.are.same({ 1 }, reading.warned_lines(frame))
+  end)
+
   it("may have several members", function()
     for _, command in ipairs { "gzip", "zstd" } do
       local first = support.slurp(reading.piped_through(command, "n\n1\n2"))

@@ -109,8 +109,8 @@ static void get_request(lua_State *L, reading *self) {
 static ms_format *start_csv(lua_State *L, reading *self) {
     ms_csv_format *csv = &self->csv;
     ms_text separator = get_text(L, PLAN, "separator");
-    luaL_argcheck(L, separator.bytes && separator.length == 1, PLAN, "no separator");
-    csv->separator = *separator.bytes;
+    if (separator.bytes && separator.length == 1) csv->separator = *separator.bytes;
+    luaL_argcheck(L, csv->separator != '\0', PLAN, "no separator");
     csv->quoting = get_flag(L, PLAN, "quoting");
     csv->comments = get_flag(L, PLAN, "comments");
     csv->width = get_size(L, PLAN, "width");

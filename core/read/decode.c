@@ -175,12 +175,24 @@ static bool transcode(ms_stream **stream, ms_text head, ms_error *error) {
     return ms_buffer_reserve(&self->converted, CONVERTED_SIZE) || ms_fail_memory(error);
 }
 
+/* Whether carriage returns end the lines. A line feed may still come in a quoted cell, as a
+ * spreadsheet writes it, or at the very end, where an editor adds it. */
+static bool ends_lines_with_returns(ms_text head) {
+    bool has_return = false;
+    bool in_quotes = false;
+    for (size_t i = 0; i < head.length; i++) {
+        char byte = head.bytes[i];
+        if (byte == '\n') return has_return && (in_quotes || i + 1 == head.length);
+        has_return |= byte == '\r' && head.bytes[i + 1] != '\n' && head.bytes[i + 1] != '\r';
+        in_quotes ^= byte == '"';
+    }
+    return has_return;
+}
+
 static bool mend_line_ends(ms_stream **stream, ms_text head, ms_error *error) {
     if (starts_with(head, "\xEF\xBB\xBF")) ms_stream_skip(*stream, 3);
     bool binary = memchr(head.bytes, 0, head.length < 64 ? head.length : 64);
-    if (binary || memchr(head.bytes, '\n', head.length) || !memchr(head.bytes, '\r', head.length)) {
-        return true;
-    }
+    if (binary || !ends_lines_with_returns(head)) return true;
     decoder *self = stack(stream);
     if (!self) return ms_fail_memory(error);
     self->step = step_returns;

@@ -148,7 +148,7 @@ bool ms_json_walk(ms_json_shape *shape, ms_json_cursor *cursor, ms_json_member *
     const char *start = cursor->at;
     ms_json_member *from = *member;
     bool opening = from == shape->root; /* at the brace that opens `object` */
-    ms_json_member *object = opening ? from : from->parent;
+    ms_json_member *object = from->parent ? from->parent : from;
     for (*member = NULL; object && !*member;) {
         cursor->at += opening;
         if (ms_json_take(cursor, '}')) {

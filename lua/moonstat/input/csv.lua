@@ -79,6 +79,7 @@ local function first_record(source, skip, separator)
   local record, fields = stream:record(separator)
   local line = sources.place(source, skip + 1)
   if record == nil then source:fail(line, fields) end
+  if not record then sources.report_damage(source, skip + 1, stream:damage()) end
   if record and not fields then source:fail(line, "a quote in the header is not closed") end
   if record and #fields > MAX_COLUMNS then
     source:fail(line, "there are more columns than the limit of 65,536")
@@ -90,7 +91,7 @@ end
 ---@param index integer
 ---@return string
 local function name_in(cell, index)
-  local name = cell:match "^%s*(.*%S)" or "column" .. index
+  local name = cell:match "^%s*(.*%S)" or ("column" .. index)
   -- A header may be written as a comment, but "# of threads" is a name.
   local is_comment = index == 1 and not name:find "^# of "
   return is_comment and name:match "^#%s+(.+)" or name
@@ -158,7 +159,7 @@ local function check_last_line(source, scan, settled)
   local cell = scan.unterminated
     and dialect.cut_number(source.head, scan.unterminated, settled.separator, settled.decimal)
   if not cell then return end
-  local message = "the last line has no end, and '%s' is shorter than the numbers above it: "
+  local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "
     .. "it may have lost digits"
   source:warn(sources.place(source, scan.last_line), message:format(cell))
 end

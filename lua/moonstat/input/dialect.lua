@@ -281,7 +281,7 @@ end
 local function count_decimals(cell) return #(cell:match "[.,](%d*)$" or "") end
 
 ---The last cell of a line without an end, if it looks like the start of a longer number: it is
----shorter than all those above, and far smaller or without the decimals that they all have.
+---shorter than all those above, and empty, far smaller, or without the decimals that they all have.
 ---@param head string
 ---@param line string
 ---@param separator string
@@ -289,14 +289,15 @@ local function count_decimals(cell) return #(cell:match "[.,](%d*)$" or "") end
 ---@return string?
 function dialect.cut_number(head, line, separator, decimal)
   local row = sample_rows(line, separator)[1]
-  local cell = row and line:find "[%d.,]$" and row.fields[#row.fields]
-  local value = cell and core.parse_number(cell, decimal)
+  local cell = row and not line:find '["\r]$' and row.fields[#row.fields]
+  local value = cell and core.parse_number(cell == "" and "0" or cell, decimal)
   if not value then return nil end
   ---@cast cell string
   local count, is_smaller, lacks_decimals, decimals = 0, true, true, nil
   for _, above in ipairs(sample_rows(head:match "^.*\n" or "", separator)) do
     local other = above.fields[#row.fields]
     local number = other and core.parse_number(other, decimal)
+    if other == "" and cell == "" then return nil end
     if number then
       if #other <= #cell then return nil end
       count, decimals = count + 1, decimals or count_decimals(other)
@@ -305,7 +306,8 @@ function dialect.cut_number(head, line, separator, decimal)
     end
   end
   if count < 2 then return nil end
-  return (is_smaller or lacks_decimals and count_decimals(cell) < decimals) and cell or nil
+  lacks_decimals = lacks_decimals and count_decimals(cell) < decimals
+  return (cell == "" or is_smaller or lacks_decimals) and cell or nil
 end
 
 return dialect

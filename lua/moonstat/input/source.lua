@@ -53,7 +53,7 @@ end
 function sources.warn_more(source, count)
   local warnings = source.log.warnings
   if not (warnings[#warnings] or {}).count then
-    warnings[#warnings + 1] = { file = source.path, count = 0 }
+    warnings[#warnings + 1] = { file = source.path, count = 0, message = "" }
   end
   local rest = warnings[#warnings]
   rest.count = rest.count + count
