@@ -81,8 +81,8 @@ lint:
 	  xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS)
 	env stylua --check $(LUA_FOLDERS)
 	luacheck --quiet $(LUA_FOLDERS)
-	env lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/types \
-	  --metapath=$(BUILD)/types/meta
+	env lua-language-server --check=. --checklevel=Warning \
+	  --logpath=$(abspath $(BUILD))/types --metapath=$(abspath $(BUILD))/types/meta
 
 format:
 	@clang-format -i $(C_FILES)

@@ -1,8 +1,5 @@
 -- The reports of `nsys stats` (NVIDIA Nsight Systems), as files or in a log.
 
--- Headers carry their units, so the mapping cannot list them. It asks for this one instead.
-local MEASURED = "(measured)"
-
 -- Every report or log has one of these. They spare other files a closer look.
 -- stylua: ignore
 local HINTS = {
@@ -26,16 +23,11 @@ return {
     return false
   end,
 
-  read = function(source, request)
-    local wish = { table = request.table, columns = request.columns }
-    for _, name in ipairs(request.columns or {}) do
-      wish.measurements = wish.measurements or name == MEASURED
-    end
-    return require "moonstat.plugins.nsys.tables"(source, wish)
-  end,
+  read = function(source, request) return require "moonstat.plugins.nsys.tables"(source, request) end,
 
+  -- Headers carry their units, so no list of columns would do: `read` adds those that this needs.
   measurements = {
-    columns = { MEASURED },
+    columns = {},
     map = function(frame, source)
       return require("moonstat.plugins.nsys.measurements").of_report(frame, source)
     end,

@@ -7,7 +7,7 @@ local support = require "support"
 -- stylua: ignore
 local HOSTILE = {
   'say "hi"', "a,b", "tab\there", "two\nlines", "cr\r\nlf", "\27[2Jcleared", " padded ", "#1",
-  "back\\slash", "'); DROP TABLE results; --", "a|b", "日本語", "-O2 -march=native",
+  "back\\slash", "'); DROP TABLE results; --", "a|b", "日本語", "cc -O2",
 }
 
 local function hostile_frame()
@@ -91,7 +91,7 @@ describe("output for programs", function()
   it("keeps a spreadsheet from running text, unless asked not to", function()
     local frame = column_of("=1+1", "@SUM(A1,B1)", "+1+1", "-2+3", "-cmd|x!A0", "--fast")
     assert.are.equal(
-      "v\n'=1+1\n\"'@SUM(A1,B1)\"\n'+1+1\n'-2+3\n'-cmd|x!A0\n--fast\n",
+      "v\n'=1+1\n\"'@SUM(A1,B1)\"\n'+1+1\n'-2+3\n'-cmd|x!A0\n'--fast\n",
       frame:format "csv"
     )
     assert.are.equal("v\n=1+1\n", frame:head(1):format("csv", { raw_text = true }))

@@ -239,7 +239,7 @@ describe("a plugin with several tables", function()
 
   it("is asked for just what its measurements need", function()
     assert.are.same({ 5e-6, 7e-6 }, support.values(read { table = "measurements" }, "value"))
-    assert.are.same({ { columns = { "step", "us" } } }, requests)
+    assert.are.same({ { measurements = true, columns = { "step", "us" } } }, requests)
   end)
 
   it("lets a condition use the table beneath the measurements, and the measurements too", function()

@@ -4,7 +4,6 @@
 #include "base/threads.h"
 
 #include <csv.h>
-#include <ctype.h>
 #include <stdio.h>
 
 enum { CELLS_PER_JOB = 16 << 10 };
@@ -43,20 +42,9 @@ static bool needs_quotes(ms_text text, char separator) {
     return false;
 }
 
-static bool is_one_of(char byte, const char *set) {
-    return byte != '\0' && strchr(set, byte) != NULL;
-}
-
-/* Whether a spreadsheet might run the text. Flags such as `-O2 -march=native` can call nothing,
- * and are too common as parameters to be altered. */
+/* Even `-O2` is a formula to a spreadsheet: the negative of cell O2. */
 static bool is_formula(ms_text text) {
-    if (text.length < 2 || !is_one_of(text.bytes[0], "=+-@\t\r")) return false;
-    if (text.bytes[0] != '-') return true;
-    for (size_t i = 1; i < text.length; i++) {
-        char byte = text.bytes[i];
-        if (!isalnum((unsigned char)byte) && !is_one_of(byte, "-_=. ")) return true;
-    }
-    return false;
+    return text.length > 1 && text.bytes[0] != '\0' && strchr("=+-@\t\r", text.bytes[0]);
 }
 
 static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {

@@ -142,6 +142,7 @@ local function read_measurements(job, source, plugin)
   local measurements = require "moonstat.measurements"
   local mapping = plugin.measurements or {}
   local request = {
+    measurements = true,
     table = mapping.table,
     columns = mapping.columns and list.union(mapping.columns, job.condition_columns),
   }

@@ -1,0 +1,50 @@
+-- Runs the manual's examples, from the top of the checkout.
+local support = require "support"
+
+local function pages()
+  local found = { "README.md" }
+  for path in io.popen("find docs -name '*.md' | sort"):lines() do
+    found[#found + 1] = path
+  end
+  return found
+end
+
+local function assert_works(result)
+  assert.are.equal(0, result.status, result.stderr)
+  assert.not_matches("warning", result.stderr)
+end
+
+-- Examples on files that a reader is to bring cannot run here.
+local function uses_samples(code) return code:find("scripts/examples", 1, true) end
+
+for _, page in ipairs(pages()) do
+  describe(page, function()
+    local content = support.slurp(page)
+
+    for position, language, code in content:gmatch "()```(%a+)\n(.-)```" do
+      local name = ("the example at line %d"):format(select(2, content:sub(1, position):gsub("\n", "")) + 1)
+      if language == "console" then
+        it(name .. " prints what it shows", function()
+          for line, output in (code .. "$ "):gmatch "$ ([^\n]*)\n(.-)%f[$]" do
+            local result = support.shell(line)
+            assert.are.equal(output, result.stdout .. result.stderr)
+          end
+        end)
+      elseif language == "lua" and code:find "%f[^\n\0]return {%s*name =" then
+        it(name .. " is a plugin", function()
+          assert_works(support.run("formats", "--plugin", support.file(code, "plugin.lua")))
+        end)
+      elseif language == "lua" and uses_samples(code) then
+        it(name .. " runs", function() assert_works(support.run(support.file(code, "example.lua"))) end)
+      elseif language == "sh" and code:find "^moonstat" and uses_samples(code) then
+        it(name .. " runs", function() assert_works(support.shell("set -e; " .. code)) end)
+      end
+    end
+
+    for target in content:gmatch "%]%(([^)#:]+)[^)]*%)" do
+      it("has a working link to " .. target, function()
+        assert.is_truthy(require("lfs").attributes((page:match "^.*/" or "") .. target))
+      end)
+    end
+  end)
+end
