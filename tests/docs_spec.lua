@@ -22,7 +22,9 @@ for _, page in ipairs(pages()) do
     local content = support.slurp(page)
 
     for position, language, code in content:gmatch "()```(%a+)\n(.-)```" do
-      local name = ("the example at line %d"):format(select(2, content:sub(1, position):gsub("\n", "")) + 1)
+      local name = ("the example at line %d"):format(
+        select(2, content:sub(1, position):gsub("\n", "")) + 1
+      )
       if language == "console" then
         it(name .. " prints what it shows", function()
           for line, output in (code .. "$ "):gmatch "$ ([^\n]*)\n(.-)%f[$]" do
@@ -31,20 +33,27 @@ for _, page in ipairs(pages()) do
           end
         end)
       elseif language == "lua" and code:find "%f[^\n\0]return {%s*name =" then
-        it(name .. " is a plugin", function()
-          assert_works(support.run("formats", "--plugin", support.file(code, "plugin.lua")))
-        end)
+        it(
+          name .. " is a plugin",
+          function()
+            assert_works(support.run("formats", "--plugin", support.file(code, "plugin.lua")))
+          end
+        )
       elseif language == "lua" and uses_samples(code) then
-        it(name .. " runs", function() assert_works(support.run(support.file(code, "example.lua"))) end)
+        it(
+          name .. " runs",
+          function() assert_works(support.run(support.file(code, "example.lua"))) end
+        )
       elseif language == "sh" and code:find "^moonstat" and uses_samples(code) then
         it(name .. " runs", function() assert_works(support.shell("set -e; " .. code)) end)
       end
     end
 
     for target in content:gmatch "%]%(([^)#:]+)[^)]*%)" do
-      it("has a working link to " .. target, function()
-        assert.is_truthy(require("lfs").attributes((page:match "^.*/" or "") .. target))
-      end)
+      it(
+        "has a working link to " .. target,
+        function() assert.is_truthy(require("lfs").attributes((page:match "^.*/" or "") .. target)) end
+      )
     end
   end)
 end

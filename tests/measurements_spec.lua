@@ -105,6 +105,11 @@ describe("a plain table's measurements", function()
     )
   end)
 
+  it("keep them apart in JSON too, in any letter case", function()
+    local frame = measure '[{"Version":1.1,"value":1},{"Version":1.10,"value":2}]'
+    assert.are.same({ "1.1", "1.10" }, support.values(frame, "Version"))
+  end)
+
   it("keep a metric that has a stray word, and warn with its line", function()
     local frame = measure "benchmark,time_s\na,1\na,timeout\na,3\n"
     assert.are.same({ 1, nil, 3 }, support.values(frame, "value"))

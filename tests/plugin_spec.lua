@@ -248,6 +248,34 @@ describe("a plugin with several tables", function()
   end)
 end)
 
+describe("declared fields", function()
+  local function read(content, columns)
+    local fields = {
+      { "event", required = true, unless = { "label" } },
+      { "count", type = "integer", required = true },
+    }
+    moonstat.register {
+      name = "declared",
+      read = function(source, request)
+        return source:jsonl { fields = fields, columns = request.columns }
+      end,
+    }
+    return support.read_text(content, { from = "declared", columns = columns })
+  end
+
+  it("excuse a record of another table, but not one that has lost a field", function()
+    local frame = read '{"event":"a","count":1}\n{"label":"x"}\n{"count":2,"label":"y"}\n'
+    assert.are.same({ { event = "a", count = 1 } }, support.rows(frame))
+    assert.are.same({ 1, 3 }, { #frame.warnings, frame.warnings[1].line })
+  end)
+
+  it("are checked when they are required, wanted or not", function()
+    local frame = read('{"event":"a","count":"1x"}\n{"event":"b","count":"2"}\n', { "event" })
+    assert.are.same({ { event = "b" } }, support.rows(frame))
+    assert.matches("'count' should be an integer, but is '1x'", frame.warnings[1].message, 1, true)
+  end)
+end)
+
 describe("a user's script", function()
   it("works as the design writes it", function()
     local trace =

@@ -6,7 +6,7 @@ package.path = "tests/?.lua;" .. package.path
 -- Loaded once here, so that busted does not reload the library for each file.
 require "moonstat"
 
-if #arg == 0 then arg[1] = "tests" end
+if #arg == 0 then table.insert(arg, "tests") end
 table.insert(arg, 1, "--output=tests/report.lua")
 table.insert(arg, 1, "--no-auto-insulate")
 require "busted.runner" { standalone = false }

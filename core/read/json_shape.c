@@ -65,7 +65,8 @@ static bool assign_column(ms_json_shape *shape, ms_json_member *member) {
     member->column = MS_NO_COLUMN;
     if (!field) return true;
     member->marks = field->marks;
-    return !field->kept ||
+    bool is_read = field->kept || field->type >= MS_FIELD_NUMBER; /* a number is checked anyway */
+    return !is_read ||
            ms_batch_find_column(shape->batch, code ? field->name : name, field, &member->column);
 }
 

@@ -107,7 +107,7 @@ void ms_batch_add_record(ms_batch *batch, ms_text record, ms_cell *cells, size_t
                          uint64_t marks) {
     const ms_request *request = batch->request;
     if (request->required_marks & ~marks) {
-        if (!(marks & MS_MARK_EXCUSE)) reject_incomplete(batch, record, marks);
+        if (marks != MS_MARK_EXCUSE) reject_incomplete(batch, record, marks);
         return;
     }
     uint64_t serial = ++batch->record;

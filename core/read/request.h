@@ -14,8 +14,8 @@ typedef enum {
     MS_FIELD_INTEGER, /* likewise */
 } ms_field_type;
 
-/* What the presence of a field says about its record. A record must have every required field. One
- * that does not is rejected, unless it has an excusing field: then it belongs to another table. */
+/* What the presence of a field says about its record. A record must have every required field.
+ * One that has none of them, but has an excusing field, belongs to another table. */
 #define MS_MARK_EXCUSE (UINT64_C(1) << 63)
 
 typedef struct {

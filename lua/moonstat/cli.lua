@@ -1,4 +1,4 @@
--- The program: picks a command or a script, runs it, and turns an error into a message and a status.
+-- The program: runs a command or a script, and turns an error into a message and a status.
 local command = require "moonstat.command"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.diagnostics"

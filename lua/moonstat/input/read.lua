@@ -193,7 +193,7 @@ local function read_file(job, input, source)
   local _ <close> = problem.while_reading(source.path)
   local plugin = job.options.from and formats.named(job.options.from)
   if not source.head:find "%S" and #source.head < 4096 then
-    source:note "the file is empty: nothing was recorded"
+    if #source.log.warnings == 0 then source:note "the file is empty: nothing was recorded" end
     return frames.new({}, {}, 0)
   end
   plugin = plugin or formats.detect(source)

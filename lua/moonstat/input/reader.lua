@@ -120,7 +120,11 @@ end
 ---@param source moonstat.Source
 ---@return string[]
 function reader.special_names(source)
-  return list.sorted_keys(list.merge(KEY_NAMES, source.settings.text, source.settings.keys))
+  local names = list.merge(source.settings.text, source.settings.keys)
+  for name in pairs(KEY_NAMES) do
+    names[name], names[name:upper()], names[name:gsub("^.", string.upper)] = true, true, true
+  end
+  return list.sorted_keys(names)
 end
 
 ---@param source moonstat.Source
