@@ -2,7 +2,7 @@
  * lua/moonstat/input/reader.lua makes that table, and its strings outlive the read. */
 #include "bind/bind.h"
 #include "read/csv.h"
-#include "read/json.h"
+#include "read/json_many.h"
 
 #define READING_TYPE "moonstat.reading"
 
@@ -123,7 +123,7 @@ static ms_format *start_csv(lua_State *L, reading *self) {
 
 /* NULL on failure. */
 static const ms_format *start_format(lua_State *L, reading *self) {
-    static const char *const kinds[] = {"array", "sequence", "lines", "csv", NULL};
+    static const char *const kinds[] = {"array", "sequence", "document", "lines", "csv", NULL};
     int kind = get_option(L, PLAN, "kind", kinds);
     bool is_json = kind <= MS_JSON_LINES;
     ms_format *format = is_json ? &self->json.format : start_csv(L, self);
@@ -213,14 +213,20 @@ static bool report_progress(void *context, uint64_t done, uint64_t total) {
     return false;
 }
 
-/* scan(source, plan) */
-static int scan(lua_State *L) {
+/* Leaves the reading on the stack, to be released when the function returns. */
+static reading *push_reading(lua_State *L) {
     luaL_checktype(L, PLAN, LUA_TTABLE);
     lua_settop(L, PLAN);
     lua_newtable(L);
     reading *self = ms_push_zeroed(L, READING_TYPE, sizeof *self, 0);
     lua_toclose(L, -1);
     get_request(L, self);
+    return self;
+}
+
+/* scan(source, plan) */
+static int scan(lua_State *L) {
+    reading *self = push_reading(L);
     const ms_format *format = start_format(L, self);
     ms_scan_options options = {get_size(L, PLAN, "block_size"), NULL, L};
     if (lua_getfield(L, PLAN, "progress") == LUA_TFUNCTION) options.progress = report_progress;
@@ -229,6 +235,36 @@ static int scan(lua_State *L) {
     }
     push_result(L, &self->result);
     return 1;
+}
+
+/* scan_many(paths, plan) gives the result, and each file's number of rows or false. */
+static int scan_many(lua_State *L) {
+    luaL_checktype(L, SOURCE, LUA_TTABLE);
+    reading *self = push_reading(L);
+    size_t count = lua_rawlen(L, SOURCE);
+    const char **paths = anchored_array(L, count, sizeof *paths);
+    uint32_t *counts = anchored_array(L, count, sizeof *counts);
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+        luaL_argcheck(L, lua_rawgeti(L, SOURCE, (lua_Integer)i + 1) == LUA_TSTRING, SOURCE,
+                      "not a path");
+        paths[i] = lua_tostring(L, -1);
+    }
+    const ms_format *format = start_format(L, self);
+    luaL_argcheck(L, format != &self->csv.format, PLAN, "not JSON");
+    if (!format || !ms_json_read_many(&self->result.batch, &self->json, paths, counts, count)) {
+        return ms_push_failure(L, &self->result.batch.error);
+    }
+    push_result(L, &self->result);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        if (counts[i] == MS_NOT_READ) {
+            lua_pushboolean(L, false);
+        } else {
+            lua_pushinteger(L, counts[i]);
+        }
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 2;
 }
 
 /* check_json(text) gives the length of the value that starts the text. */
@@ -243,6 +279,7 @@ static int check_json(lua_State *L) {
 void ms_bind_reader(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"scan", scan},
+        {"scan_many", scan_many},
         {"check_json", check_json},
         {NULL, NULL},
     };

@@ -112,8 +112,7 @@ static inline bool read_object(json_parser *parser, ms_json_cursor *cursor) {
             if (!keep_cell(parser, member, value, at, true)) return false;
             continue;
         }
-        /* White space or a brace after a known step may make it the start of a longer one. */
-        if (step && *value > ' ' && *value != '{') {
+        if (step && !ms_json_extends_step(&parser->shape, *value)) {
             member = step->target;
             cursor->at = value;
         } else {
@@ -131,12 +130,16 @@ static inline bool read_object(json_parser *parser, ms_json_cursor *cursor) {
     return true;
 }
 
+static inline bool opens_record(const json_parser *parser, char byte) {
+    return byte == '{' || (byte == '[' && parser->json->layout == MS_JSON_DOCUMENT);
+}
+
 /* Checks a record and notes its cells. Nothing reaches the batch until it is known to be whole. */
 static inline bool read_record(json_parser *parser, ms_json_cursor *cursor) {
     parser->cell_count = 0;
     parser->marks = 0;
     parser->has_escapes = false;
-    if (*cursor->at == '{') return read_object(parser, cursor);
+    if (opens_record(parser, *cursor->at)) return read_object(parser, cursor);
     if (parser->json->layout != MS_JSON_ARRAY) return ms_json_fail(cursor, "expected an object");
     ms_json_member *value =
         ms_json_member_of(&parser->shape, parser->shape.root, ms_text_of("value"));
@@ -225,7 +228,8 @@ static const char *parse_values(json_parser *parser, bool last) {
         ms_json_skip_space(&cursor);
         const char *record = cursor.at;
         if (record >= parser->end || parser->batch->failed) return record;
-        if (*record != '{' && (parser->json->layout != MS_JSON_ARRAY || *record == ']')) {
+        if (parser->json->layout == MS_JSON_ARRAY ? *record == ']'
+                                                  : !opens_record(parser, *record)) {
             parser->batch->finished = true;
             return record;
         }
@@ -265,6 +269,7 @@ static size_t guess_start(void *argument, ms_text text) {
         const char *feed = memchr(text.bytes, '\n', text.length);
         return feed ? (size_t)(feed - text.bytes) + 1 : text.length;
     }
+    if (parser->json->layout == MS_JSON_DOCUMENT) return text.length;
     const char *guess = end;
     ms_json_cursor cursor = {.at = text.bytes};
     while ((cursor.at = memchr(cursor.at, '}', (size_t)(end - cursor.at))) != NULL) {
@@ -286,7 +291,9 @@ bool ms_json_format_start(ms_json_format *json, ms_error *error) {
     json->format.free_parser = free_parser;
     json->format.guess_start = guess_start;
     json->format.parse = parse;
-    return ms_json_fields_start(&json->fields, json->format.request, error);
+    bool started = ms_json_fields_start(&json->fields, json->format.request, error);
+    json->fields.flattens_arrays = json->layout == MS_JSON_DOCUMENT;
+    return started;
 }
 
 void ms_json_format_release(ms_json_format *json) {

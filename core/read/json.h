@@ -10,6 +10,7 @@
 typedef enum {
     MS_JSON_ARRAY,    /* the items of one array in a document; bad syntax is an error */
     MS_JSON_SEQUENCE, /* objects one after the other, laid out in any way; likewise */
+    MS_JSON_DOCUMENT, /* a whole document is a record, and arrays are flattened by index */
     MS_JSON_LINES,    /* an object on each line; a bad line is rejected */
 } ms_json_layout;
 

@@ -1,10 +1,12 @@
 #include "read/json_shape.h"
 
+#include "base/decimal.h"
+
 /* Past these, trying the known steps would cost more than parsing. */
 enum { MAX_STEPS = 24, MAX_STEP_LENGTH = 512 };
 
 bool ms_json_fields_start(ms_json_fields *fields, const ms_request *request, ms_error *error) {
-    *fields = (ms_json_fields){request, ms_dictionary_new(), ms_dictionary_new()};
+    *fields = (ms_json_fields){request, ms_dictionary_new(), ms_dictionary_new(), false};
     if (!fields->keys || !fields->enclosing) return ms_fail_memory(error);
     for (size_t i = 0; i < request->field_count; i++) {
         ms_text key = request->fields[i].key;
@@ -87,9 +89,13 @@ static ms_json_member *new_member(ms_json_shape *shape, ms_json_member *parent, 
     return member;
 }
 
-static void start_identity(ms_json_shape *shape, const ms_json_member *parent) {
+/* An identity is the parent's code, whether the parent is an array, and the key. */
+enum { KEY_OFFSET = sizeof(uint32_t) + 1 };
+
+static void start_identity(ms_json_shape *shape, const ms_json_member *parent, bool is_item) {
     shape->scratch.length = 0;
     ms_buffer_append(&shape->scratch, &parent->code, sizeof parent->code);
+    ms_buffer_append_byte(&shape->scratch, (char)is_item);
 }
 
 /* Finds or makes the member whose identity is in the scratch buffer. */
@@ -99,7 +105,7 @@ static ms_json_member *find_member(ms_json_shape *shape, ms_json_member *parent)
     if (!shape->scratch.failed) {
         uint32_t code = ms_dictionary_find(shape->identities, identity);
         if (code) return ((ms_json_member **)shape->members.bytes)[code - 1];
-        ms_text key = {identity.bytes + sizeof parent->code, identity.length - sizeof parent->code};
+        ms_text key = {identity.bytes + KEY_OFFSET, identity.length - KEY_OFFSET};
         member = new_member(shape, parent, key);
     }
     if (member && ms_buffer_reserve(&shape->members, sizeof(void *)) &&
@@ -116,7 +122,7 @@ static ms_json_member *find_member(ms_json_shape *shape, ms_json_member *parent)
 }
 
 ms_json_member *ms_json_member_of(ms_json_shape *shape, ms_json_member *parent, ms_text key) {
-    start_identity(shape, parent);
+    start_identity(shape, parent, false);
     ms_buffer_append(&shape->scratch, key.bytes, key.length);
     return find_member(shape, parent);
 }
@@ -145,28 +151,51 @@ static void remember(ms_json_member *from, ms_text text, ms_json_member *target)
     from->step_count++;
 }
 
+/* Reads up to the value of the next member of `parent`, which comes after `previous`, if any. */
+static ms_json_member *take_member(ms_json_shape *shape, ms_json_cursor *cursor,
+                                   ms_json_member *parent, const ms_json_member *previous,
+                                   bool is_item) {
+    size_t index = previous ? previous->index + 1 : 0;
+    start_identity(shape, parent, is_item);
+    if (is_item) {
+        char digits[MS_NUMBER_TEXT_SIZE];
+        ms_buffer_append(&shape->scratch, digits, ms_format_integer((int64_t)index, digits));
+        ms_json_skip_space(cursor);
+    } else if (!ms_json_take_key(cursor, &shape->scratch)) {
+        return NULL;
+    }
+    ms_json_member *member = find_member(shape, parent);
+    if (!member) {
+        ms_json_fail(cursor, "not enough memory");
+    } else if (is_item) {
+        member->is_item = true;
+        member->index = index;
+    }
+    return member;
+}
+
 bool ms_json_walk(ms_json_shape *shape, ms_json_cursor *cursor, ms_json_member **member) {
     const char *start = cursor->at;
     ms_json_member *from = *member;
-    bool opening = from == shape->root; /* at the brace that opens `object` */
-    ms_json_member *object = from->parent ? from->parent : from;
-    for (*member = NULL; object && !*member;) {
-        cursor->at += opening;
-        if (ms_json_take(cursor, '}')) {
-            object = object->parent;
-            opening = false;
+    /* Without a previous member, the cursor is at the bracket that opens `parent`. */
+    ms_json_member *previous = from == shape->root ? NULL : from;
+    ms_json_member *parent = previous ? from->parent : from;
+    for (*member = NULL; parent && !*member;) {
+        bool in_array = previous ? previous->is_item : *cursor->at++ == '[';
+        if (ms_json_take(cursor, in_array ? ']' : '}')) {
+            previous = parent;
+            parent = parent->parent;
             continue;
         }
-        if (!opening && !ms_json_take(cursor, ',')) {
-            return ms_json_fail(cursor, "expected ',' or '}'");
+        if (previous && !ms_json_take(cursor, ',')) {
+            return ms_json_fail(cursor, in_array ? "expected ',' or ']'" : "expected ',' or '}'");
         }
-        start_identity(shape, object);
-        if (!ms_json_take_key(cursor, &shape->scratch)) return false;
-        ms_json_member *found = find_member(shape, object);
-        if (!found) return ms_json_fail(cursor, "not enough memory");
-        opening = *cursor->at == '{' && found->is_entered && found->depth < MS_MAX_DEPTH;
-        if (opening) {
-            object = found;
+        ms_json_member *found = take_member(shape, cursor, parent, previous, in_array);
+        if (!found) return false;
+        bool opens = *cursor->at == '{' || (*cursor->at == '[' && shape->fields->flattens_arrays);
+        if (opens && found->is_entered && found->depth < MS_MAX_DEPTH) {
+            parent = found;
+            previous = NULL;
         } else {
             *member = found;
         }

@@ -32,6 +32,8 @@ struct ms_json_member {
     uint64_t marks;
     uint32_t column; /* in the batch, or MS_NO_COLUMN if it is not wanted */
     bool is_entered; /* if its value is an object, some of that is wanted */
+    bool is_item;    /* of an array that is flattened; its key is its index */
+    size_t index;
     size_t depth;
     size_t step_count;
     ms_json_member *parent;
@@ -45,6 +47,7 @@ typedef struct {
     const ms_request *request;
     ms_dictionary *keys;      /* the code of a key is its field's index plus one */
     ms_dictionary *enclosing; /* the names of the objects that hold those keys */
+    bool flattens_arrays;
 } ms_json_fields;
 
 bool ms_json_fields_start(ms_json_fields *fields, const ms_request *request, ms_error *error);
@@ -68,6 +71,12 @@ ms_json_member *ms_json_member_of(ms_json_shape *shape, ms_json_member *parent, 
 /* Parses from the end of `*member`'s value to the start of the next value, or past the end of the
  * record (then `*member` is NULL), and remembers the step. */
 bool ms_json_walk(ms_json_shape *shape, ms_json_cursor *cursor, ms_json_member **member);
+
+/* Whether a byte after a step makes it the start of a longer step, and not of a value. */
+static inline bool ms_json_extends_step(const ms_json_shape *shape, char byte) {
+    return byte <= ' ' || byte == '{' ||
+           (shape->fields->flattens_arrays && (byte == '[' || byte == ']'));
+}
 
 /* The known step from the member that the padded text starts with, or NULL. */
 static inline const ms_json_step *ms_json_known_step(const ms_json_member *member, const char *at,

@@ -18,6 +18,7 @@ local command = {}
 ---@class moonstat.Command
 ---@field description string? Its first line is the summary.
 ---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
+---@field common boolean? With false, there are no common flags.
 ---@field examples string[]?
 ---@field [integer] moonstat.Flag
 
@@ -36,6 +37,10 @@ local metatable = { __index = Options }
 ---@return moonstat.ReadOptions
 function Options:with(more) return list.merge(self.reading, more) end
 
+---Whether the result will be shown as a table for people, not written for programs.
+---@return boolean
+function Options:for_people() return output.form_for(self.output, self.to) == "table" end
+
 ---@type moonstat.Flag[]
 local INPUT_FLAGS = {
   { "--from FORMAT", "Read the files in this format, in place of detecting it" },
@@ -43,6 +48,7 @@ local INPUT_FLAGS = {
   { "--metric NAME", "Keep only this metric of the measurements", type = "each" },
   { "--text COL", "Keep this column's spelling, whatever it looks like", type = "list" },
   { "--param COLS", "Take these columns of a plain table as its parameters", type = "list" },
+  { "--file-params PATH", "Take parameters from the end of each path: 'run_{threads}.csv'" },
   { "--lower METRIC", "Lower is better for this metric", type = "each" },
   { "--higher METRIC", "Higher is better for this metric", type = "each" },
   { "--plugin FILE|DIR", "Load a format plugin, or a folder of them", type = "each" },
@@ -141,7 +147,7 @@ local function new_parser(definition)
   parser:help_max_width(100):help_description_margin(25):add_help(false)
   local arguments = files == "none" and ""
     or files == "optional" and " [FILE...]"
-    or " " .. files .. "..."
+    or " " .. files .. (files:find "[ .]" and "" or "...")
   parser:usage("Usage: " .. name .. arguments .. " [options]")
   if definition.examples then
     parser:epilog("Examples:\n   " .. table.concat(definition.examples, "\n   "))
@@ -164,8 +170,8 @@ local function new_parser(definition)
     if #elements > 0 then parser:group(title, table.unpack(elements)) end
   end
   add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
-  add_group("Input", INPUT_FLAGS)
-  add_group("Output", OUTPUT_FLAGS)
+  add_group("Input", definition.common ~= false and INPUT_FLAGS or {})
+  add_group("Output", definition.common ~= false and OUTPUT_FLAGS or {})
   return parser, parts
 end
 
@@ -196,6 +202,7 @@ end
 local function apply_common(options)
   local reading = options.reading
   if reading.threads == 0 then fail_usage "--threads takes at least 1" end
+  require("moonstat.diagnostics").strict = reading.strict or false
   core.threads(reading.threads and math.min(reading.threads, 1024))
   for _, path in ipairs(options.plugin or {}) do
     require("moonstat.input.formats").register(path)
@@ -220,7 +227,7 @@ function command.options(definition, words)
     if type(key) == "string" then
       problem.check_options(
         { [key] = definition[key] },
-        { description = "string", files = "string", examples = "table" },
+        { description = "string", files = "string", examples = "table", common = "boolean" },
         "key"
       )
     end
@@ -248,7 +255,10 @@ function command.options(definition, words)
     if is_input[flag] and own.key ~= "plugin" then options.reading[own.key] = given end
   end
   if #options.files == 0 and definition.files ~= "none" and definition.files ~= "optional" then
-    fail_usage "no file was given ('-' is standard input)"
+    fail_usage(
+      definition.files and "expected " .. definition.files
+        or "no file was given ('-' is standard input)"
+    )
   end
   apply_common(options)
   return options

@@ -198,13 +198,15 @@ end
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param chosen string[]? the parameters, if the user has named them
+---@param has_paths boolean? the column `file` is the engine's
 ---@return moonstat.Frame
-return function(source, frame, chosen)
+return function(source, frame, chosen, has_paths)
   chosen = chosen or frame.meta.parameters
   for _, name in ipairs(chosen or {}) do
     if not frame:has(name) then source:fail(nil, problem.unknown("column", name, frame:names())) end
   end
   local roles, new_names = find_roles(frame, list.set(chosen)), {}
+  if has_paths and frame:has "file" then roles.file = "file" end
   for role, name in pairs(roles) do
     new_names[name] = role
   end

@@ -49,6 +49,11 @@
 ---@field after string
 ---@field damage string?
 
+---@class moonstat.Database
+---@field query fun(self: moonstat.Database, sql: string, values: any[]): table?, string
+
+---@alias moonstat.Faults { count: integer, row: integer }
+
 ---@class moonstat.core
 ---@field bundled string[]
 ---@field compile fun(name: string): function?
@@ -71,6 +76,16 @@
 ---@field is_missing fun(column: moonstat.Column): moonstat.Column
 ---@field choose fun(condition: moonstat.Column, chosen: moonstat.Column, other: moonstat.Column, length: integer): moonstat.Column
 ---@field aggregate fun(column: moonstat.Column, ids: moonstat.Rows, count: integer, statistics: (string|number)[]): moonstat.Column[]
+---@field join fun(ids: moonstat.Rows, count: integer, left_length: integer, kind: string): moonstat.Rows, moonstat.Rows
+---@field spread fun(down: moonstat.Rows, count: integer, across: moonstat.Rows, count: integer): moonstat.Rows[]?, integer
+---@field fill_down fun(ids: moonstat.Rows, count: integer, column: moonstat.Column): moonstat.Rows
+---@field positions fun(ids: moonstat.Rows, count: integer): moonstat.Rows
+---@field link fun(keys: moonstat.Rows, count: integer, ids: moonstat.Column, parent_ids: moonstat.Column): moonstat.Rows, moonstat.Faults, moonstat.Faults
+---@field nest fun(ids: moonstat.Rows, count: integer, order: moonstat.Rows, starts: moonstat.Column, ends: moonstat.Column): moonstat.Rows
+---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
+---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?): moonstat.Rows?, any, any
+---@field database fun(origin: moonstat.Origin): moonstat.Database?, string
+---@field scan_many fun(paths: string[], plan: table): moonstat.Scan?, any
 ---@field source_from_path fun(path: string): moonstat.Origin?, string
 ---@field source_from_text fun(text: string): moonstat.Origin
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin

@@ -16,6 +16,9 @@ local SHOWN_PER_FILE = 5
 local SHOWN_NOTES = 10
 local PROGRESS_DELAY, PROGRESS_STEP = 1, 0.1 -- seconds
 
+---Set by `--strict`.
+diagnostics.strict = false
+
 local on_terminal = core.terminal_width(2) ~= nil
 local progress_shown = false
 
@@ -45,7 +48,13 @@ function diagnostics.note(message) show("note", { message = message }) end
 ---Shows the first few warnings of each file, and counts them all.
 ---@param warnings moonstat.Warning[]
 ---@param notes moonstat.Warning[]
-function diagnostics.report(warnings, notes)
+---@param options { strict: boolean?, quiet: boolean? }|table
+function diagnostics.report(warnings, notes, options)
+  local first = warnings[1]
+  if first and (options.strict or diagnostics.strict and options.strict == nil) then
+    problem.input(first.file, first.line, (first.message:gsub("^skipped: ", "")))
+  end
+  if options.quiet then return end
   local said, note_count = {}, 0
   for _, note in ipairs(notes) do
     -- The same guess about each file of a folder is worth saying once.
@@ -77,6 +86,21 @@ function diagnostics.report(warnings, notes)
       or ""
     diagnostics.say(text.count(total, "warning") .. " in all" .. hidden)
   end
+end
+
+---Warns that a result is in doubt. With `--strict` this is an error.
+---@param message string
+function diagnostics.warn(message)
+  problem.expect(message, "string", "the message")
+  diagnostics.report({ { message = message } }, {}, {})
+end
+
+---Ends a script with a message about its input, with no traceback and status 2.
+---@param message string
+---@param hint string?
+function diagnostics.fail(message, hint)
+  problem.expect(message, "string", "the message")
+  problem.input(nil, nil, message, hint)
 end
 
 ---@class moonstat.Progress

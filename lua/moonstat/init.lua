@@ -1,6 +1,7 @@
 -- The public library. Everything that scripts and plugins may use is named here.
 local command = require "moonstat.command"
 local core = require "moonstat.core"
+local diagnostics = require "moonstat.diagnostics"
 local expression = require "moonstat.expression"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
@@ -14,6 +15,7 @@ local moonstat = {
 
   read = read.read,
   measurements = read.measurements,
+  files = require("moonstat.input.paths").files,
   register = formats.register,
   formats = formats.list,
   sniff_csv = require("moonstat.input.dialect").sniff,
@@ -30,7 +32,9 @@ local moonstat = {
 
   options = command.options,
   output = command.output,
-  note = require("moonstat.diagnostics").note,
+  note = diagnostics.note,
+  warn = diagnostics.warn,
+  fail = diagnostics.fail,
 }
 
 return moonstat

@@ -109,4 +109,84 @@ function Groups:trim(first, last)
   return frames.take(self.frame, core.trim(self.ids, #self, head, tail))
 end
 
+---Adds to each row statistics of its group, which are given as for `summarize`.
+---@param value string|moonstat.Expression|function|moonstat.Aggregate[]
+---@param statistics string[]?
+---@return moonstat.Frame
+function Groups:annotate(value, statistics)
+  local summary = self:summarize(value, statistics)
+  local names = summary:names()
+  names = table.move(names, #self.keys + 1, #names, 1, {})
+  local cells, units = {}, list.merge(self.frame.meta.units)
+  for _, name in ipairs(names) do
+    cells[name], units[name] = core.take(summary:column(name), self.ids), summary.meta.units[name]
+  end
+  return frames.with(self.frame, cells, names):with_meta { units = units }
+end
+
+---@class moonstat.NormalizeOptions
+---@field baseline moonstat.Formula? Picks a group's baseline rows; its first value by default.
+---@field statistic string? Reduces several baseline rows; `median` by default.
+---@field as string? The new column; `ratio` by default.
+
+---Adds each row's value over its group's baseline. It is missing where there is no baseline.
+---@param value string
+---@param options moonstat.NormalizeOptions?
+---@return moonstat.Frame
+function Groups:normalize(value, options)
+  problem.expect(value, "string", "the column to normalize")
+  options = problem.check_options(
+    options,
+    { baseline = "string|table|function", statistic = "string", as = "string" }
+  )
+  local frame, statistic = self.frame, options.statistic or options.baseline and "median" or "first"
+  local values = frame:column(value)
+  if options.baseline then
+    local is_baseline = evaluate.column(options.baseline, frame, true)
+    if #frame > 0 and #core.where(is_baseline) == 0 then problem.misuse "no row is a baseline" end
+    values = core.choose(is_baseline, values, core.empty_column(1), #frame)
+  end
+  local label = ("column '%s'"):format(value)
+  local baselines = stats.aggregate(values, label, self.ids, #self, { statistic, "sum" })[1]
+  local ratios = core.arithmetic("/", frame:column(value), core.take(baselines, self.ids), #frame)
+  return frame:derive { [options.as or "ratio"] = ratios }
+end
+
+---Adds each row's place within its group, counted from 1.
+---@param name string
+---@return moonstat.Frame
+function Groups:number(name)
+  problem.expect(name, "string", "the column's name")
+  return self.frame:derive { [name] = core.row_numbers(core.positions(self.ids, #self)) }
+end
+
+---Fills each missing cell of some columns with the nearest one above it in its group.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Groups:fill_down(...)
+  local cells = {}
+  for _, name in ipairs(frames.names_in(...)) do
+    local column = self.frame:column(name)
+    cells[name] = core.take(column, core.fill_down(self.ids, #self, column))
+  end
+  return frames.with(self.frame, cells)
+end
+
+---Iterates over the groups, giving each as a frame, and its keys as a row.
+---@return fun(): moonstat.Frame, table
+function Groups:frames()
+  local ids = core.row_numbers(self.ids)
+  local sorted = frames.take(self.frame, core.sort({ ids }, #ids, {}))
+  local sizes = core.aggregate(ids, self.ids, #self, { "n" })[1]
+  local group, start = 0, 1
+  return function()
+    group = group + 1
+    ---@diagnostic disable-next-line: missing-return-value
+    if group > #self.firsts then return end
+    local part = frames.take(sorted, core.runs({ start, sizes[group] }, 1))
+    start = start + #part
+    return part, part:select(self.keys)[1]
+  end
+end
+
 return groups

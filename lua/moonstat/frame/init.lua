@@ -26,7 +26,6 @@ local frames = {}
 ---@field [integer] table
 ---@operator len: integer
 local Frame = {}
-frames.methods = Frame
 
 local metatable = { __name = "moonstat.frame" }
 
@@ -69,6 +68,19 @@ function frames.new(names, by_name, length, parent)
     warnings = parent.warnings or {},
     notes = parent.notes or {},
   }, metatable)
+end
+
+---A frame of what a reader in the core has made.
+---@param entries { name: string, column: moonstat.Column }[]
+---@param length integer
+---@param meta table?
+---@return moonstat.Frame
+function frames.from_entries(entries, length, meta)
+  local names, cells = {}, {}
+  for index, entry in ipairs(entries) do
+    names[index], cells[entry.name] = entry.name, entry.column
+  end
+  return frames.new(names, cells, length, { meta = meta })
 end
 
 ---Column names from a method's arguments, each a name or a list of names.
@@ -412,7 +424,15 @@ end
 ---@param options moonstat.WriteOptions?
 function Frame:write(path, options) require("moonstat.output").write(self, path, options) end
 
+-- The methods that few scripts need are loaded when one of them is first used.
+-- stylua: ignore
+local MODULE_OF = {
+  join = "reshape", distinct = "reshape", fill_down = "reshape", pivot = "reshape",
+  unpivot = "reshape", lookup = "reshape", nest = "tree", tree = "tree",
+}
+
 function metatable.__index(frame, key)
+  if MODULE_OF[key] then return require("moonstat.frame." .. MODULE_OF[key])[key] end
   if math.type(key) ~= "integer" then return Frame[key] end
   return key >= 1 and key <= frame.length and row_at(frame, key) or nil
 end

@@ -15,7 +15,9 @@ local formats = {}
 ---@field description string?
 ---@field priority number? The highest that fits wins; 100 by default, 50 if bundled.
 ---@field detect (fun(head: string, path: string): any)? Without it, only `--from` picks it.
----@field read fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables
+---@field read (fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables)?
+---@field read_many (fun(sources: moonstat.Sources, request: moonstat.Request): moonstat.Tables)?
+---Reads many files at once, into tables that keep the column `file`.
 ---@field measurements moonstat.Mapping? Without it, the main table is mapped by convention.
 
 ---What a plugin is asked for. It may give more, and leaves out the columns that the file lacks.
@@ -39,6 +41,7 @@ local PLUGIN_KEYS = {
   priority = "number",
   detect = "function",
   read = "function",
+  read_many = "function",
   measurements = "table",
 }
 local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
@@ -59,7 +62,7 @@ local function add(plugin, origin, priority)
   problem.expect(plugin, "table", "a plugin")
   problem.check_options(plugin, PLUGIN_KEYS, "plugin key")
   problem.expect(plugin.name, "string", "a plugin's name")
-  problem.expect(plugin.read, "function", "a plugin's read")
+  problem.expect(plugin.read or plugin.read_many, "function", "a plugin's read")
   if plugin.measurements then
     problem.check_options(plugin.measurements, MAPPING_KEYS, "measurements key")
     problem.expect(plugin.measurements.map, "function", "measurements.map")

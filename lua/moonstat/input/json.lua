@@ -10,25 +10,33 @@ local json = {}
 ---@class moonstat.JsonOptions: moonstat.ReaderOptions
 ---@field path string? The keys down to the array, joined by dots; or the first array of objects.
 ---@field sequence boolean? The records are objects one after the other, not the items of an array.
+---@field flatten boolean? The document is one record, and arrays are flattened too: `0.start`.
 
-local OPTIONS = list.merge(reader.OPTIONS, { path = "string", sequence = "boolean" })
+local OPTIONS =
+  list.merge(reader.OPTIONS, { path = "string", sequence = "boolean", flatten = "boolean" })
 
+---The work as the core takes it.
 ---@param source moonstat.Source
----@param options moonstat.ReaderOptions
----@param kind string
+---@param method "json"|"jsonl"
+---@param options moonstat.JsonOptions?
 ---@return table
-local function plan_for(source, options, kind)
+function json.plan(source, method, options)
+  options = problem.check_options(options, method == "json" and OPTIONS or reader.OPTIONS)
+  local kind = method == "jsonl" and "lines"
+    or options.flatten and "document"
+    or options.sequence and "sequence"
+    or "array"
   local candidates = options.columns or reader.special_names(source)
   local fields, takes_all = reader.plan_fields(source, options, candidates)
   local others = takes_all and { missing = options.missing, kept = true } or nil
-  return { kind = kind, fields = fields, others = others, skip = options.skip }
+  return { kind = kind, fields = fields, others = others, skip = options.skip, path = options.path }
 end
 
 ---Puts declared fields in their order, since the order of keys in a file may vary.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ReaderOptions
 ---@return moonstat.Frame
-local function in_declared_order(frame, options)
+function json.in_declared_order(frame, options)
   local declared = list.map(options.fields or {}, function(field) return list.of(field)[1] end)
   local present = list.filter(declared, function(name) return frame:has(name) end)
   return frame:select(list.union(present, frame:names()))
@@ -39,7 +47,10 @@ end
 ---@return moonstat.Frame
 function json.lines(source, options)
   options = problem.check_options(options, reader.OPTIONS)
-  return in_declared_order(reader.run(source, plan_for(source, options, "lines"), options), options)
+  return json.in_declared_order(
+    reader.run(source, json.plan(source, "jsonl", options), options),
+    options
+  )
 end
 
 ---@param value any
@@ -151,11 +162,9 @@ end
 ---@return moonstat.Frame, table?
 function json.records(source, options)
   options = problem.check_options(options, OPTIONS)
-  local plan = plan_for(source, options, options.sequence and "sequence" or "array")
-  plan.path = options.path
-  local frame, scan = reader.run(source, plan, options)
-  frame = in_declared_order(frame, options)
-  if options.sequence then
+  local frame, scan = reader.run(source, json.plan(source, "json", options), options)
+  frame = json.in_declared_order(frame, options)
+  if options.sequence or options.flatten then
     warn_of_rest(source, scan.after, scan.last_line + 1)
     return frame
   end

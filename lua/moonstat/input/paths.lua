@@ -9,6 +9,8 @@ local paths = {}
 
 ---@class moonstat.Input
 ---@field path string
+---@field name string the path as messages and `file` columns give it
+---@field parameters table<string, any>? from the path
 ---@field argument string the label of the argument that it came from
 ---@field found boolean? in a folder, where files of no known format are passed over
 ---@field regular boolean it can be read again
@@ -20,13 +22,14 @@ local function identity(attributes) return attributes.dev .. ":" .. attributes.i
 
 ---Every input so far, so that `-o` can refuse to overwrite one.
 ---@type table<string, true>
-local inputs = {}
+local identities = {}
 
 ---@param path string
 ---@return boolean
 function paths.is_input(path)
   local attributes = lfs.attributes(path)
-  return attributes ~= nil and attributes.mode == "file" and inputs[identity(attributes)] or false
+  return attributes ~= nil and attributes.mode == "file" and identities[identity(attributes)]
+    or false
 end
 
 ---The entries of a folder that are not hidden, as paths in natural order.
@@ -57,8 +60,10 @@ local function collect(path, input, files, visited)
       collect(entry, inherited, files, visited)
     end
   elseif mode == "file" or not input.found then
-    if attributes then inputs[identity(attributes)] = true end
-    files[#files + 1] = list.merge(input, { path = path, regular = mode == "file" and path ~= "-" })
+    if attributes then identities[identity(attributes)] = true end
+    local name = path == "-" and "stdin" or core.as_utf8(path)
+    local regular = mode == "file" and path ~= "-" and not path:find "^/dev/std"
+    files[#files + 1] = list.merge(input, { path = path, name = name, regular = regular })
   end
 end
 
@@ -96,7 +101,7 @@ function paths.expand(arguments)
     local before, named = #files, exists(path)
     if not named and not path:find "[*?[{~]" then fail_missing(path) end
     for _, match in ipairs(named and { path } or text.sort_naturally(core.glob(path))) do
-      collect(match, { argument = label, named = named }, files, {})
+      collect(match, { argument = core.as_utf8(label), named = named }, files, {})
     end
     if #files == before then
       problem.input(
@@ -108,6 +113,69 @@ function paths.expand(arguments)
   end
   if #files == 0 then problem.misuse "no file was given" end
   return files
+end
+
+---The files that some paths, folders and globs stand for, in the order in which they are read.
+---@param arguments string|string[]
+---@param pattern string? Of the files in folders, only those whose own names match this.
+---@return string[]
+function paths.files(arguments, pattern)
+  problem.expect(pattern, "string|nil", "the pattern")
+  local files = {}
+  for _, input in ipairs(paths.expand(arguments)) do
+    local wanted = not (pattern and input.found)
+      or input.path:match("[^/]*$"):find(pattern --[[@as string]])
+    files[#files + 1] = wanted and input.path or nil
+  end
+  return files
+end
+
+---The names in a template such as "{mode}/t{threads}.csv".
+---@param template string
+---@return string[]
+function paths.template_keys(template)
+  local keys = {}
+  for key in template:gmatch "{([^{}]+)}" do
+    keys[#keys + 1] = key
+  end
+  if #keys == 0 or #keys ~= #list.union(keys) then
+    problem.misuse(
+      ("the template '%s' needs parameters with names of their own"):format(template),
+      "for example 'run_{threads}.csv'"
+    )
+  end
+  return keys
+end
+
+---Gives each input whose path ends like the template its parameters. A parameter is a number if it
+---is written as one in every path; a run of digits may have leading zeros.
+---@param template string in which `*` stands for anything within a name
+---@param inputs moonstat.Input[]
+function paths.apply_template(template, inputs)
+  local keys = paths.template_keys(template)
+  local literal = template:gsub("{[^{}]+}", "\0"):gsub("[^%w%z*]", "%%%0")
+  local pattern = "/" .. literal:gsub("%*", "[^/]-"):gsub("\0", "([^/]-)") .. "$"
+  local textual = {}
+  for _, input in ipairs(inputs) do
+    local values = { ("/" .. input.name):match(pattern) }
+    input.parameters = #values > 0 and {} or nil
+    for index, value in ipairs(values) do
+      local number = core.parse_number(value)
+      input.parameters[keys[index]] = value
+      textual[index] = textual[index]
+        or not number
+        or not (
+          value:find "^%d+$" and math.type(number) == "integer" or core.spell(number) == value
+        )
+    end
+  end
+  for _, input in ipairs(inputs) do
+    for index, key in ipairs(input.parameters and keys or {}) do
+      if not textual[index] then
+        input.parameters[key] = core.parse_number(input.parameters[key])
+      end
+    end
+  end
 end
 
 return paths

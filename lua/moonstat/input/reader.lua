@@ -133,19 +133,17 @@ end
 ---@param decimal_comma boolean?
 ---@return moonstat.Frame
 local function frame_of(source, scan, line_name, decimal_comma)
-  local names, cells, words = {}, {}, {}
-  for index, entry in ipairs(scan.columns) do
-    names[index], cells[entry.name] = entry.name, entry.column
+  local entries, words = list.union(scan.columns), {}
+  for _, entry in ipairs(entries) do
     local line = sources.place(source, entry.word_line)
     words[entry.name] = line and { file = source.path, line = line, decimal_comma = decimal_comma }
   end
   if line_name then
     local original = source.original_line
-    names[#names + 1] = line_name
-    cells[line_name] = original and columns.apply(original, { scan.lines }, scan.length)
-      or scan.lines
+    local lines = original and columns.apply(original, { scan.lines }, scan.length) or scan.lines
+    entries[#entries + 1] = { name = line_name, column = lines }
   end
-  return frames.new(names, cells, scan.length, { meta = { first_words = words } })
+  return frames.from_entries(entries, scan.length, { first_words = words })
 end
 
 ---Parses a corrected line as the file's own lines were, and gives its rows.

@@ -229,6 +229,13 @@ function Source:json(options) return require("moonstat.input.json").records(self
 ---@return moonstat.Frame
 function Source:jsonl(options) return require("moonstat.input.json").lines(self, options) end
 
+---The result of a query on a SQLite file, which is opened read-only. Statements before the last
+---may make temporary tables. Each `?` in the last takes one of the values.
+---@param query string
+---@param values moonstat.Value[]?
+---@return moonstat.Frame
+function Source:sql(query, values) return require "moonstat.input.sql"(self, query, values) end
+
 ---A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls
 ---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
 ---@return any
@@ -313,16 +320,28 @@ end
 
 local COLOUR_CODE = "\27%[[%d;]*[mK]"
 
+---@return moonstat.Log
+local function new_log() return { warnings = {}, notes = {}, seen = {} } end
+
+---Standard input and the shell's pipes, kept so that a script can read one twice.
+---@type table<string, moonstat.Origin>
+local pipes = {}
+
 ---@param path string "-" is standard input
 ---@param settings moonstat.SourceSettings
 ---@return moonstat.Source
 function sources.open(path, settings)
-  local name = path == "-" and "stdin" or path
-  local origin, message = core.source_from_path(path)
-  if not origin then problem.input(name, nil, message) end
-  local log = { warnings = {}, notes = {}, seen = {} }
+  local name = path == "-" and "stdin" or core.as_utf8(path)
+  local origin, message = pipes[path], nil
+  if not origin then
+    origin, message = core.source_from_path(path)
+  end
+  if not origin then
+    problem.input(name, nil, message --[[@as string]])
+  end
+  if path == "-" or path == "/dev/stdin" or path:find "^/dev/fd/" then pipes[path] = origin end
   local source =
-    new(origin --[[@as moonstat.Origin]], { path = name, log = log, settings = settings })
+    new(origin --[[@as moonstat.Origin]], { path = name, log = new_log(), settings = settings })
   local head = source.head
   if head:find("\27[", 1, true) and head:find(COLOUR_CODE) and not head:find("\0", 1, true) then
     return sources.filtered(source, function(line) return (line:gsub(COLOUR_CODE, "")) end)
@@ -334,8 +353,29 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Source
 function sources.sample(source)
-  local log = { warnings = {}, notes = {}, seen = {} }
-  return new(core.source_from_text(source.head), { path = source.path, log = log, settings = {} })
+  return new(
+    core.source_from_text(source.head),
+    { path = source.path, log = new_log(), settings = {} }
+  )
+end
+
+---A source that is there only to take warnings and to be named in errors.
+---@param name string
+---@param settings moonstat.SourceSettings
+---@return moonstat.Source
+function sources.without_text(name, settings)
+  return new(core.source_from_text "", { path = name, log = new_log(), settings = settings })
+end
+
+---Whether there is nothing in the file. If so, and not through damage, the user is told.
+---@param source moonstat.Source
+---@return boolean
+function sources.is_blank(source)
+  local blank = #source.head < HEAD_SIZE // 2 and not source.head:find "%S"
+  if blank and #source.log.warnings == 0 then
+    source:note "the file is empty: nothing was recorded"
+  end
+  return blank
 end
 
 return sources

@@ -1,0 +1,151 @@
+/* Joins, pivots and trees in Lua. Each takes groups as their ids followed by their count. */
+#include "frame/reshape.h"
+#include "bind/bind.h"
+#include "frame/tree.h"
+
+static const ms_column *check_column_of(lua_State *L, int index, size_t length) {
+    const ms_column *column = ms_check_column(L, index);
+    luaL_argcheck(L, column->length == length, index, "wrong length");
+    return column;
+}
+
+static const ms_column *check_numbers(lua_State *L, int index, size_t length) {
+    const ms_column *column = check_column_of(L, index, length);
+    luaL_argcheck(L, column->type == MS_EMPTY || ms_type_is_number(column->type), index,
+                  "not a numeric column");
+    return column;
+}
+
+/* A row list whose items are places in itself. */
+static const ms_rows *check_own_rows(lua_State *L, int index, bool gaps) {
+    const ms_rows *rows = ms_check_rows(L, index);
+    for (size_t i = 0; i < rows->length; i++) {
+        bool fits = rows->items[i] < rows->length || (gaps && rows->items[i] == MS_NO_ROW);
+        luaL_argcheck(L, fits, index, "a row is out of range");
+    }
+    return rows;
+}
+
+/* join(ids, count, left_length, kind) gives the left rows and the right rows. */
+static int join(lua_State *L) {
+    static const char *const kinds[] = {"inner", "left", "right", "full", NULL};
+    ms_groups groups = ms_check_groups(L, 1);
+    size_t left_length = ms_check_size(L, 3);
+    luaL_argcheck(L, left_length <= groups.length, 3, "out of range");
+    unsigned kept = (unsigned)luaL_checkoption(L, 4, NULL, kinds);
+    ms_rows *left = ms_push_rows(L);
+    ms_rows *right = ms_push_rows(L);
+    bool joined = ms_join(left, right, &groups, left_length, kept);
+    ms_check_allocation(L, joined, 2 * left->length * sizeof *left->items);
+    return 2;
+}
+
+/* spread(down_ids, count, across_ids, count) gives a list of row lists, one for each group across;
+ * or nil and the first row whose place is taken. */
+static int spread(lua_State *L) {
+    ms_groups down = ms_check_groups(L, 1);
+    ms_groups across = ms_check_groups(L, 3);
+    luaL_argcheck(L, down.length == across.length, 3, "wrong length");
+    ms_rows *grid = ms_push_rows(L);
+    uint32_t clash = MS_NO_ROW;
+    ms_check_allocation(L, ms_spread(grid, &down, &across, &clash), 0);
+    if (clash != MS_NO_ROW) {
+        lua_pushnil(L);
+        lua_pushinteger(L, (lua_Integer)clash + 1);
+        return 2;
+    }
+    lua_newtable(L);
+    for (size_t i = 0; i < across.count; i++) {
+        ms_rows *rows = ms_push_rows(L);
+        ms_check_allocation(L, ms_rows_allocate(rows, down.count), 0);
+        memcpy(rows->items, grid->items + i * down.count, down.count * sizeof *rows->items);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    ms_rows_release(grid);
+    return 1;
+}
+
+/* fill_down(ids, count, column) */
+static int fill_down(lua_State *L) {
+    ms_groups groups = ms_check_groups(L, 1);
+    const ms_column *column = check_column_of(L, 3, groups.length);
+    ms_check_allocation(L, ms_fill_down(ms_push_rows(L), column, &groups), 0);
+    return 1;
+}
+
+/* positions(ids, count) */
+static int positions(lua_State *L) {
+    ms_groups groups = ms_check_groups(L, 1);
+    ms_check_allocation(L, ms_group_positions(ms_push_rows(L), &groups), 0);
+    return 1;
+}
+
+static void push_faults(lua_State *L, ms_tree_faults faults) {
+    lua_createtable(L, 0, 2);
+    lua_pushinteger(L, (lua_Integer)faults.count);
+    lua_setfield(L, -2, "count");
+    lua_pushinteger(L, (lua_Integer)faults.first_row + 1);
+    lua_setfield(L, -2, "row");
+}
+
+/* link(key_ids, count, ids, parent_ids) gives the parents, the orphans and the repeated ids. */
+static int link_rows(lua_State *L) {
+    ms_groups keys = ms_check_groups(L, 1);
+    const ms_column *ids = check_column_of(L, 3, keys.length / 2);
+    const ms_column *parent_ids = check_column_of(L, 4, keys.length / 2);
+    ms_tree_faults orphans = {0};
+    ms_tree_faults repeats = {0};
+    ms_check_allocation(
+        L, ms_tree_link(ms_push_rows(L), &keys, ids, parent_ids, &orphans, &repeats), 0);
+    push_faults(L, orphans);
+    push_faults(L, repeats);
+    return 3;
+}
+
+/* nest(ids, count, order, starts, ends) */
+static int nest(lua_State *L) {
+    ms_groups groups = ms_check_groups(L, 1);
+    const ms_rows *order = check_own_rows(L, 3, false);
+    luaL_argcheck(L, order->length == groups.length, 3, "wrong length");
+    const ms_column *starts = check_numbers(L, 4, groups.length);
+    const ms_column *ends = check_numbers(L, 5, groups.length);
+    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), order, &groups, starts, ends), 0);
+    return 1;
+}
+
+/* self_amounts(parents, amounts) */
+static int self_amounts(lua_State *L) {
+    const ms_rows *parents = check_own_rows(L, 1, true);
+    const ms_column *amounts = check_numbers(L, 2, parents->length);
+    return ms_return_column(L, ms_tree_self(ms_push_column(L), parents, amounts));
+}
+
+/* paths(parents, names [, starts]) gives each row's path, and by path its text and its depth. */
+static int paths(lua_State *L) {
+    const ms_rows *parents = check_own_rows(L, 1, true);
+    const ms_column *names = check_column_of(L, 2, parents->length);
+    luaL_argcheck(L, names->type == MS_TEXT || names->length == 0, 2, "not a text column");
+    const ms_column *starts = lua_isnoneornil(L, 3) ? NULL : check_numbers(L, 3, parents->length);
+    ms_tree_paths out;
+    out.path_of_row = ms_push_rows(L);
+    out.texts = ms_push_column(L);
+    out.depths = ms_push_column(L);
+    ms_error error;
+    return ms_tree_find_paths(&out, parents, names, starts, &error) ? 3
+                                                                    : ms_push_failure(L, &error);
+}
+
+void ms_bind_reshape(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"join", join},
+        {"spread", spread},
+        {"fill_down", fill_down},
+        {"positions", positions},
+        {"link", link_rows},
+        {"nest", nest},
+        {"self_amounts", self_amounts},
+        {"paths", paths},
+        {NULL, NULL},
+    };
+    luaL_setfuncs(L, functions, 0);
+}

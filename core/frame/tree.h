@@ -1,0 +1,41 @@
+/* Rows that form trees. A tree is a row list with each row's parent, or MS_NO_ROW for a root.
+ * Rows may come in any order, and nothing here recurses, so trees may be of any depth. */
+#ifndef MS_FRAME_TREE_H
+#define MS_FRAME_TREE_H
+
+#include "base/error.h"
+#include "frame/group.h"
+
+typedef struct {
+    size_t count;
+    uint32_t first_row;
+} ms_tree_faults;
+
+/* Finds parents by id. `keys` are groups over every row's own key followed by every row's
+ * parent's key. A row whose parent is not there is a root; of rows with one id, the first counts.
+ */
+bool ms_tree_link(ms_rows *parents, const ms_groups *keys, const ms_column *ids,
+                  const ms_column *parent_ids, ms_tree_faults *orphans, ms_tree_faults *repeats);
+
+/* Finds parents by time: the tightest range of the same group that encloses each. `order` sorts the
+ * rows by group, by start, and then by falling end. A range without both ends is a root. */
+bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
+                  const ms_column *starts, const ms_column *ends);
+
+/* Each row's amount less its children's. */
+bool ms_tree_self(ms_column *out, const ms_rows *parents, const ms_column *amounts);
+
+/* The distinct paths of names from a root. They are numbered as a printed tree lists them: a path
+ * before its children, and siblings by their least `starts` cell, or else by their first row. */
+typedef struct {
+    ms_rows *path_of_row;
+    ms_column *texts;  /* by path: the names joined by '/', which is written '\/' inside a name */
+    ms_column *depths; /* by path, from 0 */
+} ms_tree_paths;
+
+/* `names` is text, and `starts` may be NULL. For a cycle, the error's line is a row of it, from 1.
+ */
+bool ms_tree_find_paths(const ms_tree_paths *out, const ms_rows *parents, const ms_column *names,
+                        const ms_column *starts, ms_error *error);
+
+#endif

@@ -1,0 +1,134 @@
+#include "read/sql.h"
+
+enum { BLOCK_SIZE = 1 << 20, BUSY_MILLISECONDS = 5000, WRITE_VERSION_OFFSET = 18 };
+
+static bool fail_sql(const ms_sql *sql, ms_error *error) {
+    return ms_fail(error, "SQLite: %s", sqlite3_errmsg(sql->database));
+}
+
+static bool open_file(ms_sql *sql, const char *path, ms_error *error) {
+    /* A relative path must not be taken for a `file:` address. */
+    char *plain = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
+    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX;
+    bool opened = plain && sqlite3_open_v2(plain, &sql->database, flags, NULL) == SQLITE_OK;
+    sqlite3_free(plain);
+    return opened || fail_sql(sql, error);
+}
+
+static bool open_image(ms_sql *sql, ms_stream *stream, ms_error *error) {
+    ms_buffer *image = &sql->image;
+    for (size_t count = BLOCK_SIZE; count == BLOCK_SIZE; image->length += count) {
+        if (!ms_buffer_reserve(image, BLOCK_SIZE)) return ms_fail_memory(error);
+        if (!ms_stream_read(stream, image->bytes + image->length, BLOCK_SIZE, &count, error)) {
+            return false;
+        }
+    }
+    if (ms_stream_damage(stream)) return ms_fail(error, "%s", ms_stream_damage(stream));
+    /* An image cannot be in write-ahead mode, which would need files beside it. */
+    if (image->length > WRITE_VERSION_OFFSET + 2) memset(image->bytes + WRITE_VERSION_OFFSET, 1, 2);
+    sqlite3_int64 size = (sqlite3_int64)image->length;
+    return (sqlite3_open(":memory:", &sql->database) == SQLITE_OK &&
+            sqlite3_deserialize(sql->database, "main", (unsigned char *)image->bytes, size, size,
+                                SQLITE_DESERIALIZE_READONLY) == SQLITE_OK) ||
+           fail_sql(sql, error);
+}
+
+bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error) {
+    ms_stream *stream = NULL;
+    bool opened = ms_source_open(source, &stream, error) &&
+                  (source->path && !stream->inner ? open_file(sql, source->path, error)
+                                                  : open_image(sql, stream, error));
+    ms_stream_close(stream);
+    if (!opened) return false;
+    sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(sql->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is no string */
+    sqlite3_limit(sql->database, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_busy_timeout(sql->database, BUSY_MILLISECONDS);
+    return true;
+}
+
+static void end_query(ms_sql *sql) {
+    for (size_t i = 0; i < sql->column_count; i++) ms_builder_release(&sql->builders[i]);
+    ms_free(sql->builders);
+    sqlite3_finalize(sql->statement);
+    sql->builders = NULL;
+    sql->statement = NULL;
+    sql->column_count = sql->row_count = 0;
+}
+
+void ms_sql_close(ms_sql *sql) {
+    end_query(sql);
+    sqlite3_close(sql->database);
+    ms_buffer_release(&sql->image);
+    *sql = (ms_sql){0};
+}
+
+bool ms_sql_prepare(ms_sql *sql, const char *text, ms_error *error) {
+    for (;;) {
+        end_query(sql);
+        if (sqlite3_prepare_v2(sql->database, text, -1, &sql->statement, &text) != SQLITE_OK) {
+            return fail_sql(sql, error);
+        }
+        if (!sql->statement) return ms_fail(error, "the SQL does not end with a query");
+        if (text[strspn(text, " \t\r\n;")] == '\0') return true;
+        int status = sqlite3_step(sql->statement);
+        if (status != SQLITE_DONE && status != SQLITE_ROW) return fail_sql(sql, error);
+    }
+}
+
+static void add_bytes(ms_builder *builder, sqlite3_stmt *statement, int place, ms_buffer *scratch) {
+    bool is_blob = sqlite3_column_type(statement, place) == SQLITE_BLOB;
+    ms_text text = {sqlite3_column_blob(statement, place),
+                    (size_t)sqlite3_column_bytes(statement, place)};
+    scratch->length = 0;
+    for (size_t i = 0; is_blob && i < 2 * text.length; i++) {
+        unsigned byte = (unsigned char)text.bytes[i / 2];
+        ms_buffer_append_byte(scratch, "0123456789abcdef"[i % 2 ? byte % 16 : byte / 16]);
+    }
+    if (!is_blob && text.bytes) ms_text_append_as_utf8(scratch, text);
+    builder->failed |= scratch->failed;
+    ms_builder_add_text(builder, ms_buffer_text(scratch));
+}
+
+static void add_cell(ms_builder *builder, sqlite3_stmt *statement, int place, bool is_boolean,
+                     ms_buffer *scratch) {
+    switch (sqlite3_column_type(statement, place)) {
+    case SQLITE_NULL: ms_builder_pad(builder, builder->column.length + 1); break;
+    case SQLITE_FLOAT: ms_builder_add_real(builder, sqlite3_column_double(statement, place)); break;
+    case SQLITE_INTEGER: {
+        int64_t value = sqlite3_column_int64(statement, place);
+        if (is_boolean && (value == 0 || value == 1)) {
+            ms_builder_add_boolean(builder, value);
+        } else {
+            ms_builder_add_integer(builder, value);
+        }
+        break;
+    }
+    default: add_bytes(builder, statement, place, scratch);
+    }
+}
+
+bool ms_sql_collect(ms_sql *sql, ms_error *error) {
+    int count = sqlite3_column_count(sql->statement);
+    sql->builders = ms_allocate_zeroed((size_t)count, sizeof *sql->builders);
+    bool *is_boolean = ms_allocate_zeroed((size_t)count, sizeof *is_boolean);
+    bool allocated = sql->builders && is_boolean;
+    for (int i = 0; allocated && i < count; i++) {
+        const char *declared = sqlite3_column_decltype(sql->statement, i);
+        is_boolean[i] = declared && sqlite3_stricmp(declared, "BOOLEAN") == 0;
+        sql->column_count++;
+    }
+    ms_buffer scratch = {0};
+    int status = SQLITE_DONE;
+    for (; allocated && (status = sqlite3_step(sql->statement)) == SQLITE_ROW; sql->row_count++) {
+        for (int i = 0; i < count; i++) {
+            add_cell(&sql->builders[i], sql->statement, i, is_boolean[i], &scratch);
+            allocated &= !sql->builders[i].failed;
+        }
+    }
+    ms_buffer_release(&scratch);
+    ms_free(is_boolean);
+    if (!allocated) return ms_fail_memory(error);
+    return status == SQLITE_DONE || fail_sql(sql, error);
+}

@@ -1,0 +1,30 @@
+/* Queries on a SQLite file, which is opened read-only and is not trusted. */
+#ifndef MS_READ_SQL_H
+#define MS_READ_SQL_H
+
+#include "frame/builder.h"
+#include "read/source.h"
+
+#include <sqlite3.h>
+
+/* All zeros to start with. */
+typedef struct {
+    sqlite3 *database;
+    ms_buffer image; /* the whole file, where it is compressed or comes from a pipe */
+    sqlite3_stmt *statement;
+    ms_builder *builders;
+    size_t column_count;
+    size_t row_count;
+} ms_sql;
+
+bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error);
+void ms_sql_close(ms_sql *sql);
+
+/* Runs all the statements but the last, which may make temporary tables, and leaves the last one
+ * in `statement` for the caller to bind values to. */
+bool ms_sql_prepare(ms_sql *sql, const char *text, ms_error *error);
+
+/* Runs that statement into `builders`. A column that is declared BOOLEAN gives booleans. */
+bool ms_sql_collect(ms_sql *sql, ms_error *error);
+
+#endif

@@ -1,0 +1,238 @@
+-- Methods of frames that change their shape: joins, pivots, and looking rows up.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local text = require "moonstat.text"
+
+---@class moonstat.Frame
+local Frame = {}
+
+local JOIN_KINDS = { "inner", "left", "full" }
+
+---@param name string
+---@param left moonstat.Column
+---@param right moonstat.Column
+---@return moonstat.Column
+local function stack_alike(name, left, right)
+  if
+    left.type ~= "empty"
+    and right.type ~= "empty"
+    and columns.kind(left) ~= columns.kind(right)
+  then
+    local message = "key '%s' holds %s on one side and %s on the other"
+    problem.misuse(message:format(name, columns.kind(left), columns.kind(right)))
+  end
+  return core.concat { left, right }
+end
+
+---Puts beside each row those of another frame that have the same keys. As in `group_by`, a missing
+---key matches a missing key. The other frame's columns get a suffix where their names are taken.
+---@param other moonstat.Frame
+---@param keys string|string[]
+---@param options { kind: "inner"|"left"|"full"?, suffix: string? }? By default "inner" and "_2".
+---@return moonstat.Frame
+function Frame:join(other, keys, options)
+  frames.expect(other, "what to join")
+  keys = frames.names_in(keys)
+  options = problem.check_options(options, { kind = "string", suffix = "string" })
+  local kind = options.kind or "inner"
+  if not list.set(JOIN_KINDS)[kind] then
+    problem.misuse(problem.unknown("join kind", kind, JOIN_KINDS))
+  end
+  local stacked = list.map(
+    keys,
+    function(key) return stack_alike(key, self:column(key), other:column(key)) end
+  )
+  local ids, firsts = core.group(stacked, #self + #other)
+  local left_rows, right_rows = core.join(ids, #firsts, #self, kind)
+
+  local joined, names, cells = frames.take(self, left_rows), {}, {}
+  local units = list.merge(self.meta.units)
+  for _, name in ipairs(list.without(other:names(), keys)) do
+    local new_name = self:has(name) and name .. (options.suffix or "_2") or name
+    names[#names + 1], cells[new_name] = new_name, core.take(other:column(name), right_rows)
+    units[new_name] = (other.meta.units or {})[name]
+  end
+  for _, name in ipairs(self:names()) do
+    cells[name] = joined:column(name)
+  end
+  for _, key in ipairs(kind == "full" and keys or {}) do
+    local has_left = core.row_numbers(left_rows)
+    cells[key] =
+      core.choose(has_left, cells[key], core.take(other:column(key), right_rows), #joined)
+  end
+  local facts = frames.concat { self:select {}, other:select {} }
+  local all_names = table.move(names, 1, #names, #self:names() + 1, self:names())
+  return frames.new(all_names, cells, #joined, facts):with_meta {
+    units = units,
+    parameters = list.union(
+      self.meta.parameters,
+      list.filter(other.meta.parameters or {}, function(name) return cells[name] end)
+    ),
+  }
+end
+
+---The first row of each distinct combination of some columns, or of all.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:distinct(...)
+  local keys = frames.names_in(...)
+  local _, firsts = core.group(frames.columns(self, #keys > 0 and keys or self:names()), #self)
+  return frames.take(self, firsts)
+end
+
+---Fills each missing cell of some columns with the nearest cell above it that is present.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:fill_down(...) return self:group_by():fill_down(...) end
+
+---@class moonstat.PivotOptions
+---@field rows string|string[] The keys of the new rows.
+---@field columns string|string[] The keys whose values name the new columns, joined by `_`.
+---@field value string The column that fills the cells.
+---@field statistic string? Reduces rows that share a cell, which are an error without it.
+
+---@param frame moonstat.Frame
+---@param keys string[]
+---@param row integer
+---@return string[]
+local function key_texts(frame, keys, row)
+  return list.map(keys, function(key)
+    local value = frame:column(key)[row]
+    return type(value) == "number" and core.spell(value)
+      or value == nil and "missing"
+      or tostring(value)
+  end)
+end
+
+---Turns long into wide: a column for each value of some keys, in the order of appearance.
+---@param options moonstat.PivotOptions
+---@return moonstat.Frame
+function Frame:pivot(options)
+  local names = "string|table"
+  options = problem.check_options(
+    options,
+    { rows = names, columns = names, value = "string", statistic = "string" }
+  )
+  problem.expect(options.columns, names, "option 'columns'")
+  problem.expect(options.value, "string", "option 'value'")
+  local down, across, value =
+    frames.names_in(options.rows or {}), frames.names_in(options.columns), options.value
+  local frame = self
+  if options.statistic then
+    frame =
+      self:group_by(list.union(down, across)):summarize { { value, options.statistic, as = value } }
+  end
+  local row_ids, row_firsts = core.group(frames.columns(frame, down), #frame)
+  local column_ids, column_firsts = core.group(frames.columns(frame, across), #frame)
+  local grid, clash = core.spread(row_ids, #row_firsts, column_ids, #column_firsts)
+  if not grid then
+    local keys = text.names(key_texts(frame, list.union(down, across), clash))
+    problem.misuse(
+      "several rows have the keys " .. keys,
+      'reduce them with statistic = "mean" or the like'
+    )
+  end
+  ---@cast grid moonstat.Rows[]
+  local cells, units, order = {}, {}, list.union(down)
+  for _, key in ipairs(down) do
+    cells[key] = core.take(frame:column(key), row_firsts)
+  end
+  for index, rows in ipairs(grid) do
+    local name = table.concat(key_texts(frame, across, column_firsts[index]), "_")
+    order[#order + 1], cells[name] = name, core.take(frame:column(value), rows)
+    units[name] = (frame.meta.units or {})[value]
+  end
+  return frames.new(order, cells, #row_firsts, frame):with_meta { units = units }
+end
+
+---Turns wide into long: each row becomes one for each of these columns, beside its other cells.
+---@param names string|string[]
+---@param options { name: string?, value: string? }? By default `metric` and `value`.
+---@return moonstat.Frame
+function Frame:unpivot(names, options)
+  names = frames.names_in(names)
+  options = problem.check_options(options, { name = "string", value = "string" })
+  local name, value = options.name or "metric", options.value or "value"
+  local parts, kept = frames.columns(self, names), self:drop(names)
+  local typed = list.filter(parts, function(part) return part.type ~= "empty" end)
+  for _, part in ipairs(typed) do
+    if columns.kind(part) ~= columns.kind(typed[1]) then
+      problem.misuse(
+        ("cannot put %s and %s in one column"):format(columns.kind(typed[1]), columns.kind(part))
+      )
+    end
+  end
+  -- The stacked cells go column by column; sorting by their rows puts each row's together.
+  local sources, labels = {}, {}
+  for index = 1, #names do
+    sources[2 * index - 1], sources[2 * index] = 1, #self
+    labels[2 * index - 1], labels[2 * index] = index, #self
+  end
+  local rows = core.runs(sources, 1)
+  local cells = {
+    [name] = core.take(columns.of(names, #names), core.runs(labels, 0)),
+    [value] = core.concat(parts),
+  }
+  for _, key in ipairs(kept:names()) do
+    cells[key] = core.take(kept:column(key), rows)
+  end
+  local long = frames.new(
+    table.move({ name, value }, 1, 2, #kept:names() + 1, kept:names()),
+    cells,
+    #rows,
+    kept
+  )
+  return frames.take(long, core.sort({ core.row_numbers(rows) }, #rows, {}))
+end
+
+---Whether a cell sorts before a value of its type. Missing cells sort last.
+---@param cell any
+---@param value any
+---@return boolean
+local function sorts_before(cell, value)
+  if cell == nil or value == nil then return cell ~= nil end
+  if type(cell) == "boolean" then return value and not cell end
+  return cell < value
+end
+
+---A function that finds the first row with the given keys, or nil:
+---`local range = ranges:lookup("PID", "TID", "RangeId"); range(41200, 41201, 7)`.
+---@param ... string|string[]
+---@return fun(...): table?, integer?
+function Frame:lookup(...)
+  local names = frames.names_in(...)
+  local keys = frames.columns(self, names)
+  local order = core.sort(keys, #self, {})
+  return function(...)
+    if select("#", ...) ~= #keys then
+      problem.misuse("the lookup needs a value for each of " .. text.names(names))
+    end
+    local wanted = { ... }
+    for index, key in ipairs(keys) do
+      stack_alike(names[index], core.take(key, core.runs({}, 1)), columns.scalar(wanted[index]))
+    end
+    ---@return boolean before, boolean equal
+    local function compare(place)
+      for index, key in ipairs(keys) do
+        local cell = key[order[place]]
+        if cell ~= wanted[index] then return sorts_before(cell, wanted[index]), false end
+      end
+      return false, true
+    end
+    local low, high = 1, #self + 1
+    while low < high do
+      local middle = (low + high) // 2
+      if compare(middle) then
+        low = middle + 1
+      else
+        high = middle
+      end
+    end
+    if low <= #self and select(2, compare(low)) then return self[order[low]], order[low] end
+  end
+end
+
+return Frame

@@ -1,0 +1,162 @@
+-- Methods of frames whose rows form trees, such as the ranges of a trace.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.diagnostics"
+local evaluate = require "moonstat.expression.evaluate"
+local expression = require "moonstat.expression"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local text = require "moonstat.text"
+
+---@class moonstat.Frame
+local Frame = {}
+
+---@param frame moonstat.Frame
+---@param name any
+---@param option string
+---@return moonstat.Column
+local function numbers_of(frame, name, option)
+  problem.expect(name, "string", ("option '%s'"):format(option))
+  local column = frame:column(name)
+  if not columns.is_numeric(column) then
+    problem.misuse(
+      ("option '%s' needs numbers, but column '%s' holds %s"):format(
+        option,
+        name,
+        columns.kind(column)
+      )
+    )
+  end
+  return column
+end
+
+---@class moonstat.NestOptions
+---@field start string The column of the ranges' starts.
+---@field finish string The column of their ends.
+---@field within string|string[]? Ranges nest only where these agree, as a process and a thread do.
+---@field id string? The column that names a range; its row's number by default.
+---@field as string? The new column; `parent` by default.
+
+---Adds each range's parent: the tightest range that encloses it, or the earlier of two equal ones.
+---@param options moonstat.NestOptions
+---@return moonstat.Frame
+function Frame:nest(options)
+  options = problem.check_options(
+    options,
+    { start = "string", finish = "string", within = "string|table", id = "string", as = "string" }
+  )
+  local starts, ends =
+    numbers_of(self, options.start, "start"), numbers_of(self, options.finish, "finish")
+  local ids, firsts = core.group(frames.columns(self, list.of(options.within)), #self)
+  local order = core.sort({ core.row_numbers(ids), starts, ends }, #self, { false, false, true })
+  local parents = core.nest(ids, #firsts, order, starts, ends)
+  local parent_ids = options.id and core.take(self:column(options.id), parents)
+    or core.row_numbers(parents)
+  return frames.with(self, { [options.as or "parent"] = parent_ids })
+end
+
+---@class moonstat.TreeOptions
+---@field parent string The column of each row's parent's id; missing for a root.
+---@field id string? The column of ids; without it, a row's id is its number.
+---@field name string The column whose cells make up the paths.
+---@field within string|string[]? Ids are unique only where these agree.
+---@field amount string? A column such as the duration, to work out `self` from.
+---@field start string? Orders sibling paths; without it they go by their first rows.
+---@field quiet boolean? Keeps warnings off standard error; they are still in the frame.
+
+-- stylua: ignore
+local TREE_OPTIONS = {
+  parent = "string", id = "string", name = "string", within = "string|table", amount = "string",
+  start = "string", quiet = "boolean",
+}
+
+---Says which row is meant, and where it is from if the frame tells.
+---@param frame moonstat.Frame
+---@param options moonstat.TreeOptions
+---@param row integer
+---@return string description, string? file, integer? line
+local function describe_row(frame, options, row)
+  local cells, keys = frame[row], {}
+  for _, key in
+    ipairs(list.without(list.union(list.of(options.within), { options.id }), { "file" }))
+  do
+    keys[#keys + 1] = ("%s %s"):format(key, cells[key])
+  end
+  local place = #keys > 0 and table.concat(keys, ", ") or "row " .. row
+  local file = type(cells.file) == "string" and cells.file or nil
+  return ("%s (%s)"):format(text.names { cells[options.name] or "" }, place),
+    file,
+    file and math.tointeger(cells.line)
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.TreeOptions
+---@return moonstat.Rows parents, moonstat.Warning[]
+local function link(frame, options)
+  local ids = options.id and frame:column(options.id)
+    or core.row_numbers(core.runs({ 1, #frame }, 1))
+  local parent_ids = frame:column(options.parent)
+  local keys = list.map(
+    frames.columns(frame, list.of(options.within)),
+    function(key) return core.concat { key, key } end
+  )
+  keys[#keys + 1] = core.concat { ids, parent_ids }
+  local key_ids, firsts = core.group(keys, 2 * #frame)
+  local parents, orphans, repeats = core.link(key_ids, #firsts, ids, parent_ids)
+
+  local warnings = {}
+  local function warn(faults, message)
+    if faults.count == 0 then return end
+    local row, file, line = describe_row(frame, options, faults.row)
+    local others = faults.count > 1
+        and ("; likewise %s"):format(text.count(faults.count - 1, "more row"))
+      or ""
+    warnings[#warnings + 1] =
+      { file = file, line = line, message = message:format(row, parent_ids[faults.row]) .. others }
+  end
+  warn(orphans, "the parent of %s, %s, is missing, so it counts as a root")
+  warn(repeats, "%s has the id of an earlier row, which gets the children of both")
+  return parents, warnings
+end
+
+---Links rows to their parents, in any row order, and adds four columns: `path` (the names from the
+---root, joined by `/`; a `/` in a name is written `\/`), `depth` (from 0), `order` (the place of
+---the path in a printed tree) and, with `amount`, `self` (the amount less the children's).
+---A missing parent gives a warning, and a cycle is an error.
+---@param options moonstat.TreeOptions
+---@return moonstat.Frame
+function Frame:tree(options)
+  options = problem.check_options(options, TREE_OPTIONS)
+  problem.expect(options.parent, "string", "option 'parent'")
+  problem.expect(options.name, "string", "option 'name'")
+  local names = self:column(options.name)
+  if names.type ~= "text" then
+    names = evaluate.column(expression.node("tostring", expression.column(options.name)) | "", self)
+  end
+  local parents, warnings = link(self, options)
+  local starts = options.start and numbers_of(self, options.start, "start")
+  local path_of_row, texts, depths = core.paths(parents, names, starts)
+  if not path_of_row then
+    local message, cycle_row =
+      texts, --[[@as string]]
+      depths --[[@as integer?]]
+    if not cycle_row then problem.input(nil, nil, message) end
+    local row, file, line = describe_row(self, options, cycle_row --[[@as integer]])
+    problem.input(file, line, ("the parents form a cycle: %s %s"):format(row, message))
+  end
+  ---@cast path_of_row moonstat.Rows
+  local cells = {
+    path = core.take(texts, path_of_row),
+    depth = core.take(depths, path_of_row),
+    order = core.row_numbers(path_of_row),
+    self = options.amount
+      and core.self_amounts(parents, numbers_of(self, options.amount, "amount")),
+  }
+  local tree = frames.with(self, cells, { "path", "depth", "order", cells.self and "self" })
+  diagnostics.report(warnings, {}, options)
+  tree.warnings = list.union(self.warnings, warnings)
+  return tree
+end
+
+return Frame

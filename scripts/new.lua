@@ -1,0 +1,81 @@
+local lfs = require "lfs"
+local moonstat = require "moonstat"
+
+local options = moonstat.options {
+  description = "Write a working script or plugin to start from, as NAME.lua.",
+  files = "script|plugin NAME",
+  common = false,
+  examples = { "moonstat new script analyse", "moonstat new plugin mytool" },
+}
+
+local TEMPLATES = {}
+
+TEMPLATES.script = [[
+local moonstat = require "moonstat"
+
+-- This gives the script --help, --where, --to, -o and the other common flags.
+local options = moonstat.options {
+  description = "The noisiest series in some results.",
+  { "--top N", "How many series to show", type = "count", default = 10 },
+}
+
+local samples = moonstat.measurements(options.files, options)
+local series = moonstat.summary(samples, { stats = { "n", "median", "cv" } })
+moonstat.output(series:sort("-cv"):head(options.top), options)
+]]
+
+TEMPLATES.plugin = [[
+-- Reads lines such as these:
+--
+--   @NAME@ v1
+--   parse took 12.5 ms
+local moonstat = require "moonstat"
+
+local NAME = "@NAME@"
+
+return {
+  name = NAME,
+  description = "Timing lines printed by " .. NAME,
+
+  -- `head` is the first 64 KiB of the file.
+  detect = function(head) return head:sub(1, #NAME + 2) == NAME .. " v" end,
+
+  read = function(source)
+    local rows = {}
+    for line, number in source:lines() do
+      local benchmark, digits, unit = line:match "^(.-) took (%S+) (%S+)$"
+      local value = digits and tonumber(digits)
+      if value then
+        rows[#rows + 1] = { benchmark = benchmark, metric = "time", value = value, unit = unit }
+      elseif number > 1 and line ~= "" then
+        source:warn(number, "not a timing line")
+      end
+    end
+    return moonstat.frame(rows)
+  end,
+}
+]]
+
+local USES = { script = "moonstat %s FILE...", plugin = "moonstat summary FILE... --plugin %s" }
+
+local kind, target = table.unpack(options.files)
+if not TEMPLATES[kind] or #options.files ~= 2 then
+  moonstat.fail("expected 'script NAME' or 'plugin NAME'", "'moonstat new --help' has examples")
+end
+local path = target:gsub("%.lua$", "") .. ".lua"
+local name = path:match "([^/]*)%.lua$"
+if not name:find "^[%w_][%w_.+-]*$" then
+  moonstat.fail(
+    ("'%s' will not do as a name"):format(name),
+    "use letters, digits, '_', '-' and '.'"
+  )
+end
+if lfs.symlinkattributes(path) then moonstat.fail(path .. " exists, and is not overwritten") end
+
+local file, message = io.open(path, "w")
+if file then
+  file, message = file:write((TEMPLATES[kind]:gsub("@NAME@", name)))
+end
+if file then message = select(2, file:close()) end
+if message then moonstat.fail("cannot write " .. message) end
+print(("Wrote %s. Try: %s"):format(path, USES[kind]:format(path)))
