@@ -110,6 +110,20 @@ describe("a plain table's measurements", function()
     assert.are.same({ "1.1", "1.10" }, support.values(frame, "Version"))
   end)
 
+  it("refuse a column that only the table beneath them has", function()
+    for _, option in ipairs { "keys", "columns", "numbers", "sort" } do
+      support.raises("unknown column 'time_s'", measure, "time_s\n1\n2\n", { [option] = "time_s" })
+    end
+  end)
+
+  it("can be grouped by a parameter under the name that the file gives it", function()
+    local frame = measure("n,value\n10,1\n10,3\n20,5\n", { keys = "n" })
+    assert.are.same(
+      { { ["param.n"] = 10, n = 2, mean = 2 }, { ["param.n"] = 20, n = 1, mean = 5 } },
+      support.rows(moonstat.summary(frame, { by = "n", stats = { "n", "mean" } }))
+    )
+  end)
+
   it("keep a metric that has a stray word, and warn with its line", function()
     local frame = measure "benchmark,time_s\na,1\na,timeout\na,3\n"
     assert.are.same({ 1, nil, 3 }, support.values(frame, "value"))

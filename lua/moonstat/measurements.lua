@@ -124,6 +124,28 @@ local function resolve_metrics(names, metrics)
   return chosen
 end
 
+---Makes sure of the columns that the user named. One that only the table beneath has would
+---otherwise be missing throughout, and grouping by it would pool everything.
+---@param frame moonstat.Frame
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame # in which `n` may stand for `param.n`
+local function with_named_columns(frame, options)
+  local sorted = list.map(list.of(options.sort), function(key) return (key:gsub("^%-", "")) end)
+  local named =
+    list.union(list.of(options.keys), list.of(options.columns), list.of(options.numbers), sorted)
+  for _, name in ipairs(list.without(named, frame:names())) do
+    local parameter = series.parameter_name(name)
+    if frame:has(parameter) then
+      frame = frame:derive { [name] = col(parameter) }
+    elseif #frame > 0 then
+      local message, hint = problem.unknown("column", name, frame:names())
+      hint = ("in the measurements, %s; summary --value COL takes the file's own"):format(hint)
+      problem.input(frame:column("file")[1], nil, message, hint)
+    end
+  end
+  return frame
+end
+
 ---Orders the columns of all the files' measurements, and applies the user's choices of metric.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ReadOptions
@@ -133,6 +155,7 @@ function measurements.finish(frame, options)
   frame = frames.padded(frame, frames.MEASUREMENT_COLUMNS)
   frame =
     frame:select(list.union({ "benchmark" }, parameters, frames.MEASUREMENT_COLUMNS, frame:names()))
+  frame = with_named_columns(frame, options)
   local choosing = options.metric or options.lower or options.higher
   local metrics = choosing and columns.distinct(frame:column "metric") or {}
   if options.lower or options.higher then
