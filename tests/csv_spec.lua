@@ -181,6 +181,14 @@ describe("a CSV column", function()
     assert.are.same({ version = "1.10", code = "7", time = 1.1 }, rows(frame)[2])
   end)
 
+  it("that rounds a long integer says so", function()
+    for _, cells in ipairs { "18446744073709551557\n1", "-9007199254740993\n0.5" } do
+      local notes = read("address\n" .. cells .. "\n").notes
+      assert.matches(cells:match "%d+" .. " in column 'address'", notes[1].message, 1, true)
+    end
+    assert.are.same({}, read("a,b\n9007199254740993,1e20\n1,0.12345678901234567\n").notes)
+  end)
+
   it("that must be numeric has its stray word reported", function()
     local frame = read("name,time\na,1\nb,oops\nc,3\n", { numbers = "time" })
     assert.are.same(

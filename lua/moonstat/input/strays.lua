@@ -6,6 +6,9 @@ local text = require "moonstat.text"
 
 local strays = {}
 
+local LARGEST_EXACT, SAMPLE_ROWS = 2 ^ 53, 4096
+local LONG_INTEGER = "%f[%w.](" .. ("%d"):rep(16) .. "%d*)%f[^%w.]"
+
 ---@class moonstat.Survey
 ---@field numbers moonstat.Column? with missing cells for the words; nil if there is no number
 ---@field number_count integer
@@ -71,6 +74,25 @@ function strays.as_numbers(source, frame, name)
   return survey.numbers
 end
 
+---An integer in the head of the file that a column of doubles holds only approximately.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@param name string
+---@return string? digits
+local function rounded_integer(source, frame, name)
+  local column = frame:select(name):head(SAMPLE_ROWS):column(name)
+  local range = require("moonstat.stats").public.describe(column, { "min", "max" })
+  if not range.max or math.max(range.max, -range.min) < LARGEST_EXACT then return nil end
+  local held = {}
+  for row = 1, #column do
+    held[math.abs(column[row] or 0)] = true
+  end
+  for digits in source.head:gmatch(LONG_INTEGER) do
+    local nearest = tonumber(digits .. ".0")
+    if held[nearest] and ("%.0f"):format(nearest) ~= digits then return digits end
+  end
+end
+
 ---Makes the columns that must be numeric so, and points out the stray words in the others.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
@@ -86,6 +108,10 @@ function strays.settle(source, frame, numeric)
       if strays.are_few(survey) then
         source:note(describe(name, survey) .. ", so the column is text", survey.line)
       end
+    elseif frame:column(name).type == "real" then
+      local digits = rounded_integer(source, frame, name)
+      local message = "integers such as %s in column '%s' are rounded; --text keeps their digits"
+      if digits then source:note(message:format(digits, name)) end
     end
   end
   return frames.with(frame, converted)
