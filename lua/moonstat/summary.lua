@@ -184,6 +184,7 @@ return function(frame, options)
     trim = options.trim,
     say = options.quiet and function() end or diagnostics.note,
   }
-  frame = frame:with_meta { units = { [value] = unit_of(frame, job) } }
+  local unit = unit_of(frame, job)
+  frame = frame:with_meta { units = unit and { [value] = unit } or {} }
   return has_series and summarize_measurements(frame, job) or describe(frame, frame, job)
 end
