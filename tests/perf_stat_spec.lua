@@ -177,12 +177,32 @@ describe("perf-stat", function()
     assert.are.same({ 1, 2 }, values(read(counter .. STARTED .. counter), "run"))
   end)
 
+  it("tells runs with no heading apart where they share a timestamp", function()
+    local frame = measure(
+      lines(
+        "1.000100000,1,,cycles,70,100.00,,",
+        "2.000200000,2,,cycles,70,100.00,,",
+        "1.000300000,10,,cycles,70,100.00,,",
+        "2.000200000,20,,cycles,70,100.00,,"
+      )
+    )
+    assert.are.same({ 3, 30 }, values(frame, "value"))
+  end)
+
+  it("tells runs with no heading apart where the last is incomplete", function()
+    local cycles, faults = "5,,cycles,70,100.00,,", "7,,faults,70,100.00,,"
+    local frame = measure(lines(cycles, faults, cycles, faults, cycles))
+    assert.are.same({ 1, 1, 2, 2, 3 }, values(frame, "run"))
+  end)
+
   it("reads --metric-only where the header fits, and refuses it otherwise", function()
     local metrics = silent(read "GHz,insn per cycle,\n3.1,1.25,\n")
     assert.are.same({ 3.1, 1.25 }, values(metrics, "value"))
     local text = read(TITLE .. "   GHz       insn per cycle  \n   3.1       1.25\n" .. FOOTER)
     assert.are.same({ "GHz", "insn per cycle" }, values(text, "metric"))
     support.raises("do not fit", read, "GHz,insn per cycle,\n3.1,1.25,7,\n")
+    support.raises("header has 0 labels", read, STARTED .. "\n3.1,1.25,\n")
+    support.raises("header has 0 labels", read, STARTED .. "\n,,,,\n")
   end)
 
   it(

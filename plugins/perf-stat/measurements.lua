@@ -18,20 +18,30 @@ local function present(frame, ...)
   return found
 end
 
----Tells appended runs apart by their clocks, which start again.
+---@param counters moonstat.Frame
+---@return boolean
+local function clock_starts_again(counters)
+  local intervals = counters:group_by("interval"):summarize("interval", { "n" }):column "interval"
+  local restarts = false
+  for place = 1, #intervals do
+    if not intervals[place] then return false end
+    restarts = restarts or place > 1 and intervals[place] < intervals[place - 1]
+  end
+  return restarts
+end
+
+---Tells appended runs apart by their clocks: row by row, as two runs may share a timestamp.
 ---@param counters moonstat.Frame
 ---@return moonstat.Frame?
 local function runs_by_clock(counters)
-  local intervals = counters:group_by("interval"):summarize("interval", { "n" }):column "interval"
-  local run_of, run, previous = {}, 1, 0
-  for place = 1, #intervals do
-    local interval = intervals[place]
-    if not interval then return nil end
-    if interval < previous then run = run + 1 end
-    run_of[interval], previous = run, interval
+  if not clock_starts_again(counters) then return nil end
+  local run, previous = 1, 0
+  local function run_of(row)
+    if row.interval < previous then run = run + 1 end
+    previous = row.interval
+    return run
   end
-  if run == 1 then return nil end
-  return counters:derive { run = col("interval"):map(function(interval) return run_of[interval] end) }
+  return counters:derive { run = counters:select("interval"):derive({ run = run_of }):column "run" }
 end
 
 ---Tells appended runs apart by their list of counters, which comes again and again.
@@ -49,9 +59,10 @@ local function runs_by_repetition(counters)
       return place // period + 1
     end,
   }
-  local whole = #counters % period == 0
+  -- After two whole lists, the last may have been cut short.
+  local repeats = #counters >= 2 * period
     and #numbered:group_by("run", table.unpack(keys)) == #counters
-  return whole and numbered or nil
+  return repeats and numbered or nil
 end
 
 ---Output gathered with `2>>` has nothing between its runs.

@@ -87,6 +87,7 @@ local function labels_of(header, separator, count)
   while PREFIX_WORDS[header:match "^%s*([%a-]+)[,;|%s]"] do
     header = header:match "^%s*[%a-]+.(.*)"
   end
+  if not header:find "%S" then return {} end
   if separator then return csv_line.split(header:sub(1, -#separator - 1), separator) end
   local by_name = matches(header, "%S[^_]*_%S*")
   if header:find "_%S*%s*$" and (#by_name == count or header:find "_%S* %S") then return by_name end
@@ -114,9 +115,19 @@ local function sort_members(members)
   return place, labels, values
 end
 
+---Whether rows of -x follow perf's heading with no header: the only sign that they are perf's.
+---@param lines string[]
+---@return boolean
+local function is_headerless(lines)
+  if not (lines[2] and lines[1]:find "^# started on %u%l%l %u%l%l ") then return false end
+  local row, _, separator = parse_row(lines[2])
+  return row ~= nil and separator ~= nil
+end
+
 ---@param lines string[] the first of a file that shows no counters
 ---@return boolean
 function metric_only.fits(lines)
+  if is_headerless(lines) then return true end
   local titled = false
   for place, line in ipairs(lines) do
     if line:find '^{"[^"]*" : ' then
