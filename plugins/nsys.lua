@@ -1,4 +1,4 @@
--- The reports of `nsys stats` (NVIDIA Nsight Systems), as files or in a log.
+-- The reports of `nsys stats` (NVIDIA Nsight Systems), as files or in a log, and its SQLite export.
 
 -- Every report or log has one of these. They spare other files a closer look.
 -- stylua: ignore
@@ -8,12 +8,19 @@ local HINTS = {
   "_sum):", "_trace):",
 }
 
+---@param head string
+---@return boolean
+local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" end
+
 ---@type moonstat.Plugin
 return {
   name = "nsys",
-  description = "Nsight Systems: nsys stats reports as CSV, TSV, JSON or columns, and logs of them",
+  description = "Nsight Systems: nsys stats reports in any form, logs of them, and SQLite exports",
 
-  detect = function(head)
+  detect = function(head, path)
+    if is_database(head) then
+      return require("moonstat.plugins.nsys.schema").is_export(head, path)
+    end
     for _, hint in ipairs(HINTS) do
       if head:find(hint, 1, true) then
         local log = require("moonstat.plugins.nsys.log").of_head(head, "")
@@ -23,7 +30,12 @@ return {
     return false
   end,
 
-  read = function(source, request) return require "moonstat.plugins.nsys.tables"(source, request) end,
+  read = function(source, request)
+    if is_database(source.head) then
+      return require "moonstat.plugins.nsys.export"(source, request)
+    end
+    return require "moonstat.plugins.nsys.tables"(source, request)
+  end,
 
   -- Headers carry their units, so no list of columns would do: `read` adds those that this needs.
   measurements = {

@@ -7,13 +7,10 @@ local moonstat = require "moonstat"
 local records = require "moonstat.plugins.nsys.records"
 local reports = require "moonstat.plugins.nsys.reports"
 
----@class nsys.Request: moonstat.Request
----@field measurements boolean? The columns that measurements are made of are wanted too.
-
 ---The columns to decode. One of numbers is always among them, or the header of a second report
 ---could pass for a row.
 ---@param section nsys.Section
----@param request nsys.Request
+---@param request moonstat.Request
 ---@return string[]?
 local function wanted_columns(section, request)
   -- Semicolons come from a spreadsheet, where only 1.234.567 in some column shows what 1.234 is.
@@ -53,7 +50,7 @@ end
 ---Reads a report straight from the source.
 ---@param source moonstat.Source
 ---@param section nsys.Section
----@param request nsys.Request
+---@param request moonstat.Request
 ---@return moonstat.Frame? # nil if the file turns out to hold more than this report
 local function read_whole(source, section, request)
   local goes_on = false
@@ -71,7 +68,7 @@ end
 ---@param source moonstat.Source
 ---@param log nsys.Log
 ---@param section nsys.Section
----@param request nsys.Request
+---@param request moonstat.Request
 ---@return moonstat.Frame
 local function read_section(source, log, section, request)
   if section.form == "aligned" then return aligned.read(source, log, section) end
@@ -90,7 +87,7 @@ end
 ---A table for each section; a report that comes again gets a number.
 ---@param source moonstat.Source
 ---@param log nsys.Log
----@param request nsys.Request
+---@param request moonstat.Request
 ---@return table tables, string[] names in the log's order
 local function tables_of(source, log, request)
   local tables, names, counts = {}, {}, {}
@@ -110,7 +107,7 @@ local function tables_of(source, log, request)
 end
 
 ---@param source moonstat.Source
----@param request nsys.Request
+---@param request moonstat.Request
 ---@return table
 local function read_log(source, request)
   local log = logs.of_source(source)
@@ -142,7 +139,7 @@ local function read_log(source, request)
 end
 
 ---@param source moonstat.Source
----@param request nsys.Request
+---@param request moonstat.Request
 ---@return moonstat.Tables
 return function(source, request)
   local section = sole_section(source)
