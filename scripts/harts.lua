@@ -1,0 +1,93 @@
+local moonstat = require "moonstat"
+local col = moonstat.col
+
+local options = moonstat.options {
+  description = "Merge the dumps of Snitch harts into one CSV file, as perf_csv.py does.",
+  files = "optional",
+  { "-i --inputs PATH...", "The dumps, or folders of them" },
+  { "-o --output FILE", "Where to write; '-' prints CSV (default: perf.csv)" },
+  { "--filter NAME...", "Keep only these metrics", type = "list" },
+  { "--decimal-ids", "Read the id in a file's name as decimal, not hexadecimal" },
+  { "--stats", "Show statistics across harts, with the load imbalance: max / mean - 1" },
+  { "--dma", "Show the transfers in the DMA dumps" },
+  examples = {
+    "moonstat harts -i logs/hart_*_perf.json -o perf.csv --filter tstart tend",
+    "moonstat harts -i logs --stats --filter cycles total_ipc",
+  },
+}
+local inputs = options.inputs or {}
+table.move(options.files, 1, #options.files, #inputs + 1, inputs)
+if #inputs == 0 then moonstat.fail("no dump was given", "name files or folders after -i") end
+if options.dma and (options.stats or options.filter) then
+  moonstat.fail "--dma does not go with --stats or --filter"
+end
+
+local kind = options.dma and "dma" or "hart"
+local files = moonstat.files(inputs, kind .. "_%x+%f[%W].*%.json[.gzst]*$")
+if #files == 0 then moonstat.fail(("there is no %s_*.json in %s"):format(kind, inputs[1])) end
+table.sort(files)
+for index = #files, 2, -1 do -- a file may be named, and be in a folder too
+  if files[index] == files[index - 1] then table.remove(files, index) end
+end
+local wanted = options.dma and "dma" or options.stats and "regions" or "harts"
+local dumps = moonstat.read(files, options:with { from = "snitch", table = wanted })
+if #dumps == 0 then moonstat.fail(("found no %s data in %s"):format(kind, inputs[1])) end
+
+local function decimal_id(path)
+  local digits = path:match(kind .. "_(%x+)%f[%W][^/]*$")
+  if digits and not digits:find "^%d+$" then
+    moonstat.fail(("%s: the id '%s' is not decimal"):format(path, digits), "drop --decimal-ids")
+  end
+  return digits and math.tointeger(tonumber(digits))
+end
+if options.decimal_ids then
+  dumps = dumps:derive { hart = col("file"):map(decimal_id) | col "hart" }
+end
+
+local ids = dumps:select("file", "hart"):distinct()
+for row in ids:where("hart == nil"):rows() do
+  local hint = ("expected up to 15 hexadecimal digits, as in %s_0001f_perf.json"):format(kind)
+  moonstat.fail(row.file .. ": the file's name has no id, or one that is too large", hint)
+end
+for row in ids:group_by("hart"):annotate("file", { "first" }):where("file ~= first"):rows() do
+  moonstat.warn(("%s and %s both have the id %d"):format(row.first, row.file, row.hart))
+end
+
+-- The columns that --filter keeps, in the order of the dumps.
+local function metrics_of(frame, pattern)
+  local found, kept = {}, {}
+  local filter = options.filter and "," .. table.concat(options.filter, ",") .. ","
+  for _, name in ipairs(frame:names()) do
+    local metric = name:match(pattern)
+    if metric and (not filter or filter:find("," .. metric .. ",", 1, true)) then
+      kept[#kept + 1], found[metric] = name, true
+    end
+  end
+  for _, metric in ipairs(options.filter or {}) do
+    if not found[metric] then moonstat.note(("no dump has the metric '%s'"):format(metric)) end
+  end
+  return kept
+end
+
+local function across_harts(regions)
+  local metrics = metrics_of(regions:drop("file", "hart", "region"), ".+")
+  return regions
+    :select("region", metrics)
+    :unpivot(metrics)
+    :where("value ~= nil")
+    :group_by("region", "metric")
+    :summarize("value", { "n", "mean", "stdev", "min", "max" })
+    :derive({ imbalance = "mean > 0 and max / mean - 1 or nil" })
+    :sort "region"
+end
+
+local result = options.stats and across_harts(dumps) or options.dma and dumps:drop "file"
+options.output = options.output or not result and "perf.csv" or nil
+if options.output and (options:for_people() or options.output:find "%.csv$") then
+  options.to = options.to or "csv"
+end
+if not result then
+  result = dumps:select("hart", metrics_of(dumps, "^%d+_(.+)$"))
+  if options.to == "csv" then result = result:rename { hart = "" } end
+end
+moonstat.output(result, options)
