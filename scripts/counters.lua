@@ -1,0 +1,90 @@
+local counters = require "moonstat.counters"
+local moonstat = require "moonstat"
+local col = moonstat.col
+
+local options = moonstat.options {
+  description = "perf stat counters across runs, with IPC, miss rates and other derived metrics.\n\n"
+    .. "Arguments are kept apart. A folder, a quoted glob or --pool puts files together.",
+  { "--define FILE", "Add the derived metrics that this Lua file returns", type = "each" },
+  { "--stats NAMES", "As for summary (default: n,mean,stdev,min,max)", type = "list" },
+  { "--pool", "Put the runs of all the arguments together" },
+  examples = {
+    "moonstat counters runs.csv",
+    "moonstat counters before/ after/ --metric ipc,branch_miss_rate",
+    "moonstat counters runs.csv --define my-metrics.lua",
+  },
+}
+
+-- Each is `of` / `per` * `scale`, in one run. Clocks are in seconds.
+-- stylua: ignore
+local METRICS = {
+  { "ipc",              of = "instructions",            per = "cycles" },
+  { "ghz",              of = "cycles",                  per = "task-clock",       scale = 1e-9 },
+  { "cpus_utilized",    of = "task-clock",              per = "time" },
+  { "branch_miss_rate", of = "branch-misses",           per = "branches",         unit = "%" },
+  { "cache_miss_rate",  of = "cache-misses",            per = "cache-references", unit = "%" },
+  { "l1d_miss_rate",    of = "L1-dcache-load-misses",   per = "L1-dcache-loads",  unit = "%" },
+  { "l1i_miss_rate",    of = "L1-icache-load-misses",   per = "L1-icache-loads",  unit = "%" },
+  { "llc_miss_rate",    of = "LLC-load-misses",         per = "LLC-loads",        unit = "%" },
+  { "dtlb_miss_rate",   of = "dTLB-load-misses",        per = "dTLB-loads",       unit = "%" },
+  { "itlb_miss_rate",   of = "iTLB-load-misses",        per = "iTLB-loads",       unit = "%" },
+  { "branch_mpki",      of = "branch-misses",           per = "instructions",     scale = 1000 },
+  { "cache_mpki",       of = "cache-misses",            per = "instructions",     scale = 1000 },
+  { "l1d_mpki",         of = "L1-dcache-load-misses",   per = "instructions",     scale = 1000 },
+  { "llc_mpki",         of = "LLC-load-misses",         per = "instructions",     scale = 1000 },
+  { "dtlb_mpki",        of = "dTLB-load-misses",        per = "instructions",     scale = 1000 },
+  { "frontend_stalls",  of = "stalled-cycles-frontend", per = "cycles",           unit = "%" },
+  { "backend_stalls",   of = "stalled-cycles-backend",  per = "cycles",           unit = "%" },
+}
+for _, path in ipairs(options.define or {}) do
+  local chunk, message = loadfile(path, "t")
+  local more = chunk and chunk()
+  if type(more) ~= "table" or type(more[1]) ~= "table" then
+    moonstat.fail(
+      message or path .. " should return a list of metrics",
+      'as in: return { { "cpi", of = "cycles", per = "instructions" } }'
+    )
+  end
+  table.move(more, 1, #more, #METRICS + 1, METRICS)
+end
+
+local ARGUMENT = "(argument)"
+local reading = options:with { argument = ARGUMENT }
+reading.metric = nil -- a derived metric needs its inputs, so the choice comes afterwards
+local counts = moonstat.measurements(options.files, reading)
+if #counts == 0 then moonstat.fail "there are no counters to report" end
+if counts.meta.format ~= "perf-stat" and not options.from then
+  moonstat.fail(
+    ("%s: this is %s, not perf stat output"):format(counts[1].file, counts.meta.format),
+    "'moonstat summary' takes any format"
+  )
+end
+if not counts:has "running" then counts = counts:derive { running = moonstat.literal(nil) } end
+local samples = counters.derive(counts, METRICS, { metric = options.metric, by = ARGUMENT })
+
+local keys, apart = moonstat.series(samples), #options.files > 1 and not options.pool
+if #samples:where "benchmark ~= 'default'" == 0 then table.remove(keys, 1) end
+if apart then table.insert(keys, 1, ARGUMENT) end
+local stats = options.stats or { "n", "mean", "stdev", "min", "max" }
+local result = moonstat.summary(samples, { by = keys, stats = stats })
+
+local quality = samples:group_by(keys):summarize {
+  { "running", "min", as = "running" },
+  { col "statistic" & col "value", "n", as = "means" },
+  { "value", "n", as = "values" },
+}
+if #quality:where "means > 0 and means < values" > 0 then
+  moonstat.note "means from -r are left out of the rows that also have single runs"
+end
+quality = quality:derive { multiplexed = "running < 100" }
+result = result:join(quality:select(keys, "multiplexed", "running"), keys)
+
+if apart then -- each argument's derived metrics follow its own counters
+  local order = counts:select(ARGUMENT):distinct():group_by():number "(order)"
+  result =
+    result:join(order, ARGUMENT):sort("(order)"):drop("(order)"):rename { [ARGUMENT] = "file" }
+end
+if options:for_people() and #result:where "multiplexed" == 0 then
+  result = result:drop("multiplexed", "running")
+end
+moonstat.output(result, options)
