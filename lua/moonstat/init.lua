@@ -29,6 +29,7 @@ local moonstat = {
   summary = require "moonstat.summary",
   stats = require("moonstat.stats").public,
   units = require("moonstat.units").public,
+  nvtx = require "moonstat.nvtx",
 
   options = command.options,
   output = command.output,
