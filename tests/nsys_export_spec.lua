@@ -130,6 +130,17 @@ describe("an nsys export", function()
     end
   )
 
+  it("counts the levels of pushes that were never popped, however many", function()
+    local trace = support.read(export [[
+      CREATE TABLE NVTX_EVENTS (start INTEGER, eventType INTEGER, text TEXT, globalTid INTEGER);
+      WITH RECURSIVE times (t) AS (SELECT 1 UNION ALL SELECT t + 1 FROM times WHERE t < 3000)
+      INSERT INTO NVTX_EVENTS SELECT t, 59, 'leak', $7 FROM times;
+    ]])
+    assert.are.same({ 2999, 2999 }, { trace[1]["Duration (ns)"], trace[3000].Lvl })
+    assert.is_nil(trace[3000].RangeStack)
+    assert.matches("no RangeStack", trace.notes[1].message)
+  end)
+
   it("is known when compressed or piped", function()
     local line = "gzip -c %s | moonstat summary - --table nvtx_sum --value Instances --stats sum"
     local result = support.shell(line:format(support.quote(path)))

@@ -4,7 +4,10 @@ local schema = require "moonstat.plugins.nsys.schema"
 
 local ranges = {}
 
-local col, literal = moonstat.col, moonstat.literal
+local col = moonstat.col
+
+-- A push without a pop in a loop nests without end, and spelling that out would fill the memory.
+local SPELLED_LEVELS = 1000
 
 ranges.PUSH_POP, ranges.START_END = "eventType IN (59, 70)", "eventType IN (60, 71)"
 local ANY_RANGE = "eventType IN (59, 60, 70, 71)"
@@ -34,36 +37,42 @@ local function with_ranges(kept, clock)
   return (RANGES:gsub("%$(%a+)", { kept = kept, clock = clock }))
 end
 
----Adds `Lvl` and, if wanted, `RangeStack`. Each round doubles the reach towards the root, so a
----deep tree takes few rounds.
+local LINKS = [[
+  DROP TABLE IF EXISTS temp.links;
+  CREATE TEMP TABLE links AS SELECT json_extract(value, '$.RangeId') AS id,
+    json_extract(value, '$.ParentId') AS parent FROM json_each(?)
+]]
+
+local ANCESTRY = [[
+  CREATE INDEX temp.links_by_parent ON links (parent, id);
+  WITH RECURSIVE tree (RangeId, Lvl, RangeStack) AS (
+    SELECT id, 0, ':' || id FROM links WHERE parent IS NULL UNION ALL
+    SELECT id, Lvl + 1, iif(Lvl < ?, RangeStack || ':' || id, NULL)
+    FROM tree JOIN links ON parent = RangeId
+  )
+  SELECT * FROM tree
+]]
+
+---Adds `Lvl` and, if wanted, `RangeStack`. SQLite walks the tree, which it is handed as JSON.
+---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param with_stack boolean
 ---@return moonstat.Frame
-local function add_ancestry(frame, with_stack)
-  local reach = frame:select("RangeId", "ParentId"):derive {
-    Lvl = literal(1),
-    RangeStack = with_stack and ":" .. col "RangeId" or nil,
-  }
-  local names = reach:names()
-  while #reach:where(col("ParentId"):is_present()) > 0 do
-    local above = reach:rename { RangeId = "ParentId", ParentId = "beyond" }
-    reach = reach
-      :join(above, "ParentId", { kind = "left" })
-      :derive({
-        ParentId = col "beyond",
-        Lvl = col "Lvl" + (col "Lvl_2" | 0),
-        RangeStack = with_stack and (col "RangeStack_2" | "") .. col "RangeStack" or nil,
-      })
-      :select(names)
+local function add_ancestry(source, frame, with_stack)
+  source:sql(LINKS, { frame:select("RangeId", "ParentId"):format "json" })
+  local ancestry = source:sql(ANCESTRY, { with_stack and SPELLED_LEVELS or 0 })
+  if with_stack and #ancestry:where(col("Lvl"):gt(SPELLED_LEVELS)) > 0 then
+    source:note(("ranges below level %d have no RangeStack or NameTree"):format(SPELLED_LEVELS))
   end
-  return frame:join(reach:drop("ParentId"):derive { Lvl = col "Lvl" - 1 }, "RangeId")
+  return frame:join(with_stack and ancestry or ancestry:drop "RangeStack", "RangeId")
 end
 
 ---Adds what the reports tell of a range's place among those of its thread.
+---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param with_stack boolean
 ---@return moonstat.Frame
-local function add_family(frame, with_stack)
+local function add_family(source, frame, with_stack)
   frame = frame:nest {
     start = "start",
     finish = "finish",
@@ -75,7 +84,7 @@ local function add_family(frame, with_stack)
     :group_by("ParentId")
     :summarize({ { "duration", "n", as = "NumChild" }, { "duration", "sum", as = "inside" } })
     :rename { ParentId = "RangeId" }
-  return add_ancestry(frame, with_stack)
+  return add_ancestry(source, frame, with_stack)
     :join(children, "RangeId", { kind = "left" })
     :derive { NumChild = col "NumChild" | 0, inside = col "inside" | 0 }
 end
@@ -93,18 +102,19 @@ local function trace(source, style)
 end
 
 ---@param level integer
----@return string
-local function indentation(level) return ("--"):rep(level) end
+---@return string?
+local function indentation(level) return level <= SPELLED_LEVELS and ("--"):rep(level) or nil end
 
 ---@type nsys.Maker
 function ranges.push_pop(source, wants)
   local frame = trace(source, ranges.PUSH_POP)
   if #frame == 0 then return frame end
-  return add_family(frame, wants "RangeStack"):derive {
+  frame = add_family(source, frame, wants "RangeStack"):derive {
     ["DurChild (ns)"] = col "inside",
     ["DurNonChild (ns)"] = col "duration" - col "inside",
-    NameTree = wants "NameTree" and col("Lvl"):map(indentation) .. col "Name" or nil,
   }
+  if not wants "NameTree" then return frame end
+  return frame:derive { NameTree = col("Lvl"):map(indentation) .. col "Name" }
 end
 
 ---@type nsys.Maker
@@ -155,7 +165,7 @@ function ranges.projection(source, wants)
   end
   local frame = source:sql(LAUNCHES .. with_ranges(on_one_thread, ANY_RANGE) .. PROJECTION)
   if #frame == 0 then return frame end
-  return add_family(frame, wants "RangeStack")
+  return add_family(source, frame, wants "RangeStack")
     :rename({ start = "Orig Start (ns)", duration = "Orig Duration (ns)" })
     :sort("Projected Start (ns)", "-Projected Duration (ns)")
 end
