@@ -38,7 +38,7 @@ local METRICS = {
 }
 for _, path in ipairs(options.define or {}) do
   local chunk, message = loadfile(path, "t")
-  local more = chunk and chunk()
+  local more = chunk and chunk() or {}
   if type(more) ~= "table" or type(more[1]) ~= "table" then
     moonstat.fail(
       message or path .. " should return a list of metrics",

@@ -91,6 +91,13 @@ describe("moonstat counters", function()
     assert.matches("cycles:u is missing.*instructions:k is missing", said)
   end)
 
+  it("does not guess the unit of a clock", function()
+    local path = support.file "500,,task-clock,9,100.00,,\n900,,cycles,9,100.00,,\n"
+    local result, said = counters(path, "--metric", "cycles,ghz")
+    assert.are.same({ cycles = 900 }, means(result))
+    assert.matches("task%-clock has no unit", said)
+  end)
+
   it("keeps cgroups apart", function()
     local lines = "10,,cycles,a,9,100.00,,\n20,,cycles,b,9,100.00,,\n"
       .. "30,,instructions,a,9,100.00,,\n10,,instructions,b,9,100.00,,\n"

@@ -162,7 +162,10 @@ local function evaluate(run, metric, scope)
   local counts, reasons = {}, {}
   for _, name in ipairs(inputs_of(metric)) do
     local row = find_input(run, name, scope)
-    if row and row.value then
+    if row and row.value and (CPU_CLOCKS[name] or WALL_CLOCKS[name]) and row.unit ~= "s" then
+      -- Some versions of perf mean milliseconds by it, and others nanoseconds.
+      reasons[#reasons + 1] = spell(name, scope) .. " has no unit"
+    elseif row and row.value then
       counts[name], cells.statistic = row.value * 1.0, cells.statistic or row.statistic
       if row.running then cells.running = math.min(row.running, cells.running or 100) end
     else
