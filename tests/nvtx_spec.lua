@@ -291,6 +291,18 @@ describe("moonstat.nvtx.ranges", function()
     )
   end)
 
+  -- The times are from queries of the export's own tables.
+  corpus_it("takes ranges and their projection from an export", function()
+    local tree = frame_of(nvtx(support.corpus "nsys-sqlite/matmul-nvtx-2025.sqlite"))
+    local kernel = support.row(tree, { path = "MatrixMultiplication/Kernel Execution" })
+    assert.are.same({ 6, 11.249531, 9.932539 }, { #tree, kernel.cpu_total_ms, kernel.gpu_total_ms })
+    assert_says(
+      0,
+      "nothing was recorded",
+      nvtx(support.corpus "nsys-sqlite/cuda-graphs-2024.sqlite")
+    )
+  end)
+
   corpus_it("counts all the ranges of nbody, with the self times that nsys gave", function()
     local path = support.corpus "nsys-stats/nvtx-pushpop-trace-nbody.csv"
     local find = moonstat.nvtx.ranges(path):lookup "id"

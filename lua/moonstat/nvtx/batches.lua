@@ -70,7 +70,8 @@ end
 ---@param ranges moonstat.Frame
 ---@param plan_of table<string, moonstat.BatchPlan>
 ---@param warmup integer
----@return moonstat.PathNode[] nodes of all the processes, moonstat.Warning[]
+---@return moonstat.PathNode[] # of all the processes
+---@return moonstat.Warning[]
 local function analyse(ranges, plan_of, warmup)
   local all, warnings = {}, {}
   for totals, trace in totals_of(ranges):group_by("file"):frames() do

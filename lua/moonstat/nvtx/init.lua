@@ -3,7 +3,7 @@ local nvtx = {}
 
 ---Reads push/pop traces, logs or SQLite exports into a frame with a row for each range.
 ---@param arguments string|string[]
----@param options (moonstat.RangeOptions|moonstat.Options)?
+---@param options (moonstat.RangeOptions|moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
 function nvtx.ranges(arguments, options) return require "moonstat.nvtx.ranges"(arguments, options) end
 

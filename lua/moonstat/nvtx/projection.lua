@@ -97,7 +97,8 @@ local function is_whole(name) return not name:find("…", 1, true) end
 local HAS_OTHER_NAME = col("name"):ne(col "gpu_name")
   & col("name"):map(is_whole)
   & col("gpu_name"):map(is_whole)
-local HAS_OTHER_START = col "is_paired" & (col "start_ns" - col "original_start_ns"):abs():gt(1e6)
+local HAS_OTHER_START = col "is_paired"
+  & expression.node("abs", col "start_ns" - col "original_start_ns"):gt(1e6)
 
 ---Adds `gpu_ns`, which is missing for a range that has no projection.
 ---@param ranges moonstat.Frame
