@@ -2,6 +2,7 @@
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
 # make lint    checks format, warnings and types; `make format` mends the format
+# make reference  rewrites docs/api.md from the annotations
 
 BUILD ?= build
 LUA ?= lua5.4
@@ -20,7 +21,7 @@ CORE_SOURCES := $(wildcard core/*/*.c)
 C_FILES := core/main.c $(CORE_SOURCES) $(wildcard core/*/*.h)
 BUNDLED := $(sort $(filter-out %/core.lua scripts/examples/%, \
   $(shell find lua plugins scripts -name '*.lua')))
-LUA_FOLDERS := core lua plugins scripts tests
+LUA_FOLDERS := core docs lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 
@@ -28,7 +29,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
 lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
 
-.PHONY: all demo test lint format clean prerequisites FORCE
+.PHONY: all demo test lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -87,6 +88,9 @@ lint:
 format:
 	@clang-format -i $(C_FILES)
 	@env stylua $(LUA_FOLDERS)
+
+reference: all
+	$(BUILD)/moonstat docs/reference.lua > $(BUILD)/api.md && mv $(BUILD)/api.md docs/api.md
 
 clean:
 	rm -rf $(BUILD)

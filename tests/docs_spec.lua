@@ -17,6 +17,14 @@ end
 -- Examples on files that a reader is to bring cannot run here.
 local function uses_samples(code) return code:find("scripts/examples", 1, true) end
 
+describe("the API reference", function()
+  it("is what `make reference` gives", function()
+    local made = support.run "docs/reference.lua"
+    assert_works(made)
+    assert.is_true(made.stdout == support.slurp "docs/api.md", "run `make reference`")
+  end)
+end)
+
 for _, page in ipairs(pages()) do
   describe(page, function()
     local content = support.slurp(page)

@@ -20,7 +20,7 @@ local command = {}
 ---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
 ---@field common boolean? With false, there are no common flags.
 ---@field examples string[]?
----@field [integer] moonstat.Flag
+---@field [integer] moonstat.Flag The script's own flags.
 
 ---A parsed command line, by flag name with `_` for `-`. It can be passed as the options of
 ---`moonstat.read`, which then follows the common flags.

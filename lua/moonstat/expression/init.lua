@@ -3,10 +3,17 @@ local problem = require "moonstat.problem"
 
 local expression = {}
 
----A computation over the columns of a frame.
+-- A node's operator is one of Lua's or a function's name, and its items are the operands. The
+-- operators "column", "literal", "map" and "is_in" have their argument in `value`.
+
+---A computation over the columns of a frame. It has Lua's arithmetic operators and `..`; `&`, `|`
+---and `~` for `and`, `or` and `not`; the comparisons `:eq`, `:ne`, `:lt`, `:le`, `:gt` and `:ge`;
+---and as methods, the functions that an expression in a string may call.
 ---@class moonstat.Expression
----@field operator string "column", "literal", "map", an operator of Lua, or a function's name
----@field value any for those first three: the name, the value or the function
+---@nodoc
+---@field operator string
+---@field value any
+---@field [string] fun(...): moonstat.Expression
 ---@field [integer] moonstat.Expression the operands
 ---@operator add: moonstat.Expression
 ---@operator sub: moonstat.Expression

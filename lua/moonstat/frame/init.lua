@@ -17,7 +17,7 @@ local frames = {}
 
 ---`#frame` is the number of rows, `frame[i]` is a row, and `print(frame)` shows a table.
 ---@class moonstat.Frame
----@field meta moonstat.Meta
+---@field meta moonstat.Meta Facts about the frame and its file.
 ---@field warnings moonstat.Warning[] What was skipped or is in doubt, with file and line.
 ---@field notes moonstat.Warning[] Guesses and remarks, where nothing was lost.
 ---@field package order string[]

@@ -12,8 +12,9 @@ local many = {}
 
 ---`#sources` is the number of files, and `sources[i]` opens one.
 ---@class moonstat.Sources
----@field paths string[]
----@field collective moonstat.Source stands for them all in messages
+---@field paths string[] The files, in order.
+---@nodoc
+---@field collective moonstat.Source
 ---@field package inputs moonstat.Input[]
 ---@field package open fun(input: moonstat.Input): moonstat.Source
 ---@field package cache table<moonstat.Input, moonstat.Source>

@@ -17,10 +17,11 @@ local KEPT_WARNINGS, FILTERED_LINES = 1000, 1024
 ---@class moonstat.Source
 ---@field path string As the user gave it; "stdin" for standard input.
 ---@field head string The first 64 KiB, with CRLF as LF.
+---@nodoc
 ---@field origin moonstat.Origin
 ---@field log moonstat.Log
 ---@field settings moonstat.SourceSettings
----@field original_line (fun(line: integer): integer)? where the lines are not the file's own
+---@field original_line (fun(line: integer): integer)?
 local Source = {}
 Source.__index = Source
 Source.__name = "moonstat.source"
