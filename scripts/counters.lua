@@ -1,4 +1,3 @@
-local counters = require "moonstat.counters"
 local moonstat = require "moonstat"
 local col = moonstat.col
 
@@ -60,7 +59,8 @@ if counts.meta.format ~= "perf-stat" and not options.from then
   )
 end
 if not counts:has "running" then counts = counts:derive { running = moonstat.literal(nil) } end
-local samples = counters.derive(counts, METRICS, { metric = options.metric, by = ARGUMENT })
+local samples =
+  moonstat.counters.derive(counts, METRICS, { metric = options.metric, by = ARGUMENT })
 
 local keys, apart = moonstat.series(samples), #options.files > 1 and not options.pool
 if #samples:where "benchmark ~= 'default'" == 0 then table.remove(keys, 1) end
@@ -84,7 +84,7 @@ if apart then -- each argument's derived metrics follow its own counters
   result =
     result:join(order, ARGUMENT):sort("(order)"):drop("(order)"):rename { [ARGUMENT] = "file" }
 end
-if options:for_people() and #result:where "multiplexed" == 0 then
+if options:form() == "table" and #result:where "multiplexed" == 0 then
   result = result:drop("multiplexed", "running")
 end
 moonstat.output(result, options)

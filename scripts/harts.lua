@@ -4,6 +4,7 @@ local col = moonstat.col
 local options = moonstat.options {
   description = "Merge the dumps of Snitch harts into one CSV file, as perf_csv.py does.",
   files = "optional",
+  form = "csv",
   { "-i --inputs PATH...", "The dumps, or folders of them" },
   { "-o --output FILE", "Where to write; '-' prints CSV (default: perf.csv)" },
   { "--filter NAME...", "Keep only these metrics", type = "list" },
@@ -82,12 +83,9 @@ local function across_harts(regions)
 end
 
 local result = options.stats and across_harts(dumps) or options.dma and dumps:drop "file"
-options.output = options.output or not result and "perf.csv" or nil
-if options.output and (options:for_people() or options.output:find "%.csv$") then
-  options.to = options.to or "csv"
-end
 if not result then
+  options.output = options.output or "perf.csv"
   result = dumps:select("hart", metrics_of(dumps, "^%d+_(.+)$"))
-  if options.to == "csv" then result = result:rename { hart = "" } end
+  if options:form() == "csv" then result = result:rename { hart = "" } end
 end
 moonstat.output(result, options)

@@ -74,6 +74,6 @@ if options.batches then
 end
 
 local result = options.stages and stages
-  or options:for_people() and for_people(tree)
+  or options:form() == "table" and for_people(tree)
   or tree:drop("name", "depth")
 moonstat.output(result, options)

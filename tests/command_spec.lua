@@ -219,6 +219,16 @@ describe("the command line", function()
       )
     end)
 
+    it(
+      "keeps the same argument apart from itself",
+      function()
+        assert.are.equal(
+          "file,n,mean\nb.csv,1,5\nb.csv (2),1,5\n",
+          output_of("moonstat summary b.csv b.csv --value value" .. STATS)
+        )
+      end
+    )
+
     it("pools a folder, a glob, or with --pool", function()
       for _, files in ipairs { ".", "'*.csv'", "a.csv b.csv --pool" } do
         assert.are.equal(

@@ -13,14 +13,11 @@ local function folder_of(files)
   return folder
 end
 
--- An empty header cell may be written with quotes or without.
-local function plain(csv) return (csv:gsub('^""', "")) end
-
 local function harts(...) return support.run("harts", "-o", "-", "-i", ...) end
 
 local function assert_prints(csv, ...)
   local run = harts(...)
-  assert.are.same({ 0, csv }, { run.status, plain(run.stdout) })
+  assert.are.same({ 0, csv }, { run.status, run.stdout })
   return run
 end
 
@@ -44,9 +41,9 @@ describe("moonstat harts", function()
   it("writes perf.csv by default, and takes the long flags", function()
     local folder = folder_of { ["hart_0_perf.json"] = '[{"a": 1}]' }
     assert.are.equal("", support.shell("moonstat harts -i hart_*", folder).stdout)
-    support.shell("moonstat harts --inputs . --output other.csv", folder)
-    assert.are.equal(",0_a\n0,1\n", plain(support.slurp(folder .. "/perf.csv")))
-    assert.are.equal(",0_a\n0,1\n", plain(support.slurp(folder .. "/other.csv")))
+    support.shell("moonstat harts --inputs . --output other.out", folder)
+    assert.are.equal(",0_a\n0,1\n", support.slurp(folder .. "/perf.csv"))
+    assert.are.equal(",0_a\n0,1\n", support.slurp(folder .. "/other.out"))
   end)
 
   it("reads ids as hexadecimal from the file's own name, in string order", function()

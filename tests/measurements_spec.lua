@@ -137,6 +137,16 @@ describe("a plain table's measurements", function()
   end)
 
   it(
+    "take numbers in quotes for the metric if there is no other",
+    function()
+      assert.are.same(
+        { 1.5, 2 },
+        support.values(measure '[{"name":"a","t":"1.5"},{"name":"a","t":2}]', "value")
+      )
+    end
+  )
+
+  it(
     "give no value where the benchmark failed",
     function()
       assert.are.same(

@@ -245,6 +245,18 @@ describe("a plugin with several tables", function()
   it("lets a condition use the table beneath the measurements, and the measurements too", function()
     local kept = read { table = "measurements", where = "depth == 1 and value < 1e-3" }
     assert.are.same({ "b" }, support.values(kept, "benchmark"))
+    moonstat.register {
+      name = "narrow",
+      read = function(source) return source:csv() end,
+      measurements = { map = function(frame) return frame:select("us"):rename { us = "value" } end },
+    }
+    local mixed = { from = "narrow", where = "depth > 0 and (depth == 1 or value > 5)" }
+    support.raises(
+      "mixes the table's column 'depth'",
+      support.measure_text,
+      "us,depth\n5,1\n",
+      mixed
+    )
   end)
 end)
 

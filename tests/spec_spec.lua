@@ -27,18 +27,15 @@ end
 describe("the spec-cpu plugin", function()
   it("gives the selected and the full results, and the scores", function()
     local selected = support.read(NATIVE)
-    assert.are.same(
-      {
-        benchmark = "605.mcf_s",
-        tune = "base",
-        threads = 4,
-        iteration = 2,
-        time = 500,
-        ratio = 9.442,
-        status = "S",
-      },
-      support.row(selected, { benchmark = "605.mcf_s", tune = "base" })
-    )
+    assert.are.same({
+      benchmark = "605.mcf_s",
+      tune = "base",
+      threads = 4,
+      iteration = 2,
+      time = 500,
+      ratio = 9.442,
+      status = "S",
+    }, support.row(selected, { benchmark = "605.mcf_s", tune = "base" }))
     assert.are.same({ true, "ref" }, { selected.meta.valid, selected.meta.workload })
     assert.are.equal(20, #support.read(NATIVE, { table = "full" }))
     local score = support.read(NATIVE, { table = "scores" })[1]

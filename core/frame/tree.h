@@ -17,8 +17,8 @@ typedef struct {
 bool ms_tree_link(ms_rows *parents, const ms_groups *keys, const ms_column *ids,
                   const ms_column *parent_ids, ms_tree_faults *orphans, ms_tree_faults *repeats);
 
-/* Finds parents by time: the tightest range of the same group that encloses each. `order` sorts the
- * rows by group, by start, and then by falling end. A range without both ends is a root. */
+/* Finds parents by time: the innermost range of the same group that encloses each. `order` sorts
+ * the rows by group, by start, and then by falling end. A range without both ends is a root. */
 bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
                   const ms_column *starts, const ms_column *ends);
 

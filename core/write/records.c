@@ -148,7 +148,8 @@ static void start_text(writer *self, ms_buffer *text) {
             ms_buffer_append_byte(&self->keys[i], ':');
             text->failed |= self->keys[i].failed;
         } else {
-            append_csv_text(self, text, table->names[i]);
+            bool is_bare = table->names[i].length == 0 && table->column_count > 1;
+            if (!is_bare) append_csv_text(self, text, table->names[i]);
             ms_buffer_append_byte(text,
                                   (char)(i + 1 < table->column_count ? self->separator : '\n'));
         }

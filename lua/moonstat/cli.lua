@@ -150,7 +150,7 @@ function cli.main(words)
   make_globals_strict()
   local done, result = xpcall(run, problem.explain, words)
   if done then return result end
-  diagnostics.say(result)
+  diagnostics.say(tostring(result))
   return BAD_INPUT
 end
 

@@ -19,6 +19,7 @@ local command = {}
 ---@field description string? Its first line is the summary.
 ---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
 ---@field common boolean? With false, there are no common flags.
+---@field form moonstat.Form? The form for `-o` where the ending names none, and for `-o -`.
 ---@field examples string[]?
 ---@field [integer] moonstat.Flag The script's own flags.
 
@@ -37,9 +38,9 @@ local metatable = { __index = Options }
 ---@return moonstat.ReadOptions
 function Options:with(more) return list.merge(self.reading, more) end
 
----Whether the result will be shown as a table for people, not written for programs.
----@return boolean
-function Options:for_people() return output.form_for(self.output, self.to) == "table" end
+---The form that the result will be written in; "table" is the one for people.
+---@return moonstat.Form
+function Options:form() return output.form_for(self.output, self.to) end
 
 ---@type moonstat.Flag[]
 local INPUT_FLAGS = {
@@ -225,11 +226,13 @@ function command.options(definition, words)
   problem.expect(definition, "table", "the command's definition")
   for key in pairs(definition) do
     if type(key) == "string" then
-      problem.check_options(
-        { [key] = definition[key] },
-        { description = "string", files = "string", examples = "table", common = "boolean" },
-        "key"
-      )
+      problem.check_options({ [key] = definition[key] }, {
+        description = "string",
+        files = "string",
+        examples = "table",
+        common = "boolean",
+        form = "string",
+      }, "key")
     end
   end
   if command.inspector then command.inspector(definition) end
@@ -259,6 +262,9 @@ function command.options(definition, words)
       definition.files and "expected " .. definition.files
         or "no file was given ('-' is standard input)"
     )
+  end
+  if options.output then
+    options.to = options.to or output.form_of_ending(options.output) or definition.form
   end
   apply_common(options)
   return options

@@ -127,8 +127,13 @@ local function sort_columns(frame, names, chosen, has_value)
       guessed = guessed or numeric
     end
   end
-  for index = has_value and 0 or #parameters, 1, -1 do -- something must have been measured
-    if #numbers == 0 and columns.is_numeric(frame:column(parameters[index])) then
+  -- Something must have been measured: a setting after all, or numbers that were put in quotes.
+  for index = has_value and 0 or #parameters, 1, -1 do
+    local column = frame:column(parameters[index])
+    local quoted = #numbers == 0
+      and column.type == "text"
+      and strays.survey(frame, parameters[index]).word_count == 0
+    if #numbers == 0 and (quoted or columns.is_numeric(column)) then
       numbers[1] = table.remove(parameters, index)
     end
   end

@@ -10,6 +10,8 @@ local read = require "moonstat.input.read"
 if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
 
 ---@class moonstat
+---@field counters table
+---@field nvtx table
 local moonstat = {
   version = "0.1.0",
 
@@ -29,7 +31,6 @@ local moonstat = {
   summary = require "moonstat.summary",
   stats = require("moonstat.stats").public,
   units = require("moonstat.units").public,
-  nvtx = require "moonstat.nvtx",
 
   options = command.options,
   output = command.output,
@@ -38,4 +39,15 @@ local moonstat = {
   fail = diagnostics.fail,
 }
 
-return moonstat
+-- These are loaded when they are first used, so that other commands start sooner.
+local LAZY = { counters = "moonstat.counters", nvtx = "moonstat.nvtx" }
+
+return setmetatable(moonstat, {
+  __index = function(_, name) return LAZY[name] and require(LAZY[name]) end,
+  __pairs = function()
+    for name, module in pairs(LAZY) do
+      moonstat[name] = require(module)
+    end
+    return next, moonstat
+  end,
+})

@@ -38,7 +38,7 @@ function problem.input(file, line, message, hint) raise(problem.place(file, line
 ---@return debuginfo[]
 local function user_frames()
   local frames = {}
-  for level = 3, 200 do
+  for level = 3, 2000 do
     local frame = debug.getinfo(level, "Sln")
     if not frame then break end
     if frame.currentline > 0 and frame.source:sub(1, #BUNDLED) ~= BUNDLED then
@@ -183,7 +183,11 @@ function problem.check_options(options, known, what)
     if known[key] then
       problem.expect(value, known[key], ("%s '%s'"):format(what, key))
     else
-      problem.misuse(problem.unknown(what, key, list.sorted_keys(known)))
+      local names = list.filter(
+        list.sorted_keys(known),
+        function(name) return type(name) == "string" end
+      )
+      problem.misuse(problem.unknown(what, key, names))
     end
   end
   return options

@@ -38,7 +38,7 @@ end
 ---@field id string? The column that names a range; its row's number by default.
 ---@field as string? The new column; `parent` by default.
 
----Adds each range's parent: the tightest range that encloses it, or the earlier of two equal ones.
+---Adds each range's parent: of the ranges that enclose it, the one that started last.
 ---@param options moonstat.NestOptions
 ---@return moonstat.Frame
 function Frame:nest(options)

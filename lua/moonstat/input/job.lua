@@ -9,6 +9,7 @@ local problem = require "moonstat.problem"
 local series = require "moonstat.series"
 local sources = require "moonstat.input.source"
 local strays = require "moonstat.input.strays"
+local text = require "moonstat.text"
 local tables = require "moonstat.input.tables"
 
 ---@alias moonstat.Condition moonstat.Expression|function
@@ -126,6 +127,22 @@ local function is_about_table(condition, frame)
     and #list.without(used, frame:names()) == 0
 end
 
+---A part of a condition runs on the table or on the measurements, so it cannot need both.
+---@param source moonstat.Source
+---@param conditions moonstat.Condition[] for the measurements
+---@param lost string[] the columns that only the table has
+local function check_unmixed(source, conditions, lost)
+  local is_lost = list.set(lost)
+  for _, condition in ipairs(conditions) do
+    for _, name in ipairs(type(condition) == "table" and expression.columns(condition) or {}) do
+      if is_lost[name] then
+        local message = "the condition mixes the table's column '%s' with those of the measurements"
+        source:fail(nil, message:format(name), "such parts can be joined only by 'and'")
+      end
+    end
+  end
+end
+
 ---@param unit moonstat.Unit
 ---@return moonstat.Frame measurements
 ---@return moonstat.Condition[] # those still to be applied
@@ -139,7 +156,7 @@ function Job:read_measurements(unit)
   })
   local early = list.filter(self.conditions, function(part) return is_about_table(part, frame) end)
   frame = self:filter(frame, early)
-  local ready = frame.meta.table == "measurements"
+  local beneath, ready = frame:names(), frame.meta.table == "measurements"
   if mapping.map and not ready then
     local mapped =
       tables.check_frame(source, unit.plugin, mapping.map(frame, source), "the measurements")
@@ -149,7 +166,9 @@ function Job:read_measurements(unit)
     frame = require "moonstat.convention"(source, frame, chosen, unit.many ~= nil)
   end
   frame = require("moonstat.measurements").normalise(source, frame)
-  return frame, list.without(self.conditions, early)
+  local late = list.without(self.conditions, early)
+  check_unmixed(source, late, list.without(beneath, frame:names()))
+  return frame, late
 end
 
 ---Adds the columns that say where each row is from: its argument, its file, and what the file's
@@ -238,7 +257,12 @@ function Job:check_columns(frame)
   local available = unknown
     and list.without(self:available_columns(frame), { self.options.argument })
   if available and #available > 0 then
-    problem.input(self.first.source.path, nil, problem.unknown("column", unknown, available))
+    local message, hint = problem.unknown("column", unknown, available)
+    local others = list.without(frame.meta.tables or {}, { frame.meta.table, "measurements" })
+    if #others > 0 then
+      hint = ("%s; --table picks another table: %s"):format(hint, text.names(others))
+    end
+    problem.input(self.first.source.path, nil, message, hint)
   end
 end
 

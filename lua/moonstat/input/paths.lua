@@ -91,13 +91,15 @@ end
 ---@return moonstat.Input[]
 function paths.expand(arguments)
   problem.expect(arguments, "string|table", "the path")
-  local files = {}
+  local files, uses = {}, {}
   for _, argument in ipairs(list.of(arguments)) do
     problem.expect(argument, "string", "a path")
     local label, path = argument:match "^([^=/]+)=(.+)$"
     if not label or exists(argument) or not (exists(path) or #core.glob(path) > 0) then
       label, path = argument == "-" and "stdin" or argument, argument
     end
+    uses[label] = (uses[label] or 0) + 1
+    label = uses[label] > 1 and ("%s (%d)"):format(label, uses[label]) or label
     local before, named = #files, exists(path)
     if not named and not path:find "[*?[{~]" then fail_missing(path) end
     for _, match in ipairs(named and { path } or text.sort_naturally(core.glob(path))) do

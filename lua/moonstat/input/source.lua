@@ -333,6 +333,7 @@ local pipes = {}
 ---@return moonstat.Source
 function sources.open(path, settings)
   local name = path == "-" and "stdin" or core.as_utf8(path)
+  ---@type moonstat.Origin?, string?
   local origin, message = pipes[path], nil
   if not origin then
     origin, message = core.source_from_path(path)

@@ -24,6 +24,10 @@ local BY_ENDING = {
 
 local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
 
+---@param path string
+---@return moonstat.Form?
+function output.form_of_ending(path) return BY_ENDING[(path:match "%.(%w+)$" or ""):lower()] end
+
 ---The form to write a path in; raises if there is no telling.
 ---@param path string?
 ---@param form string?
@@ -38,7 +42,7 @@ function output.form_for(path, form)
   if not path or path == "-" then return "table" end
   local ending = path:match "%.(%w+)$"
   if not ending and path:find "^/dev/" then return "table" end
-  form = BY_ENDING[(ending or ""):lower()]
+  form = output.form_of_ending(path)
   if not form then
     local endings = table.concat(list.sorted_keys(BY_ENDING), ", .")
     problem.input(path, nil, "the ending names no output form", "use --to, or one of ." .. endings)
