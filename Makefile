@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -
 LANGUAGE = -std=c11 -D_GNU_SOURCE -ffp-contract=off -Icore \
   $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags lua5.4))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -pthread $(CPPFLAGS) $(CFLAGS)
-CORE_LIBRARIES := -lcsv -lsqlite3 -lz -lzstd -lm -pthread
+CORE_LIBRARIES := -lcsv -lgsl -lgslcblas -lsqlite3 -lz -lzstd -lm -pthread
 LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesystem lua5.4-cjson)
 
 CORE_SOURCES := $(wildcard core/*/*.c)

@@ -17,6 +17,7 @@
 void ms_bind_column(lua_State *L);
 void ms_bind_rows(lua_State *L);
 void ms_bind_compute(lua_State *L);
+void ms_bind_inference(lua_State *L);
 void ms_bind_reshape(lua_State *L);
 void ms_bind_sql(lua_State *L);
 void ms_bind_source(lua_State *L);

@@ -106,6 +106,7 @@ static int open_core(lua_State *L) {
     ms_bind_column(L);
     ms_bind_rows(L);
     ms_bind_compute(L);
+    ms_bind_inference(L);
     ms_bind_reshape(L);
     ms_bind_sql(L);
     ms_bind_source(L);

@@ -168,6 +168,17 @@ double ms_select(double *values, size_t count, size_t rank) {
     return values[rank];
 }
 
+void ms_sort_values(double *values, size_t count) {
+    if (count <= 4 * SMALL_SELECTION) {
+        insertion_sort(values, count);
+        return;
+    }
+    size_t half = count / 2;
+    ms_select(values, count, half);
+    ms_sort_values(values, half);
+    ms_sort_values(values + half, count - half);
+}
+
 double ms_percentile(double *values, size_t count, double percent) {
     double position = (double)(count - 1) * percent / 100;
     size_t rank = (size_t)position;

@@ -17,6 +17,8 @@ double ms_stdev(const double *values, size_t count, double mean);
 double ms_geomean(const double *values, size_t count, double origin);
 double ms_harmonic_mean(const double *values, size_t count, double origin);
 
+void ms_sort_values(double *values, size_t count);
+
 /* Puts the value of the 0-based rank in its sorted place, with none greater before it and none
  * less after it, and returns it. */
 double ms_select(double *values, size_t count, size_t rank);

@@ -48,6 +48,20 @@ function columns.kind(column)
   return columns.is_numeric(column) and "numbers" or column.type == "text" and "text" or "booleans"
 end
 
+---A numeric column as reals, with its infinities missing.
+---@param column moonstat.Column
+---@return moonstat.Column
+function columns.finite(column)
+  -- x - x is 0 for a finite x, and undefined for any other.
+  local reals = core.arithmetic("*", column, columns.scalar(1.0), #column)
+  return core.choose(
+    core.arithmetic("-", reals, reals, #column),
+    reals,
+    core.empty_column(1),
+    #column
+  )
+end
+
 ---The distinct values that are present, in order of appearance.
 ---@param column moonstat.Column
 ---@return any[]

@@ -110,11 +110,14 @@ end
 ---@param frame moonstat.Frame
 ---@param names string[] the columns without a role
 ---@param chosen string[]? the user's parameters
+---@param keys string[] that the user groups by, and so are no metrics
 ---@param has_value boolean
 ---@return moonstat.Sorting
-local function sort_columns(frame, names, chosen, has_value)
-  local parameters, numbers, guessed = {}, {}, false
-  for _, name in ipairs(list.without(names, chosen or {})) do
+local function sort_columns(frame, names, chosen, keys, has_value)
+  local is_key = list.set(keys)
+  local parameters, numbers, guessed =
+    list.filter(names, function(name) return is_key[name] end), {}, false
+  for _, name in ipairs(list.without(names, list.union(chosen, keys))) do
     local column = frame:column(name)
     local numeric = columns.is_numeric(column)
       or column.type == "text"
@@ -133,11 +136,19 @@ local function sort_columns(frame, names, chosen, has_value)
     local quoted = #numbers == 0
       and column.type == "text"
       and strays.survey(frame, parameters[index]).word_count == 0
-    if #numbers == 0 and (quoted or columns.is_numeric(column)) then
+    if
+      #numbers == 0
+      and not is_key[parameters[index]]
+      and (quoted or columns.is_numeric(column))
+    then
       numbers[1] = table.remove(parameters, index)
     end
   end
-  return { parameters = chosen or parameters, numbers = numbers, guessed = guessed and not chosen }
+  return {
+    parameters = list.union(chosen, parameters),
+    numbers = numbers,
+    guessed = guessed and not chosen,
+  }
 end
 
 ---@param source moonstat.Source
@@ -202,11 +213,11 @@ end
 
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
----@param chosen string[]? the parameters, if the user has named them
+---@param options moonstat.ReadOptions `param` names the parameters, and `keys` are among them
 ---@param has_paths boolean? the column `file` is the engine's
 ---@return moonstat.Frame
-return function(source, frame, chosen, has_paths)
-  chosen = chosen or frame.meta.parameters
+return function(source, frame, options, has_paths)
+  local chosen = options.param and list.of(options.param) or frame.meta.parameters
   for _, name in ipairs(chosen or {}) do
     if not frame:has(name) then source:fail(nil, problem.unknown("column", name, frame:names())) end
   end
@@ -220,6 +231,7 @@ return function(source, frame, chosen, has_paths)
     frame,
     free,
     chosen and list.without(chosen, { roles.benchmark }),
+    list.of(options.keys),
     roles.value ~= nil
   )
   if not roles.value and #sorting.numbers == 0 then

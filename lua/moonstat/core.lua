@@ -32,6 +32,17 @@
 ---@class moonstat.Sink
 ---@field write fun(self: moonstat.Sink, text: string): true?, string
 ---@field records fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, form: string): true?, string
+---@field mann_whitney fun(first: moonstat.Column, second: moonstat.Column): { u: number, p: number, exact: boolean }
+---@field welch fun(first: table, second: table, confidence: number): { t: number?, df: number?, p: number?, margin: number? }
+---@field samples_needed fun(first: table, second: table, alpha: number, band: number): integer?
+---@field mean_interval fun(sample: moonstat.Column, confidence: number): number?, number?
+---@field median_interval fun(sample: moonstat.Column, confidence: number): number?, number?
+---@field fences fun(sample: moonstat.Column, reach: number): number, number
+---@field drift fun(sample: moonstat.Column): number?, number?
+---@field adjust fun(p: moonstat.Column, method: string): moonstat.Column
+---@field draw_rows fun(count: integer, limit: integer, seed: integer): moonstat.Rows
+---@field fit fun(terms: moonstat.Column[], y: moonstat.Column): number[]?, any, number
+---@field compare_pairs fun(values: moonstat.Column, slices: integer[], confidence: number, resamples: integer, seed: integer): moonstat.Evidence[]
 ---@field database fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, name: string): true?, string
 ---@field commit fun(self: moonstat.Sink): true?, string
 ---@field text fun(self: moonstat.Sink): string
@@ -53,6 +64,19 @@
 ---@field query fun(self: moonstat.Database, sql: string, values: any[]): table?, string
 
 ---@alias moonstat.Faults { count: integer, row: integer }
+
+---One side of a pair. `mean` and `stdev` are of the logarithms, if the pair is `logarithmic`.
+---@alias moonstat.SideEvidence { n: integer, median: number, min: number, max: number, mean: number, stdev: number?, outliers: integer, drift: number?, drift_p: number? }
+
+---@class moonstat.Evidence
+---@field base moonstat.SideEvidence
+---@field new moonstat.SideEvidence
+---@field logarithmic boolean
+---@field u_p number
+---@field least_u_p number
+---@field welch_p number?
+---@field low number?
+---@field high number?
 
 ---@class moonstat.core
 ---@field bundled string[]

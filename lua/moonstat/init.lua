@@ -39,6 +39,14 @@ local moonstat = {
   fail = diagnostics.fail,
 }
 
+---Compares two sides series by series, or the sides that `by` finds in one. There is a row for each
+---series and candidate, and `print` shows them as tables for people.
+---@param base moonstat.Side
+---@param new moonstat.Side?
+---@param options moonstat.CompareOptions?
+---@return moonstat.Frame
+function moonstat.compare(base, new, options) return require "moonstat.compare"(base, new, options) end
+
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = { counters = "moonstat.counters", nvtx = "moonstat.nvtx" }
 

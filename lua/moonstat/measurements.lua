@@ -173,4 +173,24 @@ function measurements.finish(frame, options)
   return frame:with_meta { parameters = parameters, units = { value = true }, table = "measurements" }
 end
 
+---A script's own frame as measurements, by convention unless it is in that shape already.
+---@param frame moonstat.Frame
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame
+function measurements.of_frame(frame, options)
+  if
+    frame.meta.table == "measurements"
+    and #list.without(frames.MEASUREMENT_COLUMNS, frame:names()) == 0
+  then
+    return frame
+  end
+  local source = require("moonstat.input.source").without_text("the frame", {})
+  local mapped =
+    measurements.normalise(source, require "moonstat.convention"(source, frame, options))
+  require("moonstat.diagnostics").report(source.log.warnings, source.log.notes, options)
+  mapped = measurements.finish(mapped, options)
+  mapped.warnings = list.union(frame.warnings, source.log.warnings)
+  return mapped
+end
+
 return measurements

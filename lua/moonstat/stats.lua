@@ -99,6 +99,7 @@ end
 ---@field geomean fun(samples: moonstat.Samples): number? Of positive samples only.
 ---@field harmonic_mean fun(samples: moonstat.Samples): number? Of positive samples only.
 ---@field first fun(samples: moonstat.Samples): any The first cell that is present.
+---@field [string] function
 ---@field last fun(samples: moonstat.Samples): any The last cell that is present.
 local public = {}
 stats.public = public
@@ -140,6 +141,17 @@ for _, name in ipairs(NAMES) do
   public[name] = single(name)
 end
 
-setmetatable(public, { __index = function(_, name) return percent_in(name) and single(name) end })
+-- The tests, intervals and fits are loaded when they are first used.
+setmetatable(public, {
+  __index = function(_, name)
+    return percent_in(name) and single(name) or require("moonstat.inference")[name]
+  end,
+  __pairs = function()
+    for name, value in pairs(require "moonstat.inference") do
+      public[name] = value
+    end
+    return next, public
+  end,
+})
 
 return stats

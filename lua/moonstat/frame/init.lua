@@ -13,6 +13,9 @@ local frames = {}
 ---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
 ---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
 ---@field footnote string? Shown below the table on a terminal.
+---@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? What people see in its place.
+---@field right table<string, true>? Text columns to align as numbers are.
+---@field emphasis table<string, table<string, "good"|"bad"|"notable">>? By column and cell.
 ---@field [string] any
 
 ---`#frame` is the number of rows, `frame[i]` is a row, and `print(frame)` shows a table.

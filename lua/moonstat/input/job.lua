@@ -162,8 +162,7 @@ function Job:read_measurements(unit)
       tables.check_frame(source, unit.plugin, mapping.map(frame, source), "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
   elseif not ready then
-    local chosen = self.options.param and list.of(self.options.param)
-    frame = require "moonstat.convention"(source, frame, chosen, unit.many ~= nil)
+    frame = require "moonstat.convention"(source, frame, self.options, unit.many ~= nil)
   end
   frame = require("moonstat.measurements").normalise(source, frame)
   local late = list.without(self.conditions, early)

@@ -228,6 +228,10 @@ function read.read(arguments, options)
   local pass = { job = job, log = log, parts = {}, again = {} }
   read_inputs(pass, inputs)
   local frame = job:finish(pass.parts)
+  if options.argument then -- an argument of empty files has no row to tell of it
+    frame.meta.argument = options.argument
+    frame.meta.arguments = list.union(list.map(inputs, function(input) return input.argument end))
+  end
   diagnostics.report(log.warnings, log.notes, options)
   frame.warnings, frame.notes = log.warnings, log.notes
   return frame

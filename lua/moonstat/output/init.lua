@@ -67,6 +67,12 @@ end
 ---@param layout moonstat.Layout
 ---@return true?, string
 local function emit(sink, frame, form, options, layout)
+  local passages = (form == "table" or form == "markdown")
+    and frame.meta.view
+    and frame.meta.view(frame)
+  if passages then
+    return sink:write(require("moonstat.output.passages")[form](passages, layout))
+  end
   if form == "table" then return sink:write(require "moonstat.output.table"(frame, layout)) end
   if form == "markdown" or form == "latex" then
     return sink:write(require("moonstat.output.markup")[form](frame))
@@ -114,7 +120,9 @@ end
 ---@return string
 function output.preview(frame)
   local layout = { width = terminal_layout().width, most_rows = PREVIEW_ROWS }
-  return (require "moonstat.output.table"(frame, layout):gsub("\n$", ""))
+  local sink <close> = assert(core.output())
+  assert(emit(sink, frame, "table", {}, layout))
+  return (sink:text():gsub("\n$", ""))
 end
 
 return output

@@ -30,8 +30,11 @@ end
 ---@return string[]
 local function alignments(frame, right, left)
   return list.map(
-    frames.columns(frame, frame:names()),
-    function(column) return columns.is_numeric(column) and right or left end
+    frame:names(),
+    function(name)
+      return (columns.is_numeric(frame:column(name)) or (frame.meta.right or {})[name]) and right
+        or left
+    end
   )
 end
 
@@ -55,6 +58,12 @@ end
 function markup.markdown(frame)
   if #frame:names() == 0 then return "" end
   local lines = cells_of(frame, markup.escape_markdown)
+  for index, name in ipairs(frame:names()) do
+    local emphasis = (frame.meta.emphasis or {})[name]
+    for row = 2, emphasis and #lines or 0 do
+      if emphasis[lines[row][index]] then lines[row][index] = "**" .. lines[row][index] .. "**" end
+    end
+  end
   table.insert(lines, 2, alignments(frame, "---:", "---"))
   return table.concat(
     list.map(lines, function(cells) return "| " .. table.concat(cells, " | ") .. " |\n" end)

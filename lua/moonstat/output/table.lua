@@ -15,7 +15,9 @@ local units = require("moonstat.units").public
 ---@field cells string[]
 ---@field width integer
 ---@field numeric boolean
+---@field emphasis table<string, string>
 
+local COLOURS = { good = 32, bad = 31, notable = 33 }
 local GAP, MISSING, NARROWEST_TEXT = "  ", "-", 16
 
 ---@param value number
@@ -48,7 +50,13 @@ local function block_of(frame, name)
     end
     cells[row], width = cell, math.max(width, text.width(cell))
   end
-  return { cells = cells, width = width, numeric = columns.is_numeric(column) }
+  local numeric = columns.is_numeric(column) or (frame.meta.right or {})[name] or false
+  return {
+    cells = cells,
+    width = width,
+    numeric = numeric,
+    emphasis = (frame.meta.emphasis or {})[name] or {},
+  }
 end
 
 ---The columns to show. Where every unit appears beside its values, `unit` itself is left out.
@@ -98,15 +106,19 @@ end
 
 ---@param blocks moonstat.Block[]
 ---@param row integer
+---@param colour boolean?
 ---@return string
-local function line_of(blocks, row)
+local function line_of(blocks, row, colour)
   local cells = {}
   for index, block in ipairs(blocks) do
     local cell = text.fit(block.cells[row], block.width)
     local padding = (" "):rep(block.width - text.width(cell))
+    local code = colour and COLOURS[block.emphasis[cell]]
+    cell = code and ("\27[%dm%s\27[0m"):format(code, cell) or cell
     cells[index] = block.numeric and padding .. cell or index < #blocks and cell .. padding or cell
   end
-  return table.concat(cells, GAP)
+  local line = table.concat(cells, GAP)
+  return line:sub(-1) == " " and line:match "^(.*%S)" or line
 end
 
 ---@param frame moonstat.Frame
@@ -128,7 +140,7 @@ return function(frame, layout)
 
   local lines = { styled(1, line_of(blocks, 0)) }
   for row = 1, #frame do
-    lines[#lines + 1] = line_of(blocks, row)
+    lines[#lines + 1] = line_of(blocks, row, layout.colour)
     if row == half then
       lines[#lines + 1] = remark("… " .. text.count(total - 2 * half, "more row"))
     end

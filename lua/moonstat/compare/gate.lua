@@ -1,0 +1,224 @@
+-- The gate: whether a comparison is within its limits. When it cannot tell, it does not pass.
+local core = require "moonstat.core"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local text = require "moonstat.text"
+local words = require "moonstat.compare.words"
+
+local gate = {}
+
+---A limit is a percentage such as "5%", a share below 1, or false for none.
+---@alias moonstat.Limit string|number|false
+
+---@class moonstat.Budget
+---@field benchmark string? A name, or a Lua pattern for the name with its parameters.
+---@field metric string? A name, or a Lua pattern.
+---@field limit moonstat.Limit
+
+---@class moonstat.Budgets
+---@field [integer] moonstat.Budget The first that fits a series gives its limit.
+---@field default moonstat.Limit? For the other series, unless `fail_above` is given.
+---@field forbid_removed boolean? Fails if the baseline has a series that a candidate lacks.
+
+---@class moonstat.GateResult
+---@field passed boolean
+---@field reasons string[] Why it did not pass.
+
+---A percentage as a share. A bare 5 could mean 5% or 500%, so it is refused.
+---@param value any
+---@param what string
+---@return number|false|nil
+function gate.share(value, what)
+  if not value then return value end
+  local digits = type(value) == "string" and value:match "^%s*(.-)%s*%%$"
+  local number = type(value) == "number" and value or core.parse_number(digits or tostring(value))
+  if not (number and number >= 0) or not digits and number >= 1 then
+    problem.misuse(("%s should be a percentage such as 5%%, not '%s'"):format(what, value))
+  end
+  ---@cast number number
+  return digits and core.shift(number, -2) or number
+end
+
+---@param budgets moonstat.Budgets
+---@return moonstat.Budgets # with the limits as shares
+local function checked(budgets)
+  problem.expect(budgets, "table", "the budgets")
+  local settings, rules = {}, {}
+  for key, value in pairs(budgets) do
+    settings[key] = math.type(key) ~= "integer" and value or nil
+  end
+  problem.check_options(
+    settings,
+    { default = "string|number|boolean", forbid_removed = "boolean" },
+    "budgets key"
+  )
+  for index, rule in ipairs(budgets) do
+    problem.check_options(
+      rule,
+      { benchmark = "string", metric = "string", limit = "string|number|boolean" },
+      "budget key"
+    )
+    if rule.limit == nil then problem.misuse(("budget %d has no limit"):format(index)) end
+    rules[index] = list.merge(rule, { limit = gate.share(rule.limit, "a limit") })
+  end
+  rules.default, rules.forbid_removed =
+    gate.share(settings.default, "the default"), settings.forbid_removed
+  return rules
+end
+
+---@param budgets string|moonstat.Budgets the path of a Lua file that returns them, or themselves
+---@return moonstat.Budgets
+function gate.load_budgets(budgets)
+  if type(budgets) ~= "string" then return checked(budgets) end
+  local chunk, message = loadfile(budgets, "t")
+  if not chunk then problem.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
+  local valid, result = pcall(checked, (chunk --[[@as function]])())
+  if not valid then problem.raise_again(budgets .. ": " .. tostring(result)) end
+  return result
+end
+
+---@param name string
+---@param pattern string?
+---@return boolean
+local function fits(name, pattern)
+  if not pattern or name == pattern then return true end
+  local valid, found = pcall(string.find, name, pattern)
+  if not valid then problem.misuse(("the budget's pattern '%s' is malformed"):format(pattern)) end
+  return found ~= nil
+end
+
+---Each row's limit, or false. A budget that fits nothing is probably misspelt, and is reported.
+---@param outcome moonstat.Outcome
+---@return table<moonstat.Judgement, number|false>
+local function find_limits(outcome)
+  local settings, limits, used = outcome.settings, {}, {}
+  local budgets = settings.budgets or {}
+  for _, judgement in ipairs(outcome.judgements) do
+    local row, limit = judgement.series.row, nil
+    for _, rule in ipairs(budgets) do
+      local named = row.benchmark == rule.benchmark
+        or fits(words.label(row, outcome.matching.parameters), rule.benchmark)
+      if named and fits(row.metric, rule.metric) then
+        used[rule] = true
+        if limit == nil then limit = rule.limit end
+      end
+    end
+    if limit == nil then limit = settings.fail_above or budgets.default end
+    limits[judgement] = limit
+  end
+  for index, rule in ipairs(budgets) do
+    if not used[rule] then
+      outcome.say(
+        ("budget %d (%s) fits no series"):format(
+          index,
+          text.names(list.union({ rule.benchmark }, { rule.metric }))
+        )
+      )
+    end
+  end
+  return limits
+end
+
+---@param judgement moonstat.Judgement
+---@param limit number
+---@return boolean
+local function is_over(judgement, limit)
+  local worsening = judgement.series.row.better == "higher" and -judgement.change
+    or judgement.change
+  return worsening > limit + 1e-12
+end
+
+---@param outcome moonstat.Outcome
+---@param limits table<moonstat.Judgement, number|false>
+---@param fail fun(reason: string)
+local function check_limits(outcome, limits, fail)
+  local compared = list.filter(outcome.judgements, function(judgement) return judgement.change end)
+  local directed = list.filter(compared, function(judgement) return judgement.series.row.better end)
+  local limited = list.filter(directed, function(judgement) return limits[judgement] end)
+  for side = 2, #outcome.sides do
+    if not list.filter(compared, function(judgement) return judgement.side == side end)[1] then
+      return fail(
+        ("no series of %s could be matched; check that both sides ran the same benchmarks"):format(
+          outcome.sides[side]
+        )
+      )
+    end
+  end
+  if #directed == 0 then
+    return fail "no metric has a direction; give one with --lower METRIC or --higher METRIC"
+  end
+  if #limited == 0 and not (outcome.settings.budgets or {}).forbid_removed then
+    return fail "no series has a limit; add a budget that fits, a default, or --fail-above"
+  end
+  local untested, open = 0, {}
+  for _, judgement in ipairs(limited) do
+    untested = untested + (judgement.p and 0 or 1)
+    local over = is_over(judgement, limits[judgement] --[[@as number]])
+    if over and (judgement.verdict == "worse" or not judgement.p) then
+      local reason = "%s is %s, past the limit of %s%s"
+      fail(
+        reason:format(
+          outcome.name(judgement),
+          words.percent(judgement.change),
+          words.limit(limits[judgement] --[[@as number]]),
+          judgement.p and "" or " (by the ratio alone)"
+        )
+      )
+    elseif over and judgement.verdict == "inconclusive" then
+      open[#open + 1] = judgement
+    end
+  end
+  if untested > 0 then
+    outcome.say(
+      ("the gate judges %d series by the ratio alone, since one sample a side allows no test"):format(
+        untested
+      )
+    )
+  end
+  if #open > 0 then
+    outcome.say(
+      "past the limit but not shown to be worse, so not failed: " .. words.some(open, outcome.name)
+    )
+  end
+end
+
+---@param outcome moonstat.Outcome
+---@param warnings moonstat.Warning[] of the input
+---@return moonstat.GateResult
+function gate.check(outcome, warnings)
+  local reasons, limits = {}, find_limits(outcome)
+  local function fail(reason) reasons[#reasons + 1] = reason end
+  check_limits(outcome, limits, fail)
+  local failures = outcome.matching.failures
+  if #failures > 0 then
+    local names = list.union(list.map(failures, function(failure) return failure.benchmark end))
+    fail(
+      ("%s reported an error; mend it, or leave it out with --where"):format(text.names(names, 3))
+    )
+  end
+  local lost = list.filter(outcome.judgements, function(judgement)
+    local vanished = judgement.verdict == "inconclusive"
+      and judgement.new_n == 0
+      and not judgement.series.failed[judgement.side]
+    return vanished and limits[judgement]
+  end)
+  if #lost > 0 then fail("the candidate has no value for " .. words.some(lost, outcome.name)) end
+  local removed = list.filter(
+    outcome.judgements,
+    function(judgement) return judgement.verdict == "removed" and limits[judgement] ~= false end
+  )
+  if #removed > 0 and (outcome.settings.budgets or {}).forbid_removed then
+    fail("removed, which the budgets forbid: " .. words.some(removed, outcome.name))
+  end
+  if warnings[1] then
+    fail(
+      ("the input is damaged (%s%s); mend it or measure again"):format(
+        problem.place(warnings[1].file, warnings[1].line),
+        warnings[1].message
+      )
+    )
+  end
+  return { passed = #reasons == 0, reasons = reasons }
+end
+
+return gate

@@ -1,0 +1,145 @@
+-- A comparison for people: a compact table for each metric and candidate, then notes.
+local col = require("moonstat.expression").column
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local overall = require "moonstat.compare.overall"
+local text = require "moonstat.text"
+local units = require("moonstat.units").public
+local words = require "moonstat.compare.words"
+
+local COLUMNS = { "benchmark", "base", "new", "change", "verdict", "95% interval", "p", "n" }
+local RIGHT = list.set { "base", "new", "change", "95% interval", "p", "n" }
+local EMPHASIS = { verdict = { worse = "bad", better = "good", changed = "notable" } }
+local VERDICTS = { "worse", "better", "changed", "same", "inconclusive", "added", "removed" }
+local MOST_REASONS = 10
+
+---@param row table
+---@return string
+local function p_of(row)
+  if row.test == "exact" or row.test == "gross" then return row.test end
+  if not row.p_adjusted then return "" end
+  return row.p_adjusted < 0.001 and "<0.001" or ("%.3f"):format(row.p_adjusted)
+end
+
+---@param row table
+---@param label string
+---@return table
+local function line_of(row, label)
+  local base, new = row.base, row.new
+  local change = base and new and (base == new and 0 or (new - base) / math.abs(base))
+    or row.ratio and row.ratio - 1
+  local has_interval = row.ratio_low and row.test ~= "exact" and base > 0
+  return {
+    benchmark = label,
+    base = base and units.format(base, row.unit),
+    new = new and units.format(new, row.unit),
+    change = change and words.percent(change) or "",
+    ["95% interval"] = has_interval
+        and words.percent(row.ratio_low - 1) .. " … " .. words.percent(row.ratio_high - 1)
+      or "",
+    p = p_of(row),
+    n = row.base_n == row.new_n and tostring(row.base_n or "") or row.base_n .. "+" .. row.new_n,
+    verdict = row.verdict or "",
+  }
+end
+
+---The parameters that tell a table's rows apart. One that is the same in all is only clutter.
+---@param part moonstat.Frame
+---@return string[]
+local function telling_parameters(part)
+  return list.filter(
+    part.meta.parameters or {},
+    function(name) return #part:where(col(name):is_present()):distinct(name) > 1 end
+  )
+end
+
+---@param comparison moonstat.Frame
+---@return string # such as "2 worse, 10 same"
+local function tally(comparison)
+  local counts, parts = {}, {}
+  for row in comparison:group_by("verdict"):summarize("verdict", { "n" }):rows() do
+    counts[row.verdict] = row.n
+  end
+  for _, verdict in ipairs(VERDICTS) do
+    parts[#parts + 1] = counts[verdict] and counts[verdict] .. " " .. verdict
+  end
+  return #parts > 0 and table.concat(parts, ", ") or "nothing to compare"
+end
+
+---@param blocks moonstat.Passage[]
+---@param title string
+---@param part moonstat.Frame of one candidate
+---@param lines table[]
+---@param label string the header of the first column
+local function add_table(blocks, title, part, lines, label)
+  local meta = { right = RIGHT, emphasis = EMPHASIS }
+  local shown = frames.from_rows(lines, { columns = COLUMNS, meta = meta })
+  blocks[#blocks + 1] =
+    { heading = ("%s: %s → %s"):format(title, part[1].baseline, part[1].candidate) }
+  blocks[#blocks + 1] = { frame = shown:rename { benchmark = label } }
+end
+
+---@param comparison moonstat.Frame
+---@param blocks moonstat.Passage[]
+local function add_by_metric(comparison, blocks)
+  local mean_of = overall(comparison):lookup("metric", "unit", "candidate")
+  for part, keys in comparison:group_by("metric", "unit", "candidate"):frames() do
+    local lines, parameters = {}, telling_parameters(part)
+    for row, number in part:rows() do
+      lines[number] = line_of(row, words.label(row, parameters))
+    end
+    local mean = mean_of(keys.metric, keys.unit, keys.candidate)
+    if mean and mean.series > 1 then
+      local label = mean.series < #part and ("geomean of %d"):format(mean.series) or "geomean"
+      lines[#lines + 1] = line_of(mean, label)
+    end
+    local better = comparison.meta.directions[keys.metric]
+    add_table(
+      blocks,
+      keys.metric .. (better and (" (%s is better)"):format(better) or ""),
+      part,
+      lines,
+      "benchmark"
+    )
+  end
+end
+
+---With one benchmark, as perf stat gives, a table for each metric would have one row.
+---@param comparison moonstat.Frame
+---@param blocks moonstat.Passage[]
+local function add_one_benchmark(comparison, blocks)
+  for part in comparison:group_by("candidate"):frames() do
+    local lines = {}
+    for row, number in part:rows() do
+      lines[number] = line_of(row, row.metric)
+    end
+    add_table(blocks, part[1].benchmark, part, lines, "metric")
+  end
+end
+
+---@param comparison moonstat.Frame
+---@return moonstat.Passage[]? # nil once a script has taken away columns that this needs
+return function(comparison)
+  if #list.without(comparison.meta.result_columns, comparison:names()) > 0 then return nil end
+  local blocks, gate = {}, comparison.meta.gate
+  local benchmarks = comparison:distinct("benchmark", telling_parameters(comparison))
+  local add_tables = #benchmarks == 1 and #comparison:distinct "metric" > 1 and add_one_benchmark
+    or add_by_metric
+  add_tables(comparison, blocks)
+  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparison.meta.correct]
+  local adjusted = correction
+      and #comparison:where "p" > 1
+      and ("; p is adjusted by %s"):format(correction)
+    or ""
+  blocks[#blocks + 1] = { text = tally(comparison) .. adjusted .. "." }
+  if #comparison.meta.advice > 0 then blocks[#blocks + 1] = { items = comparison.meta.advice } end
+  if gate then
+    local reasons = table.move(gate.reasons, 1, math.min(#gate.reasons, MOST_REASONS), 1, {})
+    if #gate.reasons > #reasons then
+      table.insert(reasons, "and " .. text.count(#gate.reasons - #reasons, "more reason"))
+    end
+    blocks[#blocks + 1] = { heading = gate.passed and "The gate passed." or "The gate failed:" }
+    blocks[#blocks + 1] = not gate.passed and { items = reasons } or nil
+  end
+  return blocks
+end

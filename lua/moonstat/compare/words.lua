@@ -1,0 +1,54 @@
+-- How a comparison's series and figures are written for people.
+local core = require "moonstat.core"
+
+local words = {}
+
+---A benchmark with its parameters: "sort size=1024".
+---@param row table
+---@param parameters string[]
+---@return string
+function words.label(row, parameters)
+  local parts = { row.benchmark }
+  for _, name in ipairs(parameters) do
+    local value = row[name]
+    if value ~= nil then
+      parts[#parts + 1] = name:gsub("^param%.", "")
+        .. "="
+        .. (type(value) == "number" and core.spell(value) or tostring(value))
+    end
+  end
+  return table.concat(parts, " ")
+end
+
+---A share as a signed percentage: "+4.6%".
+---@param change number
+---@return string
+function words.percent(change)
+  if math.abs(change) < 5e-5 then return "0%" end
+  if math.abs(change) == math.huge then return change > 0 and "+∞" or "-∞" end
+  local size = math.abs(change)
+  return (size >= 0.9995 and "%+.0f%%" or size >= 0.00995 and "%+.1f%%" or "%+.2f%%"):format(
+    100 * change
+  )
+end
+
+---A limit as it would be typed: "5%".
+---@param share number
+---@return string
+function words.limit(share) return core.spell(core.shift(share, 2)) .. "%" end
+
+---Names the first few of some things, and counts the rest.
+---@generic T
+---@param items T[]
+---@param name fun(item: T): string
+---@return string
+function words.some(items, name)
+  local shown = {}
+  for index = 1, math.min(#items, 3) do
+    shown[index] = name(items[index])
+  end
+  return table.concat(shown, "; ")
+    .. (#items > #shown and ("; and %d more"):format(#items - #shown) or "")
+end
+
+return words

@@ -1,0 +1,62 @@
+local moonstat = require "moonstat"
+
+local options = moonstat.options {
+  description = "Did it get slower? A verdict for each series, and a gate for CI.\n\n"
+    .. "The first side is the baseline. Each is a file, a folder or a quoted glob, and\n"
+    .. "LABEL=PATH names it. With --by, the sides are the values of a column instead.",
+  files = "BASE NEW...",
+  { "--by COL", "Take the values of this column for the sides" },
+  { "--baseline SIDE", "Compare the others with this side (default: the first)" },
+  { "--overall", "Give only the geometric mean of the ratios, for each metric" },
+  { "--fail-above PERCENT", "Exit with 1 if a series is worse by more than this" },
+  { "--budgets FILE", "Exit with 1 past the limits that this Lua file sets" },
+  { "--test TEST", "auto (default), u or welch", type = { "auto", "u", "welch" } },
+  {
+    "--correct METHOD",
+    "Allow for many tests by bh, holm or none (default: holm with a gate, else bh)",
+    type = { "bh", "holm", "none" },
+  },
+  { "--alpha P", "The level of significance (default: 0.05)", type = "number" },
+  { "--noise PERCENT", "Smaller changes than this do not count (default: 1%)" },
+  { "--seed N", "Seed the bootstrap (default: 1)", type = "count" },
+  { "--trim N", "Drop the first and last N samples of each run", type = "count" },
+  examples = {
+    "moonstat compare old.txt new.txt",
+    "moonstat compare main=results/main/ 'branch=results/pr-*.json' --fail-above 5% --to markdown",
+    "moonstat compare samples.csv --by config --baseline gcc --overall",
+  },
+}
+
+if not options.by and #options.files < 2 then
+  moonstat.fail("a comparison needs two sides", "give a second file, or a column with --by COL")
+end
+local by = options.by or "(argument)"
+local reading = options.by and options:with { keys = { by } } or options:with { argument = by }
+
+-- The forms for people have the notes and the gate's verdict in them.
+local shows_notes = not options.overall
+  and (options:form() == "table" or options:form() == "markdown")
+local comparison = moonstat.compare(moonstat.measurements(options.files, reading), nil, {
+  by = by,
+  baseline = options.baseline,
+  overall = options.overall,
+  fail_above = options.fail_above,
+  budgets = options.budgets,
+  test = options.test,
+  correct = options.correct,
+  alpha = options.alpha,
+  noise = options.noise,
+  seed = options.seed,
+  trim = options.trim,
+  quiet = shows_notes,
+})
+moonstat.output(comparison, options)
+
+local gate = comparison.meta.gate
+if gate and not gate.passed then
+  local seen = shows_notes and options:form() == "table" and not options.output
+  for _, reason in ipairs(seen and {} or gate.reasons) do
+    moonstat.note("the gate failed: " .. reason)
+  end
+  os.exit(1, true)
+end
