@@ -71,6 +71,11 @@ describe("an nsys export", function()
     assert.are.same({ 3, "----io:load" }, { trace[3].ParentId, trace[3].NameTree })
   end)
 
+  it("is known even if it was rewritten without the types of its columns", function()
+    local trace = support.read(export((RANGES:gsub(" INTEGER", ""))))
+    assert.are.same({ 300, 90, 30, 10, 100 }, values(trace, "Duration (ns)"))
+  end)
+
   it("projects the calls that lie wholly inside a range, on its thread", function()
     local trace = report(path, "nvtxgpuproj")
     assert.are.same({ ":step", ":main", "io:load", ":request" }, values(trace, "Name"))

@@ -5,10 +5,10 @@ local schema = {}
 ---@return boolean
 local function declares_export(text)
   local has_strings = text:find 'CREATE TABLE "?StringIds' or text:find "REFERENCES StringIds"
-  local has_ids = text:find 'global[TP]id"?%s+INT'
+  local has_ids = text:find 'global[TP]id"?[%s,)]'
   local has_events = text:find 'CREATE TABLE "?NVTX_EVENTS' or text:find 'CREATE TABLE "?CUPTI_'
   local has_facts = text:find "META_DATA" or text:find "TARGET_INFO_" or text:find "ENUM_NSYS_"
-  return (has_strings and (has_ids or has_facts) or has_ids and has_events) ~= nil
+  return (has_strings and (has_ids or has_facts or has_events) or has_ids and has_events) ~= nil
 end
 
 -- See https://sqlite.org/fileformat.html. These are positions in the first page, counted from 1.
