@@ -44,7 +44,10 @@ for _, path in ipairs(options.define or {}) do
       'as in: return { { "cpi", of = "cycles", per = "instructions" } }'
     )
   end
-  table.move(more, 1, #more, #METRICS + 1, METRICS)
+  for _, metric in ipairs(more) do
+    if type(metric) == "table" and metric.expected == nil then metric.expected = true end
+    table.insert(METRICS, metric)
+  end
 end
 
 local ARGUMENT = "(argument)"

@@ -126,6 +126,28 @@ describe("moonstat counters", function()
     assert.matches("cycles is 0.*cycles was not counted.*instructions is missing", said)
   end)
 
+  it("says nothing of events that perf was not asked to count", function()
+    local path = runs { "4 task-clock", "2 cycles", "8 instructions" }
+    assert.are.equal("", select(2, counters(path)))
+    assert.are.equal("", select(2, counters(runs { "2 cycles", "8 instructions" })))
+    assert.matches("cache%-misses is missing", select(2, counters(path, "--metric", "cache_mpki")))
+  end)
+
+  it("names the input that a counted event lacks, and no other", function()
+    local _, said = counters(runs { "- cycles", "8 instructions", "1 branch-misses" })
+    assert.are.equal(
+      "moonstat: note: not derived: ipc (cycles was not counted); "
+        .. "branch_miss_rate (branches is missing)\n",
+      said
+    )
+  end)
+
+  it("explains a metric from --define whose event is misspelt", function()
+    local defined = support.file 'return { { "cpi", of = "cylces", per = "instructions" } }'
+    local _, said = counters(runs { "2 cycles", "8 instructions" }, "--define", defined)
+    assert.are.equal("moonstat: note: not derived: cpi (cylces is missing)\n", said)
+  end)
+
   it("never takes the counts of -r for samples", function()
     local path = support.file "10,,cycles,1.50%,9,100.00,,\n30,,instructions,0.20%,9,100.00,,\n"
     local ipc = counters(path, "--metric", "ipc")[1]

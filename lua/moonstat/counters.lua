@@ -16,11 +16,12 @@ local counters = {}
 ---@field formula (fun(...: number): number?)? Combines the counts of `of`, in place of their sum.
 ---@field scale number? A factor; 100 by default if the unit is `%`.
 ---@field unit string?
+---@field expected boolean? Explains its absence even if perf was not asked for its events.
 
 -- stylua: ignore
 local METRIC_KEYS = {
   "string", of = "string|table", per = "string|table", formula = "function", scale = "number",
-  unit = "string",
+  unit = "string", expected = "boolean",
 }
 
 ---Clocks belong to no PMU, and each has another that may stand in for it.
@@ -244,20 +245,52 @@ local function explain(gaps, file_count)
   diagnostics.note("not derived: " .. table.concat(clauses, "; "))
 end
 
+---Whether the choice of events suggests that the user hoped for a metric. Nearly every run has
+---cycles, instructions or a clock, so those suggest nothing about the metrics that they divide.
+---@param metric moonstat.DerivedMetric
+---@param listed table<string, boolean> the bare events of all the runs, counted or not
+---@return boolean
+local function is_hoped_for(metric, listed)
+  local function is_absent(name) return not (listed[name] or listed[CPU_CLOCKS[name]]) end
+  local function is_absent_clock(name)
+    return (CPU_CLOCKS[name] or WALL_CLOCKS[name]) and is_absent(name)
+  end
+  return not list.filter(list.of(metric.of), is_absent)[1]
+    and not list.filter(list.of(metric.per), is_absent_clock)[1]
+end
+
+---@param runs moonstat.CounterRun[]
+---@return table<string, boolean>
+local function listed_events(runs)
+  local listed = {}
+  for _, run in ipairs(runs) do
+    for name in pairs(run.scopes) do
+      listed[name] = true
+    end
+    if run.whole.elapsed then
+      listed.time, listed.duration_time = true, true
+    end
+  end
+  return listed
+end
+
 ---@param runs moonstat.CounterRun[]
 ---@param metrics moonstat.DerivedMetric[]
 ---@param keys string[] the cells that a derived row takes from its run
----@param insist boolean whether to explain even a metric that has none of its inputs
+---@param insist boolean whether to explain even a metric whose events were never asked of perf
 ---@return table[] rows
 ---@return moonstat.CounterGap[]
 local function derive_all(runs, metrics, keys, insist)
-  local rows, gaps = {}, {}
+  local rows, gaps, listed = {}, {}, listed_events(runs)
   local function add(run, metric, scope)
     local cells, reasons = evaluate(run, metric, scope)
     for _, key in ipairs(keys) do
       cells[key] = run.first[key]
     end
     rows[#rows + 1] = cells.value and cells or nil
+    if cells.value or not (insist or metric.expected or is_hoped_for(metric, listed)) then
+      return
+    end
     for _, reason in ipairs(reasons) do
       gaps[#gaps + 1] = { metric = cells.metric, reason = reason, file = run.first.file }
     end
@@ -266,7 +299,8 @@ local function derive_all(runs, metrics, keys, insist)
     for _, run in ipairs(runs) do
       local scopes = scopes_of(run, metric)
       local only_clocked = not next(run.rows) -- it may have an elapsed time, and no more
-      if not scopes[1] and (insist and not only_clocked or WALL_CLOCKS[metric.of]) then
+      local is_asked_for = insist or metric.expected
+      if not scopes[1] and (is_asked_for and not only_clocked or WALL_CLOCKS[metric.of]) then
         scopes = { { modifiers = "" } }
       end
       for _, scope in ipairs(scopes) do
