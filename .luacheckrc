@@ -5,4 +5,4 @@ max_comment_line_length = 100
 self = false
 files["tests"] = { std = "+busted" }
 -- A definition file has only signatures.
-files["lua/moonstat/core.lua"] = { unused_args = false }
+files["lua/moonstat/**/core.lua"] = { unused_args = false }

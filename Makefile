@@ -12,13 +12,14 @@ PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
 # No contraction into fused multiply-adds: compensated sums need each rounding where it is written.
 LANGUAGE = -std=c11 -D_GNU_SOURCE -ffp-contract=off -Icore \
-  $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags lua5.4))
+  $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags lua5.4 cairo))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -pthread $(CPPFLAGS) $(CFLAGS)
-CORE_LIBRARIES := -lcsv -lgsl -lgslcblas -lsqlite3 -lz -lzstd -lm -pthread
+CORE_LIBRARIES := -lcairo -lcsv -ledit -lgsl -lgslcblas -lsqlite3 -lz -lzstd -lm -pthread
 LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesystem lua5.4-cjson)
 
 CORE_SOURCES := $(wildcard core/*/*.c)
 C_FILES := core/main.c $(CORE_SOURCES) $(wildcard core/*/*.h)
+# A file named core.lua only declares the types of bindings.
 BUNDLED := $(sort $(filter-out %/core.lua scripts/examples/%, \
   $(shell find lua plugins scripts -name '*.lua')))
 LUA_FOLDERS := core docs lua plugins scripts tests

@@ -106,7 +106,7 @@ local function class_of(name)
       end
       local parent = kind == "class" and rest:match "^: (%S+)"
       if parent then prose = prose .. (" As %s, and more."):format(code(parent)) end
-      if #fields > 0 or lines[number + 1] == "---@nodoc" and kind then
+      if #fields > 0 or lines[number + 1] == "---@nodoc" and kind == "class" then
         return prose:match "%S.*" or "", fields
       end
     end
@@ -175,6 +175,7 @@ local CLASSES = {
   { "Groups", "Groups", "groups:", frame:group_by() },
   { "Expressions", "Expression", "expression:", moonstat.col "" },
   { "Command lines", "Options", "options:", moonstat.options({ files = "none" }, {}) },
+  { "Charts", "Chart", "chart:", moonstat.chart.cdf { 1 } },
   { "Sources", "Source", "source:", source },
   { "Many sources", "Sources", "sources:", many },
 }
@@ -205,7 +206,15 @@ end
 -- Every type that has been mentioned is described, and so are the types that those mention.
 say "## Types\n"
 local done, index =
-  { Frame = true, Groups = true, Expression = true, Options = true, Source = true, Sources = true },
+  {
+    Chart = true,
+    Frame = true,
+    Groups = true,
+    Expression = true,
+    Options = true,
+    Source = true,
+    Sources = true,
+  },
   1
 while output[index] do
   for types in output[index]:gmatch "[:|s] (`[^`]*`)" do

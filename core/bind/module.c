@@ -112,6 +112,8 @@ static int open_core(lua_State *L) {
     ms_bind_source(L);
     ms_bind_reader(L);
     ms_bind_output(L);
+    ms_bind_canvas(L);
+    ms_bind_editor(L);
     ms_bind_system(L);
     lua_pushcfunction(L, compile);
     lua_setfield(L, -2, "compile");

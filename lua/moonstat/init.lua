@@ -10,6 +10,7 @@ local read = require "moonstat.input.read"
 if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
 
 ---@class moonstat
+---@field chart table
 ---@field counters table
 ---@field nvtx table
 local moonstat = {
@@ -48,7 +49,7 @@ local moonstat = {
 function moonstat.compare(base, new, options) return require "moonstat.compare"(base, new, options) end
 
 -- These are loaded when they are first used, so that other commands start sooner.
-local LAZY = { counters = "moonstat.counters", nvtx = "moonstat.nvtx" }
+local LAZY = { chart = "moonstat.chart", counters = "moonstat.counters", nvtx = "moonstat.nvtx" }
 
 return setmetatable(moonstat, {
   __index = function(_, name) return LAZY[name] and require(LAZY[name]) end,

@@ -1,0 +1,91 @@
+-- `moonstat.chart`: from a frame to a model of what is to be shown, and from there to any medium.
+local models = require "moonstat.chart.models"
+local problem = require "moonstat.problem"
+
+---`print(chart)` draws it in the terminal.
+---@class moonstat.Chart
+---@nodoc
+---@field model moonstat.ChartModel
+local Chart = {}
+
+local metatable = { __index = Chart, __name = "moonstat.chart" }
+
+function metatable.__tostring(self) return require "moonstat.chart.terminal"(self.model) end
+
+---The chart as an SVG document with real text.
+---@return string
+function Chart:svg()
+  return require "moonstat.chart.svg"(require "moonstat.chart.layout"(self.model))
+end
+
+---Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf` or `.png`, or for
+---bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
+---@param path string
+function Chart:write(path)
+  problem.expect(path, "string", "the path")
+  require "moonstat.chart.write"(self.model, path)
+end
+
+---@param model moonstat.ChartModel
+---@return moonstat.Chart
+local function chart_of(model) return setmetatable({ model = model }, metatable) end
+
+local chart = {}
+
+---A bar of `y` for each `x`, clustered or stacked by `by`. Rows that share a bar give their mean,
+---with its 95% interval as the error bar.
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.Chart
+function chart.bars(frame, options) return chart_of(models.bars(frame, options)) end
+
+---A line of `y` over `x` for each `by`. Rows that share an `x` give their mean, with its 95%
+---interval as a band.
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.Chart
+function chart.lines(frame, options) return chart_of(models.lines(frame, options)) end
+
+---A box plot of `y` with its points, for each `x` and `by`.
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.Chart
+function chart.box(frame, options) return chart_of(models.box(frame, options)) end
+
+---A histogram of `x` for each `by`, or of plain samples.
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@return moonstat.Chart
+function chart.histogram(data, options) return chart_of(models.histogram(data, options)) end
+
+---The cumulative distribution of `x` for each `by`, or of plain samples.
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@return moonstat.Chart
+function chart.cdf(data, options) return chart_of(models.cdf(data, options)) end
+
+---A heat map of the mean `value` for each `x` and `y`.
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.Chart
+function chart.heatmap(frame, options) return chart_of(models.heatmap(frame, options)) end
+
+---The ratios of a comparison, with their intervals and verdicts.
+---@param comparison moonstat.Frame from `moonstat.compare`
+---@param options moonstat.ChartOptions?
+---@return moonstat.Chart
+function chart.forest(comparison, options) return chart_of(models.forest(comparison, options)) end
+
+---Ranges from `start` to `finish`, named by `label`, in a lane for each `by`.
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.Chart
+function chart.timeline(frame, options) return chart_of(models.timeline(frame, options)) end
+
+---Samples as one line of block characters.
+---@param samples moonstat.Samples
+---@param width integer? the most characters; 60 by default
+---@return string
+function chart.sparkline(samples, width) return require "moonstat.chart.sparkline"(samples, width) end
+
+return chart

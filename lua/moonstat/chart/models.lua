@@ -1,0 +1,501 @@
+-- What each kind of chart shows, worked out from a frame. Nothing here knows sizes or colours.
+-- Values are in base units, and labels are the user's raw text: each medium escapes them.
+local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.diagnostics"
+local expression = require "moonstat.expression"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+local stats = require "moonstat.stats"
+local text = require "moonstat.text"
+local units = require "moonstat.units"
+local words = require "moonstat.compare.words"
+
+local models = {}
+
+local col = expression.column
+
+---@class moonstat.ChartOptions
+---@field x string|string[]? The column across; categories may be made of several.
+---@field y string? The column of values; for a heat map, that of its rows.
+---@field by string|string[]? The columns that tell series apart.
+---@field low string? With `high`, the columns of an error bar or a band.
+---@field high string?
+---@field value string? The column that colours a heat map.
+---@field start string? With `finish`, `label` and an optional `depth`, the columns of a timeline.
+---@field finish string?
+---@field label string?
+---@field depth string?
+---@field stacked boolean? Stacks bars.
+---@field baseline number? Draws a line at this value.
+---@field ideal boolean? Adds to lines one that is proportional to `x`, through the first point.
+---@field bins integer? Of a histogram.
+---@field log_x boolean?
+---@field log_y boolean?
+---@field title string?
+---@field x_label string?
+---@field y_label string?
+---@field width number? In pixels at 96 to the inch. The chart grows if its labels need more.
+---@field height number?
+
+local NAMES = "string|table"
+-- stylua: ignore
+local OPTIONS = {
+  x = NAMES, y = "string", by = NAMES, low = "string", high = "string", value = "string",
+  start = "string", finish = "string", label = "string", depth = "string", stacked = "boolean",
+  baseline = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
+  title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
+}
+
+local MOST_POINTS, MOST_STEPS, MOST_RANGES = 200, 500, 20000
+
+---@class moonstat.Axis
+---@field label string
+---@field unit string? a base unit
+---@field log boolean?
+
+---Arrays have nil where a value is missing; their length is that of the categories, or of `x`.
+---@class moonstat.ChartSeries
+---@field name string? nil where there is only one, with no `by`
+---@field x number[]? lines and cdf, rising
+---@field y number[]? bars (by category), lines, cdf (shares), histogram (counts by bin)
+---@field low number[]?
+---@field high number[]?
+---@field boxes moonstat.Box[]? by category
+---@field is_ideal boolean?
+
+---The whiskers reach the last samples within Tukey's fences.
+---@class moonstat.Box
+---@field n integer
+---@field low number
+---@field q1 number
+---@field median number
+---@field q3 number
+---@field high number
+---@field points number[]
+
+---@class moonstat.ChartModel
+---@field kind "bars"|"lines"|"box"|"histogram"|"cdf"|"heatmap"|"forest"|"timeline"
+---@field title string?
+---@field width number?
+---@field height number?
+---@field x moonstat.Axis
+---@field y moonstat.Axis
+---@field categories string[]? bars, box, and the columns of a heat map
+---@field series moonstat.ChartSeries[]?
+---@field stacked boolean?
+---@field baseline number?
+---@field edges number[]? of a histogram's bins
+---@field rows string[]? of a heat map
+---@field cells number[][]? of a heat map, by row and column
+---@field value moonstat.Axis? of a heat map's colours
+---@field entries { label: string, ratio: number, low: number?, high: number?, verdict: string }[]?
+---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
+---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
+
+---The state of one chart's making.
+---@class moonstat.Plot
+---@field frame moonstat.Frame
+---@field options moonstat.ChartOptions
+---@field model moonstat.ChartModel
+
+---@param kind string
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@param required string[]
+---@return moonstat.Plot
+local function start(kind, data, options, required)
+  options = list.merge(problem.check_options(options, OPTIONS))
+  if not frames.is(data) and (kind == "histogram" or kind == "cdf") then
+    local samples = stats.column_of(data --[[@as moonstat.Samples]])
+    data, options.x = frames.new({ "value" }, { value = samples }, #samples), "value"
+  end
+  frames.expect(data, "what to draw")
+  for _, name in ipairs(required) do
+    if not options[name] then
+      problem.misuse(("a chart of kind '%s' needs the option '%s'"):format(kind, name))
+    end
+  end
+  local model =
+    { kind = kind, title = options.title, width = options.width, height = options.height }
+  return { frame = data, options = options, model = model }
+end
+
+---@param frame moonstat.Frame
+---@param name string
+---@return string label, string? unit
+local function describe_column(frame, name)
+  local label, unit = units.public.split_header(name)
+  local stated = (frame.meta.units or {})[name]
+  if stated ~= true then return label, stated or unit end
+  local all = frame:has "unit" and frame:select("unit"):distinct() or frames.from_rows {}
+  if #all > 1 then
+    problem.misuse(("column '%s' mixes units"):format(name), "pick one metric, with --metric")
+  end
+  local metrics = name == "value" and frame:has "metric" and columns.distinct(frame:column "metric")
+    or {}
+  return #metrics == 1 and metrics[1] or label, all[1] and all[1].unit
+end
+
+---Puts a numeric column in its base unit, as the column `key`, and makes its axis. Rows that cannot
+---be placed on the axis are left out, and counted in a note if they have a value.
+---@param plot moonstat.Plot
+---@param key "x"|"y"|"value"|"start"|"finish"
+---@param companions string[]? options that name columns in the same unit
+---@return moonstat.Axis
+local function measure(plot, key, companions)
+  local frame, options = plot.frame, plot.options --[[@as table]]
+  problem.expect(options[key], "string", ("option '%s'"):format(key))
+  local label, unit = describe_column(frame, options[key])
+  local scale, cells = units.scale(unit or ""), {}
+  for _, option in ipairs(list.union({ key }, companions)) do
+    local column = options[option] and frame:column(options[option])
+    if column and not columns.is_numeric(column) then
+      problem.misuse(
+        ("option '%s' needs numbers, but column '%s' holds %s"):format(
+          option,
+          options[option],
+          columns.kind(column)
+        )
+      )
+    end
+    if column then
+      column = core.arithmetic("*", columns.finite(column), columns.scalar(scale.factor), #column)
+      cells["(" .. option .. ")"] =
+        core.arithmetic("shift", column, columns.scalar(scale.places), #column)
+    end
+  end
+  local log, value = options["log_" .. key], col("(" .. key .. ")")
+  plot.frame = frames.with(frame, cells):where(log and value:gt(0) or value)
+  local lost = #core.where(frame:column(options[key])) - #plot.frame
+  if lost > 0 then
+    diagnostics.note(
+      ("the chart leaves out %s that its axis cannot show"):format(text.count(lost, "value"))
+    )
+  end
+  if #plot.frame == 0 then
+    problem.misuse(("there is nothing to draw: column '%s' has no value"):format(options[key]))
+  end
+  return { label = options[key .. "_label"] or label, unit = unit and scale.base, log = log }
+end
+
+---Names each row by some columns, as the column `key`, and gives the names in order of appearance.
+---@param plot moonstat.Plot
+---@param key "x"|"y"|"by"
+---@return string[]
+local function categorise(plot, key)
+  local names = frames.names_in((plot.options --[[@as table]])[key] or {})
+  local inputs, length = frames.columns(plot.frame, names), #plot.frame
+  local labels = columns.apply(function(...)
+    local parts = {}
+    for index, name in ipairs(names) do
+      local value = select(index, ...)
+      local spelling = type(value) == "number" and core.spell(value)
+        or value ~= nil and tostring(value)
+        or nil
+      local bare = type(value) == "string" or #names == 1 and key ~= "by"
+      parts[#parts + 1] = spelling
+        and (bare and spelling or name:gsub("^param%.", "") .. "=" .. spelling)
+    end
+    return (#parts > 0 or #names == 0) and table.concat(parts, " ") or "(missing)"
+  end, inputs, length)
+  plot.frame = frames.with(plot.frame, { ["(" .. key .. ")"] = labels })
+  return columns.distinct(labels)
+end
+
+---@param plot moonstat.Plot
+---@param key "x"|"y"
+---@return moonstat.Axis
+local function category_axis(plot, key)
+  local options = plot.options --[[@as table]]
+  return { label = options[key .. "_label"] or table.concat(list.of(options[key]), ", ") }
+end
+
+---@param items any[]
+---@return table<any, integer>
+local function places_of(items)
+  local places = {}
+  for place, item in ipairs(items) do
+    places[item] = place
+  end
+  return places
+end
+
+---Calls `fill` with the rows of each series, and puts what it gives in the model.
+---@param plot moonstat.Plot
+---@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
+---@return moonstat.ChartModel
+local function by_series(plot, fill)
+  categorise(plot, "by")
+  plot.model.series = {}
+  for part, keys in plot.frame:group_by("(by)"):frames() do
+    local series = fill(part)
+    series.name = keys["(by)"] ~= "" and keys["(by)"] or nil
+    table.insert(plot.model.series, series)
+  end
+  return plot.model
+end
+
+---The mean of `(y)` for each `(x)`, with the given bounds or else Student's interval.
+---@param part moonstat.Frame
+---@param place_of fun(x: any, number: integer): integer
+---@return moonstat.ChartSeries
+local function means_of(part, place_of)
+  local series = { x = {}, y = {}, low = {}, high = {} }
+  local points = frames.padded(part, { "(low)", "(high)" }):group_by("(x)"):summarize {
+    { "(y)", "n" },
+    { "(y)", "mean" },
+    { "(y)", "stdev" },
+    { "(low)", "min" },
+    { "(high)", "max" },
+  }
+  for point, number in points:rows() do
+    local place = place_of(point["(x)"], number)
+    local margin = not part:has "(low)"
+      and point.n > 1
+      and core.welch(point, { mean = 0, stdev = 0, n = 2 }, 0.95).margin
+    series.x[place], series.y[place] = point["(x)"], point.mean
+    series.low[place] = margin and point.mean - margin or point.min
+    series.high[place] = margin and point.mean + margin or point.max
+  end
+  return series
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.bars(frame, options)
+  local plot = start("bars", frame, options, { "x", "y" })
+  local model = plot.model
+  model.categories, model.x = categorise(plot, "x"), category_axis(plot, "x")
+  model.y = measure(plot, "y", { "low", "high" })
+  model.stacked, model.baseline = options.stacked, options.baseline
+  local places = places_of(model.categories)
+  return by_series(plot, function(part)
+    local series = means_of(part, function(category) return places[category] end)
+    series.x = nil
+    return series
+  end)
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.lines(frame, options)
+  local plot = start("lines", frame, options, { "x", "y" })
+  plot.model.x, plot.model.y = measure(plot, "x"), measure(plot, "y", { "low", "high" })
+  plot.model.baseline = options.baseline
+  local model = by_series(plot, function(part)
+    return means_of(part:sort "(x)", function(_, number) return number end)
+  end)
+  local first = model.series[1] --[[@as table]]
+  if options.ideal and first.x[1] > 0 then
+    local last = stats.public.max(plot.frame:column "(x)")
+    local ideal = { x = { first.x[1], last }, y = { first.y[1], first.y[1] * last / first.x[1] } }
+    table.insert(
+      model.series,
+      list.merge(ideal, { name = "ideal", is_ideal = true, low = {}, high = {} })
+    )
+  end
+  return model
+end
+
+---Values at even ranks of sorted samples, with both ends.
+---@param sorted moonstat.Column
+---@param most integer
+---@return number[] values, number[] shares of the samples that are at most each
+local function thinned(sorted, most)
+  local values, shares, count = {}, {}, math.min(#sorted, most)
+  for index = 1, count do
+    local rank = count > 1 and 1 + (index - 1) * (#sorted - 1) // (count - 1) or 1
+    values[index], shares[index] = sorted[rank], rank / #sorted
+  end
+  return values, shares
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.box(frame, options)
+  local plot = start("box", frame, options, { "y" })
+  local model = plot.model
+  model.categories, model.x = categorise(plot, "x"), category_axis(plot, "x")
+  model.y, model.baseline = measure(plot, "y"), options.baseline
+  local places = places_of(model.categories)
+  return by_series(plot, function(part)
+    local boxes = {}
+    for samples, keys in part:select("(x)", "(y)"):sort("(y)"):group_by("(x)"):frames() do
+      local sorted, y = samples:column "(y)", col "(y)"
+      local found = stats.public.describe(sorted, { "p25", "median", "p75" })
+      local low, high = core.fences(sorted, 1.5)
+      local inside = samples:where(y:ge(low) & y:le(high)):column "(y)"
+      boxes[places[keys["(x)"]]] = {
+        n = #sorted,
+        low = inside[1],
+        q1 = found.p25,
+        median = found.median,
+        q3 = found.p75,
+        high = inside[#inside],
+        points = thinned(sorted, MOST_POINTS),
+      }
+    end
+    return { boxes = boxes }
+  end)
+end
+
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@return moonstat.ChartModel
+function models.histogram(data, options)
+  local plot = start("histogram", data, options, { "x" })
+  local model, log = plot.model, plot.options.log_x
+  model.x = measure(plot, "x")
+  model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
+  plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
+  local range = stats.public.describe(plot.frame:column "(x)", { "min", "max" })
+  local bins = plot.options.bins or math.min(math.ceil(2 * (#plot.frame) ^ (1 / 3)), 60) -- Rice's rule
+  if bins < 1 or bins > 10000 then
+    problem.misuse "the number of bins should be from 1 to 10,000"
+  end
+  local step = (range.max - range.min) / bins
+  if step == 0 then
+    bins, step = 1, range.min ~= 0 and math.abs(range.min) / 10 or 1
+    range.min = range.min - step / 2
+  end
+  model.edges = {}
+  for index = 0, bins do
+    model.edges[index + 1] = log and math.exp(range.min + index * step) or range.min + index * step
+  end
+  return by_series(plot, function(part)
+    local counts = columns.constant(0, bins):values()
+    local binned =
+      part:derive { ["(bin)"] = ((col "(x)" - range.min) / step):floor():min(bins - 1) + 1 }
+    for row in binned:group_by("(bin)"):summarize("(x)", { "n" }):rows() do
+      counts[row["(bin)"]] = row.n
+    end
+    return { y = counts }
+  end)
+end
+
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@return moonstat.ChartModel
+function models.cdf(data, options)
+  local plot = start("cdf", data, options, { "x" })
+  plot.model.x = measure(plot, "x")
+  plot.model.y = { label = plot.options.y_label or "share of samples" }
+  return by_series(plot, function(part)
+    local x, y = thinned(part:select("(x)"):sort("(x)"):column "(x)", MOST_STEPS)
+    return { x = x, y = y }
+  end)
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.heatmap(frame, options)
+  local plot = start("heatmap", frame, options, { "x", "y", "value" })
+  local model = plot.model
+  local function ordered(key) -- numbers rise, and text keeps its order
+    local names = frames.names_in(options[key])
+    if columns.is_numeric(frame:column(names[1])) then plot.frame = plot.frame:sort(names) end
+    return categorise(plot, key)
+  end
+  model.categories, model.x = ordered "x", category_axis(plot, "x")
+  plot.frame = frame
+  model.rows, model.y = ordered "y", category_axis(plot, "y")
+  categorise(plot, "x")
+  model.value, model.cells = measure(plot, "value"), list.map(model.rows, function() return {} end)
+  local across, down = places_of(model.categories), places_of(model.rows)
+  for cell in plot.frame:group_by("(x)", "(y)"):summarize("(value)", { "mean" }):rows() do
+    model.cells[down[cell["(y)"]]][across[cell["(x)"]]] = cell.mean
+  end
+  return model
+end
+
+---@param comparison moonstat.Frame
+---@param options moonstat.ChartOptions?
+---@return moonstat.ChartModel
+function models.forest(comparison, options)
+  local plot = start("forest", comparison, options, {})
+  local model, shown = plot.model, comparison:where(col("ratio"):gt(0))
+  if #shown == 0 then problem.misuse "there is nothing to draw: no series has a ratio" end
+  local function varies(name) return shown:has(name) and #shown:distinct(name) > 1 end
+  local parameters = list.filter(shown.meta.parameters or {}, varies)
+  local named = varies "benchmark" or #parameters > 0 or not (varies "metric" or varies "candidate")
+  local suffixes = list.filter({ "metric", "candidate" }, varies)
+  model.entries = {}
+  for row, number in shown:rows() do
+    local parts = { named and row.benchmark and words.label(row, parameters) or nil }
+    list.extend(
+      parts,
+      list.map(
+        #parts + #suffixes > 0 and suffixes or { "metric" },
+        function(name) return row[name] end
+      )
+    )
+    local low = row.ratio_low and row.ratio_low > 0 and row.ratio_low or nil
+    model.entries[number] = {
+      label = table.concat(parts, " · "),
+      ratio = row.ratio,
+      low = low,
+      high = low and row.ratio_high,
+      verdict = row.verdict or "inconclusive",
+    }
+  end
+  local ratio = (varies "candidate" and "candidate" or shown[1].candidate)
+    .. " / "
+    .. shown[1].baseline
+  model.x = {
+    label = plot.options.x_label or (varies "metric" and ratio or shown[1].metric .. ": " .. ratio),
+    log = true,
+  }
+  model.y, model.baseline = { label = plot.options.y_label or "" }, 1
+  return model
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.timeline(frame, options)
+  local plot = start("timeline", frame, options, { "start", "finish", "label" })
+  local model, axis = plot.model, measure(plot, "start", { "finish" })
+  model.x = { label = options.x_label or "time", unit = axis.unit }
+  model.y = { label = options.y_label or "" }
+  local origin = stats.public.min(plot.frame:column "(start)")
+  plot.frame = plot.frame:where(col "(finish)")
+  if #plot.frame > MOST_RANGES then
+    diagnostics.note(
+      ("the chart shows the longest %s of %s"):format(
+        text.grouped(tostring(MOST_RANGES)),
+        text.count(#plot.frame, "range")
+      )
+    )
+    local lengths = plot.frame:derive { ["(length)"] = col "(finish)" - col "(start)" }
+    plot.frame = lengths:sort("-(length)"):head(MOST_RANGES)
+  end
+  plot.frame = plot.frame:sort(list.union(list.of(options.by), { "(start)" }))
+  local names = categorise(plot, "by")
+  local places = places_of(names)
+  model.lanes, model.ranges =
+    list.map(names, function(name) return { name = name, depth = 1 } end), {}
+  local shown = plot.frame:select(
+    list.union({ "(by)", "(start)", "(finish)", options.label }, { options.depth })
+  )
+  for row, number in shown:rows() do
+    local lane, depth =
+      places[row["(by)"]], math.tointeger(options.depth and row[options.depth]) or 0
+    model.lanes[lane].depth = math.max(model.lanes[lane].depth, depth + 1)
+    model.ranges[number] = {
+      lane = lane,
+      depth = depth,
+      start = row["(start)"] - origin,
+      finish = row["(finish)"] - origin,
+      label = tostring(row[options.label] or ""),
+    }
+  end
+  return model
+end
+
+return models
