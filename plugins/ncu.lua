@@ -3,7 +3,7 @@
 ---@param head string
 ---@return boolean
 local function detect(head)
-  if head:find "^==PROF== " then return true end
+  if head:find "^==PROF== " or head:find "^==ERROR== " then return true end
   local start = head:find("Process Name", 1, true)
   return start ~= nil and require("moonstat.plugins.ncu.page").has_header(head)
 end

@@ -68,6 +68,21 @@ describe("ncu", function()
     assert.same({ 1200, 1200, 1200 }, measured(text, "count"))
   end)
 
+  it("takes sizes from the launch statistics in older versions", function()
+    local text = line "ID|Process ID|Process Name|Kernel Name|Metric Name|Metric Unit|Metric Value"
+      .. line "0|7|app|saxpy|Grid Size||8"
+      .. line "1.0|7|app|saxpy|Grid Size||1,024"
+    assert.same({ 8, 1024 }, measured(text, "grid"))
+    assert.same({ 0, 1 }, measured(text, "launch"))
+  end)
+
+  it(
+    "refuses a run that gave no table",
+    function()
+      support.raises("no table: no permission", support.read_text, "==ERROR== no permission\n")
+    end
+  )
+
   it("reports a lost kernel", function()
     local text = '==ERROR== Failed to profile "scan" in process 7\n' .. details "S|Duration|us|1"
     local frame = support.measure_text(text)

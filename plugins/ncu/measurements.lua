@@ -143,7 +143,7 @@ end
 ---@param metrics moonstat.Frame
 ---@param parameters string[]
 ---@param value string the column of values
----@param extra table<string, moonstat.Expression>
+---@param extra table the formulas of further columns
 ---@return moonstat.Frame
 local function values_in(metrics, parameters, value, extra)
   local unit = col "Metric Unit"

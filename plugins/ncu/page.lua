@@ -20,7 +20,8 @@ local RULE_COLUMNS =
 local function header_separator(line)
   if not line:find("Kernel Name", 1, true) or line:find "^%s*[{%[]" then return nil end
   local is_page = line:find("Metric Name", 1, true) or line:find "%w__%w"
-  return is_page and line:match 'Process ID"?([,;\t])"?Process Name'
+  if not is_page or not line:find("Process Name", 1, true) then return nil end
+  return line:match 'Kernel Name"?([,;\t])' or line:match '([,;\t])"?Kernel Name"?$'
 end
 
 ---@param head string
@@ -60,6 +61,7 @@ local function find_header(source, lost)
     end
   end
   local hint = not complaint and "run ncu with --csv" or nil
+  ---@diagnostic disable-next-line: return-type-mismatch, missing-return-value
   return source:fail(place, "there is no table" .. (complaint and ": " .. complaint or ""), hint)
 end
 
@@ -163,7 +165,7 @@ end
 ---@param cells moonstat.Frame
 ---@return moonstat.Frame
 local function with_whole_numbers(cells)
-  local function whole(cell) return tonumber((cell:gsub("%D", ""))) end
+  local function whole(cell) return tonumber((cell:gsub("[.,]%d%d?$", ""):gsub("%D", ""))) end
   for _, name in ipairs(present(cells, WHOLE_NUMBERS)) do
     cells = cells:derive { [name] = col(name):map(whole) }
   end

@@ -94,7 +94,8 @@ end
 ---@param axes string[] the names so far, which is added to
 ---@return nvbench.State
 local function state_of(source, benchmark, state, axes)
-  local result = { benchmark = benchmark, device = state.device, axes = {}, summaries = {} }
+  local device = math.tointeger(tonumber(state.device))
+  local result = { benchmark = benchmark, device = device, axes = {}, summaries = {} }
   for _, axis in ipairs(entries(state.axis_values)) do
     local name = TAKEN[axis.name] and "param." .. axis.name or tostring(axis.name)
     result.axes[name] = value_of(source, axis, benchmark .. ", " .. name) or axis.value
@@ -158,7 +159,7 @@ function states.read(source)
   return { states = list, axes = axes, devices = entries(document.devices) }
 end
 
----A new row that starts with what names the state.
+---Adds what names the state to a row.
 ---@param state nvbench.State
 ---@param row table
 ---@return table row
@@ -177,6 +178,7 @@ function states.frame(run)
   local rows, names = {}, { "benchmark", "device", table.unpack(run.axes) }
   table.move({ "is_skipped", "skip_reason" }, 1, 2, #names + 1, names)
   for index, state in ipairs(run.states) do
+    ---@type table<string, any>
     local row = { is_skipped = state.skip_reason ~= nil, skip_reason = state.skip_reason }
     for _, summary in ipairs(state.summaries) do
       row[summary.name] = summary.data.value or summary.data.filename
