@@ -1,0 +1,48 @@
+local support = require "support"
+
+local corpus_it = support.with_corpus(it, pending)
+
+local BENCH = "test parse ... bench:       1,234.50 ns/iter (+/- 6.25) = 80 MB/s\n"
+
+describe("libtest", function()
+  it("gives a median, and no standard deviation", function()
+    local frame = support.measure_text(BENCH)
+    local time = support.row(frame, { metric = "time" })
+    assert.are.same({ 1234.5e-9, "median" }, { time.value, time.statistic })
+    assert.are.equal(80e6, support.row(frame, { metric = "throughput", better = "higher" }).value)
+  end)
+
+  it("reads both forms of one log, whichever format is chosen", function()
+    local log = BENCH .. "sort    time:   [990.00 ns 1.0100 µs 1.0300 µs]\n"
+    for _, options in ipairs { {}, { from = "libtest" }, { from = "criterion" } } do
+      assert.are.same({ "parse", "sort" }, support.values(support.read_text(log, options), "name"))
+    end
+  end)
+
+  it("gives error rows for failures and crashes", function()
+    local frame =
+      support.measure_text("running 3 tests\ntest a ... FAILED\n" .. BENCH .. "test z ... ")
+    assert.are.equal("FAILED", support.row(frame, { benchmark = "a" }).error)
+    assert.are.equal("did not finish", support.row(frame, { benchmark = "z" }).error)
+  end)
+
+  it("finds a result after the benchmark's own output", function()
+    local frame = support.read_text "running 1 test\ntest a ... hello\nbench:  7 ns/iter (+/- 1)\n"
+    assert.are.equal(7, support.row(frame, { name = "a" }).median)
+  end)
+
+  it("keeps apart one name in two executables", function()
+    local running = "  Running benches/x.rs (target/release/deps/%s-0123abcd)\n"
+    local frame = support.measure_text(running:format "a" .. BENCH .. running:format "b" .. BENCH)
+    assert.are.same({ "a", "a", "b", "b" }, support.values(frame, "target"))
+  end)
+
+  corpus_it("reads the corpus", function()
+    for _, path in ipairs(support.corpus_files "cargo-bench") do
+      local frame = support.measurements(path)
+      assert.are.same({ "libtest", {}, false }, { frame.meta.format, frame.warnings, #frame == 0 })
+    end
+    local frame = support.read(support.corpus "cargo-bench/libtest-json.jsonl")
+    assert.are.equal(80215, support.row(frame, { name = "fill_large" }).throughput)
+  end)
+end)
