@@ -1,0 +1,93 @@
+local support = require "support"
+
+local corpus_it = support.with_corpus(it, pending)
+
+local function target()
+  local root = support.folder() .. "/criterion"
+  support.shell(
+    ("mkdir -p %s/a_b && cd %s/a_b && mkdir new base main change report"):format(root, root)
+  )
+  local mean = '{"mean":{"point_estimate":0.5},"median":{"point_estimate":0.5}}'
+  for baseline, time in pairs { new = 10, base = 20, main = 40 } do
+    local stem = ("%s/a_b/%s/"):format(root, baseline)
+    local sample = '{"sampling_mode":"Linear","iters":[1.0,2.0],"times":[%d,%d]}'
+    support.write(stem .. "sample.json", sample:format(time, 2 * time))
+    support.write(
+      stem .. "raw.csv",
+      "group,function,value,sample_time_nanos,iteration_count\na:b,,,1,1\n"
+    )
+    support.write(
+      stem .. "benchmark.json",
+      '{"group_id":"a:b","function_id":null,"value_str":null}'
+    )
+    support.write(stem .. "estimates.json", mean)
+    support.write(stem .. "tukey.json", "[1.0,2.0,3.0,4.0]")
+  end
+  support.write(root .. "/a_b/change/estimates.json", mean)
+  support.write(root .. "/a_b/report/index.html", "<html>\n</html>\n")
+  return root
+end
+
+describe("criterion", function()
+  it("counts a folder's new samples once", function()
+    local frame = support.measurements(target())
+    assert.are.same({ 10e-9, 10e-9 }, support.values(frame, "value"))
+    assert.are.same({ "a:b", "a:b" }, support.values(frame, "benchmark"))
+    assert.are.same({ {}, {} }, { frame.warnings, frame.notes })
+  end)
+
+  it("reads a baseline that is asked for", function()
+    local root = target()
+    assert.are.same(
+      { 40e-9, 40e-9 },
+      support.values(support.measurements(root .. "/*/main"), "value")
+    )
+    local result = support.run("compare", root .. "/a_b/base", root .. "/a_b/new", "--to", "csv")
+    assert.are.equal(0.5, support.row(support.read_text(result.stdout, { from = "csv" }), {}).ratio)
+  end)
+
+  it("names a lone file from its neighbour, or else from the folders", function()
+    local stem = target() .. "/a_b/new/"
+    assert.are.equal("a:b", support.values(support.read(stem .. "sample.json"), "benchmark")[1])
+    os.remove(stem .. "benchmark.json")
+    assert.are.equal("a_b", support.values(support.read(stem .. "sample.json"), "benchmark")[1])
+  end)
+
+  it(
+    "refuses relative changes",
+    function()
+      support.raises("relative changes", support.read, target() .. "/a_b/change/estimates.json")
+    end
+  )
+
+  it("reads the console, with long names, changes and a panic", function()
+    local frame = support.measure_text [[
+a/long/name
+          time:   [990.00 ns 1.0100 µs 1.0300 µs]
+          thrpt:  [1.0 Melem/s 2.0 Melem/s 3.0 Melem/s]
+   change:
+          time:   [-1.0% +0.5% +2.0%] (p = 0.50 > 0.05)
+          thrpt:  [-2.0% -0.5% +1.0%]
+Benchmarking b: Warming up for 3.0000 s
+thread 'main' panicked at benches/b.rs:3:5:
+]]
+    assert.are.equal(3, #frame)
+    assert.are.equal(
+      1.01e-6,
+      support.row(frame, { benchmark = "a/long/name", metric = "time" }).value
+    )
+    assert.are.equal(2e6, support.row(frame, { metric = "throughput" }).value)
+    assert.are.equal("panicked", support.row(frame, { benchmark = "b" }).error)
+  end)
+
+  corpus_it("reads the corpus", function()
+    for _, path in ipairs(support.corpus_files "criterion") do
+      local frame = support.measurements(path)
+      assert.are.same({ "criterion", {} }, { frame.meta.format, frame.warnings })
+    end
+    local raw = support.measurements(support.corpus "criterion/old-fib-raw.csv")
+    support.near(1059217e-9 / 40, support.values(raw, "value")[1])
+    local console = support.measurements(support.corpus "criterion/console-many.txt")
+    assert.are.equal(323.9e-12, support.row(console, { benchmark = "file", count = 100 }).value)
+  end)
+end)
