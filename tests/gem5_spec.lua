@@ -1,0 +1,50 @@
+local support = require "support"
+
+local corpus_it = support.with_corpus(it, pending)
+
+local function dump(lines)
+  local rule = "---------- %s Simulation Statistics ----------\n"
+  return rule:format "Begin" .. lines .. "\n" .. rule:format "End"
+end
+
+describe("gem5", function()
+  it("keeps dumps apart, under one name for old and new", function()
+    local frame =
+      support.measure_text(dump "sim_seconds 0.5 # s" .. dump "simSeconds 2 # s (Second)")
+    assert.are.same({ "dump" }, frame.meta.parameters)
+    assert.are.equal(0.5, support.row(frame, { metric = "time", dump = 1, unit = "s" }).value)
+    assert.are.equal(2, support.row(frame, { metric = "time", dump = 2, better = "lower" }).value)
+  end)
+
+  it("keeps 64-bit ticks, nan and inf", function()
+    local rows = support.rows(support.read_text(dump "simTicks 9007199254740993\na nan\nb inf"))
+    assert.are.equal(9007199254740993, rows[1].integer)
+    assert.are.same({ "a" }, { rows[2].name, rows[2].value }) -- frames hold NaN as missing
+    assert.are.equal(math.huge, rows[3].value)
+  end)
+
+  it("reads buckets as counts, and vectors on one line", function()
+    local frame = support.measure_text(dump [[
+wait::samples 4 # waits (Tick)
+wait::mean 9.5 # waits (Tick)
+wait::8-15 4 100.00% 100.00% # waits (Tick)
+hops | 1 25.00% 25.00% | 3 75.00% 100.00% (Unspecified)]])
+    assert.are.equal("Tick", support.row(frame, { metric = "wait::mean" }).unit)
+    assert.is_nil(support.row(frame, { metric = "wait::8-15", value = 4 }).unit)
+    assert.are.equal(3, support.row(frame, { metric = "hops::1" }).value)
+  end)
+
+  it("warns of a stray line and of a cut", function()
+    local frame = support.read_text(dump("a 1\nwhat is this"):match "^(.*this\n)")
+    assert.are.same({ 1, 2 }, { #frame, #frame.warnings })
+  end)
+
+  corpus_it("reads the corpus", function()
+    for _, path in ipairs(support.corpus_files "gem5") do
+      local frame = support.measurements(path)
+      assert.are.same({ "gem5", {} }, { frame.meta.format, frame.warnings })
+    end
+    local frame = support.measurements(support.corpus "gem5/minor-cpu-2020.txt")
+    assert.are.equal(37787000, support.row(frame, { metric = "simTicks" }).value)
+  end)
+end)
