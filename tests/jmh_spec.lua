@@ -1,4 +1,4 @@
-local support = require "tests.support"
+local support = require "support"
 local corpus_it = support.with_corpus(it, pending)
 
 local HEADER =

@@ -1,5 +1,5 @@
 local cjson = require "cjson"
-local support = require "tests.support"
+local support = require "support"
 local corpus_it = support.with_corpus(it, pending)
 
 local function measure(benchmarks)

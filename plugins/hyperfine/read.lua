@@ -13,7 +13,7 @@ local function array(value) return type(value) == "table" and value or {} end
 ---@return string?
 local function failure(code)
   if code == false then return "killed by a signal" end
-  return code and code ~= 0 and ("exit code %s"):format(code) or nil
+  return code and tonumber(code) ~= 0 and ("exit code %s"):format(code) or nil
 end
 
 ---@param rows table[]

@@ -85,7 +85,8 @@ local function fold_constant(template, name, group)
       function(before, after) return before .. "{" .. name .. "}" .. after end
     )
     local folded = padded:sub(2, -2)
-    if count == 1 and explains(folded, group) then return folded end
+    local is_alone = count == 1 and not padded:find(pattern) -- neighbours share an edge
+    if is_alone and explains(folded, group) then return folded end
   end
   return template
 end

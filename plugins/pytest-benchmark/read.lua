@@ -23,7 +23,7 @@ local function measurements(stats)
     rows[index] = { metric = "time", value = value, unit = "s" }
   end
   if #rows > 0 then return rows end
-  results.add_aggregates(rows, { metric = "time", unit = "s", count = stats.rounds }, {
+  results.add_aggregates(rows, { metric = "time", unit = "s", count = tonumber(stats.rounds) }, {
     mean = stats.mean,
     stdev = stats.rounds ~= 1 and stats.stddev,
     median = stats.median,
