@@ -52,6 +52,13 @@ describe("fio", function()
     function() support.raises("cut short", support.read_text, report(job(1)):sub(1, -9)) end
   )
 
+  it(
+    "refuses text in place of a number",
+    function()
+      support.raises("'iops' should be", support.read_text, report '{"read":{"iops":"n/a"}}')
+    end
+  )
+
   corpus_it("reads the corpus", function()
     for _, path in ipairs(support.corpus_files "fio") do
       local frame = support.measurements(path)

@@ -34,7 +34,7 @@ end
 ---@return table?
 local function sample_row(iters, times, unit)
   iters, times = tonumber(iters), tonumber(times)
-  if not (iters and times and iters > 0) then return nil end
+  if not (iters and times and iters > 0 and iters < math.huge) then return nil end
   return { iters = iters, times = times, time = times / iters, unit = unit or "ns" }
 end
 

@@ -72,6 +72,17 @@ local function is_used(totals)
 end
 
 ---@param source moonstat.Source
+---@param totals any all numbers, at any depth
+local function check_numbers(source, totals)
+  for key, value in pairs(type(totals) == "table" and totals or {}) do
+    if type(value) == "string" then
+      source:fail(nil, ("'%s' should be a number, not the text '%s'"):format(key, value))
+    end
+    check_numbers(source, value)
+  end
+end
+
+---@param source moonstat.Source
 ---@param reports table[]
 ---@return moonstat.FioEntry[]
 local function entries_of(source, reports)
@@ -81,6 +92,7 @@ local function entries_of(source, reports)
     for index, job in ipairs(report.jobs) do
       local before = #entries
       for _, direction in ipairs(DIRECTIONS) do
+        check_numbers(source, job[direction])
         if is_used(job[direction]) then
           local key = cells(keys[index], { direction = direction })
           entries[#entries + 1] = { key = key, job = job, totals = job[direction] }
@@ -180,7 +192,7 @@ local function measure(entry, rows)
     row.metric, row.value, row.unit, row.better = metric, value, unit, better
     rows[#rows + 1] = (value or row.error) and row or nil
   end
-  if (entry.job.error or 0) ~= 0 then
+  if (tonumber(entry.job.error) or 0) ~= 0 then
     return add("bw", nil, "B/s", "higher", { error = "error " .. entry.job.error })
   end
   add("bw", totals.bw_bytes or totals.bw and totals.bw * 1024, "B/s", "higher")

@@ -64,7 +64,7 @@ return function(stats)
   local known, distributions = {}, {}
   local function describe(row)
     local metric = metric_of(row.name)
-    local unit = (GLOBAL[metric] or {}).unit or unit_of(row)
+    local unit = (GLOBAL[metric] or {}).unit or unit_of(row) ---@type string?
     local whole, member = metric:match "^(.*)::(.*)$"
     if member == "samples" then distributions[whole] = true end
     -- A bucket counts samples; the unit is that of what was sampled.
