@@ -23,7 +23,7 @@ local UNITS = { elapsed = "s", user = "s", system = "s", cpu = "%", max_rss = "K
 local FACTS = { command = true, swaps = true, exit_status = true, signal = true }
 
 ---@param head string
----@return boolean
+---@return any
 local function detect(head)
   local function has(text) return head:find(text, 1, true) end
   return has 'Command being timed: "' and head:find "\n%s*User time %(seconds%): "

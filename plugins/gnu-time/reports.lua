@@ -61,7 +61,8 @@ end
 local function verbose(lines, first)
   if not lines[first]:find('Command being timed: "', 1, true) then return nil end
   local command, last = command_at(lines, first)
-  local report, fault = { command = command }, nil
+  local report = { command = command } ---@type table<string, any>
+  local fault
   for index = last + 1, #lines do
     local label, text = lines[index]:match "^%s*(%u.*): (.+)$"
     local name = VERBOSE_FIELDS[label]

@@ -6,7 +6,7 @@ local TIMES = { "mean", "stddev", "median", "user", "system", "min", "max" }
 local COLUMNS = { "command", table.unpack(TIMES) }
 
 ---@param value any
----@return any[]
+---@return table
 local function array(value) return type(value) == "table" and value or {} end
 
 ---@param code integer|false|nil false stands for null
