@@ -1,4 +1,4 @@
--- The frames of a scanned file. Names are taken apart once for each case, and joined to the results.
+-- The frames of a scanned file. Names are taken apart once a case, and joined to the results.
 local gomaxprocs = require "moonstat.plugins.go.gomaxprocs"
 local moonstat = require "moonstat"
 local parameters = require "moonstat.plugins.go.parameters"

@@ -1,0 +1,104 @@
+local support = require "support"
+
+local corpus_it = support.with_corpus(it, pending)
+local values = support.values
+
+local function measure(...) return support.measure_text(table.concat({ ... }, "\n") .. "\n") end
+
+local function results(...)
+  local lines = {}
+  for index, name in ipairs { ... } do
+    lines[index] = name .. " 10 5 ns/op"
+  end
+  return measure(table.unpack(lines))
+end
+
+describe("the go plugin", function()
+  it("gives a metric for each unit", function()
+    local frame = measure "BenchmarkSet-8 70 31.5 ns/op 2.5 MB/s 48 B/op 4 misses/op"
+    assert.are.same({ "time", "MB/s", "B/op", "misses/op" }, values(frame, "metric"))
+    assert.are.same({ 31.5e-9, 2.5e6, 48, 4 }, values(frame, "value"))
+    assert.are.same({ "lower", "higher", "lower", "lower" }, values(frame, "better"))
+  end)
+
+  it("takes parameters from names and packages", function()
+    local frame = measure("pkg: a", "BenchmarkX/size=16/hot/v=1.10/value=3-4 1 2 ns/op")
+    assert.are.same({ "pkg", "size", "v", "param.value", "gomaxprocs" }, frame.meta.parameters)
+    support.row(frame, { benchmark = "BenchmarkX/hot", size = 16, v = "1.10", gomaxprocs = 4 })
+  end)
+
+  it("never makes one series of two names", function()
+    local names = { "BenchmarkX/a=1/b", "BenchmarkX/b/a=1" }
+    assert.are.same(names, values(results(table.unpack(names)), "benchmark"))
+  end)
+
+  it("tells GOMAXPROCS from the end of a name", function()
+    local single = results("BenchmarkX/size-16", "BenchmarkX/size-32", "BenchmarkY")
+    assert.are.same({ 1, 1, 1 }, values(single, "gomaxprocs"))
+    local both = results("BenchmarkX/n-2", "BenchmarkX/n-2-2", "BenchmarkY", "BenchmarkY-2")
+    assert.are.same({ 1, 2, 1, 2 }, values(both, "gomaxprocs"))
+    assert.are.equal("BenchmarkX/n-2", both[1].benchmark)
+  end)
+
+  it("makes a parameter of a setting only where it varies", function()
+    local line = "BenchmarkX 1 2 ns/op"
+    local frame = measure("cpu: one", "tree: old", line, "tree: new", line)
+    assert.are.same({ "gomaxprocs", "tree" }, frame.meta.parameters)
+    assert.are.same({ "one", "one" }, values(frame, "cpu"))
+  end)
+
+  it("follows Unit lines", function()
+    local frame = measure("BenchmarkX 1 7 score", "Unit score better=higher assume=exact")
+    support.row(frame, { value = 7, better = "higher", exact = true })
+  end)
+
+  it("gives error rows for failures, panics and broken builds", function()
+    local frame = measure(
+      "BenchmarkA-2 1 2 ns/op",
+      "BenchmarkB-2 \t--- FAIL: BenchmarkB-2",
+      "    b_test.go:9: no disk",
+      "BenchmarkC-2 \tpanic: oh",
+      "FAIL\tone\t0.1s",
+      "FAIL\ttwo [build failed]"
+    )
+    assert.are.same({ "no disk", "panic: oh", "build failed" }, values(frame:tail(3), "error"))
+    assert.are.same({ 4, 0 }, { #frame, #frame.warnings })
+  end)
+
+  it("mends a result that prints have split, and warns of one that is lost", function()
+    local frame = measure(
+      "goos: linux\ngoarch: arm64",
+      "BenchmarkA-2 \thello\nseed: 4\n     100\t  12 ns/op",
+      "BenchmarkB-2 \thello100\t  13 ns/op"
+    )
+    assert.are.same({ 12e-9 }, values(frame, "value"))
+    assert.are.equal(6, frame.warnings[1].line)
+  end)
+
+  it("warns of a cut line", function()
+    for _, cut in ipairs { "BenchmarkA 1 3", "BenchmarkA 1 3 ns/" } do
+      local frame = measure("BenchmarkA 1 2 ns/op", cut)
+      assert.are.same({ 1, 2 }, { #frame, frame.warnings[1].line })
+    end
+  end)
+
+  it("reads go test -json", function()
+    local event = '{"Time":"2024-05-01T10:00:00Z","Action":"output","Package":"p","Output":"%s"}'
+    local frame = measure(event:format "BenchmarkA-2 \\t", event:format " 9\\t 4 ns/op\\n")
+    support.row(frame, { benchmark = "BenchmarkA", value = 4e-9 })
+  end)
+
+  corpus_it("reads every real file without a warning", function()
+    for _, folder in ipairs { "go", "benchstat" } do
+      for _, path in ipairs(support.corpus_files(folder)) do
+        if path:find "%.txt$" then
+          local _, count = support.slurp(path):gsub(" ns/op", "")
+          local frame = support.measurements(path)
+          assert.are.same({}, frame.warnings)
+          assert.are.equal(count, #frame:where "metric == 'time' and value", path)
+          assert.is_true(support.read(path):has "iterations")
+        end
+      end
+    end
+  end)
+end)
