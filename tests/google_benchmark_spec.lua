@@ -64,6 +64,11 @@ describe("the google-benchmark plugin", function()
     assert.are.equal(3, measure(CONSOLE, "A 1 ns 1 ns 9", "A   1 ns   1").warnings[1].line)
   end)
 
+  it("warns of a run without its time", function()
+    local frame = measure(CSV, "A,9,1,1,ns,,,", "A,9,,1,ns,,,")
+    assert.matches("no real_time", frame.warnings[1].message)
+  end)
+
   corpus_it("reads every real file without a warning", function()
     for _, folder in ipairs { "gbench", "gbench-compare" } do
       for _, path in ipairs(support.corpus_files(folder)) do

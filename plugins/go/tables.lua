@@ -131,17 +131,14 @@ end
 ---@return moonstat.Frame
 local function samples_in(values, unit, facts)
   local is_time = unit == "ns/op" or unit == "sec/op" and not values:has "ns/op"
-  local better = (facts.better == "lower" or facts.better == "higher") and facts.better
-  return values
-    :select("case id", "at line", unit)
-    :where(col(unit))
-    :rename({ [unit] = "value" })
-    :derive {
-      metric = literal(is_time and "time" or unit == "time" and "unit.time" or unit),
-      unit = literal(unit),
-      better = better and literal(better) or nil,
-      exact = facts.assume == "exact" and literal(true) or nil,
-    }
+  local metric = is_time and "time" or unit == "time" and "unit.time" or unit
+  local cells = { metric = literal(metric), unit = literal(unit) }
+  if facts.better == "lower" or facts.better == "higher" then
+    cells.better = literal(facts.better)
+  end
+  if facts.assume == "exact" then cells.exact = literal(true) end
+  local present = values:select("case id", "at line", unit):where(col(unit))
+  return present:rename({ [unit] = "value" }):derive(cells)
 end
 
 ---@param report go.Report

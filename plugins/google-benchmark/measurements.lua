@@ -71,6 +71,8 @@ local function choose(rows, source)
       source:note(("%s was skipped: %s"):format(row.run_name, row.skip_message or "no reason"))
     elseif row.error_occurred or is_sample(row) or stands_alone then
       chosen[#chosen + 1], used[row.run_name] = row, true
+    elseif row.cpu_time and not row.real_time then
+      source:warn(nil, ("skipped: a run of %s has no real_time"):format(row.name))
     end
   end
   for _, row in ipairs(rows) do
