@@ -1,6 +1,7 @@
 # make         builds build/moonstat, and build/moonstat.so for `require "moonstat"`
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
+# make test-system  checks the HTML report in headless Chromium, which it installs
 # make lint    checks format, warnings and types; `make format` mends the format
 # make reference  rewrites docs/api.md from the annotations
 
@@ -30,7 +31,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
 lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
 
-.PHONY: all demo test lint format reference clean prerequisites FORCE
+.PHONY: all demo test test-system lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -73,6 +74,12 @@ test:
 	@sh .ci/packages install build test
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua $(SPECS)
+
+# The checks that need more than the build does: the report, in a browser.
+test-system:
+	@sh .ci/packages install build test system
+	@$(MAKE) --no-print-directory $(JOBS) all
+	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua --pattern=_check tests/system
 
 lint:
 	@echo clang-format

@@ -214,8 +214,7 @@ local done, index =
     Options = true,
     Source = true,
     Sources = true,
-  },
-  1
+  }, 1
 while output[index] do
   for types in output[index]:gmatch "[:|s] (`[^`]*`)" do
     for name in types:gmatch "%f[%w]%u%l%w*" do

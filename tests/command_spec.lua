@@ -195,6 +195,16 @@ describe("the command line", function()
     end)
   end)
 
+  describe("several files", function()
+    it("keep a word that would be missing among numbers, if another file has words", function()
+      shell "printf 'packer,value\\nnone,1\\n' > c.csv; printf 'packer,value\\ngzip,2\\n' > d.csv"
+      assert.are.equal(
+        "packer\nnone\ngzip\n",
+        output_of "moonstat read c.csv d.csv --columns packer --to csv"
+      )
+    end)
+  end)
+
   describe("summary", function()
     local STATS = " --stats n,mean --to csv"
 

@@ -111,9 +111,15 @@ describe("a plain table's measurements", function()
   end)
 
   it("refuse a column that only the table beneath them has", function()
-    for _, option in ipairs { "keys", "columns", "numbers", "sort" } do
+    for _, option in ipairs { "columns", "numbers", "sort" } do
       support.raises("unknown column 'time_s'", measure, "time_s\n1\n2\n", { [option] = "time_s" })
     end
+  end)
+
+  it("take a numeric key for a parameter, never for a metric", function()
+    local frame = measure("stride,time_s\n2,1\n", { keys = "stride" })
+    assert.are.same({ { stride = 2, metric = "time" } }, cells(frame, "stride", "metric"))
+    support.raises("no column holds numbers", measure, "time_s\n1\n2\n", { keys = "time_s" })
   end)
 
   it("can be grouped by a parameter under the name that the file gives it", function()
@@ -142,6 +148,16 @@ describe("a plain table's measurements", function()
       assert.are.same(
         { 1.5, 2 },
         support.values(measure '[{"name":"a","t":"1.5"},{"name":"a","t":2}]', "value")
+      )
+    end
+  )
+
+  it(
+    "may decline a direction that the unit suggests",
+    function()
+      assert.are.same(
+        { nil, "lower" },
+        support.values(measure "value,unit,better\n1,B,none\n2,B,lower\n", "better")
       )
     end
   )

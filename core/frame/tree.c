@@ -176,11 +176,14 @@ static bool spell_paths(const ms_tree_paths *out, const walk *self, ms_error *er
     }
     ms_builder texts = {0};
     ms_buffer text = {0};
+    texts.failed =
+        !ms_buffer_seal(&text) || (count > 0 && !ms_builder_prepare(&texts, MS_TEXT, count));
     size_t total = 0;
     uint32_t place = 0;
     for (uint32_t number = next_path(paths, 0); number && total <= MAX_PATH_BYTES && !texts.failed;
          number = next_path(paths, number)) {
-        const path *parent = paths[number].parent ? &paths[paths[number].parent] : NULL;
+        const path *parent =
+            place > 0 && paths[number].parent ? &paths[paths[number].parent] : NULL;
         /* The text still starts with the parent's, since that came before all its descendants. */
         text.length = parent ? ms_column_text(&texts.column, parent->place).length : 0;
         if (parent) ms_buffer_append_byte(&text, '/');

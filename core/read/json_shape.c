@@ -178,8 +178,8 @@ bool ms_json_walk(ms_json_shape *shape, ms_json_cursor *cursor, ms_json_member *
     const char *start = cursor->at;
     ms_json_member *from = *member;
     /* Without a previous member, the cursor is at the bracket that opens `parent`. */
-    ms_json_member *previous = from == shape->root ? NULL : from;
-    ms_json_member *parent = previous ? from->parent : from;
+    ms_json_member *previous = from->parent ? from : NULL;
+    ms_json_member *parent = from->parent ? from->parent : from;
     for (*member = NULL; parent && !*member;) {
         bool in_array = previous ? previous->is_item : *cursor->at++ == '[';
         if (ms_json_take(cursor, in_array ? ']' : '}')) {

@@ -59,7 +59,7 @@ local INPUT_FLAGS = {
 
 ---@type moonstat.Flag[]
 local OUTPUT_FLAGS = {
-  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown or latex" },
+  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown, latex or html" },
   { "-o --output FILE", "Write to a file, in the form that its ending names (.db included)" },
   { "--raw-text", "In CSV, do not guard text that a spreadsheet would run as a formula" },
 }
@@ -271,16 +271,17 @@ function command.options(definition, words)
 end
 
 ---Writes a result where and how the command line says: a table on standard output by default.
----@param frame moonstat.Frame
+---@param result moonstat.Frame|moonstat.Report
 ---@param options moonstat.Options
-function command.output(frame, options)
-  require("moonstat.frame").expect(frame, "the result")
+function command.output(result, options)
+  local is_report = (getmetatable(result) or {}).__name == "moonstat.report"
+  if not is_report then require("moonstat.frame").expect(result, "the result") end
   problem.expect(options, "table", "the options")
   local path = options.output or "-"
   if path ~= "-" and require("moonstat.input.paths").is_input(path) then
     problem.input(path, nil, "this is one of the inputs, and is not overwritten")
   end
-  output.write(frame, path, { to = options.to, raw_text = options.raw_text })
+  result:write(path, not is_report and { to = options.to, raw_text = options.raw_text } or nil)
 end
 
 return command

@@ -32,17 +32,6 @@
 ---@class moonstat.Sink
 ---@field write fun(self: moonstat.Sink, text: string): true?, string
 ---@field records fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, form: string): true?, string
----@field mann_whitney fun(first: moonstat.Column, second: moonstat.Column): { u: number, p: number, exact: boolean }
----@field welch fun(first: table, second: table, confidence: number): { t: number?, df: number?, p: number?, margin: number? }
----@field samples_needed fun(first: table, second: table, alpha: number, band: number): integer?
----@field mean_interval fun(sample: moonstat.Column, confidence: number): number?, number?
----@field median_interval fun(sample: moonstat.Column, confidence: number): number?, number?
----@field fences fun(sample: moonstat.Column, reach: number): number, number
----@field drift fun(sample: moonstat.Column): number?, number?
----@field adjust fun(p: moonstat.Column, method: string): moonstat.Column
----@field draw_rows fun(count: integer, limit: integer, seed: integer): moonstat.Rows
----@field fit fun(terms: moonstat.Column[], y: moonstat.Column): number[]?, any, number
----@field compare_pairs fun(values: moonstat.Column, slices: integer[], confidence: number, resamples: integer, seed: integer): moonstat.Evidence[]
 ---@field database fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, name: string): true?, string
 ---@field commit fun(self: moonstat.Sink): true?, string
 ---@field text fun(self: moonstat.Sink): string
@@ -109,6 +98,17 @@
 ---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
 ---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?): moonstat.Rows?, any, any
 ---@field database fun(origin: moonstat.Origin): moonstat.Database?, string
+---@field mann_whitney fun(first: moonstat.Column, second: moonstat.Column): { u: number, p: number, exact: boolean }
+---@field welch fun(first: table, second: table, confidence: number): { t: number?, df: number?, p: number?, margin: number? }
+---@field samples_needed fun(first: table, second: table, alpha: number, band: number): integer?
+---@field mean_interval fun(sample: moonstat.Column, confidence: number): number?, number?
+---@field median_interval fun(sample: moonstat.Column, confidence: number): number?, number?
+---@field fences fun(sample: moonstat.Column, reach: number): number, number
+---@field drift fun(sample: moonstat.Column): number?, number?
+---@field adjust fun(p: moonstat.Column, method: string): moonstat.Column
+---@field draw_rows fun(count: integer, limit: integer, seed: integer): moonstat.Rows
+---@field fit fun(terms: moonstat.Column[], y: moonstat.Column): number[]?, any, number
+---@field compare_pairs fun(values: moonstat.Column, slices: integer[], confidence: number, resamples: integer, seed: integer): moonstat.Evidence[]
 ---@field scan_many fun(paths: string[], plan: table): moonstat.Scan?, any
 ---@field source_from_path fun(path: string): moonstat.Origin?, string
 ---@field source_from_text fun(text: string): moonstat.Origin

@@ -48,6 +48,11 @@ local moonstat = {
 ---@return moonstat.Frame
 function moonstat.compare(base, new, options) return require "moonstat.compare"(base, new, options) end
 
+---An empty report: one HTML page that needs no network.
+---@param title string
+---@return moonstat.Report
+function moonstat.report(title) return require("moonstat.report").new(title) end
+
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = { chart = "moonstat.chart", counters = "moonstat.counters", nvtx = "moonstat.nvtx" }
 

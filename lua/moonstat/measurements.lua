@@ -67,8 +67,9 @@ end
 ---@return moonstat.Column
 local function directions(source, cells)
   return columns.apply(function(better, unit)
+    if better == "none" then return nil end
     if better and better ~= "lower" and better ~= "higher" then
-      source:fail(nil, ("'better' should be 'lower' or 'higher', not '%s'"):format(better))
+      source:fail(nil, ("'better' should be 'lower', 'higher' or 'none', not '%s'"):format(better))
     end
     return better or unit and units.direction(unit)
   end, { cells.better, cells.unit }, #cells.unit)

@@ -71,7 +71,7 @@ end
 ---@param sources any
 ---@param index integer
 ---@return string?
-local function argument_of(sources, index) return sources.inputs and sources.inputs[index].argument end
+local function argument_of(sources, index) return sources.arguments and sources.arguments[index] end
 
 ---@param sources moonstat.Source[]|moonstat.Sources
 ---@return moonstat.CriterionResult[] results

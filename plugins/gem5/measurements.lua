@@ -43,10 +43,10 @@ local function metric_of(name)
 end
 
 ---@param metric string
----@return string?
+---@return string
 local function direction_of(metric)
-  if GLOBAL[metric] then return GLOBAL[metric].better end
-  return DIRECTIONS[metric:match "%.(%a+)$"]
+  if GLOBAL[metric] then return GLOBAL[metric].better or "none" end
+  return DIRECTIONS[metric:match "%.(%a+)$"] or "none"
 end
 
 ---@param row table

@@ -158,7 +158,12 @@ local function values_in(metrics, parameters, value, extra)
       benchmark = col "Kernel Name",
       value = col(value) * factor,
       unit = unit:map(function(name) return (common_unit(name)) end),
-      better = col("Metric Name"):map(function(name) return CYCLE_COUNTS[name] and "lower" end),
+      -- A size is a fact of the launch or the device, not a cost.
+      better = col("Metric Name"):map(
+        function(name)
+          return CYCLE_COUNTS[name] and "lower" or name:find "[Ss]ize" and "none" or nil
+        end
+      ),
     })
     :select(parameters, kept)
 end

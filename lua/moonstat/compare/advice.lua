@@ -178,6 +178,13 @@ local function on_power(outcome)
     end
   )
   table.sort(open, function(left, right) return math.abs(left.change) > math.abs(right.change) end)
+  local advised = {} -- a benchmark's metrics tend to move together
+  open = list.filter(open, function(judgement)
+    local label = words.label(judgement.series.row, outcome.matching.parameters) .. judgement.side
+    local is_first = not advised[label]
+    advised[label] = true
+    return is_first
+  end)
   for index = 1, math.min(#open, 3) do
     local judgement = open[index]
     local needed = samples_needed(judgement, outcome.threshold)

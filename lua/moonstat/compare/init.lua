@@ -169,7 +169,9 @@ local function gather(base, new, options)
     if index == 2 and labels[1] == labels[2] then labels[2] = labels[2] .. " (2)" end
     parts[index] = parts[index]:derive { [ARGUMENT] = expression.literal(labels[index]) }
   end
-  return frames.concat(parts):with_meta { argument = ARGUMENT, arguments = labels }, ARGUMENT
+  local inputs = list.union(parts[1].meta.inputs, parts[2].meta.inputs)
+  return frames.concat(parts):with_meta { argument = ARGUMENT, arguments = labels, inputs = inputs },
+    ARGUMENT
 end
 
 ---@param outcome moonstat.Outcome
@@ -189,7 +191,8 @@ local function result_of(outcome, input)
     units = { base = true, new = true },
     sides = outcome.sides,
     directions = directions,
-    correct = outcome.settings.correct,
+    settings = outcome.settings,
+    inputs = input.meta.inputs,
     result_columns = list.union({ "benchmark" }, RESULT_COLUMNS),
   }
   local result = frames.from_rows(
@@ -269,8 +272,9 @@ return function(base, new, options)
     end
     result = means
   else
-    result =
-      result:with_meta { view = function(shown) return require "moonstat.compare.view"(shown) end }
+    result = result:with_meta {
+      view = function(shown) return require("moonstat.compare.view").passages(shown) end,
+    }
   end
   for _, message in ipairs(options.quiet and {} or advice) do
     diagnostics.note(message)

@@ -7,10 +7,13 @@ local text = require "moonstat.text"
 local units = require("moonstat.units").public
 local words = require "moonstat.compare.words"
 
+local view = {}
+
 local COLUMNS = { "benchmark", "base", "new", "change", "verdict", "95% interval", "p", "n" }
 local RIGHT = list.set { "base", "new", "change", "95% interval", "p", "n" }
 local EMPHASIS = { verdict = { worse = "bad", better = "good", changed = "notable" } }
-local VERDICTS = { "worse", "better", "changed", "same", "inconclusive", "added", "removed" }
+view.VERDICTS = { "worse", "better", "changed", "same", "inconclusive", "added", "removed" }
+view.META = { right = RIGHT, emphasis = EMPHASIS }
 local MOST_REASONS = 10
 
 ---@param row table
@@ -24,7 +27,7 @@ end
 ---@param row table
 ---@param label string
 ---@return table
-local function line_of(row, label)
+function view.line_of(row, label)
   local base, new = row.base, row.new
   local change = base and new and (base == new and 0 or (new - base) / math.abs(base))
     or row.ratio and row.ratio - 1
@@ -46,7 +49,7 @@ end
 ---The parameters that tell a table's rows apart. One that is the same in all is only clutter.
 ---@param part moonstat.Frame
 ---@return string[]
-local function telling_parameters(part)
+function view.telling_parameters(part)
   return list.filter(
     part.meta.parameters or {},
     function(name) return #part:where(col(name):is_present()):distinct(name) > 1 end
@@ -55,12 +58,12 @@ end
 
 ---@param comparison moonstat.Frame
 ---@return string # such as "2 worse, 10 same"
-local function tally(comparison)
+function view.tally(comparison)
   local counts, parts = {}, {}
   for row in comparison:group_by("verdict"):summarize("verdict", { "n" }):rows() do
     counts[row.verdict] = row.n
   end
-  for _, verdict in ipairs(VERDICTS) do
+  for _, verdict in ipairs(view.VERDICTS) do
     parts[#parts + 1] = counts[verdict] and counts[verdict] .. " " .. verdict
   end
   return #parts > 0 and table.concat(parts, ", ") or "nothing to compare"
@@ -72,8 +75,7 @@ end
 ---@param lines table[]
 ---@param label string the header of the first column
 local function add_table(blocks, title, part, lines, label)
-  local meta = { right = RIGHT, emphasis = EMPHASIS }
-  local shown = frames.from_rows(lines, { columns = COLUMNS, meta = meta })
+  local shown = frames.from_rows(lines, { columns = COLUMNS, meta = view.META })
   blocks[#blocks + 1] =
     { heading = ("%s: %s → %s"):format(title, part[1].baseline, part[1].candidate) }
   blocks[#blocks + 1] = { frame = shown:rename { benchmark = label } }
@@ -84,14 +86,14 @@ end
 local function add_by_metric(comparison, blocks)
   local mean_of = overall(comparison):lookup("metric", "unit", "candidate")
   for part, keys in comparison:group_by("metric", "unit", "candidate"):frames() do
-    local lines, parameters = {}, telling_parameters(part)
+    local lines, parameters = {}, view.telling_parameters(part)
     for row, number in part:rows() do
-      lines[number] = line_of(row, words.label(row, parameters))
+      lines[number] = view.line_of(row, words.label(row, parameters))
     end
     local mean = mean_of(keys.metric, keys.unit, keys.candidate)
     if mean and mean.series > 1 then
       local label = mean.series < #part and ("geomean of %d"):format(mean.series) or "geomean"
-      lines[#lines + 1] = line_of(mean, label)
+      lines[#lines + 1] = view.line_of(mean, label)
     end
     local better = comparison.meta.directions[keys.metric]
     add_table(
@@ -111,27 +113,35 @@ local function add_one_benchmark(comparison, blocks)
   for part in comparison:group_by("candidate"):frames() do
     local lines = {}
     for row, number in part:rows() do
-      lines[number] = line_of(row, row.metric)
+      lines[number] = view.line_of(row, row.metric)
     end
     add_table(blocks, part[1].benchmark, part, lines, "metric")
   end
 end
 
+---False once a script has taken away columns that a comparison is shown by.
+---@param frame moonstat.Frame
+---@return boolean
+function view.is_comparison(frame)
+  local needed = frame.meta.result_columns
+  return needed ~= nil and #list.without(needed, frame:names()) == 0
+end
+
 ---@param comparison moonstat.Frame
----@return moonstat.Passage[]? # nil once a script has taken away columns that this needs
-return function(comparison)
-  if #list.without(comparison.meta.result_columns, comparison:names()) > 0 then return nil end
+---@return moonstat.Passage[]?
+function view.passages(comparison)
+  if not view.is_comparison(comparison) then return nil end
   local blocks, gate = {}, comparison.meta.gate
-  local benchmarks = comparison:distinct("benchmark", telling_parameters(comparison))
+  local benchmarks = comparison:distinct("benchmark", view.telling_parameters(comparison))
   local add_tables = #benchmarks == 1 and #comparison:distinct "metric" > 1 and add_one_benchmark
     or add_by_metric
   add_tables(comparison, blocks)
-  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparison.meta.correct]
+  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparison.meta.settings.correct]
   local adjusted = correction
       and #comparison:where "p" > 1
       and ("; p is adjusted by %s"):format(correction)
     or ""
-  blocks[#blocks + 1] = { text = tally(comparison) .. adjusted .. "." }
+  blocks[#blocks + 1] = { text = view.tally(comparison) .. adjusted .. "." }
   if #comparison.meta.advice > 0 then blocks[#blocks + 1] = { items = comparison.meta.advice } end
   if gate then
     local reasons = table.move(gate.reasons, 1, math.min(#gate.reasons, MOST_REASONS), 1, {})
@@ -143,3 +153,5 @@ return function(comparison)
   end
   return blocks
 end
+
+return view

@@ -12,6 +12,7 @@ local frames = {}
 ---@class moonstat.Meta
 ---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
 ---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
+---@field inputs { file: string, argument: string, format: string }[]? The files that were read.
 ---@field footnote string? Shown below the table on a terminal.
 ---@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? What people see in its place.
 ---@field right table<string, true>? Text columns to align as numbers are.

@@ -13,6 +13,7 @@ local many = {}
 ---`#sources` is the number of files, and `sources[i]` opens one.
 ---@class moonstat.Sources
 ---@field paths string[] The files, in order.
+---@field arguments string[] For each file, the argument that it came from.
 ---@nodoc
 ---@field collective moonstat.Source
 ---@field package inputs moonstat.Input[]
@@ -43,7 +44,11 @@ end
 ---@return moonstat.Sources
 local function over(fields, inputs)
   local names = list.map(inputs, function(input) return input.name end)
-  return setmetatable(list.merge(fields, { inputs = inputs, paths = names }), metatable)
+  local arguments = list.map(inputs, function(input) return input.argument end)
+  return setmetatable(
+    list.merge(fields, { inputs = inputs, paths = names, arguments = arguments }),
+    metatable
+  )
 end
 
 ---@param inputs moonstat.Input[]

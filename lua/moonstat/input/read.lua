@@ -3,6 +3,7 @@ local Job = require "moonstat.input.job"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.diagnostics"
 local formats = require "moonstat.input.formats"
+local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local paths = require "moonstat.input.paths"
 local problem = require "moonstat.problem"
@@ -45,6 +46,7 @@ local OPTIONS = {
 ---@class moonstat.Pass
 ---@field job moonstat.Job
 ---@field log { warnings: moonstat.Warning[], notes: moonstat.Warning[] }
+---@field taken table[] the files that were read
 ---@field parts moonstat.Frame[]
 ---@field again (fun(): moonstat.Unit|false)[] by part; false where a pipe cannot be read again
 ---@field waiting { plugin: moonstat.Plugin, inputs: moonstat.Input[] }? files for `read_many`
@@ -125,6 +127,7 @@ local function take_input(pass, input)
     formats.fail_unknown(source --[[@as moonstat.Source]])
   end
   ---@cast plugin moonstat.Plugin
+  table.insert(pass.taken, { file = input.name, argument = input.argument, format = plugin.name })
   if options.file_params and not input.parameters then
     problem.input(input.name, nil, ("the path does not end like '%s'"):format(options.file_params))
   end
@@ -139,7 +142,7 @@ local function take_input(pass, input)
 end
 
 ---Where a column is text in one file and numbers in another, reads that one again as text, so that
----`1.10` does not become `1.1`.
+---`1.10` does not become `1.1`, nor `none` missing.
 ---@param pass moonstat.Pass
 local function reconcile(pass)
   local job, textual = pass.job, {}
@@ -148,11 +151,11 @@ local function reconcile(pass)
       textual[name] = textual[name] or part:column(name).type == "text" or nil
     end
   end
-  local settings = job.settings
+  local settings, standard = job.settings, list.set(frames.MEASUREMENT_COLUMNS)
   for index, part in ipairs(next(textual) and pass.parts or {}) do
     local clashing = list.filter(part:names(), function(name)
       local kind = part:column(name).type
-      return textual[name] and kind ~= "text" and kind ~= "empty"
+      return textual[name] and kind ~= "text" and not (kind == "empty" and standard[name])
     end)
     job.settings = list.merge(settings, { text = list.merge(settings.text, list.set(clashing)) })
     local unit = #clashing > 0 and pass.again[index]()
@@ -225,9 +228,10 @@ function read.read(arguments, options)
   if options.file_params then paths.apply_template(options.file_params, inputs) end
   local job = Job.new(options, #inputs > 1 or not inputs[1].named)
   local log = { warnings = {}, notes = {} }
-  local pass = { job = job, log = log, parts = {}, again = {} }
+  local pass = { job = job, log = log, parts = {}, again = {}, taken = {} }
   read_inputs(pass, inputs)
   local frame = job:finish(pass.parts)
+  frame.meta.inputs = pass.taken
   if options.argument then -- an argument of empty files has no row to tell of it
     frame.meta.argument = options.argument
     frame.meta.arguments = list.union(list.map(inputs, function(input) return input.argument end))

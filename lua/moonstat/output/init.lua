@@ -6,7 +6,7 @@ local problem = require "moonstat.problem"
 
 local output = {}
 
----@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"db"
+---@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"
 
 ---@class moonstat.WriteOptions
 ---@field to moonstat.Form? Overrides the path's ending.
@@ -14,12 +14,13 @@ local output = {}
 
 local OPTIONS = { to = "string", raw_text = "boolean" }
 
-output.FORMS = { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "db" }
+output.FORMS = { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db" }
 
 -- stylua: ignore
 local BY_ENDING = {
   txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",
-  md = "markdown", tex = "latex", db = "db", sqlite = "db", sqlite3 = "db",
+  md = "markdown", tex = "latex", html = "html", htm = "html",
+  db = "db", sqlite = "db", sqlite3 = "db",
 }
 
 local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
@@ -42,12 +43,12 @@ function output.form_for(path, form)
   if not path or path == "-" then return "table" end
   local ending = path:match "%.(%w+)$"
   if not ending and path:find "^/dev/" then return "table" end
-  form = output.form_of_ending(path)
-  if not form then
+  local named = output.form_of_ending(path)
+  if not named then
     local endings = table.concat(list.sorted_keys(BY_ENDING), ", .")
     problem.input(path, nil, "the ending names no output form", "use --to, or one of ." .. endings)
   end
-  return form
+  return named --[[@as string]]
 end
 
 ---How to lay a table out on standard output.
@@ -74,6 +75,7 @@ local function emit(sink, frame, form, options, layout)
     return sink:write(require("moonstat.output.passages")[form](passages, layout))
   end
   if form == "table" then return sink:write(require "moonstat.output.table"(frame, layout)) end
+  if form == "html" then return sink:write(require("moonstat.report").of_frame(frame):html()) end
   if form == "markdown" or form == "latex" then
     return sink:write(require("moonstat.output.markup")[form](frame))
   end
@@ -96,6 +98,20 @@ function output.format(frame, form, options)
   return sink:text()
 end
 
+---Writes a file whole or not at all.
+---@param path string "-" is standard output
+---@param fill fun(sink: moonstat.Sink): true?, string
+function output.store(path, fill)
+  local function check(done, message)
+    local name = path == "-" and "standard output" or path
+    return done or problem.input(name, nil, "cannot write: " .. message)
+  end
+  io.stdout:flush()
+  local sink <close> = check(core.output(path))
+  check(fill(sink))
+  check(sink:commit())
+end
+
 ---@param frame moonstat.Frame
 ---@param path string
 ---@param options moonstat.WriteOptions?
@@ -103,16 +119,8 @@ function output.write(frame, path, options)
   problem.expect(path, "string", "the path")
   options = problem.check_options(options, OPTIONS)
   local form = output.form_for(path, options.to)
-  local function check(done, message)
-    if not done then
-      problem.input(path == "-" and "standard output" or path, nil, "cannot write: " .. message)
-    end
-    return done
-  end
-  io.stdout:flush()
-  local sink <close> = check(core.output(path))
-  check(emit(sink, frame, form, options, path == "-" and terminal_layout() or {}))
-  check(sink:commit())
+  local layout = path == "-" and terminal_layout() or {}
+  output.store(path, function(sink) return emit(sink, frame, form, options, layout) end)
 end
 
 ---What `print(frame)` shows.

@@ -1,78 +1,16 @@
 -- The table for people: aligned, with scaled units, and fitted to a width.
-local columns = require "moonstat.columns"
+local blocks_of = require "moonstat.output.cells"
 local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local text = require "moonstat.text"
-local units = require("moonstat.units").public
 
 ---@class moonstat.Layout
 ---@field width integer? of the terminal; without it nothing is cut
 ---@field colour boolean?
 ---@field most_rows integer? past this, the middle is left out
 
----One column, ready to print. Its header is cell 0.
----@class moonstat.Block
----@field cells string[]
----@field width integer
----@field numeric boolean
----@field emphasis table<string, string>
-
 local COLOURS = { good = 32, bad = 31, notable = 33 }
-local GAP, MISSING, NARROWEST_TEXT = "  ", "-", 16
-
----@param value number
----@return string
-local function plain_number(value)
-  local size = math.abs(value)
-  if math.type(value) == "integer" or (size < 1e15 and value == math.floor(value)) then
-    return core.spell(value)
-  end
-  return (size >= 1e5 and size < 1e15 and "%.1f" or "%.6g"):format(value)
-end
-
----@param frame moonstat.Frame
----@param name string
----@return moonstat.Block
-local function block_of(frame, name)
-  local column, unit = frame:column(name), (frame.meta.units or {})[name]
-  local row_units = unit == true and frame:has "unit" and frame:column "unit"
-  local cells = { [0] = text.printable(name) }
-  local width = text.width(cells[0])
-  for row = 1, #frame do
-    local value, cell = column[row], MISSING
-    if type(value) == "number" and unit then
-      local own = row_units and row_units[row] or unit
-      cell = text.printable(units.format(value, type(own) == "string" and own or nil))
-    elseif type(value) == "number" then
-      cell = plain_number(value)
-    elseif value ~= nil then
-      cell = text.printable(tostring(value))
-    end
-    cells[row], width = cell, math.max(width, text.width(cell))
-  end
-  local numeric = columns.is_numeric(column) or (frame.meta.right or {})[name] or false
-  return {
-    cells = cells,
-    width = width,
-    numeric = numeric,
-    emphasis = (frame.meta.emphasis or {})[name] or {},
-  }
-end
-
----The columns to show. Where every unit appears beside its values, `unit` itself is left out.
----@param frame moonstat.Frame
----@return moonstat.Block[]
-local function blocks_of(frame)
-  local scaled = false
-  for name, unit in pairs(frame.meta.units or {}) do
-    scaled = scaled or (unit == true and frame:has(name))
-  end
-  local blocks = {}
-  for _, name in ipairs(frame:names()) do
-    if name ~= "unit" or not scaled then blocks[#blocks + 1] = block_of(frame, name) end
-  end
-  return blocks
-end
+local GAP, NARROWEST_TEXT = "  ", 16
 
 ---Narrows the widest text first, and leaves columns out on the right only if that is not enough.
 ---Numbers are never cut.
