@@ -82,6 +82,33 @@ function chart.forest(comparison, options) return chart_of(models.forest(compari
 ---@return moonstat.Chart
 function chart.timeline(frame, options) return chart_of(models.timeline(frame, options)) end
 
+---The chart that suits measurements, a comparison or any table. Whatever of `kind`, `x`, `y` and
+---`by` the options leave open is filled in. Of several metrics it takes `time`, else the first.
+---@param frame moonstat.Frame
+---@param options moonstat.AutoOptions?
+---@return moonstat.Chart
+function chart.auto(frame, options)
+  local kind, shown, filled = require "moonstat.chart.choose"(frame, options)
+  return chart_of(models[kind](shown, filled))
+end
+
+local ENDINGS = { svg = true, pdf = true, png = true, perf = true }
+
+---Raises an error if a chart cannot be written under that name, so that it shows before any work.
+---@param path string? nil and "-" pass
+---@param kind string? of the chart, if it is known already
+function chart.check_path(path, kind)
+  problem.expect(path, "string|nil", "the path")
+  if not path or path == "-" then return end
+  local ending = (path:match "%.(%w+)$" or ""):lower()
+  if not ENDINGS[ending] then
+    local hint = "use .svg, .pdf or .png, .perf for bargraph.pl, or '-' for the terminal"
+    problem.input(path, nil, "the ending names no form of chart", hint)
+  elseif ending == "perf" and (kind or "bars") ~= "bars" then
+    problem.input(path, nil, "bargraph.pl draws only bars", "use .svg, .pdf or .png")
+  end
+end
+
 ---Samples as one line of block characters.
 ---@param samples moonstat.Samples
 ---@param width integer? the most characters; 60 by default
