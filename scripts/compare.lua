@@ -20,12 +20,14 @@ local options = moonstat.options {
   { "--noise PERCENT", "Smaller changes than this do not count (default: 1%)" },
   { "--seed N", "Seed the bootstrap (default: 1)", type = "count" },
   { "--trim N", "Drop the first and last N samples of each run", type = "count" },
+  { "--chart FILE", "Also draw the ratios, as .svg, .pdf or .png" },
   examples = {
     "moonstat compare old.txt new.txt",
     "moonstat compare main=results/main/ 'branch=results/pr-*.json' --fail-above 5% --to markdown",
     "moonstat compare samples.csv --by config --baseline gcc --overall",
   },
 }
+if options.chart then moonstat.chart.check_path(options.chart, "forest") end
 
 if not options.by and #options.files < 2 then
   moonstat.fail("a comparison needs two sides", "give a second file, or a column with --by COL")
@@ -51,6 +53,11 @@ local comparison = moonstat.compare(moonstat.measurements(options.files, reading
   quiet = shows_notes,
 })
 moonstat.output(comparison, options)
+if options.chart and #comparison:where "ratio > 0" == 0 then
+  moonstat.note "there is no chart, because no series has a ratio"
+elseif options.chart then
+  moonstat.chart.forest(comparison):write(options.chart)
+end
 
 local gate = comparison.meta.gate
 if gate and not gate.passed then

@@ -7,12 +7,14 @@ local options = moonstat.options {
   { "--define FILE", "Add the derived metrics that this Lua file returns", type = "each" },
   { "--stats NAMES", "As for summary (default: n,mean,stdev,min,max)", type = "list" },
   { "--pool", "Put the runs of all the arguments together" },
+  { "--chart FILE", "Also draw bars, as .svg, .pdf or .png, or as .perf for bargraph.pl" },
   examples = {
     "moonstat counters runs.csv",
     "moonstat counters before/ after/ --metric ipc,branch_miss_rate",
     "moonstat counters runs.csv --define my-metrics.lua",
   },
 }
+if options.chart then moonstat.chart.check_path(options.chart) end
 
 -- Each is `of` / `per` * `scale`, in one run. Clocks are in seconds.
 -- stylua: ignore
@@ -91,3 +93,26 @@ if options:form() == "table" and #result:where "multiplexed" == 0 then
   result = result:drop("multiplexed", "running")
 end
 moonstat.output(result, options)
+
+-- Metrics in different units share an axis only as ratios, so otherwise one unit is drawn.
+if options.chart then
+  local shown = options.metric and samples or counts
+  local drawing = { kind = "bars", x = "metric", log_y = not options.metric or nil }
+  if not apart then shown = shown:derive { [ARGUMENT] = moonstat.literal "all" } end
+  if #shown:distinct "metric" == 1 then
+    drawing = { kind = "bars" }
+  elseif apart then
+    local first = col(ARGUMENT):eq(counts[1][ARGUMENT])
+    shown = samples:where "statistic == nil or statistic == 'mean'"
+    shown = shown
+      :group_by(table.unpack(keys, 2))
+      :normalize("value", { baseline = first, statistic = "mean" })
+    shown = shown:derive { value = col "ratio" }
+    drawing =
+      { kind = "bars", x = "metric", baseline = 1, y_label = "relative to " .. counts[1][ARGUMENT] }
+  else
+    local units = shown:group_by("unit"):summarize("value", { "n" }):sort "-n"
+    shown, drawing.y_label = shown:where(col("unit"):eq(units[1].unit)), units[1].unit or "count"
+  end
+  moonstat.chart.auto(shown, drawing):write(options.chart)
+end

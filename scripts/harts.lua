@@ -11,11 +11,13 @@ local options = moonstat.options {
   { "--decimal-ids", "Read the id in a file's name as decimal, not hexadecimal" },
   { "--stats", "Show statistics across harts, with the load imbalance: max / mean - 1" },
   { "--dma", "Show the transfers in the DMA dumps" },
+  { "--chart FILE", "Also draw a timeline, as .svg, .pdf or .png" },
   examples = {
     "moonstat harts -i logs/hart_*_perf.json -o perf.csv --filter tstart tend",
     "moonstat harts -i logs --stats --filter cycles total_ipc",
   },
 }
+if options.chart then moonstat.chart.check_path(options.chart, "timeline") end
 local inputs = options.inputs or {}
 table.move(options.files, 1, #options.files, #inputs + 1, inputs)
 if #inputs == 0 then moonstat.fail("no dump was given", "name files or folders after -i") end
@@ -89,3 +91,10 @@ if not result then
   if options:form() == "csv" then result = result:rename { hart = "" } end
 end
 moonstat.output(result, options)
+
+if options.chart then
+  local reading = options:with { from = "snitch", table = "regions", quiet = true }
+  local ranges = wanted == "harts" and moonstat.read(files, reading) or dumps
+  ranges = ranges:drop("hart"):join(ids, "file"):sort "hart"
+  moonstat.chart.auto(ranges, { kind = "timeline" }):write(options.chart)
+end

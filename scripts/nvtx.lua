@@ -9,12 +9,14 @@ local options = moonstat.options {
   { "--batches FILE...", "CV-CUDA's benchmark.json: one for all the traces, or one for each" },
   { "--warmup N", "Cut the first and the last N batches (default: 1)", type = "count" },
   { "--stages", "Show statistics of each stage over the kept batches, in place of the tree" },
+  { "--chart FILE", "Also draw a timeline, as .svg, .pdf or .png" },
   examples = {
     "moonstat nvtx report.sqlite",
     "moonstat nvtx run_nvtx_pushpop_trace.csv --gpu run_nvtx_gpu_proj_trace.csv --to csv",
     "moonstat nvtx results/ --gpu results/ --batches results/ --warmup 2 --stages",
   },
 }
+if options.chart then moonstat.chart.check_path(options.chart, "timeline") end
 if not options.batches and (options.warmup or options.stages) then
   moonstat.fail("--warmup and --stages need --batches", "give the application's benchmark.json")
 end
@@ -77,3 +79,4 @@ local result = options.stages and stages
   or options:form() == "table" and for_people(tree)
   or tree:drop("name", "depth")
 moonstat.output(result, options)
+if options.chart then moonstat.chart.auto(ranges, { kind = "timeline" }):write(options.chart) end

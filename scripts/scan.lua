@@ -9,12 +9,14 @@ local options = moonstat.options {
   { "--speedup", "Show speed-up and efficiency against the smallest configuration" },
   { "--metric NAME", "Keep only this metric", type = "list" },
   { "--by COLS", "Keep runs apart by these too, such as file or hostname", type = "list" },
+  { "--chart FILE", "Also draw the scaling curve, as .svg, .pdf or .png" },
   examples = {
     "moonstat scan scan.json",
     "moonstat scan before.json after.json --by file --speedup",
     "moonstat scan scan.json --series --cores 0,1 --where 'streams == 4'",
   },
 }
+if options.chart then moonstat.chart.check_path(options.chart, "lines") end
 local by_run = options.series or options.cores
 if by_run and options.speedup then
   moonstat.fail "--speedup does not go with --series or --cores"
@@ -85,7 +87,18 @@ local function add_speedup(summary)
     :select(summary:names(), "speedup", "efficiency")
 end
 
-if by_run then return moonstat.output(describe_series(), options) end
+local function draw(x, keys)
+  local metric = options.metric and options.metric[1] or rows[1].metric
+  local shown = rows:where(col("metric"):eq(metric)):select(apart, keys, "value", "unit")
+  shown = shown:with_meta { parameters = shown:drop("value"):names(), units = { value = true } }
+  local drawing = { x = x, y = "value", y_label = metric, ideal = metric == "throughput" }
+  moonstat.chart.auto(shown, drawing):write(options.chart)
+end
+
+if by_run then
+  moonstat.output(describe_series(), options)
+  return options.chart and draw("sample", { "run", "device", "core", "process", "sample" })
+end
 local keys = { "streams", "threads", "metric", "device", "unit" }
 local summary = rows:group_by(apart, keys):summarize("value", STATISTICS)
 if options.speedup then
@@ -95,3 +108,4 @@ elseif #summary:where "metric == 'rss' and tostring(streams):find '%+'" > 0 then
   summary = summary:with_meta { footnote = doubt }
 end
 moonstat.output(summary, options)
+if options.chart then draw(nil, { "threads", "streams", "device" }) end

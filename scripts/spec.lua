@@ -8,12 +8,22 @@ local options = moonstat.options {
   { "--exclude NAMES", "Leave out these benchmarks", type = "list" },
   { "--mean KIND", "geometric (the default) or arithmetic", type = { "geometric", "arithmetic" } },
   { "--tune TUNE", "base (the default) or peak", type = { "base", "peak" }, default = "base" },
+  { "--chart FILE", "Also draw bars, as .svg, .pdf or .png, or as .perf for bargraph.pl" },
   examples = { "moonstat spec native.csv traced.csv --exclude gcc", "moonstat spec result.csv" },
 }
+if options.chart then moonstat.chart.check_path(options.chart) end
 local MEAN = options.mean == "arithmetic" and "mean" or "geomean"
 
 local function unnumbered(name) return (name:gsub("^%d+%.", "")) end
 local function names(frame) return table.concat(frame:column("benchmark"):values(), ", ") end
+
+local function finish(result, bars, y_label, baseline)
+  moonstat.output(result, options)
+  if not options.chart then return end
+  local drawing = { x = "benchmark", y = "value", y_label = y_label, baseline = baseline }
+  drawing.by = baseline and "metric"
+  moonstat.chart.bars(result:select("benchmark", bars):unpivot(bars), drawing):write(options.chart)
+end
 
 local paths, runs, excluded = moonstat.files(options.files, "%.csv"), {}, {}
 for index, name in ipairs(options.exclude or {}) do
@@ -58,7 +68,7 @@ if #paths == 1 then
     end
   end
   last = moonstat.frame(last, { columns = { "benchmark", "ratio", "published" } })
-  return moonstat.output(results:drop("tune", "iteration", "run"):concat(last), options)
+  return finish(results:drop("tune", "iteration", "run"):concat(last), { "ratio" }, "SPEC ratio")
 end
 
 -- A column is named by its file's stem, or where stems clash by its path.
@@ -101,4 +111,5 @@ elseif #ratios:where(~in_all) > 0 then
     "the mean leaves out what did not succeed in every file: " .. names(ratios:where(~in_all))
   )
 end
-moonstat.output(ratios:drop("(succeeded)"):concat(moonstat.frame { last }), options)
+ratios = ratios:drop("(succeeded)"):concat(moonstat.frame { last })
+finish(ratios, { table.unpack(labels, 2, #paths) }, "slowdown", 1)

@@ -18,8 +18,8 @@ function Chart:svg()
   return require "moonstat.chart.svg"(require "moonstat.chart.layout"(self.model))
 end
 
----Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf` or `.png`, or for
----bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
+---Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf` or `.png`, or
+---for bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
 ---@param path string
 function Chart:write(path)
   problem.expect(path, "string", "the path")

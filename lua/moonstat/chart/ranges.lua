@@ -3,6 +3,7 @@ local columns = require "moonstat.columns"
 local expression = require "moonstat.expression"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local samples = require "moonstat.chart.samples"
 local text = require "moonstat.text"
 local units = require("moonstat.units").public
 
@@ -30,7 +31,7 @@ local function unit_of(frame, name)
   return type(stated) == "string" and stated or select(2, units.split_header(name))
 end
 
----A hart's regions go by the simulator's time, or by cycles where it left the times at zero.
+---A hart's regions or transfers go by the simulator's time, or by cycles where the times are zero.
 ---@param frame moonstat.Frame
 ---@param options table
 ---@return moonstat.Frame
@@ -38,9 +39,13 @@ local function hart_regions(frame, options)
   local is_timed = frame:has "tend" and #frame:where(col("tend"):gt(0)) > 0
   options.start, options.finish = is_timed and "tstart" or "start", is_timed and "tend" or "end"
   options.x_label = options.x_label or is_timed and "time" or "cycles"
-  options.by, options.label = options.by or "hart", options.label or "(region)"
+  if not frame:has(options.start) then
+    problem.misuse "there is nothing to draw: all times are 0"
+  end
+  options.by, options.label = options.by or "hart", options.label or "(name)"
+  local name = frame:has "region" and col("region"):map(function(id) return "region " .. id end)
   return frame
-    :derive({ ["(region)"] = col("region"):map(function(id) return "region " .. id end) })
+    :derive({ ["(name)"] = name or expression.literal "transfer" })
     :with_meta { units = { tstart = "ns" } }
 end
 
@@ -66,12 +71,13 @@ end
 ---@param options table
 ---@return moonstat.Frame, moonstat.ChartOptions
 return function(frame, options)
-  if not options.start and frame:has "hart" and frame:has "region" then
+  if not options.start and frame:has "hart" and frame:has "tstart" then
     frame = hart_regions(frame, options)
   else
     options.start = options.start or find(frame, { "start", "begin", "ts" })
     frame = with_ends(frame, options)
   end
+  frame = samples.with_short_files(frame)
   local lanes = list.map(LANES, function(name) return find(frame, { name }) or "" end)
   options.by = options.by
     or list.filter(

@@ -98,14 +98,14 @@ end
 
 ---Makes `file` the short name of what is kept apart: the argument, where that is known. The files
 ---themselves stay as `(file)`.
----@param choice moonstat.Choice
-local function arguments_as_files(choice)
-  local frame, argument = choice.frame, choice.frame.meta.argument
-  local by_argument = argument and frame:has(argument) and not named_columns(choice.options).file
-  local source = by_argument and argument or "file"
-  if not frame:has(source) or frame:column(source).type ~= "text" then return end
+---@param frame moonstat.Frame
+---@param argument string? the column of the arguments
+---@return moonstat.Frame
+function samples.with_short_files(frame, argument)
+  local source = argument and frame:has(argument) and argument or "file"
+  if not frame:has(source) or frame:column(source).type ~= "text" then return frame end
   local skipped = common_folder(columns.distinct(frame:column(source)))
-  choice.frame = frame:derive {
+  return frame:derive {
     file = col(source):map(function(path) return path:sub(skipped + 1) end),
     ["(file)"] = frames.padded(frame, { "file" }):column "file",
   }
@@ -151,8 +151,9 @@ end
 ---@param choice moonstat.Choice
 function samples.select(choice)
   resolve_names(choice)
-  arguments_as_files(choice)
-  local frame = choice.frame
+  local argument = not named_columns(choice.options).file and choice.frame.meta.argument or nil
+  local frame = samples.with_short_files(choice.frame, argument)
+  choice.frame = frame
   local file = { frame:has "file" and "file" or nil }
   if frame.meta.table == "measurements" and frame:has "metric" and frame:has "value" then
     pick_metric(choice)

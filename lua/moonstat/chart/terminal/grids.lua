@@ -38,7 +38,8 @@ function draw.histogram(page, model)
     function(series) return merged(series.y, page.width - 14) end
   )
   local columns = #panels[1]
-  local reach = columns * ((bins - 1) // (page.width - 14) + 1) / bins -- the last may be short of bins
+  -- The last column may be short of bins, and so reach past the last edge.
+  local reach = columns * ((bins - 1) // (page.width - 14) + 1) / bins
   local first, last = model.edges[1], model.edges[bins + 1]
   across:cover {
     first,
