@@ -20,9 +20,7 @@ LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesyste
 
 CORE_SOURCES := $(wildcard core/*/*.c)
 C_FILES := core/main.c $(CORE_SOURCES) $(wildcard core/*/*.h)
-# A file named core.lua only declares the types of bindings.
-BUNDLED := $(sort $(filter-out %/core.lua scripts/examples/%, \
-  $(shell find lua plugins scripts -name '*.lua')))
+BUNDLED := $(sort $(filter-out scripts/examples/%,$(shell find lua plugins scripts -name '*.lua')))
 LUA_FOLDERS := core docs lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))

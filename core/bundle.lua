@@ -8,22 +8,47 @@ local function module_name(path)
   return path:find "^lua/" and name or "moonstat." .. name
 end
 
-local modules = {}
-for index = 2, #arg do
-  modules[#modules + 1] = { name = module_name(arg[index]), path = arg[index] }
+---@param path string
+---@return string
+local function content_of(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
 end
+
+---What moonstat.repl.reference needs of a file. Other lines are emptied, so that numbers hold.
+---@param path string
+---@return string
+local function annotations_of(path)
+  local function kept(line) return line:match "^%-%-%-.*" or line:match "^function [%w_:]+" or "" end
+  return (content_of(path):gsub("[^\n]+", kept))
+end
+
+local modules, annotations = {}, {}
+for _, path in ipairs { table.unpack(arg, 2) } do
+  if path:find "^lua/" then
+    annotations[#annotations + 1] = ("[%q] = %q,"):format(path, annotations_of(path))
+  end
+  -- A file named core.lua only declares the types of bindings.
+  if not path:find "/core%.lua$" then
+    modules[#modules + 1] = { name = module_name(path), label = path, code = content_of(path) }
+  end
+end
+modules[#modules + 1] = {
+  name = "moonstat.annotations",
+  label = "annotations",
+  code = "return {" .. table.concat(annotations) .. "}",
+}
 -- Compiling argparse at each start would take longer than a small job does.
 modules[#modules + 1] = {
   name = "moonstat.argparse",
-  path = assert(package.searchpath("argparse", package.path)),
+  code = content_of(assert(package.searchpath("argparse", package.path))),
   label = "argparse.lua",
 }
 
 local arrays, entries = { '#include "bind/bind.h"' }, {}
 for index, module in ipairs(modules) do
-  local file <close> = assert(io.open(module.path, "rb"))
   -- moonstat.problem tells bundled code from the user's by this prefix.
-  local chunk = assert(load(file:read "a", "@[moonstat] " .. (module.label or module.path)))
+  local chunk = assert(load(module.code, "@[moonstat] " .. module.label))
   local bytes = string.dump(chunk):gsub(".", function(byte) return byte:byte() .. "," end)
   arrays[#arrays + 1] = ("static const unsigned char code_%d[] = {%s};"):format(index, bytes)
   entries[#entries + 1] = ('{"%s", code_%d, sizeof code_%d},'):format(module.name, index, index)

@@ -25,6 +25,7 @@ void ms_bind_reader(lua_State *L);
 void ms_bind_output(lua_State *L);
 void ms_bind_canvas(lua_State *L);
 void ms_bind_editor(lua_State *L);
+void ms_bind_interrupt(lua_State *L);
 void ms_bind_system(lua_State *L);
 
 /* Makes `moonstat.core` and every bundled Lua module available to `require`. */

@@ -1,6 +1,8 @@
 /* The module's entry points, and the helpers of bind.h that belong to no one type. */
 #include "bind/bind.h"
 
+#include "base/interrupt.h"
+
 #define BUFFER_TYPE "moonstat.buffer"
 
 void ms_register_type(lua_State *L, const char *name, const luaL_Reg *methods,
@@ -24,7 +26,7 @@ void *ms_push_zeroed(lua_State *L, const char *type, size_t size, int values) {
 
 void ms_check_allocation(lua_State *L, bool allocated, size_t bytes) {
     if (!allocated) {
-        lua_pushliteral(L, "not enough memory");
+        lua_pushstring(L, ms_interrupted() ? "interrupted" : "not enough memory");
         lua_error(L);
     }
     size_t kilobytes = bytes >> 10;
@@ -114,6 +116,7 @@ static int open_core(lua_State *L) {
     ms_bind_output(L);
     ms_bind_canvas(L);
     ms_bind_editor(L);
+    ms_bind_interrupt(L);
     ms_bind_system(L);
     lua_pushcfunction(L, compile);
     lua_setfield(L, -2, "compile");

@@ -1,5 +1,6 @@
 #include "frame/aggregate.h"
 
+#include "base/interrupt.h"
 #include "base/threads.h"
 #include "stats/describe.h"
 
@@ -168,6 +169,7 @@ static void describe_groups(void *context, size_t task) {
     aggregation *job = context;
     size_t first = task * job->groups_per_task;
     for (size_t i = first; i < first + job->groups_per_task && i < job->groups->count; i++) {
+        if (ms_interrupted()) return;
         describe_group(job, i);
     }
 }
@@ -229,7 +231,7 @@ static bool fill_outputs(aggregation *job) {
     ms_parallel_for(job->part_count, threads, scatter_part, job);
     job->groups_per_task = job->groups->count / (threads * TASKS_PER_THREAD) + 1;
     ms_parallel_for(job->groups->count / job->groups_per_task + 1, threads, describe_groups, job);
-    return true;
+    return !ms_interrupted();
 }
 
 bool ms_aggregate(ms_column *const *outs, const ms_statistic *statistics, size_t statistic_count,

@@ -1,5 +1,7 @@
 #include "frame/group.h"
 
+#include "base/interrupt.h"
+
 /* Numbers 64-bit keys in the order of their arrival. Keys known to be small index an array;
  * others go through a hash table. */
 typedef struct {
@@ -25,7 +27,8 @@ static inline uint32_t *find_slot(const numbering *numbers, uint64_t key) {
 static bool rehash(numbering *numbers, unsigned bits) {
     uint64_t *keys = ms_reallocate(numbers->keys, (size_t)1 << (bits - 1), sizeof *keys);
     if (keys) numbers->keys = keys;
-    uint32_t *slots = keys ? ms_allocate_zeroed((size_t)1 << bits, sizeof *slots) : NULL;
+    bool goes_on = keys && !ms_interrupted();
+    uint32_t *slots = goes_on ? ms_allocate_zeroed((size_t)1 << bits, sizeof *slots) : NULL;
     if (!slots) {
         numbers->failed = true;
         return false;
@@ -133,7 +136,9 @@ bool ms_group(ms_rows *ids, ms_rows *firsts, const ms_column *const *keys, size_
     if (!ms_rows_allocate(ids, length)) return false;
     if (length == 0) return ms_rows_allocate(firsts, 0);
     size_t count = 1; /* while there is one group, the ids are not read */
-    for (size_t i = 0; i < key_count && count > 0; i++) count = refine_by(ids, count, keys[i]);
+    for (size_t i = 0; i < key_count && count > 0; i++) {
+        count = ms_interrupted() ? 0 : refine_by(ids, count, keys[i]);
+    }
     if (count == 0 || !ms_rows_allocate(firsts, count)) return false;
     if (count == 1) memset(ids->items, 0, length * sizeof *ids->items);
     for (uint32_t row = 0, found = 0; found < count; row++) {

@@ -1,5 +1,7 @@
 #include "frame/sort.h"
 
+#include "base/interrupt.h"
+
 #include <stdlib.h>
 
 enum { DIGIT_BITS = 11, DIGIT_COUNT = 1 << DIGIT_BITS };
@@ -13,6 +15,7 @@ typedef struct {
 } ranked_row;
 
 static int compare_codes(const void *left, const void *right, void *dictionary) {
+    if (ms_interrupted()) return 0; /* qsort cannot be left, but it can be hurried */
     return ms_text_compare(ms_dictionary_text(dictionary, *(const uint32_t *)left),
                            ms_dictionary_text(dictionary, *(const uint32_t *)right));
 }
@@ -49,12 +52,14 @@ static uint64_t rank_of(const ms_column *column, const uint32_t *string_ranks, u
     return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
 }
 
-/* Sorts by the least significant digit first, and returns whichever array ends up sorted. */
+/* Sorts by the least significant digit first, and returns whichever array ends up sorted;
+ * NULL if it is interrupted. */
 static ranked_row *radix_sort(ranked_row *items, ranked_row *spare, size_t count) {
     uint64_t varying = 0;
     for (size_t i = 0; i < count; i++) varying |= items[i].rank ^ items[0].rank;
     for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
         if ((varying >> shift) % DIGIT_COUNT == 0) continue;
+        if (ms_interrupted()) return NULL;
         uint32_t starts[DIGIT_COUNT + 1] = {0};
         for (size_t i = 0; i < count; i++) starts[(items[i].rank >> shift) % DIGIT_COUNT + 1]++;
         for (size_t digit = 1; digit < DIGIT_COUNT; digit++) starts[digit] += starts[digit - 1];
@@ -72,8 +77,8 @@ bool ms_sort(ms_rows *rows, const ms_column *key, bool descending) {
     if (key->type == MS_EMPTY || rows->length < 2) return true;
     uint32_t *string_ranks = key->type == MS_TEXT ? rank_strings(key) : NULL;
     ranked_row *items = ms_allocate_zeroed(rows->length, 2 * sizeof *items);
-    bool allocated = items && (string_ranks || key->type != MS_TEXT);
-    if (allocated) {
+    bool done = items && (string_ranks || key->type != MS_TEXT) && !ms_interrupted();
+    if (done) {
         size_t present = 0;
         size_t missing = 0;
         for (size_t i = 0; i < rows->length; i++) {
@@ -87,9 +92,10 @@ bool ms_sort(ms_rows *rows, const ms_column *key, bool descending) {
         }
         memmove(rows->items + present, rows->items, missing * sizeof *rows->items);
         const ranked_row *sorted = radix_sort(items, items + rows->length, present);
-        for (size_t i = 0; i < present; i++) rows->items[i] = sorted[i].row;
+        done = sorted != NULL;
+        for (size_t i = 0; done && i < present; i++) rows->items[i] = sorted[i].row;
     }
     ms_free(items);
     ms_free(string_ranks);
-    return allocated;
+    return done;
 }

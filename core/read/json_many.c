@@ -1,5 +1,6 @@
 #include "read/json_many.h"
 
+#include "base/interrupt.h"
 #include "base/threads.h"
 
 /* Past this, a file keeps all cores busy by itself. */
@@ -79,6 +80,7 @@ static void read_file(void *context, size_t slot) {
 static bool commit_file(void *context, size_t slot) {
     many *self = context;
     file_job *job = &self->jobs[slot];
+    if (ms_interrupted()) return ms_batch_fail(self->result, NULL, "interrupted");
     self->counts[job->file] = job->sound ? (uint32_t)job->batch.row_count : MS_NOT_READ;
     return !job->sound || ms_batch_append(self->result, &job->batch);
 }

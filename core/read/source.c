@@ -1,5 +1,6 @@
 #include "read/source.h"
 
+#include "base/interrupt.h"
 #include "read/decode.h"
 
 #include <errno.h>
@@ -72,6 +73,7 @@ static bool receive(ms_source *source, char *bytes, size_t capacity, size_t *cou
         return true;
     }
     for (;;) {
+        if (!ms_wait_for_input(source->descriptor)) return ms_fail(error, "interrupted");
         ssize_t result = read(source->descriptor, bytes, capacity);
         *count = (size_t)result;
         if (result >= 0) return true;
@@ -105,6 +107,7 @@ static bool produce_from_pipe(ms_stream *stream, char *bytes, size_t capacity, s
 
 bool ms_extent_read(ms_extent extent, char *bytes, size_t *count, ms_error *error) {
     for (*count = 0; extent.offset + *count < extent.end;) {
+        if (ms_interrupted()) return ms_fail(error, "interrupted");
         uint64_t offset = extent.offset + *count;
         ssize_t result =
             pread(extent.descriptor, bytes + *count, extent.end - offset, (off_t)offset);

@@ -1,6 +1,14 @@
 #include "read/sql.h"
 
+#include "base/interrupt.h"
+
 enum { BLOCK_SIZE = 1 << 20, BUSY_MILLISECONDS = 5000, WRITE_VERSION_OFFSET = 18 };
+enum { STEPS_BETWEEN_LOOKS = 10000 };
+
+static int should_stop(void *context) {
+    (void)context;
+    return ms_interrupted();
+}
 
 static bool fail_sql(const ms_sql *sql, ms_error *error) {
     return ms_fail(error, "SQLite: %s", sqlite3_errmsg(sql->database));
@@ -45,6 +53,7 @@ bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error) {
     sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is no string */
     sqlite3_limit(sql->database, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_busy_timeout(sql->database, BUSY_MILLISECONDS);
+    sqlite3_progress_handler(sql->database, STEPS_BETWEEN_LOOKS, should_stop, NULL);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "stats/compare.h"
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "stats/describe.h"
@@ -85,7 +86,7 @@ static void compare_some(void *context, size_t thread) {
     for (size_t i; (i = atomic_fetch_add(&self->next, 1)) < self->count;) {
         ms_pair *pair = &self->pairs[i];
         size_t bytes = (pair->base.sample.count + pair->candidate.sample.count) * sizeof(double);
-        if (!ms_buffer_reserve(&scratch, bytes) ||
+        if (ms_interrupted() || !ms_buffer_reserve(&scratch, bytes) ||
             !compare_pair(pair, &bootstrap, (double *)scratch.bytes)) {
             atomic_store(&self->failed, true);
             break;

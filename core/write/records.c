@@ -1,6 +1,7 @@
 #include "write/records.h"
 
 #include "base/decimal.h"
+#include "base/interrupt.h"
 #include "base/threads.h"
 
 #include <csv.h>
@@ -134,6 +135,10 @@ static void format_rows(void *context, size_t slot) {
 static bool flush(void *context, size_t slot) {
     writer *self = context;
     ms_buffer *text = &self->jobs[slot].text;
+    if (ms_interrupted()) {
+        self->failed = true;
+        return ms_fail(self->error, "interrupted");
+    }
     self->failed = text->failed ? !ms_fail_memory(self->error)
                                 : !ms_output_write(self->output, ms_buffer_text(text), self->error);
     text->length = 0;

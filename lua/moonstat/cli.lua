@@ -18,6 +18,7 @@ Commands:
 %s
 
 'moonstat COMMAND --help' explains one; 'moonstat --version' gives the version.
+On a terminal, plain 'moonstat' starts the REPL.
 
 Examples:
    perf stat -o perf.txt ./program && moonstat read perf.txt
@@ -122,7 +123,8 @@ end
 ---@return integer status
 local function run(words)
   if words[1] == "help" then words = { words[2] or "--help", words[2] and "--help" } end
-  local name = table.remove(words, 1)
+  local on_terminal = core.terminal_width(0) and core.terminal_width(1)
+  local name = table.remove(words, 1) or on_terminal and "repl"
   if name == "--version" then
     print("moonstat " .. require("moonstat").version)
   elseif name == "--help" or name == "-h" then

@@ -1,0 +1,16 @@
+/* A request to stop, which long work looks at now and then. Work that stops fails as it would for
+ * lack of memory. Only the REPL makes such requests; elsewhere Ctrl-C ends the process. */
+#ifndef MS_BASE_INTERRUPT_H
+#define MS_BASE_INTERRUPT_H
+
+#include <stdbool.h>
+
+/* Safe in a signal handler. */
+void ms_set_interrupted(bool interrupted);
+
+bool ms_interrupted(void);
+
+/* Waits until a read would not block. False if it is interrupted first. */
+bool ms_wait_for_input(int descriptor);
+
+#endif
