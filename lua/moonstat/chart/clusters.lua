@@ -119,7 +119,7 @@ function clusters.bars(model)
   for _, bar in ipairs(errors) do -- after the bars, lest the next of a stack cover them
     scene:path(bar.lines, list.merge(Scene.INK_LINE, { tooltip = bar.tooltip }))
   end
-  if extent.low < 0 and model.baseline ~= 0 then chart.stage:draw_baseline(extent, 0) end
+  if extent.low < 0 then scene:path({ chart.stage:line_at(0) }, Scene.INK_LINE) end
   chart.stage:draw_baseline(extent, model.baseline)
   return scene
 end

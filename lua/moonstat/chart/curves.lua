@@ -14,13 +14,13 @@ local MOST_MARKERS = 40
 local function name_of(series) return series.name and series.name .. ", " or "" end
 
 ---@param stage moonstat.Stage
----@param points number[]
+---@param lines number[][]
 ---@param series moonstat.ChartSeries
 ---@param look moonstat.Look
-local function draw_line(stage, points, series, look)
+local function draw_line(stage, lines, series, look)
   local style = { stroke = look.colour, dashes = look.dashes, tooltip = series.name }
-  style.thickness = (series.is_ideal or #points > 2000) and 1.25 or 1.75
-  stage.scene:path({ points }, style)
+  style.thickness = (series.is_ideal or #lines[1] > 2000) and 1.25 or 1.75
+  stage.scene:path(lines, style)
 end
 
 ---@param model moonstat.ChartModel
@@ -80,12 +80,12 @@ end
 ---@param series moonstat.ChartSeries
 ---@param look moonstat.Look
 local function draw_series(model, stage, series, look)
-  if series.is_ideal then return draw_line(stage, trace_ideal(stage, series), series, look) end
+  if series.is_ideal then return draw_line(stage, { trace_ideal(stage, series) }, series, look) end
   local points = {}
   for index, x in ipairs(series.x) do
     points[2 * index - 1], points[2 * index] = stage:x(x), stage:y(series.y[index])
   end
-  draw_line(stage, points, series, look)
+  draw_line(stage, { points }, series, look)
   for index, x in ipairs(look.marker and series.x or {}) do
     local tooltip = ("%s%s %s: %s"):format(
       name_of(series),
@@ -122,6 +122,35 @@ end
 
 ---Several series are laid over each other, pale and outlined, so that none is hidden.
 ---@param model moonstat.ChartModel
+---@param stage moonstat.Stage
+---@param series moonstat.ChartSeries
+---@param look moonstat.Look
+local function draw_bins(model, stage, series, look)
+  local edges, outlines = model.edges or {}, {}
+  for bin, count in ipairs(series.y) do
+    local left, right, top = stage:x(edges[bin]), stage:x(edges[bin + 1]), stage:y(count)
+    if count > 0 then
+      if (series.y[bin - 1] or 0) == 0 then table.insert(outlines, { left, stage.bottom }) end
+      list.extend(outlines[#outlines], { left, top, right, top })
+      if (series.y[bin + 1] or 0) == 0 then
+        list.extend(outlines[#outlines], { right, stage.bottom })
+      end
+      local tooltip = ("%s%s to %s: %s"):format(
+        name_of(series),
+        ticks.describe(model.x, edges[bin]),
+        ticks.describe(model.x, edges[bin + 1]),
+        text.count(count, "sample")
+      )
+      local style = { fill = look.colour, opacity = #model.series > 1 and 0.2 or 0.6 }
+      style.tooltip = tooltip
+      local gap = math.min(0.5, (right - left) / 8)
+      stage.scene:rect(left + gap, top, right - gap, stage.bottom, style)
+    end
+  end
+  draw_line(stage, outlines, series, look)
+end
+
+---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.histogram(model)
   local across, up = ticks.extent(model.x), ticks.extent(model.y, { whole = true })
@@ -136,24 +165,7 @@ function curves.histogram(model)
   end
   local stage = Stage.new(model, { x = across, y = up, legend = entries })
   for place, series in ipairs(model.series) do
-    local look, outline = entries[place].look, { stage:x(edges[1]), stage.bottom }
-    for bin, count in ipairs(series.y) do
-      local left, right, top = stage:x(edges[bin]), stage:x(edges[bin + 1]), stage:y(count)
-      list.extend(outline, { left, top, right, top })
-      if count > 0 then
-        local tooltip = ("%s%s to %s: %s"):format(
-          name_of(series),
-          ticks.describe(model.x, edges[bin]),
-          ticks.describe(model.x, edges[bin + 1]),
-          text.count(count, "sample")
-        )
-        local style = { fill = look.colour, opacity = #entries > 1 and 0.2 or 0.6 }
-        style.tooltip = tooltip
-        stage.scene:rect(left, top, right, stage.bottom, style)
-      end
-    end
-    list.extend(outline, { stage:x(edges[#edges]), stage.bottom })
-    draw_line(stage, outline, series, look)
+    draw_bins(model, stage, series, entries[place].look)
   end
   return stage.scene
 end
@@ -178,7 +190,7 @@ function curves.cdf(model)
     local range = ticks.describe(model.x, series.x[1])
       .. " to "
       .. ticks.describe(model.x, series.x[#series.x])
-    draw_line(stage, steps, { name = name_of(series) .. range }, entries[place].look)
+    draw_line(stage, { steps }, { name = name_of(series) .. range }, entries[place].look)
   end
   return stage.scene
 end

@@ -1,4 +1,5 @@
 -- A forest plot: a row for each ratio, with its interval. Shape tells the verdict as colour does.
+local Scene = require "moonstat.chart.scene"
 local Stage = require "moonstat.chart.stage"
 local list = require "moonstat.list"
 local palette = require "moonstat.chart.palette"
@@ -63,6 +64,12 @@ return function(model)
       function(verdict) return { name = verdict, look = LOOKS[verdict], sample = "marker" } end
     ),
   })
+  local guides = {} -- lead the eye from a name to its mark
+  for row = 1, #entries do
+    local y = (stage.edges[row] + stage.edges[row + 1]) / 2
+    guides[row] = { stage.left, y, stage.right, y }
+  end
+  stage.scene:path(guides, list.merge(Scene.GRID, { thickness = 0.5 }))
   stage:draw_baseline(extent, model.baseline)
   for row, entry in ipairs(entries) do
     local look = LOOKS[entry.verdict] or LOOKS.inconclusive

@@ -8,6 +8,9 @@ local typeset = require "moonstat.chart.typeset"
 
 local SCALE_HEIGHT, SCALE_WIDTH, SCALE_STEPS, GAP = 180, 14, 60, 14
 
+---Over more than this ratio, even steps of colour would leave most cells alike.
+local WIDE_RANGE = 100
+
 ---@param stage moonstat.Stage
 ---@param ruler moonstat.Ruler
 ---@param title string[]
@@ -69,6 +72,9 @@ return function(model)
     for _, value in pairs(row) do
       extent:include(value)
     end
+  end
+  if extent.low > 0 and extent.high / extent.low > WIDE_RANGE then
+    extent.axis = list.merge(model.value, { log = true })
   end
   local ruler = ticks.ruler(extent, SCALE_HEIGHT, false)
   local title = typeset.wrap(typeset.clean(ruler.title), SCALE_HEIGHT)

@@ -18,7 +18,7 @@ local col = expression.column
 
 ---@class moonstat.ChartOptions
 ---@field x string|string[]? The column across; categories may be made of several.
----@field y string? The column of values; for a heat map, that of its rows.
+---@field y string|string[]? The column of values; for a heat map, those of its rows.
 ---@field by string|string[]? The columns that tell series apart.
 ---@field low string? With `high`, the columns of an error bar or a band.
 ---@field high string?
@@ -28,7 +28,7 @@ local col = expression.column
 ---@field label string?
 ---@field depth string?
 ---@field stacked boolean? Stacks bars.
----@field baseline number? Draws a line at this value.
+---@field baseline number? Draws a line at this value, in the unit of `y`.
 ---@field ideal boolean? Adds to lines one that is proportional to `x`, through the first point.
 ---@field bins integer? Of a histogram.
 ---@field log_x boolean?
@@ -42,13 +42,14 @@ local col = expression.column
 local NAMES = "string|table"
 -- stylua: ignore
 local OPTIONS = {
-  x = NAMES, y = "string", by = NAMES, low = "string", high = "string", value = "string",
+  x = NAMES, y = NAMES, by = NAMES, low = "string", high = "string", value = "string",
   start = "string", finish = "string", label = "string", depth = "string", stacked = "boolean",
   baseline = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
   title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
 }
 
 local MOST_POINTS, MOST_STEPS, MOST_RANGES = 200, 500, 20000
+local LARGEST_SIZE = 100000
 
 ---@class moonstat.Axis
 ---@field label string
@@ -117,6 +118,15 @@ local function start(kind, data, options, required)
       problem.misuse(("a chart of kind '%s' needs the option '%s'"):format(kind, name))
     end
   end
+  if (options.low == nil) ~= (options.high == nil) then
+    problem.misuse "the options 'low' and 'high' go together"
+  end
+  for _, name in ipairs { "width", "height" } do
+    local size = options[name] or 1
+    if size ~= size or size < 1 or size > LARGEST_SIZE then
+      problem.misuse(("the %s should be from 1 to 100,000 pixels"):format(name))
+    end
+  end
   local model =
     { kind = kind, title = options.title, width = options.width, height = options.height }
   return { frame = data, options = options, model = model }
@@ -138,6 +148,30 @@ local function describe_column(frame, name)
   return #metrics == 1 and metrics[1] or label, all[1] and all[1].unit
 end
 
+---@param plot moonstat.Plot
+---@param option string
+---@param unit string? that of the axis
+---@return moonstat.Column
+local function numbers_of(plot, option, unit)
+  local name = (plot.options --[[@as table]])[option]
+  local column, _, own_unit = plot.frame:column(name), describe_column(plot.frame, name)
+  if not columns.is_numeric(column) then
+    local message = "option '%s' needs numbers, but column '%s' holds %s"
+    problem.misuse(message:format(option, name, columns.kind(column)))
+  end
+  if unit and own_unit and units.public.convert(1, own_unit) ~= units.public.convert(1, unit) then
+    problem.misuse(("column '%s' is in %s, but its axis is in %s"):format(name, own_unit, unit))
+  end
+  return column
+end
+
+---@param times moonstat.Column
+---@return number? # the least finite one, exact if they are integers
+local function earliest(times)
+  local known = frames.new({ "time" }, { time = times }, #times):where(col("time"):gt(-math.huge))
+  return known:sort("time"):column("time")[1]
+end
+
 ---Puts a numeric column in its base unit, as the column `key`, and makes its axis. Rows that cannot
 ---be placed on the axis are left out, and counted in a note if they have a value.
 ---@param plot moonstat.Plot
@@ -149,22 +183,19 @@ local function measure(plot, key, companions)
   problem.expect(options[key], "string", ("option '%s'"):format(key))
   local label, unit = describe_column(frame, options[key])
   local scale, cells = units.scale(unit or ""), {}
+  -- Timestamps would lose their last digits in seconds, so a timeline's origin goes first.
+  local origin = key == "start" and earliest(numbers_of(plot, key)) or 0
   for _, option in ipairs(list.union({ key }, companions)) do
-    local column = options[option] and frame:column(options[option])
-    if column and not columns.is_numeric(column) then
-      problem.misuse(
-        ("option '%s' needs numbers, but column '%s' holds %s"):format(
-          option,
-          options[option],
-          columns.kind(column)
-        )
-      )
-    end
-    if column then
-      column = core.arithmetic("*", columns.finite(column), columns.scalar(scale.factor), #column)
+    if options[option] then
+      local column =
+        core.arithmetic("-", numbers_of(plot, option, unit), columns.scalar(origin), #frame)
+      column = core.arithmetic("*", columns.finite(column), columns.scalar(scale.factor), #frame)
       cells["(" .. option .. ")"] =
-        core.arithmetic("shift", column, columns.scalar(scale.places), #column)
+        core.arithmetic("shift", column, columns.scalar(scale.places), #frame)
     end
+  end
+  if key == "y" and options.baseline then
+    plot.model.baseline = units.public.convert(options.baseline, unit or "")
   end
   local log, value = options["log_" .. key], col("(" .. key .. ")")
   plot.frame = frames.with(frame, cells):where(log and value:gt(0) or value)
@@ -270,7 +301,7 @@ function models.bars(frame, options)
   local model = plot.model
   model.categories, model.x = categorise(plot, "x"), category_axis(plot, "x")
   model.y = measure(plot, "y", { "low", "high" })
-  model.stacked, model.baseline = options.stacked, options.baseline
+  model.stacked = options.stacked
   local places = places_of(model.categories)
   return by_series(plot, function(part)
     local series = means_of(part, function(category) return places[category] end)
@@ -285,7 +316,6 @@ end
 function models.lines(frame, options)
   local plot = start("lines", frame, options, { "x", "y" })
   plot.model.x, plot.model.y = measure(plot, "x"), measure(plot, "y", { "low", "high" })
-  plot.model.baseline = options.baseline
   local model = by_series(plot, function(part)
     return means_of(part:sort "(x)", function(_, number) return number end)
   end)
@@ -321,7 +351,7 @@ function models.box(frame, options)
   local plot = start("box", frame, options, { "y" })
   local model = plot.model
   model.categories, model.x = categorise(plot, "x"), category_axis(plot, "x")
-  model.y, model.baseline = measure(plot, "y"), options.baseline
+  model.y = measure(plot, "y")
   local places = places_of(model.categories)
   return by_series(plot, function(part)
     local boxes = {}
@@ -330,6 +360,10 @@ function models.box(frame, options)
       local found = stats.public.describe(sorted, { "p25", "median", "p75" })
       local low, high = core.fences(sorted, 1.5)
       local inside = samples:where(y:ge(low) & y:le(high)):column "(y)"
+      local points = {} -- outliers are thinned apart, lest the bulk crowd them out
+      for _, zone in ipairs { y:lt(low), y:ge(low) & y:le(high), y:gt(high) } do
+        list.extend(points, (thinned(samples:where(zone):column "(y)", MOST_POINTS)))
+      end
       boxes[places[keys["(x)"]]] = {
         n = #sorted,
         low = inside[1],
@@ -337,7 +371,7 @@ function models.box(frame, options)
         median = found.median,
         q3 = found.p75,
         high = inside[#inside],
-        points = thinned(sorted, MOST_POINTS),
+        points = points,
       }
     end
     return { boxes = boxes }
@@ -354,7 +388,8 @@ function models.histogram(data, options)
   model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
   plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
   local range = stats.public.describe(plot.frame:column "(x)", { "min", "max" })
-  local bins = plot.options.bins or math.min(math.ceil(2 * (#plot.frame) ^ (1 / 3)), 60) -- Rice's rule
+  local by_rice_rule = math.ceil(2 * (#plot.frame) ^ (1 / 3))
+  local bins = plot.options.bins or math.min(by_rice_rule, 60)
   if bins < 1 or bins > 10000 then
     problem.misuse "the number of bins should be from 1 to 10,000"
   end
@@ -463,8 +498,13 @@ function models.timeline(frame, options)
   local model, axis = plot.model, measure(plot, "start", { "finish" })
   model.x = { label = options.x_label or "time", unit = axis.unit }
   model.y = { label = options.y_label or "" }
-  local origin = stats.public.min(plot.frame:column "(start)")
+  local started = #plot.frame
   plot.frame = plot.frame:where(col "(finish)")
+  if #plot.frame == 0 then problem.misuse "there is nothing to draw: no range has an end" end
+  if #plot.frame < started then
+    local unfinished = text.count(started - #plot.frame, "range")
+    diagnostics.note(("the chart leaves out %s with no end"):format(unfinished))
+  end
   if #plot.frame > MOST_RANGES then
     diagnostics.note(
       ("the chart shows the longest %s of %s"):format(
@@ -490,8 +530,8 @@ function models.timeline(frame, options)
     model.ranges[number] = {
       lane = lane,
       depth = depth,
-      start = row["(start)"] - origin,
-      finish = row["(finish)"] - origin,
+      start = row["(start)"],
+      finish = row["(finish)"],
       label = tostring(row[options.label] or ""),
     }
   end

@@ -200,7 +200,7 @@ local function build(model, plan, height)
   if plan.rows then
     self:draw_rows(plan.rows, height, plan.least_height or 0, math.max(width * 0.45, 120))
   else
-    self:draw_side_ticks(plan.y, height or AREA_HEIGHT)
+    self:draw_side_ticks(plan.y, height or math.min(AREA_HEIGHT, width * 0.6))
   end
   local aside = (plan.aside or 0) + MARGIN
   self.right = math.max(width - aside, self.left + LEAST_WIDTH)
@@ -241,13 +241,19 @@ function Stage.new(model, plan)
   return self
 end
 
----Draws a line of reference at a value: on the vertical axis if that is numeric.
+---The line across the area at a value: of the vertical axis if that is numeric.
+---@param value number
+---@return number[]
+function Stage:line_at(value)
+  if self.up then return { self.left, self:y(value), self.right, self:y(value) } end
+  return { self:x(value), self.top, self:x(value), self.bottom }
+end
+
 ---@param extent moonstat.Extent
 ---@param value number?
 function Stage:draw_baseline(extent, value)
   if not value or not extent:admits(value) then return end
-  local line = self.up and { self.left, self:y(value), self.right, self:y(value) }
-    or { self:x(value), self.top, self:x(value), self.bottom }
+  local line = self:line_at(value)
   local tooltip = "baseline: " .. ticks.describe(extent.axis, value)
   self.scene:path({ line }, list.merge(Scene.INK_LINE, { dashes = { 4, 3 }, tooltip = tooltip }))
 end

@@ -54,14 +54,18 @@ local BINARY = { [0] = "", "Ki", "Mi", "Gi", "Ti", "Pi" }
 ---@return boolean
 local function is_bytes(unit) return unit == "B" or unit == "B/s" end
 
+---Whether a prefix goes with the unit. With any other, it follows each number: 1.5M.
+---@param unit string
+---@return boolean
+local function takes_prefix(unit) return unit == "s" or unit == "Hz" or is_bytes(unit) end
+
 ---@param size number
 ---@param unit string?
 ---@return number factor, string prefix
 local function prefix_for(size, unit)
-  local is_rate = unit and (unit:find "/s$" or unit == "Hz")
   local prefixes = unit == "s" and SMALL
     or is_bytes(unit) and BINARY
-    or (is_rate or size >= 1e6) and DECIMAL
+    or (unit == "Hz" or size >= 1e5) and DECIMAL
   if not prefixes or size == 0 or size >= 1e18 then return 1, "" end
   local step = is_bytes(unit) and 1024 or 1000
   local power = math.min(math.max(math.floor(math.log(size, step) + 1e-9), -4), 5)
@@ -121,9 +125,8 @@ local function linear(extent, low, high, count)
     first, last = math.floor(first + 1e-9), math.ceil(last - 1e-9)
     low, high = math.min(low, first * step * factor), math.max(high, last * step * factor)
   end
-  -- A prefix goes with the unit if that takes one, and otherwise with each number.
   local unit = axis.unit or ""
-  local is_joined = unit == "s" or unit == "Hz" or is_bytes(unit)
+  local is_joined = takes_prefix(unit)
   local ruler = { low = low, high = high, log = axis.log, ticks = {}, title = axis.label }
   if unit ~= "" then
     ruler.title = ("%s (%s%s)"):format(axis.label, is_joined and prefix or "", unit)
@@ -162,25 +165,24 @@ end
 ---@return moonstat.Ruler
 local function logarithmic(extent, low, high, count)
   local axis, unit = extent.axis, extent.axis.unit or ""
-  local is_binary = (extent.binary or is_bytes(unit)) and low > 0.5 and high < 2 ^ 60
+  local is_binary = (extent.binary and not takes_prefix(unit) or is_bytes(unit))
+    and low > 0.5
+    and high < 2 ^ 60
   local base = is_binary and 2 or 10
   local values, stride = powers(low, high, base, 1, is_binary and { 1 } or { 1, 2, 5 }), 1
+  if #values < 4 and not is_binary then values = powers(low, high, base, 1, { 1, 2, 3, 5, 7 }) end
   while #values > count + 1 do
     local fewer = powers(low, high, base, stride, { 1 })
     if #fewer < 2 then break end
     values, stride = fewer, stride + 1
   end
-  local is_joined = unit == "s" or unit == "Hz" or is_bytes(unit)
+  local is_joined = takes_prefix(unit)
   local ruler = { low = low, high = high, log = true, title = axis.label }
   if unit ~= "" and not is_joined then ruler.title = ("%s (%s)"):format(axis.label, unit) end
   ruler.ticks = list.map(values, function(value)
-    local factor, prefix = prefix_for(value, unit)
-    if is_binary and not is_bytes(unit) then
-      factor, prefix = 1, ""
-      if value >= 2 ^ 20 then
-        factor, prefix = prefix_for(value, "B")
-      end
-    end
+    -- Only a prefix of the ticks' own base leaves them round.
+    local like = is_binary and "B" or is_bytes(unit) and "Hz" or unit
+    local factor, prefix = prefix_for((is_joined or value >= 2 ^ 14) and value or 0, like)
     local digits = spell(value / factor, value / factor)
     return { value = value, label = digits .. (is_joined and " " .. prefix .. unit or prefix) }
   end)

@@ -117,17 +117,24 @@ local function first_difference(labels)
   return utf8.offset(first, 0, shared + 1)
 end
 
----Shortens a label so that what follows a position still shows.
+---Shortens a label to its start and to what surrounds each of some positions.
 ---@param label string
----@param position integer
+---@param positions integer[]
 ---@param room number
 ---@return string
-local function shorten_around(label, position, room)
-  local head = head_of(label, room * 0.25)
-  local lead = tail_of(label:sub(1, position - 1), room * 0.1)
-  if #head + #lead >= position - 1 then return typeset.shorten(label, room) end
-  head = head .. "…" .. lead
-  return head .. typeset.shorten(label:sub(position), room - typeset.width(head))
+local function shorten_around(label, positions, room)
+  local shown = head_of(label, room * 0.25)
+  local reached, share = #shown, room * 0.75 / #positions
+  table.sort(positions)
+  for _, position in ipairs(positions) do
+    local skipped = label:sub(reached + 1, position - 1)
+    local lead = tail_of(skipped, share * 0.4)
+    lead = lead == skipped and lead or "…" .. lead
+    local first = math.max(position, reached + 1)
+    local piece = head_of(label:sub(first), share - typeset.width(lead .. "…"))
+    shown, reached = shown .. lead .. piece, first + #piece - 1
+  end
+  return reached < #label and shown .. "…" or shown
 end
 
 ---@param labels string[]
@@ -151,12 +158,15 @@ end
 function typeset.distinct(names, room)
   local full = list.map(names, typeset.clean)
   local labels = list.map(full, function(name) return typeset.shorten(name, room) end)
+  local positions = list.map(names, function() return {} end)
   for _ = 1, 3 do
     for _, group in ipairs(clashes(labels)) do
       local position = first_difference(list.map(group, function(place) return full[place] end))
       for _, place in ipairs(group) do
         if labels[place] ~= full[place] then
-          labels[place] = shorten_around(full[place], position, room)
+          positions[place] = list.union(positions[place], { position })
+          local label = shorten_around(full[place], positions[place], room)
+          if typeset.width(label) <= room then labels[place] = label end
         end
       end
     end
