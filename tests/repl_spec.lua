@@ -45,6 +45,16 @@ describe("the REPL on a pipe", function()
     end
   )
 
+  it("draws charts as print does, and keeps the insides of the library's objects hidden", function()
+    local chart = "moonstat.chart.histogram { 1, 2, 2, 5 }"
+    contains("█", output_of(chart))
+    assert.are.equal(output_of("print(" .. chart .. ")"), output_of(chart))
+    assert.are.equal(
+      "{ <chart>, <expression> }\n",
+      output_of("{ " .. chart .. ", moonstat.col 'x' }")
+    )
+  end)
+
   it("lets no escape sequence through", function()
     local result = piped [[
 s = "\27[31m\u{9b}"

@@ -168,7 +168,8 @@ end
 ---@return integer?
 local function open_quote(line)
   local opening, escaped = nil, false
-  for position, character in line:gmatch "()(.)" do
+  for position = 1, #line do
+    local character = line:sub(position, position)
     if not opening then
       opening = character:find "[\"']" and position or nil
     elseif character == line:sub(opening, opening) and not escaped then
@@ -192,10 +193,13 @@ local function in_string(scope, line, opening)
   end
   if not TAKES_PATH[code:match "([%w_]+)[%s({]*$" or ""] then
     local columns = escaped(columns_near(scope, code))
-    for position in (" " .. typed):gmatch "()[^%w_\x80-\xFF]" do
-      local start = typed:sub(position)
+    for skipped = 0, #typed do
+      local start = typed:sub(skipped + 1)
+      local starts_word = not typed:sub(skipped, skipped):find "[%w_\x80-\xFF]"
       local is_folder = start == "" and typed:find "/$"
-      if starting(columns, start)[1] and not is_folder then return columns, start end
+      if starts_word and not is_folder and starting(columns, start)[1] then
+        return columns, start
+      end
     end
   end
   local names, start = paths_for(typed)
@@ -226,12 +230,12 @@ end
 ---@param right string
 ---@return string
 local function common_start(left, right)
-  for position, character in left:gmatch("()(" .. utf8.charpattern .. ")") do
-    if right:sub(position, position + #character - 1) ~= character then
-      return left:sub(1, position - 1)
-    end
+  local common = ""
+  for character in left:gmatch(utf8.charpattern) do
+    if right:sub(#common + 1, #common + #character) ~= character then break end
+    common = common .. character
   end
-  return left
+  return common
 end
 
 ---@param scope moonstat.Scope

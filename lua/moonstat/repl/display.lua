@@ -130,7 +130,8 @@ local function literal(value, outer)
   if type(value) == "number" then return number_text(value) end
   if type(value) == "function" then return "<function>" end
   if frames.is(value) then return "<frame: " .. display.size(value) .. ">" end
-  if metafield(value, "__name") == "moonstat.chart" then return "<chart>" end
+  local class = tostring(metafield(value, "__name")):match "^moonstat%.(%l+)$"
+  if class then return "<" .. class .. ">" end
   if type(value) ~= "table" or metafield(value, "__tostring") then
     return text.printable(tostring(value))
   end

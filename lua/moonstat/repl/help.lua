@@ -26,7 +26,7 @@ Ctrl-C clears the line, or stops a computation and keeps what was loaded.
 
   data:sort "-value":head(5)
   moonstat.summary(measurements)
-  moonstat.chart.histogram(measurements:column "value")]]
+  moonstat.chart.auto(measurements)]]
 
 ---@return integer
 local function page_width() return math.max(40, math.min(display.width() or 100, 100)) - 1 end

@@ -204,9 +204,9 @@ end
 ---@type moonstat.Section[]
 reference.sections = { namespace_section("The library", "moonstat", moonstat) }
 for _, key in ipairs(list.sorted_keys(moonstat)) do
-  if type(moonstat[key]) == "table" then
-    local name = "moonstat." .. key
-    table.insert(reference.sections, namespace_section(name, name, moonstat[key]))
+  local name, members = "moonstat." .. key, moonstat[key]
+  if type(members) == "table" then
+    table.insert(reference.sections, namespace_section(name, name, members))
   end
 end
 for _, class in ipairs(CLASSES) do
