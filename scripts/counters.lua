@@ -94,25 +94,18 @@ if options:form() == "table" and #result:where "multiplexed" == 0 then
 end
 moonstat.output(result, options)
 
--- Metrics in different units share an axis only as ratios, so otherwise one unit is drawn.
-if options.chart then
-  local shown = options.metric and samples or counts
-  local drawing = { kind = "bars", x = "metric", log_y = not options.metric or nil }
-  if not apart then shown = shown:derive { [ARGUMENT] = moonstat.literal "all" } end
-  if #shown:distinct "metric" == 1 then
-    drawing = { kind = "bars" }
-  elseif apart then
-    local first = col(ARGUMENT):eq(counts[1][ARGUMENT])
-    shown = samples:where "statistic == nil or statistic == 'mean'"
-    shown = shown
-      :group_by(table.unpack(keys, 2))
-      :normalize("value", { baseline = first, statistic = "mean" })
-    shown = shown:derive { value = col "ratio" }
-    drawing =
-      { kind = "bars", x = "metric", baseline = 1, y_label = "relative to " .. counts[1][ARGUMENT] }
-  else
-    local units = shown:group_by("unit"):summarize("value", { "n" }):sort "-n"
-    shown, drawing.y_label = shown:where(col("unit"):eq(units[1].unit)), units[1].unit or "count"
-  end
-  moonstat.chart.auto(shown, drawing):write(options.chart)
+if not options.chart then return end
+local means = moonstat.summary(samples, { by = keys, stats = { "mean" }, quiet = true })
+local drawing = { kind = "bars", x = "metric", y = "mean" }
+if #means:distinct "metric" == 1 then
+  drawing.x, drawing.y_label = nil, means[1].metric
+elseif apart then -- metrics in different units share an axis only as ratios
+  local first = col(ARGUMENT):eq(counts[1][ARGUMENT])
+  means = means:group_by(table.unpack(keys, 2)):normalize("mean", { baseline = first })
+  drawing.y, drawing.baseline, drawing.y_label = "ratio", 1, "relative to the first"
+elseif not options.metric then
+  local events = counts:where("unit == nil"):distinct("metric"):column("metric"):values()
+  means = means:where(col("metric"):is_in(events) & col("mean"):gt(0))
+  drawing.y_label = "events"
 end
+moonstat.chart.auto(means, drawing):write(options.chart)

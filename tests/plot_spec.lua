@@ -77,6 +77,21 @@ describe("chart.auto", function()
     support.near(3 + 12.7062, series.high[1], 1e-5) -- Student's t for 1 degree; the error is 1
   end)
 
+  it("makes an axis logarithmic only if it can show every value", function()
+    local csv = "benchmark,value\na,1\nb,2\nc,5000\n"
+    assert.is_true(auto(csv).y.log)
+    assert.is_falsy(auto(csv, { log_y = false }).y.log)
+    assert.is_falsy(auto(csv .. "a,0\n").y.log)
+  end)
+
+  it("gives each name of a long table its own bar", function()
+    local rows = {}
+    for index = 1, 80 do
+      rows[index] = { name = "kernel" .. index, ms = index }
+    end
+    assert.are.equal(80, #chart.auto(moonstat.frame(rows)).model.categories)
+  end)
+
   it("draws a comparison as a forest", function()
     local side = support.measure_text(FIVE)
     assert.are.equal(
@@ -240,6 +255,11 @@ describe("--chart", function()
       "^=cluster;traced\n.*horizline=1\n.*\ngcc_s; \n.*\ngeomean;1%.",
       support.slurp(path)
     )
+  end)
+
+  it("counts a run with no events in a counter's mean", function()
+    local stdout = succeeds("counters", EXAMPLES .. "perf/gzip-9.csv", "--chart", "-")
+    assert.matches("cpu%-migrations +│[^\n]* 0%.200\n", stdout) -- one in five runs
   end)
 
   it("draws each workflow's picture, and refuses a bad ending before reading", function()

@@ -29,7 +29,6 @@ local KINDS =
 local SYNONYMS = {
   bar = "bars", clustered = "bars", stack = "stacked", line = "lines", scaling = "lines",
   boxes = "box", boxplot = "box", hist = "histogram", ecdf = "cdf", heat = "heatmap",
-  gantt = "timeline",
 }
 local OF_SAMPLES = list.set { "box", "histogram", "cdf" }
 
@@ -136,7 +135,7 @@ local function fill_categories(choice)
   if #open == 0 and frame:has "benchmark" and group_count(frame, { "benchmark" }) == 1 then
     open = { frame[1].benchmark == "default" and frame:has "metric" and "metric" or "benchmark" }
   end
-  options.x = open
+  options.x = open[1] and open or list.without(choice.keys, list.of(options.by))[1] or {}
 end
 
 ---@param choice moonstat.Choice
@@ -247,7 +246,7 @@ return function(frame, given)
   options[value_option] = choice.value
   mind_pooling(choice)
   if not OF_SAMPLES[choice.kind] then samples.reduce_runs(choice, shown_columns(options)) end
-  if choice.kind == "lines" or choice.kind == "box" then mind_span(choice, "y") end
+  if value_option == "y" and not options.stacked then mind_span(choice, "y") end
   if choice.kind == "lines" or value_option == "x" then mind_span(choice, "x") end
   return choice.kind, choice.frame, options
 end

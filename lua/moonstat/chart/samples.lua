@@ -12,8 +12,9 @@ local samples = {}
 
 local col = expression.column
 
--- A table's text column with more values than this is taken for a remark, not for a parameter.
-local MOST_LEVELS = 50
+-- A table's text column with more values than this is taken for a remark, not for a parameter;
+-- sooner if each row has its own.
+local MOST_LEVELS, MOST_UNIQUE = 50, 12
 
 ---@param frame moonstat.Frame
 ---@return boolean
@@ -133,16 +134,21 @@ local function likely_values(choice)
   return found or free[#free]
 end
 
+---A table's parameters and its text; without `x`, the first text that varies names the rows.
 ---@param choice moonstat.Choice
 ---@return string[]
 local function table_keys(choice)
   local frame = choice.frame
-  local is_parameter = list.set(frame.meta.parameters)
+  local is_parameter, needs_names = list.set(frame.meta.parameters), not choice.options.x
   local keys = list.filter(frame:names(), function(name)
     if name == "file" or name == "(file)" or name == frame.meta.argument then return false end
-    if columns.is_numeric(frame:column(name)) then return is_parameter[name] end
+    if is_parameter[name] or columns.is_numeric(frame:column(name)) then
+      return is_parameter[name]
+    end
     local levels = #frame:group_by(name)
-    return levels <= MOST_LEVELS and (levels < #frame or not choice.options.x)
+    local is_key = needs_names or levels <= (levels < #frame and MOST_LEVELS or MOST_UNIQUE)
+    needs_names = needs_names and levels == 1
+    return is_key
   end)
   return list.without(keys, { choice.value })
 end

@@ -120,7 +120,7 @@ local function mark_of(number) return MARKS[(number - 1) % #MARKS + 1] end
 ---@param model moonstat.ChartModel
 ---@param number integer
 local function trace(canvas, model, number)
-  local series = model.series[number]
+  local series = model.series[number] --[[@as table]]
   local x, y = series.x, series.y
   if series.is_ideal then return stroke(canvas, { x[1], y[1] }, { x[2], y[2] }, "2", 4) end
   local is_steps, marks_every = model.kind == "cdf", #x > MOST_MARKS and #x // 6 or 1
