@@ -105,7 +105,8 @@ elseif apart then -- metrics in different units share an axis only as ratios
   drawing.y, drawing.baseline, drawing.y_label = "ratio", 1, "relative to the first"
 elseif not options.metric then
   local events = counts:where("unit == nil"):distinct("metric"):column("metric"):values()
-  means = means:where(col("metric"):is_in(events) & col("mean"):gt(0))
-  drawing.y_label = "events"
+  local counted = means:where(col("metric"):is_in(events) & col("mean"):gt(0))
+  drawing.y_label = #counted > 0 and "events" or means[1].metric
+  means = #counted > 0 and counted or means:where(col("metric"):eq(means[1].metric))
 end
 moonstat.chart.auto(means, drawing):write(options.chart)
