@@ -6,10 +6,10 @@ local diagnostics = require "moonstat.diagnostics"
 local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
+local plots = require "moonstat.chart.plots"
 local problem = require "moonstat.problem"
 local stats = require "moonstat.stats"
 local text = require "moonstat.text"
-local units = require "moonstat.units"
 local words = require "moonstat.compare.words"
 
 local models = {}
@@ -39,17 +39,7 @@ local col = expression.column
 ---@field width number? In pixels at 96 to the inch. The chart grows if its labels need more.
 ---@field height number?
 
-local NAMES = "string|table"
--- stylua: ignore
-local OPTIONS = {
-  x = NAMES, y = NAMES, by = NAMES, low = "string", high = "string", value = "string",
-  start = "string", finish = "string", label = "string", depth = "string", stacked = "boolean",
-  baseline = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
-  title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
-}
-
 local MOST_POINTS, MOST_STEPS, MOST_RANGES = 200, 500, 20000
-local LARGEST_SIZE = 100000
 
 ---@class moonstat.Axis
 ---@field label string
@@ -95,154 +85,6 @@ local LARGEST_SIZE = 100000
 ---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
 ---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
 
----The state of one chart's making.
----@class moonstat.Plot
----@field frame moonstat.Frame
----@field options moonstat.ChartOptions
----@field model moonstat.ChartModel
-
----@param kind string
----@param data moonstat.Frame|moonstat.Samples
----@param options moonstat.ChartOptions?
----@param required string[]
----@return moonstat.Plot
-local function start(kind, data, options, required)
-  options = list.merge(problem.check_options(options, OPTIONS))
-  if not frames.is(data) and (kind == "histogram" or kind == "cdf") then
-    local samples = stats.column_of(data --[[@as moonstat.Samples]])
-    data, options.x = frames.new({ "value" }, { value = samples }, #samples), "value"
-  end
-  frames.expect(data, "what to draw")
-  for _, name in ipairs(required) do
-    if not options[name] then
-      problem.misuse(("a chart of kind '%s' needs the option '%s'"):format(kind, name))
-    end
-  end
-  if (options.low == nil) ~= (options.high == nil) then
-    problem.misuse "the options 'low' and 'high' go together"
-  end
-  for _, name in ipairs { "width", "height" } do
-    local size = options[name] or 1
-    if size ~= size or size < 1 or size > LARGEST_SIZE then
-      problem.misuse(("the %s should be from 1 to 100,000 pixels"):format(name))
-    end
-  end
-  local model =
-    { kind = kind, title = options.title, width = options.width, height = options.height }
-  return { frame = data, options = options, model = model }
-end
-
----@param frame moonstat.Frame
----@param name string
----@return string label, string? unit
-local function describe_column(frame, name)
-  local label, unit = units.public.split_header(name)
-  local stated = (frame.meta.units or {})[name]
-  if stated ~= true then return label, stated or unit end
-  local all = frame:has "unit" and frame:select("unit"):distinct() or frames.from_rows {}
-  if #all > 1 then
-    problem.misuse(("column '%s' mixes units"):format(name), "pick one metric, with --metric")
-  end
-  local metrics = name == "value" and frame:has "metric" and columns.distinct(frame:column "metric")
-    or {}
-  return #metrics == 1 and metrics[1] or label, all[1] and all[1].unit
-end
-
----@param plot moonstat.Plot
----@param option string
----@param unit string? that of the axis
----@return moonstat.Column
-local function numbers_of(plot, option, unit)
-  local name = (plot.options --[[@as table]])[option]
-  local column, _, own_unit = plot.frame:column(name), describe_column(plot.frame, name)
-  if not columns.is_numeric(column) then
-    local message = "option '%s' needs numbers, but column '%s' holds %s"
-    problem.misuse(message:format(option, name, columns.kind(column)))
-  end
-  if unit and own_unit and units.public.convert(1, own_unit) ~= units.public.convert(1, unit) then
-    problem.misuse(("column '%s' is in %s, but its axis is in %s"):format(name, own_unit, unit))
-  end
-  return column
-end
-
----@param times moonstat.Column
----@return number? # the least finite one, exact if they are integers
-local function earliest(times)
-  local known = frames.new({ "time" }, { time = times }, #times):where(col("time"):gt(-math.huge))
-  return known:sort("time"):column("time")[1]
-end
-
----Puts a numeric column in its base unit, as the column `key`, and makes its axis. Rows that cannot
----be placed on the axis are left out, and counted in a note if they have a value.
----@param plot moonstat.Plot
----@param key "x"|"y"|"value"|"start"|"finish"
----@param companions string[]? options that name columns in the same unit
----@return moonstat.Axis
-local function measure(plot, key, companions)
-  local frame, options = plot.frame, plot.options --[[@as table]]
-  problem.expect(options[key], "string", ("option '%s'"):format(key))
-  local label, unit = describe_column(frame, options[key])
-  local scale, cells = units.scale(unit or ""), {}
-  -- Timestamps would lose their last digits in seconds, so a timeline's origin goes first.
-  local origin = key == "start" and earliest(numbers_of(plot, key)) or 0
-  for _, option in ipairs(list.union({ key }, companions)) do
-    if options[option] then
-      local column =
-        core.arithmetic("-", numbers_of(plot, option, unit), columns.scalar(origin), #frame)
-      column = core.arithmetic("*", columns.finite(column), columns.scalar(scale.factor), #frame)
-      cells["(" .. option .. ")"] =
-        core.arithmetic("shift", column, columns.scalar(scale.places), #frame)
-    end
-  end
-  if key == "y" and options.baseline then
-    plot.model.baseline = units.public.convert(options.baseline, unit or "")
-  end
-  local log, value = options["log_" .. key], col("(" .. key .. ")")
-  plot.frame = frames.with(frame, cells):where(log and value:gt(0) or value)
-  local lost = #core.where(frame:column(options[key])) - #plot.frame
-  if lost > 0 then
-    diagnostics.note(
-      ("the chart leaves out %s that its axis cannot show"):format(text.count(lost, "value"))
-    )
-  end
-  if #plot.frame == 0 then
-    problem.misuse(("there is nothing to draw: column '%s' has no value"):format(options[key]))
-  end
-  return { label = options[key .. "_label"] or label, unit = unit and scale.base, log = log }
-end
-
----Names each row by some columns, as the column `key`, and gives the names in order of appearance.
----@param plot moonstat.Plot
----@param key "x"|"y"|"by"
----@return string[]
-local function categorise(plot, key)
-  local names = frames.names_in((plot.options --[[@as table]])[key] or {})
-  local inputs, length = frames.columns(plot.frame, names), #plot.frame
-  local labels = columns.apply(function(...)
-    local parts = {}
-    for index, name in ipairs(names) do
-      local value = select(index, ...)
-      local spelling = type(value) == "number" and core.spell(value)
-        or value ~= nil and tostring(value)
-        or nil
-      local bare = type(value) == "string" or #names == 1 and key ~= "by"
-      parts[#parts + 1] = spelling
-        and (bare and spelling or name:gsub("^param%.", "") .. "=" .. spelling)
-    end
-    return (#parts > 0 or #names == 0) and table.concat(parts, " ") or "(missing)"
-  end, inputs, length)
-  plot.frame = frames.with(plot.frame, { ["(" .. key .. ")"] = labels })
-  return columns.distinct(labels)
-end
-
----@param plot moonstat.Plot
----@param key "x"|"y"
----@return moonstat.Axis
-local function category_axis(plot, key)
-  local options = plot.options --[[@as table]]
-  return { label = options[key .. "_label"] or table.concat(list.of(options[key]), ", ") }
-end
-
 ---@param items any[]
 ---@return table<any, integer>
 local function places_of(items)
@@ -258,7 +100,7 @@ end
 ---@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
 ---@return moonstat.ChartModel
 local function by_series(plot, fill)
-  categorise(plot, "by")
+  plots.categorise(plot, "by")
   plot.model.series = {}
   for part, keys in plot.frame:group_by("(by)"):frames() do
     local series = fill(part)
@@ -297,10 +139,10 @@ end
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
 function models.bars(frame, options)
-  local plot = start("bars", frame, options, { "x", "y" })
+  local plot = plots.start("bars", frame, options, { "x", "y" })
   local model = plot.model
-  model.categories, model.x = categorise(plot, "x"), category_axis(plot, "x")
-  model.y = measure(plot, "y", { "low", "high" })
+  model.categories, model.x = plots.categorise(plot, "x"), plots.category_axis(plot, "x")
+  model.y = plots.measure(plot, "y", { "low", "high" })
   model.stacked = options.stacked
   local places = places_of(model.categories)
   return by_series(plot, function(part)
@@ -314,8 +156,8 @@ end
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
 function models.lines(frame, options)
-  local plot = start("lines", frame, options, { "x", "y" })
-  plot.model.x, plot.model.y = measure(plot, "x"), measure(plot, "y", { "low", "high" })
+  local plot = plots.start("lines", frame, options, { "x", "y" })
+  plot.model.x, plot.model.y = plots.measure(plot, "x"), plots.measure(plot, "y", { "low", "high" })
   local model = by_series(plot, function(part)
     return means_of(part:sort "(x)", function(_, number) return number end)
   end)
@@ -348,10 +190,10 @@ end
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
 function models.box(frame, options)
-  local plot = start("box", frame, options, { "y" })
+  local plot = plots.start("box", frame, options, { "y" })
   local model = plot.model
-  model.categories, model.x = categorise(plot, "x"), category_axis(plot, "x")
-  model.y = measure(plot, "y")
+  model.categories, model.x = plots.categorise(plot, "x"), plots.category_axis(plot, "x")
+  model.y = plots.measure(plot, "y")
   local places = places_of(model.categories)
   return by_series(plot, function(part)
     local boxes = {}
@@ -382,9 +224,9 @@ end
 ---@param options moonstat.ChartOptions?
 ---@return moonstat.ChartModel
 function models.histogram(data, options)
-  local plot = start("histogram", data, options, { "x" })
+  local plot = plots.start("histogram", data, options, { "x" })
   local model, log = plot.model, plot.options.log_x
-  model.x = measure(plot, "x")
+  model.x = plots.measure(plot, "x")
   model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
   plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
   local range = stats.public.describe(plot.frame:column "(x)", { "min", "max" })
@@ -417,8 +259,8 @@ end
 ---@param options moonstat.ChartOptions?
 ---@return moonstat.ChartModel
 function models.cdf(data, options)
-  local plot = start("cdf", data, options, { "x" })
-  plot.model.x = measure(plot, "x")
+  local plot = plots.start("cdf", data, options, { "x" })
+  plot.model.x = plots.measure(plot, "x")
   plot.model.y = { label = plot.options.y_label or "share of samples" }
   return by_series(plot, function(part)
     local x, y = thinned(part:select("(x)"):sort("(x)"):column "(x)", MOST_STEPS)
@@ -430,18 +272,19 @@ end
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
 function models.heatmap(frame, options)
-  local plot = start("heatmap", frame, options, { "x", "y", "value" })
+  local plot = plots.start("heatmap", frame, options, { "x", "y", "value" })
   local model = plot.model
   local function ordered(key) -- numbers rise, and text keeps its order
     local names = frames.names_in(options[key])
     if columns.is_numeric(frame:column(names[1])) then plot.frame = plot.frame:sort(names) end
-    return categorise(plot, key)
+    return plots.categorise(plot, key)
   end
-  model.categories, model.x = ordered "x", category_axis(plot, "x")
+  model.categories, model.x = ordered "x", plots.category_axis(plot, "x")
   plot.frame = frame
-  model.rows, model.y = ordered "y", category_axis(plot, "y")
-  categorise(plot, "x")
-  model.value, model.cells = measure(plot, "value"), list.map(model.rows, function() return {} end)
+  model.rows, model.y = ordered "y", plots.category_axis(plot, "y")
+  plots.categorise(plot, "x")
+  model.value, model.cells =
+    plots.measure(plot, "value"), list.map(model.rows, function() return {} end)
   local across, down = places_of(model.categories), places_of(model.rows)
   for cell in plot.frame:group_by("(x)", "(y)"):summarize("(value)", { "mean" }):rows() do
     model.cells[down[cell["(y)"]]][across[cell["(x)"]]] = cell.mean
@@ -453,7 +296,7 @@ end
 ---@param options moonstat.ChartOptions?
 ---@return moonstat.ChartModel
 function models.forest(comparison, options)
-  local plot = start("forest", comparison, options, {})
+  local plot = plots.start("forest", comparison, options, {})
   local model, shown = plot.model, comparison:where(col("ratio"):gt(0))
   if #shown == 0 then problem.misuse "there is nothing to draw: no series has a ratio" end
   local function varies(name) return shown:has(name) and #shown:distinct(name) > 1 end
@@ -494,8 +337,8 @@ end
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
 function models.timeline(frame, options)
-  local plot = start("timeline", frame, options, { "start", "finish", "label" })
-  local model, axis = plot.model, measure(plot, "start", { "finish" })
+  local plot = plots.start("timeline", frame, options, { "start", "finish", "label" })
+  local model, axis = plot.model, plots.measure(plot, "start", { "finish" })
   model.x = { label = options.x_label or "time", unit = axis.unit }
   model.y = { label = options.y_label or "" }
   local started = #plot.frame
@@ -516,7 +359,7 @@ function models.timeline(frame, options)
     plot.frame = lengths:sort("-(length)"):head(MOST_RANGES)
   end
   plot.frame = plot.frame:sort(list.union(list.of(options.by), { "(start)" }))
-  local names = categorise(plot, "by")
+  local names = plots.categorise(plot, "by")
   local places = places_of(names)
   model.lanes, model.ranges =
     list.map(names, function(name) return { name = name, depth = 1 } end), {}
