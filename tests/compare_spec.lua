@@ -477,3 +477,71 @@ describe("the gate", function()
     )
   end)
 end)
+
+describe("a comparison at its edges", function()
+  it("calls a time that leaves zero worse, and a rate that falls to zero", function()
+    local function side(unit, samples) return file("unit", { { unit, samples } }) end
+    local options = { fail_above = "1000%" }
+    local risen = compare(side("s", { 0, 0, 0 }), side("s", { 0.5, 1.5, 5 }), options)
+    assert.are.same({ test = "gross", verdict = "worse" }, risen:select("test", "verdict")[1])
+    assert.is_false(risen.meta.gate.passed)
+    local stalled = compare(side("B/s", { 1, 9, 50 }), side("B/s", { 0, 0, 0 }))
+    assert.are.equal("worse", stalled[1].verdict)
+    local flicker = compare(side("s", { 0, 0, 0 }), side("s", { 0, 0.01, 0.01 }))
+    assert.are.equal("inconclusive", flicker[1].verdict)
+  end)
+
+  it("keeps negative values out of the geometric mean", function()
+    local function side(a, b) return file("benchmark", { { "a", { a } }, { "b", { b } } }) end
+    local means = compare(side(1, -10), side(2, -1), { overall = true })
+    assert.are.equal(1, means[1].series)
+    near(2, means[1].ratio)
+  end)
+
+  it("pairs lone benchmarks whose parameters differ, and else names the parameter", function()
+    local function side(...) return file("benchmark,threads", { ... }) end
+    local paired = compare(side { "a,8", around(1) }, side { "b,4", around(2) })
+    assert.are.same({ "worse" }, values(paired, "verdict"))
+    advised(paired, "paired: 'a threads=8', 'b threads=4'")
+    local apart =
+      compare(side({ "a,8", { 1 } }, { "b,8", { 1 } }), side({ "a,4", { 1 } }, { "b,4", { 1 } }))
+    assert.are.same({ "removed", "removed", "added", "added" }, values(apart, "verdict"))
+    advised(apart, "no value of 'threads' in common")
+  end)
+
+  it("does not take a parameter named `exact` for a promise of no noise", function()
+    local function side(samples) return file("exact", { { "true", samples } }) end
+    assert.are.equal("inconclusive", compare(side { 1, 2, 3 }, side { 1, 2.5, 3 })[1].verdict)
+  end)
+end)
+
+describe("hyperfine's secondary figures", function()
+  local function export(time, system, memory)
+    local entry = { command = "a", mean = time, user = 0.5, system = system, times = around(time) }
+    entry.memory_usage_byte = { memory, memory, memory }
+    return support.file(require("cjson").encode { results = { entry } }, "hyperfine.json")
+  end
+  local base, noisy = export(1, 0.001, 2000000), export(1, 0.002, 2200000)
+
+  it("do not fail a gate that the time passes, which is said", function()
+    local clean = compare(base, noisy, { fail_above = "5%" })
+    assert.is_true(clean.meta.gate.passed)
+    advised(clean, "leaves out 'user', 'system'")
+    local slower = compare(base, export(2, 0.001, 2000000), { fail_above = "5%" })
+    assert.is_false(slower.meta.gate.passed)
+  end)
+
+  it("are gated when they are asked for", function()
+    local budgets = { { metric = "system", limit = "5%" }, default = "5%" }
+    assert.is_false(compare(base, noisy, { budgets = budgets }).meta.gate.passed)
+    for _, flags in ipairs { { "--metric", "system" }, { "--lower", "memory_usage_byte" } } do
+      local result = support.run("compare", base, noisy, "--fail-above", "5%", table.unpack(flags))
+      assert.are.equal(1, result.status)
+    end
+  end)
+
+  it("draw a note from summary only when they are alone", function()
+    assert.are.equal("", support.run("summary", base).stderr)
+    assert.matches("no samples", support.run("summary", base, "--metric", "user").stderr)
+  end)
+end)

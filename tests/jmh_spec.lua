@@ -11,7 +11,7 @@ describe("jmh", function()
       "primaryMetric":{"score":2,"scoreError":"NaN","scoreUnit":"ops/ms","rawData":[[1,2],[3]]},
       "secondaryMetrics":{"·gc.alloc.rate":{"score":5,"scoreUnit":"MB/sec","rawData":[[5]]},
       "·stack":{"score":"NaN","scoreUnit":"---","rawData":[["NaN"]]}}}]]=]
-    assert.are.same({ 1000, 2000, 3000, 5 }, support.values(frame, "value"))
+    assert.are.same({ 1000, 2000, 3000, 5 * 1024 * 1024 }, support.values(frame, "value"))
     assert.are.same({ 1, 1, 2, 1 }, support.values(frame, "run"))
     assert.are.equal(
       "higher",

@@ -104,6 +104,16 @@ local function given_statistics(frame, job)
   return frame:group_by(job.keys):summarize(aggregates):derive(formulas)
 end
 
+---Whether some file has no sample at all of a benchmark. An average beside the samples of another
+---metric, such as hyperfine's `user`, is ordinary.
+---@param frame moonstat.Frame
+---@return boolean
+local function lacks_samples(frame)
+  local present = frame:where(col("value"):is_present())
+  local samples = present:where(col("statistic"):is_missing())
+  return #samples:distinct("file", "benchmark") < #present:distinct("file", "benchmark")
+end
+
 ---@param frame moonstat.Frame
 ---@param job moonstat.SummaryJob
 ---@return moonstat.Frame
@@ -115,7 +125,7 @@ local function describe_with_aggregates(frame, job)
       core.choose(given:column "stands_in", given:column(name), result:column(name), #result)
   end
   local count = #given:where "stands_in"
-  if count > 0 then
+  if count > 0 and lacks_samples(frame) then
     job.say(
       ("no samples in %s: the tool's own aggregates are shown as given"):format(
         text.count(count, "row")

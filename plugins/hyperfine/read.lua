@@ -26,7 +26,9 @@ local function add_runs(rows, entry)
       failure(array(entry.exit_codes)[run]), array(entry.memory_usage_byte)[run]
     rows[#rows + 1] = { metric = "time", value = time, unit = "s", run = run, error = reason }
     if memory and not reason then
-      rows[#rows + 1] = { metric = "memory_usage_byte", value = memory, unit = "B", run = run }
+      -- This is the peak of all the runs so far, of any command, so it must not decide a gate.
+      rows[#rows + 1] =
+        { metric = "memory_usage_byte", value = memory, unit = "B", better = "none", run = run }
     end
     succeeded = succeeded and not reason
   end

@@ -21,11 +21,13 @@ end
 
 ---@param name string
 ---@param unit string?
----@return string?
+---@return string? unit
+---@return string? better
 local function unit_of(name, unit)
   -- JMH's megabyte is 2^20 bytes. Faster code allocates faster, so this must not read as a rate
   -- of which more is better, or less.
-  return name:find "^gc%." and unit == "MB/sec" and "MiB per second" or unit
+  if name:find "^gc%." and unit == "MB/sec" then return "MiB/s", "none" end
+  return unit, nil
 end
 
 ---@param histograms any by fork and iteration, pairs of a value and its count
@@ -50,10 +52,10 @@ end
 ---@param name string
 ---@param metric table
 local function add_metric(source, rows, name, metric)
-  local unit, before = unit_of(name, metric.scoreUnit), #rows
+  local before, unit, better = #rows, unit_of(name, metric.scoreUnit)
   local function add(value, run, count)
     if type(value) ~= "number" then return end -- JMH writes "NaN" where it has no value
-    local row = { metric = name, value = value, unit = unit, run = run }
+    local row = { metric = name, value = value, unit = unit, better = better, run = run }
     for _ = 1, count do
       rows[#rows + 1] = row
     end
@@ -73,7 +75,8 @@ local function add_metric(source, rows, name, metric)
   end
   if #rows > before then return end
   local is_sum = name == "gc.time" or unit == "counts" or unit == "#"
-  local shared = { metric = name, unit = unit, count = total > 0 and total or metric.samples }
+  local count = total > 0 and total or metric.samples
+  local shared = { metric = name, unit = unit, better = better, count = count }
   results.add_aggregates(rows, shared, { [is_sum and "sum" or "mean"] = metric.score })
 end
 

@@ -20,6 +20,30 @@ end
 ---@return string
 local function series_count(count) return text.grouped(tostring(count)) .. " series" end
 
+---@param judgements moonstat.Judgement[]
+---@return string
+local function metrics_of(judgements)
+  local metrics = list.map(judgements, function(judgement) return judgement.series.row.metric end)
+  return text.names(list.union(metrics), 3)
+end
+
+---Names a parameter that keeps the same benchmarks apart, as Go's `gomaxprocs` does when the
+---machines differ.
+---@param outcome moonstat.Outcome
+local function on_parameters(outcome)
+  for _, name in ipairs(outcome.matching.parameters) do
+    local base, new = {}, {}
+    for _, judgement in ipairs(outcome.judgements) do
+      local value = judgement.series.row[name]
+      base[#base + 1] = judgement.base_n > 0 and value or nil
+      new[#new + 1] = judgement.new_n > 0 and value or nil
+    end
+    if base[1] and new[1] and #list.without(base, new) == #base then
+      outcome.say(("not matched, because the sides have no value of '%s' in common"):format(name))
+    end
+  end
+end
+
 ---@param outcome moonstat.Outcome
 local function on_matching(outcome)
   local say = outcome.say
@@ -60,6 +84,7 @@ local function on_matching(outcome)
   end
   if #such_as(outcome, function() return true end) == 0 then
     say "no series has values on two sides; 'moonstat summary' shows each side's benchmarks and metrics"
+    on_parameters(outcome)
   end
 end
 
@@ -69,14 +94,14 @@ local function on_samples(outcome)
   local given = such_as(outcome, function(_, base, new) return base.given or new.given end)
   if #given > 0 then
     local message =
-      "only a tool's aggregates for %s: without the samples there is no rank test and no check for outliers"
+      "only a tool's aggregates for %s (%s): without the samples there is no rank test and no check for outliers"
     local untested = list.filter(given, function(judgement) return not judgement.p end)
     say(
-      message:format(series_count(#given))
+      message:format(series_count(#given), metrics_of(given))
         .. (
           #untested > 0
-            and (", and for %d of them no test or interval at all; give several files a side"):format(
-              #untested
+            and (", and %sno test or interval at all; give several files a side"):format(
+              #untested < #given and ("for %d of them "):format(#untested) or ""
             )
           or ""
         )
@@ -93,23 +118,18 @@ local function on_samples(outcome)
       )
     )
   end
-  local shared = such_as(
-    outcome,
-    function(judgement, base, new) return judgement.test ~= "exact" and (base.shared or new.shared) end
-  )
+  local shared = such_as(outcome, function(judgement, base, new)
+    local summarised = judgement.p and not judgement.evidence -- one run's mean and deviation
+    return judgement.test ~= "exact" and (base.shared or new.shared or summarised)
+  end)
   if #shared > 0 then
     say "the samples of a side may come from one run, so noise between runs is not covered; give several files a side to cover it"
   end
-  local undirected = list.union(
-    list.map(
-      such_as(outcome, function(judgement) return judgement.verdict == "changed" end),
-      function(judgement) return judgement.series.row.metric end
-    )
-  )
+  local undirected = such_as(outcome, function(judgement) return judgement.verdict == "changed" end)
   if #undirected > 0 then
     say(
       ("nothing says which way is better for %s; use --lower or --higher"):format(
-        text.names(undirected, 3)
+        metrics_of(undirected)
       )
     )
   end

@@ -90,8 +90,9 @@ end
 ---Each row's limit, or false. A budget that fits nothing is probably misspelt, and is reported.
 ---@param outcome moonstat.Outcome
 ---@return table<moonstat.Judgement, number|false>
+---@return table<moonstat.Judgement, true> # the rows whose metric a budget names
 local function find_limits(outcome)
-  local settings, limits, used = outcome.settings, {}, {}
+  local settings, limits, used, singled_out = outcome.settings, {}, {}, {}
   local budgets = settings.budgets or {}
   for _, judgement in ipairs(outcome.judgements) do
     local row, limit = judgement.series.row, nil
@@ -100,7 +101,9 @@ local function find_limits(outcome)
         or fits(words.label(row, outcome.matching.parameters), rule.benchmark)
       if named and fits(row.metric, rule.metric) then
         used[rule] = true
-        if limit == nil then limit = rule.limit end
+        if limit == nil then
+          limit, singled_out[judgement] = rule.limit, rule.metric and true
+        end
       end
     end
     if limit == nil then limit = settings.fail_above or budgets.default end
@@ -116,7 +119,50 @@ local function find_limits(outcome)
       )
     end
   end
-  return limits
+  return limits, singled_out
+end
+
+---Whether a row rests on one mean or median of a time or rate, with nothing to tell its noise.
+---@param judgement moonstat.Judgement
+---@return boolean
+local function is_bare_average(judgement)
+  local unit, cells = judgement.series.row.unit or "", judgement.series.cells
+  if judgement.p or not (unit == "s" or unit == "%" or unit:find "/s$") then return false end
+  local given = cells[1].given or {}
+  if given.several or not cells[1].given then given = cells[judgement.side].given or {} end
+  return (given.mean or given.median) ~= nil and not given.stdev
+end
+
+---Lifts the limit from bare averages beside a gated `time`, such as hyperfine's `system`. They
+---measure the same work again, and by the ratio alone their noise would fail most clean runs.
+---@param outcome moonstat.Outcome
+---@param limits table<moonstat.Judgement, number|false>
+---@param singled_out table<moonstat.Judgement, true>
+local function spare_secondary(outcome, limits, singled_out)
+  local function key(judgement)
+    return judgement.side .. words.label(judgement.series.row, outcome.matching.parameters)
+  end
+  local gated = list.filter(
+    outcome.judgements,
+    function(judgement)
+      return judgement.change and judgement.series.row.better and limits[judgement]
+    end
+  )
+  local timed, spared = {}, {}
+  for _, judgement in ipairs(gated) do
+    if judgement.series.row.metric == "time" then timed[key(judgement)] = true end
+  end
+  for _, judgement in ipairs(gated) do
+    local metric = judgement.series.row.metric
+    local secondary = metric ~= "time" and timed[key(judgement)] and not singled_out[judgement]
+    if secondary and is_bare_average(judgement) then
+      limits[judgement], spared[#spared + 1] = false, metric
+    end
+  end
+  if #spared == 0 then return end
+  local message = "the gate goes by time and leaves out %s, of which there is only an average; "
+    .. "give several files a side, or a budget that names the metric"
+  outcome.say(message:format(text.names(list.union(spared), 3)))
 end
 
 ---@param judgement moonstat.Judgement
@@ -186,7 +232,8 @@ end
 ---@param warnings moonstat.Warning[] of the input
 ---@return moonstat.GateResult
 function gate.check(outcome, warnings)
-  local reasons, limits = {}, find_limits(outcome)
+  local reasons, limits, singled_out = {}, find_limits(outcome)
+  spare_secondary(outcome, limits, singled_out)
   local function fail(reason) reasons[#reasons + 1] = reason end
   check_limits(outcome, limits, fail)
   local failures = outcome.matching.failures

@@ -265,7 +265,7 @@ return function(base, new, options)
     if left_out > 0 then
       table.insert(
         advice,
-        ("the means leave out %s that some side lacks, or that have no positive ratio"):format(
+        ("the means leave out %s that some side lacks, or whose values are not positive"):format(
           text.count(left_out, "row")
         )
       )

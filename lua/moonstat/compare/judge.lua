@@ -112,7 +112,6 @@ end
 local function is_exact(judgement)
   local base, new, unit = judgement.evidence.base, judgement.evidence.new, judgement.series.row.unit
   local constant = base.min == base.max and new.min == new.max
-  if judgement.series.row.exact == true then return true end
   local whole = base.median % 1 == 0 and new.median % 1 == 0
   local counted = unit == "B"
     or whole and not (unit and (unit == "s" or unit == "%" or unit:find "/s$"))
@@ -125,7 +124,7 @@ end
 local function weigh(judgement, forced)
   local evidence = judgement.evidence --[[@as moonstat.Evidence]]
   judgement.ratio_low, judgement.ratio_high = evidence.low, evidence.high
-  local exact = judgement.series.row.exact == true or forced == "auto" and is_exact(judgement)
+  local exact = judgement.series.exact or forced == "auto" and is_exact(judgement)
   if exact then
     judgement.test, judgement.p = "exact", judgement.change == 0 and 1.0 or 0.0
     judgement.ratio_low, judgement.ratio_high = judgement.ratio, judgement.ratio
@@ -193,12 +192,24 @@ local function gap_and_spread(judgement)
   return gap, math.max(base_median - base_best, new_median - new_best)
 end
 
+---Whether one side is all zeros and the other all positive: a gap that logarithms cannot measure.
+---@param evidence moonstat.Evidence?
+---@return boolean
+local function leaves_zero(evidence)
+  if not evidence or math.min(evidence.base.n, evidence.new.n) < LEAST_FOR_GROSS then
+    return false
+  end
+  local function rises(from, to) return from.min == 0 and from.max == 0 and to.min > 0 end
+  return rises(evidence.base, evidence.new) or rises(evidence.new, evidence.base)
+end
+
 ---@param paired moonstat.Judgement[]
 ---@return table<moonstat.Judgement, true>
 local function find_gross(paired)
   local gaps, spreads, gross = {}, {}, {}
   for index, judgement in ipairs(paired) do
     gaps[index], spreads[index] = gap_and_spread(judgement)
+    gross[judgement] = leaves_zero(judgement.evidence) or nil
   end
   local usual = stats.median(spreads)
   for index, gap in pairs(gaps) do

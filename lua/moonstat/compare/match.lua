@@ -5,6 +5,7 @@ local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local text = require "moonstat.text"
+local words = require "moonstat.compare.words"
 
 local col = expression.column
 
@@ -21,6 +22,7 @@ local SIDE = "(side)"
 
 ---@class moonstat.Series
 ---@field row table its benchmark, parameters, metric, unit, `better` and `exact`
+---@field exact boolean the tool declares it free of noise
 ---@field cells moonstat.Cell[] by side; nil where a side lacks the series
 ---@field failed table<integer, true> the sides on which its benchmark failed
 
@@ -30,16 +32,32 @@ local SIDE = "(side)"
 ---@field parameters string[]
 ---@field failures table[] the rows that have an `error`, with `side`
 
----Gives the sides one benchmark's name if each has just one.
+---Gives the sides one benchmark's name if each has just one. If each also has just one setting of
+---the parameters, those are part of that name.
 ---@param frame moonstat.Frame
+---@param parameters string[]
 ---@param say fun(message: string)
 ---@return moonstat.Frame
-local function pair_single_benchmarks(frame, say)
-  local named = frame:select(SIDE, "benchmark"):distinct():sort(SIDE)
-  local names = columns.distinct(named:column "benchmark")
-  if #names < 2 or #named ~= #named:distinct(SIDE) then return frame end
-  say(("each side has one benchmark, so they are paired: %s"):format(text.names(names)))
-  return frames.with(frame, { benchmark = columns.constant(names[1], #frame) })
+local function pair_single_benchmarks(frame, parameters, say)
+  local named = frame:select(list.union({ SIDE, "benchmark" }, parameters)):distinct():sort(SIDE)
+  local side_count = #named:distinct(SIDE)
+  if #named:distinct(SIDE, "benchmark") > side_count then return frame end
+  local differing = list.filter(
+    list.union({ "benchmark" }, #named == side_count and parameters or nil),
+    function(name) return #named:where(col(name):is_present()):distinct(name) > 1 end
+  )
+  if #differing == 0 then return frame end
+  local labels, baseline = {}, {}
+  for row, number in named:rows() do
+    labels[number] = words.label(row, list.without(differing, { "benchmark" }))
+  end
+  for _, name in ipairs(differing) do
+    baseline[name] = columns.constant(named:where(col(name):is_present())[1][name], #frame)
+  end
+  say(
+    ("each side has one benchmark, so they are paired: %s"):format(text.names(list.union(labels)))
+  )
+  return frames.with(frame, baseline)
 end
 
 ---The parameters to match by. One that a side does not have at all, as when the formats differ, is
@@ -189,6 +207,7 @@ return function(frame, sides, parameters, say)
   frame = frames.padded(frames.with(frame, { [SIDE] = sides, value = values }), { "exact" })
   frame = pair_single_benchmarks(
     frame:select(list.union({ SIDE, "exact" }, frames.MEASUREMENT_COLUMNS, parameters)),
+    parameters,
     say
   )
   local failures = {}
@@ -204,7 +223,8 @@ return function(frame, sides, parameters, say)
   local firsts = list.map(described, function(name) return { name, "first", as = name } end)
   local series = {}
   for row, number in frame:group_by("(series)"):summarize(firsts):rows() do
-    series[number] = { row = row, cells = {}, failed = {} }
+    local exact = row.exact == true and not list.set(parameters).exact
+    series[number] = { row = row, exact = exact, cells = {}, failed = {} }
   end
   local cell_numbers, cell_rows = number_groups(frame, { "(series)", SIDE })
   local cells, side_of = {}, frame:column(SIDE)

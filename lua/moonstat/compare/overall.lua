@@ -8,8 +8,9 @@ local list = require "moonstat.list"
 return function(comparison)
   local series = list.union({ "benchmark", "metric", "unit" }, comparison.meta.parameters)
   local candidate_count = comparison.meta.sides and #comparison.meta.sides - 1
+  -- Two negative values have a positive ratio too, but it points the wrong way.
   local usable = comparison
-    :where(col("ratio"):gt(0))
+    :where(col("ratio"):gt(0) & col("base"):ge(0))
     :group_by(series)
     :annotate { { "ratio", "n", as = "(candidates)" } }
   return usable
