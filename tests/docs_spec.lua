@@ -25,6 +25,16 @@ describe("the API reference", function()
   end)
 end)
 
+describe("the README's chart", function()
+  it("is what its command draws", function()
+    local command = support.slurp("README.md"):match "\n(moonstat plot [^\n]*)"
+    local path = support.folder() .. "/chart.svg"
+    assert_works(support.shell(command .. " -o " .. support.quote(path)))
+    local same = support.slurp(path) == support.slurp "docs/before-after.svg"
+    assert.is_true(same, "run it with -o docs/before-after.svg")
+  end)
+end)
+
 for _, page in ipairs(pages()) do
   describe(page, function()
     local content = support.slurp(page)

@@ -81,6 +81,12 @@ describe("read_many", function()
     }, rows(frame))
   end)
 
+  it("keeps one file apart under two arguments", function()
+    local path = support.file '[{"i":1}]'
+    local frame = read({ "a=" .. path, "b=" .. path }, nil, { argument = "side" })
+    assert.are.same({ "a", "b" }, values(frame, "side"))
+  end)
+
   it("labels, filters and measures as other plugins do", function()
     local folder =
       folder_with { ["t1.json"] = '[{"value":1},{"value":2}]', ["t2.json"] = '[{"value":3}]' }

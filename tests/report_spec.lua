@@ -34,18 +34,15 @@ describe("a report", function()
   it("has the verdicts first, the worst on top, and then what lies behind them", function()
     local page, result = page_of("report", "old=" .. base, "new=" .. new)
     assert.are.equal(0, result.status)
-    assert.are.same(
-      {
-        "Verdicts: old → new",
-        "Summary",
-        "Samples",
-        "Warnings",
-        "Notes on the input",
-        "Inputs",
-        "Method",
-      },
-      headings(page)
-    )
+    assert.are.same({
+      "Verdicts: old → new",
+      "Summary",
+      "Samples",
+      "Warnings",
+      "Notes on the input",
+      "Inputs",
+      "Method",
+    }, headings(page))
     assert.matches(
       '<tbody>\n<tr><td>slower</td>.-class="bad".->worse<.-<td>faster</td>.-<td>steady</td>',
       page

@@ -228,10 +228,11 @@ local function judge(frame, by, options, say)
   local matching = require "moonstat.compare.match"(frame, frame:column "(side)", parameters, say)
   local judgements, threshold = require "moonstat.compare.judge"(matching, #sides, settings)
   local one_metric = #frame:select("metric"):distinct() == 1
+  local telling = words.telling_parameters(frame, parameters)
   local function name(judgement)
     local row = judgement.series.row
     local where = #sides > 2 and judgement.side and " in " .. sides[judgement.side] or ""
-    local label = words.label(row, parameters)
+    local label = words.label(row, telling)
     if label == "default" then return row.metric .. where end
     return (one_metric and "" or row.metric .. " of ") .. label .. where
   end

@@ -1,5 +1,4 @@
 -- A comparison for people: a compact table for each metric and candidate, then notes.
-local col = require("moonstat.expression").column
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local overall = require "moonstat.compare.overall"
@@ -46,16 +45,6 @@ function view.line_of(row, label)
   }
 end
 
----The parameters that tell a table's rows apart. One that is the same in all is only clutter.
----@param part moonstat.Frame
----@return string[]
-function view.telling_parameters(part)
-  return list.filter(
-    part.meta.parameters or {},
-    function(name) return #part:where(col(name):is_present()):distinct(name) > 1 end
-  )
-end
-
 ---@param comparison moonstat.Frame
 ---@return string # such as "2 worse, 10 same"
 function view.tally(comparison)
@@ -86,7 +75,7 @@ end
 local function add_by_metric(comparison, blocks)
   local mean_of = overall(comparison):lookup("metric", "unit", "candidate")
   for part, keys in comparison:group_by("metric", "unit", "candidate"):frames() do
-    local lines, parameters = {}, view.telling_parameters(part)
+    local lines, parameters = {}, words.telling_parameters(part)
     for row, number in part:rows() do
       lines[number] = view.line_of(row, words.label(row, parameters))
     end
@@ -132,7 +121,7 @@ end
 function view.passages(comparison)
   if not view.is_comparison(comparison) then return nil end
   local blocks, gate = {}, comparison.meta.gate
-  local benchmarks = comparison:distinct("benchmark", view.telling_parameters(comparison))
+  local benchmarks = comparison:distinct("benchmark", words.telling_parameters(comparison))
   local add_tables = #benchmarks == 1 and #comparison:distinct "metric" > 1 and add_one_benchmark
     or add_by_metric
   add_tables(comparison, blocks)

@@ -1,7 +1,19 @@
 -- How a comparison's series and figures are written for people.
 local core = require "moonstat.core"
+local list = require "moonstat.list"
 
 local words = {}
+
+---The parameters that tell a frame's rows apart. One that is the same in all is only clutter.
+---@param frame moonstat.Frame
+---@param parameters string[]? its own by default
+---@return string[]
+function words.telling_parameters(frame, parameters)
+  return list.filter(
+    parameters or frame.meta.parameters or {},
+    function(name) return #frame:select(name):distinct() > 1 end
+  )
+end
 
 ---A benchmark with its parameters: "sort size=1024".
 ---@param row table

@@ -49,7 +49,7 @@ local OPTIONS = {
 ---@field taken table[] the files that were read
 ---@field parts moonstat.Frame[]
 ---@field again (fun(): moonstat.Unit|false)[] by part; false where a pipe cannot be read again
----@field waiting { plugin: moonstat.Plugin, inputs: moonstat.Input[] }? files for `read_many`
+---@field waiting { plugin: moonstat.Plugin, inputs: moonstat.Input[], names: table }? a batch
 
 ---@param pass moonstat.Pass
 ---@param source moonstat.Source
@@ -131,9 +131,14 @@ local function take_input(pass, input)
   if options.file_params and not input.parameters then
     problem.input(input.name, nil, ("the path does not end like '%s'"):format(options.file_params))
   end
-  if pass.waiting and (pass.waiting.plugin ~= plugin or not can_wait) then read_waiting(pass) end
+  -- A batch tells its files apart by name, so one that comes again starts another.
+  local waiting = pass.waiting
+  if waiting and (waiting.plugin ~= plugin or not can_wait or waiting.names[input.name]) then
+    read_waiting(pass)
+  end
   if plugin.read_many and can_wait then
-    pass.waiting = pass.waiting or { plugin = plugin, inputs = {} }
+    pass.waiting = pass.waiting or { plugin = plugin, inputs = {}, names = {} }
+    pass.waiting.names[input.name] = true
     table.insert(pass.waiting.inputs, input)
   else
     read_unit(pass, plugin, { input }, source)

@@ -34,7 +34,7 @@ end
 ---@param names string[]
 ---@return string
 local function table_of(rows, names)
-  local lines, parameters = {}, view.telling_parameters(rows)
+  local lines, parameters = {}, words.telling_parameters(rows)
   for row, number in rows:rows() do
     lines[number] = view.line_of(row, row.benchmark and words.label(row, parameters))
     lines[number].metric, lines[number].candidate, lines[number].series =
@@ -103,21 +103,18 @@ function verdicts.section(comparison)
   end
   parts[#parts + 1] = html.element("p", view.tally(comparison) .. ".", "lead")
   if #comparison > 0 then
-    parts[#parts + 1] = table_of(
-      sorted,
-      {
-        "benchmark",
-        "metric",
-        "candidate",
-        "base",
-        "new",
-        "change",
-        "verdict",
-        "95% interval",
-        "p",
-        "n",
-      }
-    )
+    parts[#parts + 1] = table_of(sorted, {
+      "benchmark",
+      "metric",
+      "candidate",
+      "base",
+      "new",
+      "change",
+      "verdict",
+      "95% interval",
+      "p",
+      "n",
+    })
   end
   parts[#parts + 1] = #meta.advice > 0 and html.list(meta.advice) or nil
   local means = overall(comparison):where(col("series"):gt(1))
