@@ -108,5 +108,9 @@ elseif not options.metric then
   local counted = means:where(col("metric"):is_in(events) & col("mean"):gt(0))
   drawing.y_label = #counted > 0 and "events" or means[1].metric
   means = #counted > 0 and counted or means:where(col("metric"):eq(means[1].metric))
+elseif #means:distinct "unit" > 1 then
+  local unit = means[1].unit
+  means = means:where(unit and col("unit"):eq(unit) or col("unit"):is_missing())
+  moonstat.note(("the chart shows only the metrics in the unit of '%s'"):format(means[1].metric))
 end
 moonstat.chart.auto(means, drawing):write(options.chart)

@@ -40,7 +40,11 @@ report:method(
     .. "Where a tool gave only its own aggregates, they are shown as given."
 )
 
-local metrics, drawn = samples:where(col "value"):group_by("metric", "unit"), 0
+local drawable = samples:where(col("value"):gt(-math.huge) & col("value"):lt(math.huge))
+if drawable:has "statistic" then
+  drawable = drawable:where "statistic == nil or statistic == 'mean' or statistic == 'median'"
+end
+local metrics, drawn = drawable:group_by("metric", "unit"), 0
 if #metrics > 0 then report:heading "Samples" end
 for part, metric in metrics:frames() do
   local count = #part:distinct(moonstat.series(part))

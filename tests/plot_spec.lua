@@ -262,6 +262,14 @@ describe("--chart", function()
     assert.matches("cpu%-migrations +│[^\n]* 0%.200\n", stdout) -- one in five runs
   end)
 
+  it("draws the counters that share a unit with the first, and says so", function()
+    local path, metrics = EXAMPLES .. "perf/gzip-9.csv", "task-clock,page-faults"
+    local stdout, stderr = succeeds("counters", path, "--metric", metrics, "--chart", "-")
+    has("task-clock │█", stdout)
+    assert.is_nil(stdout:find "page%-faults +│")
+    has("only the metrics in the unit of 'task-clock'", stderr)
+  end)
+
   it("draws each workflow's picture, and refuses a bad ending before reading", function()
     local perf = EXAMPLES .. "perf/"
     for _, case in ipairs {

@@ -119,3 +119,17 @@ describe("a report", function()
     end
   )
 end)
+
+describe("a report of metrics that cannot be drawn", function()
+  it("has them in its table, and draws the rest", function()
+    local path = support.file(
+      "benchmark,metric,value,statistic\na,time,2,\na,endless,inf,\na,peak,7,max\n",
+      "odd.csv"
+    )
+    local page, result = page_of("report", path)
+    assert.are.equal(0, result.status, result.stderr)
+    assert.are.equal(1, select(2, page:gsub("<svg", "")))
+    assert.matches("endless", page)
+    assert.matches("peak", page)
+  end)
+end)
