@@ -50,15 +50,17 @@ end
 
 -- Measurements are drawn, unless an option names a column that they lack.
 local function suits_measurements()
-  local named = { options.y or options.value or "value", options.value or "value" }
-  for _, names in ipairs { options.x or {}, by or {} } do
+  local is_distribution = options.kind and (options.kind:find "^hist" or options.kind:find "cdf$")
+  local values = options.value or options.y or is_distribution and options.x and options.x[1]
+  local named = { values or "value" }
+  for _, names in ipairs { { options.y }, options.x or {}, by or {} } do
     table.move(names, 1, #names, #named + 1, named)
   end
   if options.metric or not (options.x or options.y or options.value or by) then return true end
   local found = peek "measurements"
-  if type(found) ~= "table" then return not found and named[1] == "value" end
+  if type(found) ~= "table" then return not found and not (options.y or options.value) end
   for _, name in ipairs(named) do
-    local is_metric = #found:where(moonstat.col("metric"):eq(name)) > 0
+    local is_metric = name == values and #found:where(moonstat.col("metric"):eq(name)) > 0
     if not (found:has(name) or found:has("param." .. name) or is_metric) then return false end
   end
   return true

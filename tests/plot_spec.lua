@@ -262,6 +262,16 @@ describe("--chart", function()
     assert.matches("cpu%-migrations +│[^\n]* 0%.200\n", stdout) -- one in five runs
   end)
 
+  it("draws one metric over another from the table", function()
+    local path = support.file("load,delay\n1.5,5\n2.5,7\n3.5,6\n", "curve.csv")
+    local stdout = succeeds("plot", path, "--x", "load", "--y", "delay")
+    assert.matches("^delay\n.*●.*●.*●.* load\n$", stdout)
+    assert.matches(
+      "^samples\n.* delay\n$",
+      (succeeds("plot", path, "--kind", "hist", "--x", "delay"))
+    )
+  end)
+
   it("draws the counters that share a unit with the first, and says so", function()
     local path, metrics = EXAMPLES .. "perf/gzip-9.csv", "task-clock,page-faults"
     local stdout, stderr = succeeds("counters", path, "--metric", metrics, "--chart", "-")
