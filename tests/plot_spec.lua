@@ -42,6 +42,53 @@ local FIVE = "benchmark,time_s\na,1\na,2\na,3\na,4\na,5\n"
 local AGGREGATES = "benchmark,value,statistic,count\na,10,mean,5\na,1,stdev,5\na,7,min,5\n"
 
 describe("chart.auto", function()
+  it("keeps samples of 0 in a mean on a log axis", function()
+    local model = auto("benchmark,value\na,0\na,10\nb,4\n", { log_y = true })
+    assert.are.same({ 5, 4 }, model.series[1].y)
+    model = auto("threads,time_s\n1,0\n1,10\n2,4\n", { log_y = true })
+    assert.are.same({ 5, 4 }, model.series[1].y)
+  end)
+
+  it("keeps samples of 0 in quartiles and shares on a log axis", function()
+    local data = moonstat.frame { { v = 0 }, { v = 0 }, { v = 2 }, { v = 4 }, { v = 6 } }
+    local box = chart.box(data, { y = "v", log_y = true })
+    local cdf = chart.cdf(data, { x = "v", log_x = true })
+    assert.are.equal(2, box.model.series[1].boxes[1].median)
+    assert.are.same({ x = { 2, 4, 6 }, y = { 0.6, 0.8, 1 } }, cdf.model.series[1])
+    for _, made in ipairs { box, cdf } do
+      assert.is_nil((made:svg() .. drawn(made)):find "%f[%a]nan%f[%A]")
+    end
+  end)
+
+  it("lets the ideal of a falling time fall", function()
+    local ideal = auto("threads,time_s\n1,8\n2,5\n4,3\n", { ideal = true }).series[2]
+    assert.are.same({ 4, 2 }, { ideal.x[#ideal.x], ideal.y[#ideal.y] })
+    support.near(8, ideal.x[20] * ideal.y[20])
+  end)
+
+  it("draws a line over dates, in their order", function()
+    local data = moonstat.frame {
+      { day = "2024-02-01", commit = "b", took = 7 },
+      { day = "2024-01-09", commit = "a", took = 5 },
+    }
+    local made = chart.auto(data, { kind = "lines", x = "day", y = "took" })
+    assert.are.same({ 5, 7 }, made.model.series[1].y)
+    assert.matches("2024%-01%-09 +2024%-02%-01", drawn(made))
+    assert.matches("day 2024-02-01: 7", made:svg(), 1, true)
+  end)
+
+  it("keeps long names apart in the terminal", function()
+    local name = ("kernel::"):rep(9) .. "<%s>" .. ("(float*)"):rep(9)
+    local data =
+      moonstat.frame { { x = name:format "int", y = 1 }, { x = name:format "char", y = 2 } }
+    assert.matches("<int>.*<char>", drawn(chart.auto(data)))
+  end)
+
+  it(
+    "refuses a histogram whose span overflows",
+    function() support.raises("too wide a range", chart.histogram, { -1e308, 1e308 }) end
+  )
+
   it("draws a curve over a numeric parameter, for each of the others", function()
     local model = auto(SCALING)
     assert.are.same({ "lines", "a", "b" }, { model.kind, table.unpack(names_of(model)) })

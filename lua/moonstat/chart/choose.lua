@@ -70,6 +70,7 @@ end
 ---@param x string
 ---@return string[]
 local function line_keys(choice, x)
+  if choice.frame:column(x).type == "text" then return open_keys(choice, { x }) end
   local open, frame = list.set(open_keys(choice, { x })), choice.frame
   return list.filter(choice.keys, function(key)
     local is_name = key ~= "file" and not columns.is_numeric(frame:column(key))

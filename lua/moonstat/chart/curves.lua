@@ -7,7 +7,7 @@ local ticks = require "moonstat.chart.ticks"
 
 local curves = {}
 
-local MOST_MARKERS = 40
+local MOST_MARKERS, MOST_NAMES = 40, 30
 
 ---@param series moonstat.ChartSeries
 ---@return string # the start of a tooltip
@@ -28,7 +28,7 @@ end
 local function extent_across(model)
   local extent = ticks.extent(model.x, { whole = true, binary = true })
   for _, series in ipairs(model.series) do
-    for _, x in ipairs(series.x) do
+    for _, x in ipairs(not series.is_ideal and series.x or {}) do
       local whole = math.tointeger(x)
       extent.whole = extent.whole and whole ~= nil
       extent.binary = extent.binary and whole ~= nil and whole & (whole - 1) == 0
@@ -61,41 +61,42 @@ local function draw_band(stage, series, colour)
   end
 end
 
----The ideal is straight in the data, and so curved where only one axis is logarithmic.
----@param stage moonstat.Stage
----@param series moonstat.ChartSeries
----@return number[]
-local function trace_ideal(stage, series)
-  local points, first, last = {}, series.x[1], series.x[2]
-  local steps = (stage.across.log or stage.up.log) and 64 or 1
-  for step = 0, steps do
-    local x = first * (last / first) ^ (step / steps)
-    list.extend(points, { stage:x(x), stage:y(series.y[1] * (x / first)) })
-  end
-  return points
-end
-
 ---@param model moonstat.ChartModel
 ---@param stage moonstat.Stage
 ---@param series moonstat.ChartSeries
 ---@param look moonstat.Look
 local function draw_series(model, stage, series, look)
-  if series.is_ideal then return draw_line(stage, { trace_ideal(stage, series) }, series, look) end
   local points = {}
   for index, x in ipairs(series.x) do
     points[2 * index - 1], points[2 * index] = stage:x(x), stage:y(series.y[index])
   end
   draw_line(stage, { points }, series, look)
-  for index, x in ipairs(look.marker and series.x or {}) do
+  for index, x in ipairs(look.marker and not series.is_ideal and series.x or {}) do
     local tooltip = ("%s%s %s: %s"):format(
       name_of(series),
       model.x.label,
-      ticks.describe(model.x, x),
+      model.categories and model.categories[x] or ticks.describe(model.x, x),
       ticks.describe(model.y, series.y[index], series.low[index], series.high[index])
     )
     local style = { fill = look.colour, tooltip = tooltip }
     stage.scene:marker(points[2 * index - 1], points[2 * index], look.marker, 3, style)
   end
+end
+
+---A stage for lines over text. Of many names, only some at even steps are written.
+---@param model moonstat.ChartModel
+---@param plan moonstat.StagePlan
+---@return moonstat.Stage
+local function stage_with_names(model, plan)
+  local count, names = #model.categories, {}
+  local step = (count - 1) // MOST_NAMES + 1
+  for place = 1, count + step // 2, step do
+    names[#names + 1] = model.categories[place] or ""
+  end
+  plan.columns = { names = names, title = model.x.label, least = 0 }
+  local stage, low = Stage.new(model, plan), 1 - step / 2
+  stage.across = { low = low, high = low + #names * step, ticks = {}, title = model.x.label }
+  return stage
 end
 
 ---@param model moonstat.ChartModel
@@ -109,7 +110,8 @@ function curves.lines(model)
     end
     if #series.x > MOST_MARKERS then entries[place].look.marker = nil end
   end
-  local stage = Stage.new(model, { x = extent_across(model), y = up, legend = entries })
+  local stage = model.categories and stage_with_names(model, { y = up, legend = entries })
+    or Stage.new(model, { x = extent_across(model), y = up, legend = entries })
   for place, series in ipairs(model.series) do
     draw_band(stage, series, entries[place].look.colour)
   end

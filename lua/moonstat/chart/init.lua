@@ -23,7 +23,7 @@ end
 ---@param path string
 function Chart:write(path)
   problem.expect(path, "string", "the path")
-  require "moonstat.chart.write"(self.model, path)
+  require("moonstat.chart.write").store(self.model, path)
 end
 
 ---@param model moonstat.ChartModel
@@ -92,21 +92,12 @@ function chart.auto(frame, options)
   return chart_of(models[kind](shown, filled))
 end
 
-local ENDINGS = { svg = true, pdf = true, png = true, perf = true }
-
 ---Raises an error if a chart cannot be written under that name, so that it shows before any work.
 ---@param path string? nil and "-" pass
 ---@param kind string? of the chart, if it is known already
 function chart.check_path(path, kind)
   problem.expect(path, "string|nil", "the path")
-  if not path or path == "-" then return end
-  local ending = (path:match "%.(%w+)$" or ""):lower()
-  if not ENDINGS[ending] then
-    local hint = "use .svg, .pdf or .png, .perf for bargraph.pl, or '-' for the terminal"
-    problem.input(path, nil, "the ending names no form of chart", hint)
-  elseif ending == "perf" and (kind or "bars") ~= "bars" then
-    problem.input(path, nil, "bargraph.pl draws only bars", "use .svg, .pdf or .png")
-  end
+  if path and path ~= "-" then require("moonstat.chart.write").renderer(path, kind) end
 end
 
 ---Samples as one line of block characters.

@@ -14,7 +14,7 @@ local words = require "moonstat.compare.words"
 
 local models = {}
 
-local col = expression.column
+local col, places_of = expression.column, plots.places_of
 
 ---@class moonstat.ChartOptions
 ---@field x string|string[]? The column across; categories may be made of several.
@@ -29,7 +29,7 @@ local col = expression.column
 ---@field depth string?
 ---@field stacked boolean? Stacks bars.
 ---@field baseline number? Draws a line at this value, in the unit of `y`.
----@field ideal boolean? Adds to lines one that is proportional to `x`, through the first point.
+---@field ideal boolean? Adds to lines that of perfect scaling, through the first point.
 ---@field bins integer? Of a histogram.
 ---@field log_x boolean?
 ---@field log_y boolean?
@@ -39,7 +39,7 @@ local col = expression.column
 ---@field width number? In pixels at 96 to the inch. The chart grows if its labels need more.
 ---@field height number?
 
-local MOST_POINTS, MOST_STEPS, MOST_RANGES = 200, 500, 20000
+local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 
 ---@class moonstat.Axis
 ---@field label string
@@ -73,7 +73,7 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES = 200, 500, 20000
 ---@field height number?
 ---@field x moonstat.Axis
 ---@field y moonstat.Axis
----@field categories string[]? bars, box, and the columns of a heat map
+---@field categories string[]? bars, box, a heat map's columns, and lines over text
 ---@field series moonstat.ChartSeries[]?
 ---@field stacked boolean?
 ---@field baseline number?
@@ -84,16 +84,6 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES = 200, 500, 20000
 ---@field entries { label: string, ratio: number, low: number?, high: number?, verdict: string }[]?
 ---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
 ---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
-
----@param items any[]
----@return table<any, integer>
-local function places_of(items)
-  local places = {}
-  for place, item in ipairs(items) do
-    places[item] = place
-  end
-  return places
-end
 
 ---Calls `fill` with the rows of each series, and puts what it gives in the model.
 ---@param plot moonstat.Plot
@@ -152,23 +142,41 @@ function models.bars(frame, options)
   end)
 end
 
+---Perfect scaling from the first point: in proportion to x, or inversely for a time that falls.
+---@param model moonstat.ChartModel
+---@param last number the greatest x
+---@return moonstat.ChartSeries
+local function ideal_of(model, last)
+  local first = model.series[1] --[[@as table]]
+  local falls = model.y.unit == "s" and first.y[#first.y] < first.y[1]
+  local steps = (falls or model.x.log or model.y.log) and CURVE_STEPS or 1
+  local ideal = { name = "ideal", is_ideal = true, x = {}, y = {}, low = {}, high = {} }
+  for step = 0, steps do
+    local factor = (last / first.x[1]) ^ (step / steps)
+    ideal.x[step + 1] = step < steps and first.x[1] * factor or last
+    ideal.y[step + 1] = falls and first.y[1] / factor or first.y[1] * factor
+  end
+  return ideal
+end
+
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
 function models.lines(frame, options)
   local plot = plots.start("lines", frame, options, { "x", "y" })
-  plot.model.x, plot.model.y = plots.measure(plot, "x"), plots.measure(plot, "y", { "low", "high" })
+  local x = options.x
+  if type(x) == "string" and frame:column(x).type == "text" then
+    plots.place_names(plot)
+  else
+    plot.model.x = plots.measure(plot, "x")
+  end
+  plot.model.y = plots.measure(plot, "y", { "low", "high" })
   local model = by_series(plot, function(part)
     return means_of(part:sort "(x)", function(_, number) return number end)
   end)
-  local first = model.series[1] --[[@as table]]
-  if options.ideal and first.x[1] > 0 then
-    local last = stats.public.max(plot.frame:column "(x)")
-    local ideal = { x = { first.x[1], last }, y = { first.y[1], first.y[1] * last / first.x[1] } }
-    table.insert(
-      model.series,
-      list.merge(ideal, { name = "ideal", is_ideal = true, low = {}, high = {} })
-    )
+  if options.ideal and not model.categories and model.series[1].x[1] > 0 then
+    local last = stats.public.max(plot.frame:column "(x)") --[[@as number]]
+    table.insert(model.series, ideal_of(model, last))
   end
   return model
 end
@@ -213,7 +221,7 @@ function models.box(frame, options)
         median = found.median,
         q3 = found.p75,
         high = inside[#inside],
-        points = points,
+        points = list.filter(points, function(point) return point > 0 or not model.y.log end),
       }
     end
     return { boxes = boxes }
@@ -236,6 +244,7 @@ function models.histogram(data, options)
     problem.misuse "the number of bins should be from 1 to 10,000"
   end
   local step = (range.max - range.min) / bins
+  if step == math.huge then problem.misuse "the values span too wide a range for a histogram" end
   if step == 0 then
     bins, step = 1, range.min ~= 0 and math.abs(range.min) / 10 or 1
     range.min = range.min - step / 2
@@ -264,6 +273,10 @@ function models.cdf(data, options)
   plot.model.y = { label = plot.options.y_label or "share of samples" }
   return by_series(plot, function(part)
     local x, y = thinned(part:select("(x)"):sort("(x)"):column "(x)", MOST_STEPS)
+    while plot.model.x.log and x[1] <= 0 do
+      table.remove(x, 1)
+      table.remove(y, 1)
+    end
     return { x = x, y = y }
   end)
 end

@@ -25,6 +25,10 @@ local OPTIONS = {
 
 local LARGEST_SIZE = 100000
 
+-- By kind and axis, the statistic that must be positive for a mark to show on a log axis.
+local PLACED_BY =
+  { bars = { y = "mean" }, lines = { y = "mean" }, box = { y = "median" }, cdf = { x = "max" } }
+
 ---The state of one chart's making.
 ---@class moonstat.Plot
 ---@field frame moonstat.Frame
@@ -102,6 +106,21 @@ local function earliest(times)
   return known:sort("time"):column("time")[1]
 end
 
+---The rows that an axis can show. A mark that sums up samples needs all of them, so a log axis
+---keeps or drops them together.
+---@param plot moonstat.Plot
+---@param key string
+---@param log boolean?
+---@return moonstat.Frame
+local function placeable(plot, key, log)
+  local name, statistic = "(" .. key .. ")", (PLACED_BY[plot.model.kind] or {})[key]
+  local frame = plot.frame:where(col(name))
+  if not log then return frame end
+  if not statistic then return frame:where(col(name):gt(0)) end
+  local marks = frame:group_by(list.union(key == "y" and { "(x)" } or {}, list.of(plot.options.by)))
+  return marks:annotate({ { name, statistic, as = "(place)" } }):where(col("(place)"):gt(0))
+end
+
 ---Puts a numeric column in its base unit, as the column `key`, and makes its axis. Rows that cannot
 ---be placed on the axis are left out, and counted in a note if they have a value.
 ---@param plot moonstat.Plot
@@ -127,8 +146,9 @@ function plots.measure(plot, key, companions)
   if key == "y" and options.baseline then
     plot.model.baseline = units.public.convert(options.baseline, unit or "")
   end
-  local log, value = options["log_" .. key], col("(" .. key .. ")")
-  plot.frame = frames.with(frame, cells):where(log and value:gt(0) or value)
+  local log = options["log_" .. key]
+  plot.frame = frames.with(frame, cells)
+  plot.frame = placeable(plot, key, log)
   local lost = #core.where(frame:column(options[key])) - #plot.frame
   if lost > 0 then
     diagnostics.note(
@@ -171,6 +191,28 @@ end
 function plots.category_axis(plot, key)
   local options = plot.options --[[@as table]]
   return { label = options[key .. "_label"] or table.concat(list.of(options[key]), ", ") }
+end
+
+---@param items any[]
+---@return table<any, integer>
+function plots.places_of(items)
+  local places = {}
+  for place, item in ipairs(items) do
+    places[item] = place
+  end
+  return places
+end
+
+---Spaces text evenly along x: dates in their order, and other names as they come.
+---@param plot moonstat.Plot
+function plots.place_names(plot)
+  local names = plots.categorise(plot, "x")
+  local dates = list.filter(names, function(name) return name:find "^%d%d%d%d%-%d%d" ~= nil end)
+  if #dates == #names then table.sort(names) end
+  local places = plots.places_of(names)
+  plot.frame =
+    plot.frame:derive { ["(x)"] = col("(x)"):map(function(name) return places[name] end) }
+  plot.model.categories, plot.model.x = names, plots.category_axis(plot, "x")
 end
 
 return plots

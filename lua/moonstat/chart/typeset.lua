@@ -8,6 +8,9 @@ local typeset = {}
 ---The size of ordinary text, and the height of its lines, in pixels.
 typeset.SIZE, typeset.LINE = 11, 14
 
+---In pixels, or "cells" to measure in the cells of a terminal.
+---@alias moonstat.TextSize number|"cells"
+
 -- In ems, no less than in DejaVu Sans or in Helvetica.
 -- stylua: ignore
 local WIDTH_CLASSES = {
@@ -42,9 +45,10 @@ function typeset.clean(value)
 end
 
 ---@param label string clean
----@param size number?
+---@param size moonstat.TextSize?
 ---@return number pixels
 function typeset.width(label, size)
+  if type(size) == "string" then return text.width(label) end
   local ems = 0.0
   for character in label:gmatch(utf8.charpattern) do
     ems = ems + (WIDTHS[character] or UNKNOWN_WIDTH)
@@ -65,7 +69,7 @@ end
 ---The longest start of a label that fits the room.
 ---@param label string
 ---@param room number
----@param size number?
+---@param size moonstat.TextSize?
 ---@return string
 local function head_of(label, room, size)
   for position, character in label:gmatch("()(" .. utf8.charpattern .. ")") do
@@ -78,7 +82,7 @@ end
 ---The longest end of a label that fits the room.
 ---@param label string
 ---@param room number
----@param size number?
+---@param size moonstat.TextSize?
 ---@return string
 local function tail_of(label, room, size)
   local first = #label + 1
@@ -94,7 +98,7 @@ end
 ---Cuts a label in the middle, because long names tend to differ at either end.
 ---@param label string clean
 ---@param room number
----@param size number?
+---@param size moonstat.TextSize?
 ---@return string
 function typeset.shorten(label, room, size)
   if head_of(label, room + 1e-6, size) == label then return label end
@@ -121,17 +125,18 @@ end
 ---@param label string
 ---@param positions integer[]
 ---@param room number
+---@param size moonstat.TextSize?
 ---@return string
-local function shorten_around(label, positions, room)
-  local shown = head_of(label, room * 0.25)
+local function shorten_around(label, positions, room, size)
+  local shown = head_of(label, room * 0.25, size)
   local reached, share = #shown, room * 0.75 / #positions
   table.sort(positions)
   for _, position in ipairs(positions) do
     local skipped = label:sub(reached + 1, position - 1)
-    local lead = tail_of(skipped, share * 0.4)
+    local lead = tail_of(skipped, share * 0.4, size)
     lead = lead == skipped and lead or "…" .. lead
     local first = math.max(position, reached + 1)
-    local piece = head_of(label:sub(first), share - typeset.width(lead .. "…"))
+    local piece = head_of(label:sub(first), share - typeset.width(lead .. "…", size), size)
     shown, reached = shown .. lead .. piece, first + #piece - 1
   end
   return reached < #label and shown .. "…" or shown
@@ -154,10 +159,11 @@ end
 ---Shortens names and keeps them distinct: by showing where they differ, or else by numbering them.
 ---@param names string[] raw
 ---@param room number
+---@param size moonstat.TextSize?
 ---@return string[]
-function typeset.distinct(names, room)
+function typeset.distinct(names, room, size)
   local full = list.map(names, typeset.clean)
-  local labels = list.map(full, function(name) return typeset.shorten(name, room) end)
+  local labels = list.map(full, function(name) return typeset.shorten(name, room, size) end)
   local positions = list.map(names, function() return {} end)
   for _ = 1, 3 do
     for _, group in ipairs(clashes(labels)) do
@@ -165,8 +171,8 @@ function typeset.distinct(names, room)
       for _, place in ipairs(group) do
         if labels[place] ~= full[place] then
           positions[place] = list.union(positions[place], { position })
-          local label = shorten_around(full[place], positions[place], room)
-          if typeset.width(label) <= room then labels[place] = label end
+          local label = shorten_around(full[place], positions[place], room, size)
+          if typeset.width(label, size) <= room then labels[place] = label end
         end
       end
     end
@@ -174,7 +180,8 @@ function typeset.distinct(names, room)
   for _, group in ipairs(clashes(labels)) do
     for _, place in ipairs(group) do
       local number = (" [%d]"):format(place)
-      labels[place] = typeset.shorten(full[place], room - typeset.width(number)) .. number
+      labels[place] = typeset.shorten(full[place], room - typeset.width(number, size), size)
+        .. number
     end
   end
   return labels
@@ -183,7 +190,7 @@ end
 ---Breaks a label at spaces. What does not fit in three lines is shortened.
 ---@param label string clean
 ---@param room number
----@param size number?
+---@param size moonstat.TextSize?
 ---@return string[] lines, boolean is_whole
 function typeset.wrap(label, room, size)
   local lines = {}

@@ -15,15 +15,28 @@ local FORMS = {
   perf = function(model) return require "moonstat.chart.bargraph"(model) end,
 }
 
+local write = {}
+
+---What renders a chart for a path, or an error if its ending will not do.
+---@param path string
+---@param kind string? of the chart, if it is known already
+---@return fun(model: moonstat.ChartModel): string?, string?
+function write.renderer(path, kind)
+  local ending = (path:match "%.(%w+)$" or ""):lower()
+  if not FORMS[ending] then
+    local hint = "use .svg, .pdf or .png, .perf for bargraph.pl, or '-' for the terminal"
+    problem.input(path, nil, "the ending names no form of chart", hint)
+  elseif ending == "perf" and (kind or "bars") ~= "bars" then
+    problem.input(path, nil, "bargraph.pl draws only bars", "use .svg, .pdf or .png")
+  end
+  return FORMS[ending]
+end
+
 ---@param model moonstat.ChartModel
 ---@param path string
-return function(model, path)
+function write.store(model, path)
   if path == "-" then return print((require "moonstat.chart.terminal"(model))) end
-  local render = FORMS[(path:match "%.(%w+)$" or ""):lower()]
-  if not render then
-    local hint = "end it in .svg, .pdf or .png, or for bargraph.pl in .perf"
-    problem.input(path, nil, "the name does not tell the form of the chart", hint)
-  end
+  local render = write.renderer(path)
   if paths.is_input(path) then
     problem.input(path, nil, "this is one of the inputs, and is not overwritten")
   end
@@ -36,3 +49,5 @@ return function(model, path)
   check(sink:write(bytes))
   check(sink:commit())
 end
+
+return write

@@ -122,7 +122,12 @@ local function mark_of(number) return MARKS[(number - 1) % #MARKS + 1] end
 local function trace(canvas, model, number)
   local series = model.series[number] --[[@as table]]
   local x, y = series.x, series.y
-  if series.is_ideal then return stroke(canvas, { x[1], y[1] }, { x[2], y[2] }, "2", 4) end
+  if series.is_ideal then
+    for index = 2, #x do
+      stroke(canvas, { x[index - 1], y[index - 1] }, { x[index], y[index] }, "2", 4)
+    end
+    return
+  end
   local is_steps, marks_every = model.kind == "cdf", #x > MOST_MARKS and #x // 6 or 1
   for index = 1, #x do
     local point, before = { x[index], y[index] }, math.max(index - 1, 1)
@@ -157,6 +162,24 @@ local function canvas_of(model, across, up, width)
   return canvas
 end
 
+---Ticks at the names of lines over text, or at the points if they are few.
+---@param model moonstat.ChartModel
+---@param across moonstat.TerminalScale
+---@param width integer
+---@return { value: number, label: string }[]?
+local function own_ticks(model, across, width)
+  if model.categories then
+    local ticks = {}
+    for place, name in ipairs(model.categories) do
+      ticks[place] = { value = place, label = text.fit(text.printable(name), width // 3) }
+    end
+    return ticks
+  end
+  local points = model.series[1].x --[[@as number[] ]]
+  if model.kind ~= "lines" or #points > 12 or points[#points] ~= across.high then return nil end
+  return list.map(points, function(x) return across:tick(x) end)
+end
+
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.lines(page, model)
@@ -185,14 +208,7 @@ function draw.lines(page, model)
   end
   page:say(model.y.label .. (model.y.log and " (log scale)" or ""))
   local indent, width = page:rows(rows)
-  local points = model.series[1].x --[[@as number[] ]]
-  local at_points = model.kind == "lines" and #points <= 12 and points[#points] == across.high
-  page:ruler(
-    indent,
-    width,
-    across,
-    at_points and list.map(points, function(x) return across:tick(x) end) or nil
-  )
+  page:ruler(indent, width, across, own_ticks(model, across, width))
   page:legend(legend)
 end
 

@@ -1,5 +1,7 @@
 -- The lines of a chart in the terminal, and the parts that all kinds share.
+local list = require "moonstat.list"
 local text = require "moonstat.text"
+local typeset = require "moonstat.chart.typeset"
 
 ---Characters by column, with blanks where there are none.
 ---@alias moonstat.Strip table<integer, string>
@@ -48,12 +50,16 @@ function Page:say(message, style)
   end
 end
 
----@param value string
+---Cuts names to a width, and keeps apart those that differ.
+---@param names string[]
 ---@param width integer
----@return string
-local function padded(value, width)
-  value = text.fit(value, width)
-  return value .. (" "):rep(width - text.width(value))
+---@return table<string, string> # by name
+local function shortened(names, width)
+  local different, labels = list.union(names), {}
+  for place, label in ipairs(typeset.distinct(different, width, "cells")) do
+    labels[different[place]] = text.fit(label, math.max(width, 1))
+  end
+  return labels
 end
 
 ---@param rows moonstat.TerminalRow[]
@@ -104,6 +110,11 @@ function Page:rows(rows, snap)
   local room = self.width - 2 - (remarks > 0 and remarks + 1 or 0)
   local labels = widest(rows, "label", room // 2)
   local width = snap and snap(room - labels) or room - labels
+  local sides, headings = {}, {}
+  for _, row in ipairs(rows) do
+    table.insert(row.draw and sides or headings, row.label or "")
+  end
+  local side_labels, heading_labels = shortened(sides, labels), shortened(headings, self.width)
   for _, row in ipairs(rows) do
     if row.draw then
       local strip, cells = {}, {}
@@ -112,9 +123,12 @@ function Page:rows(rows, snap)
         cells[cell] = strip[cell] or " "
       end
       local remark = row.remark and " " .. text.fit(row.remark, remarks) or ""
-      self:add(padded(row.label or "", labels) .. " │" .. table.concat(cells) .. remark)
+      local label = side_labels[row.label or ""]
+      self:add(
+        label .. (" "):rep(labels - text.width(label)) .. " │" .. table.concat(cells) .. remark
+      )
     else
-      self:say(row.label)
+      self:say(heading_labels[row.label])
     end
   end
   return labels + 2, width
@@ -124,8 +138,9 @@ end
 ---@param entries { mark: string, name: string, style: string|integer|nil }[]
 function Page:legend(entries)
   local line, used = "", 0
+  local names = shortened(list.map(entries, function(entry) return entry.name end), self.width - 3)
   for _, entry in ipairs(entries) do
-    local name = text.fit(text.printable(entry.name), self.width - text.width(entry.mark) - 1)
+    local name = names[entry.name]
     local size = text.width(entry.mark) + 1 + text.width(name)
     if used > 0 and used + size > self.width then
       self:add(line)
