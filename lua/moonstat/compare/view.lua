@@ -53,7 +53,8 @@ function view.tally(comparison)
     counts[row.verdict] = row.n
   end
   for _, verdict in ipairs(view.VERDICTS) do
-    parts[#parts + 1] = counts[verdict] and counts[verdict] .. " " .. verdict
+    parts[#parts + 1] = counts[verdict]
+      and text.grouped(tostring(counts[verdict])) .. " " .. verdict
   end
   return #parts > 0 and table.concat(parts, ", ") or "nothing to compare"
 end
