@@ -85,7 +85,8 @@ lint:
 	@$(MAKE) --no-print-directory -s $(JOBS) BUILD=$(BUILD)/strict CFLAGS='$(CFLAGS) -Werror' all
 	@echo clang-tidy
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
-	  xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(LANGUAGE) $(WARNINGS)
+	  xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- \
+	  $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics
 	env stylua --check $(LUA_FOLDERS)
 	luacheck --quiet $(LUA_FOLDERS)
 	env lua-language-server --check=. --checklevel=Warning \
