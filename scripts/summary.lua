@@ -37,7 +37,8 @@ else
 end
 if reading.table ~= "measurements" then
   reading.columns = { options.value, table.unpack(options.by or {}) }
-  reading.optional = options.trim and { "file", "run" }
+  reading.optional = options.trim and { "file", "run" } or {}
+  if options.value == "value" then table.insert(reading.optional, "unit") end
 end
 local frame = moonstat.read(options.files, reading)
 

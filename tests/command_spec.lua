@@ -268,6 +268,18 @@ describe("the command line", function()
       end
     )
 
+    it("says when --value mixes units", function()
+      support.write(folder .. "/c.csv", "k,value,unit\na,1,ms\na,2,s\nb,3,s\n")
+      assert.matches(
+        "mix values of different units",
+        shell("moonstat summary c.csv --value value --by k").stderr
+      )
+      assert.are.equal(
+        "n,mean\n2,2.5\n",
+        output_of([[moonstat summary c.csv --value value --where 'unit == "s"']] .. STATS)
+      )
+    end)
+
     it("leaves missing cells out of n, and keeps keys as they are spelt", function()
       support.write(folder .. "/c.csv", "k,v\n1.10,1\n1.10,\n1.1,NA\n007,2\n")
       assert.are.equal(

@@ -111,6 +111,8 @@ describe("a comparison's row", function()
     local comparison = compare(side(10), side(11))
     assert.are.same({ "exact", "exact", "u" }, values(comparison, "test"))
     assert.are.same({ "worse", "worse", "inconclusive" }, values(comparison, "verdict"))
+    local function unitless(time) return support.file(("time\n%d\n%d\n"):format(time, time)) end
+    assert.are.equal("u", compare(unitless(10), unitless(11))[1].test)
     assert.are.same({ "same", "same", "same" }, values(compare(side(0), side(0)), "verdict"))
     local from_zero = compare(side(0), side(1), { fail_above = "1000%" })
     assert.are.same({ verdict = "worse" }, from_zero:select("verdict", "ratio")[1])

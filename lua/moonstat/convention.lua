@@ -107,6 +107,29 @@ end
 ---@field numbers string[] the metrics, or beside a `value` column mere annotations
 ---@field guessed boolean
 
+---Whether a column is numbers, perhaps with a few stray words.
+---@param frame moonstat.Frame
+---@param name string
+---@return boolean
+local function holds_numbers(frame, name)
+  local column = frame:column(name)
+  if column.type ~= "text" then return columns.is_numeric(column) end
+  return not is_setting(name) and strays.are_few(strays.survey(frame, name))
+end
+
+---Something must have been measured: a setting after all, or numbers that were put in quotes.
+---@param frame moonstat.Frame
+---@param candidates string[]
+---@return string?
+local function last_numeric(frame, candidates)
+  for index = #candidates, 1, -1 do
+    local name = candidates[index]
+    local column = frame:column(name)
+    local quoted = column.type == "text" and strays.survey(frame, name).word_count == 0
+    if quoted or columns.is_numeric(column) then return name end
+  end
+end
+
 ---@param frame moonstat.Frame
 ---@param names string[] the columns without a role
 ---@param chosen string[]? the user's parameters
@@ -114,38 +137,22 @@ end
 ---@param has_value boolean
 ---@return moonstat.Sorting
 local function sort_columns(frame, names, chosen, keys, has_value)
-  local is_key = list.set(keys)
-  local parameters, numbers, guessed =
-    list.filter(names, function(name) return is_key[name] end), {}, false
+  local parameters, numbers, guessed = {}, {}, false
   for _, name in ipairs(list.without(names, list.union(chosen, keys))) do
-    local column = frame:column(name)
-    local numeric = columns.is_numeric(column)
-      or column.type == "text"
-        and not is_setting(name)
-        and strays.are_few(strays.survey(frame, name))
-    local first_unnamed = name == "column1" and (column.type ~= "integer" or #names == 1)
-    if column.type ~= "empty" and (first_unnamed or not is_annotation(name)) then
+    local kind, numeric = frame:column(name).type, holds_numbers(frame, name)
+    -- A first column without a header numbers the rows, unless it cannot.
+    local first_unnamed = name == "column1" and (kind ~= "integer" or #names == 1)
+    if kind ~= "empty" and (first_unnamed or not is_annotation(name)) then
       local is_parameter = not chosen and (not numeric or is_setting(name))
       if is_parameter or numeric then table.insert(is_parameter and parameters or numbers, name) end
       guessed = guessed or numeric
     end
   end
-  -- Something must have been measured: a setting after all, or numbers that were put in quotes.
-  for index = has_value and 0 or #parameters, 1, -1 do
-    local column = frame:column(parameters[index])
-    local quoted = #numbers == 0
-      and column.type == "text"
-      and strays.survey(frame, parameters[index]).word_count == 0
-    if
-      #numbers == 0
-      and not is_key[parameters[index]]
-      and (quoted or columns.is_numeric(column))
-    then
-      numbers[1] = table.remove(parameters, index)
-    end
-  end
+  if not has_value and #numbers == 0 then numbers[1] = last_numeric(frame, parameters) end
+  local is_key = list.set(keys)
+  local grouped = list.filter(names, function(name) return is_key[name] end)
   return {
-    parameters = list.union(chosen, parameters),
+    parameters = list.union(chosen, grouped, list.without(parameters, numbers)),
     numbers = numbers,
     guessed = guessed and not chosen,
   }

@@ -159,6 +159,18 @@ local function summarize_measurements(frame, job)
   return describe(frame, frame, job)
 end
 
+---The column `value` of a table may be in each row's own `unit`, which no statistic converts.
+---@param frame moonstat.Frame
+---@param job moonstat.SummaryJob
+local function check_units(frame, job)
+  if job.value ~= "value" or not frame:has "unit" or list.set(job.keys).unit then return end
+  local _, firsts = core.group(frames.columns(frame, list.union(job.keys, { "unit" })), #frame)
+  local kinds = frames.take(frame:select(job.keys), firsts)
+  if #kinds > 0 and #kinds:group_by(job.keys) < #kinds then
+    job.say "some groups mix values of different units; add unit to --by, or leave out --value"
+  end
+end
+
 ---The unit to show the results in; true if it is in their `unit` key.
 ---@param frame moonstat.Frame
 ---@param job moonstat.SummaryJob
@@ -196,5 +208,7 @@ return function(frame, options)
   }
   local unit = unit_of(frame, job)
   frame = frame:with_meta { units = unit and { [value] = unit } or {} }
-  return has_series and summarize_measurements(frame, job) or describe(frame, frame, job)
+  if has_series then return summarize_measurements(frame, job) end
+  check_units(frame, job)
+  return describe(frame, frame, job)
 end

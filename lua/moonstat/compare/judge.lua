@@ -113,8 +113,8 @@ local function is_exact(judgement)
   local base, new, unit = judgement.evidence.base, judgement.evidence.new, judgement.series.row.unit
   local constant = base.min == base.max and new.min == new.max
   local whole = base.median % 1 == 0 and new.median % 1 == 0
-  local counted = unit == "B"
-    or whole and not (unit and (unit == "s" or unit == "%" or unit:find "/s$"))
+  local timed = judgement.series.row.metric == "time" or unit == "s" or (unit or ""):find "/s$"
+  local counted = unit == "B" or whole and not timed and unit ~= "%"
   local from_zero = base.min == 0 and base.max == 0 and new.min > 0
   return counted and (from_zero or constant) and base.n > 1 and new.n > 1
 end
