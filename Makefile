@@ -19,7 +19,7 @@ CORE_LIBRARIES := -lcairo -lcsv -ledit -lgsl -lgslcblas -lsqlite3 -lz -lzstd -lm
 LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesystem lua5.4-cjson)
 
 CORE_SOURCES := $(wildcard core/*/*.c)
-C_FILES := core/main.c $(CORE_SOURCES) $(wildcard core/*/*.h)
+C_FILES := core/main.c core/launcher.c $(CORE_SOURCES) $(wildcard core/*/*.h)
 BUNDLED := $(sort $(filter-out scripts/examples/%,$(shell find lua plugins scripts -name '*.lua')))
 LUA_FOLDERS := core docs lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
@@ -50,9 +50,15 @@ $(BUILD)/%.o: %.c | prerequisites
 $(BUILD)/bundle.o: $(BUILD)/bundle.c
 	@$(COMPILE) -c -o $@ $<
 
-$(BUILD)/bundle.c: core/bundle.lua $(BUNDLED) $(BUILD)/bundle.list | prerequisites
+$(BUILD)/bundle.c: core/bundle.lua $(BUILD)/launcher $(BUNDLED) $(BUILD)/bundle.list
 	@echo "bundle $(words $(BUNDLED)) Lua files"
-	@$(LUA) core/bundle.lua $@ $(BUNDLED)
+	@$(LUA) core/bundle.lua $@ $(BUILD)/launcher $(BUNDLED)
+
+# Its size is the floor of every run's peak memory, so it gets no sanitizer.
+$(BUILD)/launcher: core/launcher.c core/process/protocol.h | prerequisites
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS)) -s -o $@ $<
 
 # Changes when a Lua file is added or removed, which no time stamp shows.
 $(BUILD)/bundle.list: FORCE

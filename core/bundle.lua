@@ -1,5 +1,6 @@
--- Compiles Lua files into one C file, so that the program needs no other file and starts at once.
--- Usage: lua5.4 core/bundle.lua OUTPUT.c FILE...
+-- Puts the launcher and the compiled Lua into one C file, so that the program needs no other file
+-- and starts at once.
+-- Usage: lua5.4 core/bundle.lua OUTPUT.c LAUNCHER FILE...
 
 ---@param path string
 ---@return string
@@ -24,7 +25,7 @@ local function annotations_of(path)
 end
 
 local modules, annotations = {}, {}
-for _, path in ipairs { table.unpack(arg, 2) } do
+for _, path in ipairs { table.unpack(arg, 3) } do
   if path:find "^lua/" then
     annotations[#annotations + 1] = ("[%q] = %q,"):format(path, annotations_of(path))
   end
@@ -45,12 +46,24 @@ modules[#modules + 1] = {
   label = "argparse.lua",
 }
 
-local arrays, entries = { '#include "bind/bind.h"' }, {}
+---@param bytes string
+---@return string
+local function initialiser(bytes)
+  return "{" .. bytes:gsub(".", function(byte) return byte:byte() .. "," end) .. "}"
+end
+
+local entries = {}
+local arrays = {
+  '#include "bind/bind.h"',
+  '#include "process/process.h"',
+  ("const unsigned char ms_launcher_image[] = %s;"):format(initialiser(content_of(arg[2]))),
+  "const size_t ms_launcher_size = sizeof ms_launcher_image;",
+}
 for index, module in ipairs(modules) do
   -- moonstat.problem tells bundled code from the user's by this prefix.
   local chunk = assert(load(module.code, "@[moonstat] " .. module.label))
-  local bytes = string.dump(chunk):gsub(".", function(byte) return byte:byte() .. "," end)
-  arrays[#arrays + 1] = ("static const unsigned char code_%d[] = {%s};"):format(index, bytes)
+  local bytes = initialiser(string.dump(chunk))
+  arrays[#arrays + 1] = ("static const unsigned char code_%d[] = %s;"):format(index, bytes)
   entries[#entries + 1] = ('{"%s", code_%d, sizeof code_%d},'):format(module.name, index, index)
 end
 

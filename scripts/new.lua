@@ -2,10 +2,14 @@ local lfs = require "lfs"
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
-  description = "Write a working script or plugin to start from, as NAME.lua.",
-  files = "script|plugin NAME",
+  description = "Write a working script, plugin or experiment to start from, as NAME.lua.",
+  files = "script|plugin|experiment NAME",
   common = false,
-  examples = { "moonstat new script analyse", "moonstat new plugin mytool" },
+  examples = {
+    "moonstat new script analyse",
+    "moonstat new plugin mytool",
+    "moonstat new experiment compress",
+  },
 }
 
 local TEMPLATES = {}
@@ -56,11 +60,41 @@ return {
 }
 ]]
 
-local USES = { script = "moonstat %s FILE...", plugin = "moonstat summary FILE... --plugin %s" }
+TEMPLATES.experiment = [[
+local moonstat = require "moonstat"
+
+-- A placeholder stands for a parameter, or for a field of the config.
+local numeric = moonstat.config {
+  name = "numeric",
+  command = { shell = "seq {lines} | sort {order}" }, -- or a list: { "program", "--size={lines}" }
+  order = "--numeric-sort",
+}
+
+return moonstat.experiment {
+  name = "@NAME@",
+  configs = { numeric, numeric:with { name = "general", order = "--general-numeric-sort" } },
+  params = { lines = { 5000, 20000 } },
+  repetitions = 10,
+  warmup = 1,
+  timeout = 60,
+  baseline = "numeric",
+  -- inputs = { "data.txt" },
+  -- collectors = { moonstat.collect.perf(), moonstat.collect.output() },
+}
+]]
+
+local USES = {
+  experiment = "moonstat run %s",
+  script = "moonstat %s FILE...",
+  plugin = "moonstat summary FILE... --plugin %s",
+}
 
 local kind, target = table.unpack(options.files)
 if not TEMPLATES[kind] or #options.files ~= 2 then
-  moonstat.fail("expected 'script NAME' or 'plugin NAME'", "'moonstat new --help' has examples")
+  moonstat.fail(
+    "expected 'script NAME', 'plugin NAME' or 'experiment NAME'",
+    "'moonstat new --help' has examples"
+  )
 end
 local path = target:gsub("%.lua$", "") .. ".lua"
 local name = path:match "([^/]*)%.lua$"

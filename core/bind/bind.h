@@ -26,6 +26,7 @@ void ms_bind_output(lua_State *L);
 void ms_bind_canvas(lua_State *L);
 void ms_bind_editor(lua_State *L);
 void ms_bind_interrupt(lua_State *L);
+void ms_bind_process(lua_State *L);
 void ms_bind_system(lua_State *L);
 
 /* Makes `moonstat.core` and every bundled Lua module available to `require`. */

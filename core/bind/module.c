@@ -117,6 +117,7 @@ static int open_core(lua_State *L) {
     ms_bind_canvas(L);
     ms_bind_editor(L);
     ms_bind_interrupt(L);
+    ms_bind_process(L);
     ms_bind_system(L);
     lua_pushcfunction(L, compile);
     lua_setfield(L, -2, "compile");

@@ -12,6 +12,16 @@ static int open_database(lua_State *L) {
     return ms_sql_open(sql, source, &error) ? 1 : ms_push_failure(L, &error);
 }
 
+/* claim_database(path) fails with the message "busy" if it has a writer. */
+static int claim_database(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    ms_sql *sql = ms_push_zeroed(L, DATABASE_TYPE, sizeof *sql, 0);
+    ms_error error;
+    if (ms_sql_claim(sql, path, &error)) return 1;
+    ms_sql_close(sql);
+    return ms_push_failure(L, &error);
+}
+
 static int close_database(lua_State *L) {
     ms_sql_close(luaL_checkudata(L, 1, DATABASE_TYPE));
     return 0;
@@ -27,8 +37,10 @@ static int bind_value(lua_State *L, sqlite3_stmt *statement, int place) {
     }
     ms_text text = ms_check_text(L, -1);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant */
-    return sqlite3_bind_text64(statement, place, text.bytes, text.length, SQLITE_TRANSIENT,
-                               SQLITE_UTF8);
+    sqlite3_destructor_type copy = SQLITE_TRANSIENT;
+    return ms_text_is_utf8(text) && !memchr(text.bytes, 0, text.length)
+               ? sqlite3_bind_text64(statement, place, text.bytes, text.length, copy, SQLITE_UTF8)
+               : sqlite3_bind_blob64(statement, place, text.bytes, text.length, copy);
 }
 
 /* database:query(sql, values) gives a list of { name, column }, with `length`. */
@@ -62,9 +74,12 @@ static int query(lua_State *L) {
 void ms_bind_sql(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"query", query},
+        {"close", close_database},
         {NULL, NULL},
     };
     ms_register_type(L, DATABASE_TYPE, methods, close_database);
     lua_pushcfunction(L, open_database);
     lua_setfield(L, -2, "database");
+    lua_pushcfunction(L, claim_database);
+    lua_setfield(L, -2, "claim_database");
 }

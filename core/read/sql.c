@@ -2,6 +2,10 @@
 
 #include "base/interrupt.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 enum { BLOCK_SIZE = 1 << 20, BUSY_MILLISECONDS = 5000, WRITE_VERSION_OFFSET = 18 };
 enum { STEPS_BETWEEN_LOOKS = 10000 };
 
@@ -11,16 +15,45 @@ static int should_stop(void *context) {
 }
 
 static bool fail_sql(const ms_sql *sql, ms_error *error) {
-    return ms_fail(error, "SQLite: %s", sqlite3_errmsg(sql->database));
+    int cause = sqlite3_system_errno(sql->database);
+    int code = sqlite3_errcode(sql->database);
+    bool has_cause = cause && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
+    return ms_fail(error, "SQLite: %s%s%s", sqlite3_errmsg(sql->database), has_cause ? ": " : "",
+                   has_cause ? strerror(cause) : "");
+}
+
+static bool connect(sqlite3 **database, const char *path, int flags) {
+    /* A relative path must not be taken for a `file:` address. */
+    char *plain = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
+    bool opened =
+        plain && sqlite3_open_v2(plain, database, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK;
+    sqlite3_free(plain);
+    return opened;
+}
+
+static int touch(sqlite3 *database) {
+    sqlite3_exec(database, "PRAGMA schema_version", NULL, NULL, NULL);
+    return sqlite3_extended_errcode(database);
 }
 
 static bool open_file(ms_sql *sql, const char *path, ms_error *error) {
-    /* A relative path must not be taken for a `file:` address. */
-    char *plain = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
-    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX;
-    bool opened = plain && sqlite3_open_v2(plain, &sql->database, flags, NULL) == SQLITE_OK;
-    sqlite3_free(plain);
-    return opened || fail_sql(sql, error);
+    if (!connect(&sql->database, path, SQLITE_OPEN_READONLY)) return fail_sql(sql, error);
+    /* A writer that was killed leaves a journal, which only another writer can roll back. */
+    if (touch(sql->database) == SQLITE_READONLY_ROLLBACK) {
+        sqlite3 *writer = NULL;
+        if (connect(&writer, path, SQLITE_OPEN_READWRITE)) touch(writer);
+        sqlite3_close(writer);
+    }
+    return true;
+}
+
+static void distrust(sqlite3 *database) {
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is no string */
+    sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
+    sqlite3_busy_timeout(database, BUSY_MILLISECONDS);
+    sqlite3_progress_handler(database, STEPS_BETWEEN_LOOKS, should_stop, NULL);
 }
 
 static bool open_image(ms_sql *sql, ms_stream *stream, ms_error *error) {
@@ -47,13 +80,21 @@ bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error) {
                   (source->path && !stream->inner ? open_file(sql, source->path, error)
                                                   : open_image(sql, stream, error));
     ms_stream_close(stream);
-    if (!opened) return false;
-    sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(sql->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is no string */
-    sqlite3_limit(sql->database, SQLITE_LIMIT_ATTACHED, 0);
-    sqlite3_busy_timeout(sql->database, BUSY_MILLISECONDS);
-    sqlite3_progress_handler(sql->database, STEPS_BETWEEN_LOOKS, should_stop, NULL);
+    if (opened) distrust(sql->database);
+    return opened;
+}
+
+bool ms_sql_claim(ms_sql *sql, const char *path, ms_error *error) {
+    sql->claim = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (sql->claim < 0) return ms_fail_system(error, errno);
+    /* SQLite locks bytes at 1 GiB, so the first is free. The kernel lets go when we die. */
+    struct flock first_byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
+    if (fcntl(sql->claim, F_OFD_SETLK, &first_byte) != 0) {
+        bool busy = errno == EAGAIN || errno == EACCES;
+        return busy ? ms_fail(error, "busy") : ms_fail_system(error, errno);
+    }
+    if (!connect(&sql->database, path, SQLITE_OPEN_READWRITE)) return fail_sql(sql, error);
+    distrust(sql->database);
     return true;
 }
 
@@ -69,6 +110,7 @@ static void end_query(ms_sql *sql) {
 void ms_sql_close(ms_sql *sql) {
     end_query(sql);
     sqlite3_close(sql->database);
+    if (sql->claim > 0) close(sql->claim);
     ms_buffer_release(&sql->image);
     *sql = (ms_sql){0};
 }

@@ -1,4 +1,4 @@
-/* Queries on a SQLite file, which is opened read-only and is not trusted. */
+/* Queries on a SQLite file, which is not trusted. */
 #ifndef MS_READ_SQL_H
 #define MS_READ_SQL_H
 
@@ -15,9 +15,15 @@ typedef struct {
     ms_builder *builders;
     size_t column_count;
     size_t row_count;
+    int claim; /* the descriptor that holds a writer's lock, or 0 */
 } ms_sql;
 
+/* Opens it read-only. */
 bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error);
+
+/* Opens or creates it as its only writer, and fails if there is one. Readers are not held up. */
+bool ms_sql_claim(ms_sql *sql, const char *path, ms_error *error);
+
 void ms_sql_close(ms_sql *sql);
 
 /* Runs all the statements but the last, which may make temporary tables, and leaves the last one

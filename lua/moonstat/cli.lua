@@ -111,12 +111,7 @@ local function load_program(name)
       is_file and ("to see this file, run 'moonstat read %s'"):format(name) or hint
     )
   end
-  local script, message = loadfile(name, "t")
-  if not script then problem.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
-  -- A project's own modules lie beside its script.
-  local folder = name:match "^(.*)/" or "."
-  package.path = ("%s;%s/?.lua;%s/?/init.lua"):format(package.path, folder, folder)
-  return script --[[@as function]]
+  return require "moonstat.script"(name)
 end
 
 ---@param words string[]

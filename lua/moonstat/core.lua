@@ -51,6 +51,24 @@
 
 ---@class moonstat.Database
 ---@field query fun(self: moonstat.Database, sql: string, values: any[]): table?, string
+---@field close fun(self: moonstat.Database)
+
+---How a program ended. `meaning` puts `code` in words, if it is a signal or a system error.
+---@class moonstat.Ending
+---@field ending "exited"|"signalled"|"timed out"|"stopped"|"no program"|"no folder"|"no cpus"
+---@field code integer
+---@field meaning string
+---@field time number
+---@field user number
+---@field system number
+---@field max_rss number
+
+---@class moonstat.Process
+---@field start fun(self: moonstat.Process)
+---@field stop fun(self: moonstat.Process)
+---@field wait fun(self: moonstat.Process, seconds: number): moonstat.Ending|false|nil, string
+---@field close_input fun(self: moonstat.Process)
+---@field close fun(self: moonstat.Process)
 
 ---@alias moonstat.Faults { count: integer, row: integer }
 
@@ -98,6 +116,15 @@
 ---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
 ---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?): moonstat.Rows?, any, any
 ---@field database fun(origin: moonstat.Origin): moonstat.Database?, string
+---@field claim_database fun(path: string): moonstat.Database?, string
+---@field prepare fun(plan: table): moonstat.Process?, any
+---@field usage fun(id: integer): integer?, any, number
+---@field environment fun(): string[]
+---@field sleep fun(seconds: number)
+---@field digest fun(text: string): string
+---@field digest_file fun(path: string): string?, string
+---@field watch_signals fun(): userdata
+---@field stop_signal fun(): integer?
 ---@field mann_whitney fun(first: moonstat.Column, second: moonstat.Column): { u: number, p: number, exact: boolean }
 ---@field welch fun(first: table, second: table, confidence: number): { t: number?, df: number?, p: number?, margin: number? }
 ---@field samples_needed fun(first: table, second: table, alpha: number, band: number): integer?

@@ -103,6 +103,15 @@ function diagnostics.fail(message, hint)
   problem.input(nil, nil, message, hint)
 end
 
+---Shows a line on a terminal, until the next one or a message takes its place.
+---@param line string
+function diagnostics.status(line)
+  if not on_terminal then return end
+  local width = core.terminal_width(2) or 0
+  progress_shown = true
+  io.stderr:write("\r", text.fit(text.printable(line), (width > 10 and width or 80) - 1), "\27[K")
+end
+
 ---@class moonstat.Progress
 ---@field update fun(label: string, done: integer, total: integer)? nil where nobody would see it
 
@@ -113,9 +122,9 @@ function diagnostics.progress()
   local function update(label, done, total)
     local now = core.now()
     if now < due then return end
-    due, progress_shown = now + PROGRESS_STEP, true
+    due = now + PROGRESS_STEP
     local amount = total > 0 and ("%d%%"):format(100 * done // total) or (done >> 20) .. " MiB"
-    io.stderr:write(("\rreading %s: %s\27[K"):format(text.fit(text.printable(label), 50), amount))
+    diagnostics.status(("reading %s: %s"):format(text.fit(text.printable(label), 50), amount))
   end
   return setmetatable({ update = on_terminal and update or nil }, { __close = clear_progress })
 end

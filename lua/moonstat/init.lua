@@ -11,6 +11,7 @@ if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
 
 ---@class moonstat
 ---@field chart table
+---@field collect table
 ---@field counters table
 ---@field nvtx table
 local moonstat = {
@@ -53,8 +54,29 @@ function moonstat.compare(base, new, options) return require "moonstat.compare"(
 ---@return moonstat.Report
 function moonstat.report(title) return require("moonstat.report").new(title) end
 
+---Declares one way to run a program, for an experiment.
+---@param fields moonstat.Config
+---@return moonstat.Config
+function moonstat.config(fields) return require("moonstat.experiment").config(fields) end
+
+---Declares an experiment. Its file should return it, for `moonstat run`.
+---@param fields moonstat.Experiment
+---@return moonstat.Experiment
+function moonstat.experiment(fields) return require("moonstat.experiment").experiment(fields) end
+
+---Makes the runs that the store of an experiment lacks.
+---@param path string the file that returns the experiment
+---@param options moonstat.RunOptions?
+---@return moonstat.RunResult
+function moonstat.run(path, options) return require "moonstat.experiment.run"(path, options) end
+
 -- These are loaded when they are first used, so that other commands start sooner.
-local LAZY = { chart = "moonstat.chart", counters = "moonstat.counters", nvtx = "moonstat.nvtx" }
+local LAZY = {
+  chart = "moonstat.chart",
+  collect = "moonstat.experiment.collect",
+  counters = "moonstat.counters",
+  nvtx = "moonstat.nvtx",
+}
 
 return setmetatable(moonstat, {
   __index = function(_, name) return LAZY[name] and require(LAZY[name]) end,

@@ -34,6 +34,10 @@ end
 ---@param hint string?
 function problem.input(file, line, message, hint) raise(problem.place(file, line) .. message, hint) end
 
+---@param about debuginfo with `source`
+---@return boolean # whether the function is the library's own
+function problem.is_bundled(about) return about.source:sub(1, #BUNDLED) == BUNDLED end
+
 ---The stack frames of the user's own code, innermost first.
 ---@return debuginfo[]
 local function user_frames()
@@ -41,9 +45,7 @@ local function user_frames()
   for level = 3, 2000 do
     local frame = debug.getinfo(level, "Sln")
     if not frame then break end
-    if frame.currentline > 0 and frame.source:sub(1, #BUNDLED) ~= BUNDLED then
-      frames[#frames + 1] = frame
-    end
+    if frame.currentline > 0 and not problem.is_bundled(frame) then frames[#frames + 1] = frame end
   end
   return frames
 end
@@ -106,7 +108,7 @@ end
 ---@param left string
 ---@param right string
 ---@return integer
-local function distance(left, right)
+function problem.distance(left, right)
   local before, previous = {}, {}
   for j = 0, #right do
     previous[j] = j
@@ -134,9 +136,10 @@ function problem.nearest(name, known)
   local nearest, least = nil, math.max(1, #wanted // 3) + 0.75
   for _, candidate in ipairs(known) do
     local lower = candidate:lower():sub(1, 64)
-    local score = math.abs(#lower - #wanted) < least and distance(wanted, lower) or math.huge
+    local score = math.abs(#lower - #wanted) < least and problem.distance(wanted, lower)
+      or math.huge
     if #wanted >= 3 and #lower > #wanted then
-      score = math.min(score, distance(wanted, lower:sub(1, #wanted)) + 0.5)
+      score = math.min(score, problem.distance(wanted, lower:sub(1, #wanted)) + 0.5)
       if lower:find(wanted, 1, true) then score = math.min(score, 1.25) end
     end
     if score < least then

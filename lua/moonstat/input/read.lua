@@ -209,7 +209,7 @@ end
 
 ---@param options any read options, or a parsed command line
 ---@return moonstat.ReadOptions
-local function checked(options)
+function read.check_options(options)
   local is_command_line = type(options) == "table" and type(options.with) == "function"
   options = problem.check_options(is_command_line and options:with {} or options, OPTIONS)
   if options.metric and (options.table or "measurements") ~= "measurements" then
@@ -227,7 +227,7 @@ end
 ---@param options (moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
 function read.read(arguments, options)
-  options = checked(options)
+  options = read.check_options(options)
   local _ <close> = use_threads(options.threads)
   local inputs = paths.expand(arguments)
   if options.file_params then paths.apply_template(options.file_params, inputs) end
@@ -251,7 +251,7 @@ end
 ---@param options (moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
 function read.measurements(arguments, options)
-  return read.read(arguments, list.merge(checked(options), { table = "measurements" }))
+  return read.read(arguments, list.merge(read.check_options(options), { table = "measurements" }))
 end
 
 return read

@@ -33,7 +33,7 @@ local reference = {}
 local CLASSES = {
   { "Frames", "Frame" }, { "Groups", "Groups" }, { "Expressions", "Expression" },
   { "Command lines", "Options" }, { "Charts", "Chart" }, { "Reports", "Report" },
-  { "Sources", "Source" }, { "Many sources", "Sources" },
+  { "Sources", "Source" }, { "Many sources", "Sources" }, { "Configs", "Config" },
 }
 
 ---@type table<string, string[]> the lines of each file, as core/bundle.lua has kept them

@@ -1,0 +1,149 @@
+/* The small program that starts and measures each run. A child inherits its parent's peak in
+ * `ru_maxrss`, so runs cannot be started from moonstat itself. See process/protocol.h. */
+#include "process/protocol.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { CHANNEL = MS_LAUNCHER_DESCRIPTOR, GRACE_SECONDS = 1 };
+
+typedef enum { ENDED, LATE, ASKED_TO_STOP, ABANDONED } event;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static double seconds_of(struct timeval time) {
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static bool receive(void *bytes, size_t size) {
+    return recv(CHANNEL, bytes, size, MSG_WAITALL) == (ssize_t)size;
+}
+
+/* Leaves the child unreaped, so that no other group can take its number before we kill it. */
+static bool has_ended(pid_t child) {
+    siginfo_t child_state = {0};
+    return waitid(P_PID, (id_t)child, &child_state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           child_state.si_pid != 0;
+}
+
+static event await(pid_t child, int signals, double deadline) {
+    for (;;) {
+        struct pollfd waiting[] = {{signals, POLLIN, 0}, {CHANNEL, POLLIN, 0}};
+        double left = deadline - now();
+        if (deadline > 0 && left <= 0) return has_ended(child) ? ENDED : LATE;
+        struct timespec limit = {(time_t)left, (long)((left - (double)(time_t)left) * 1e9)};
+        if (ppoll(waiting, 2, deadline > 0 ? &limit : NULL, NULL) <= 0) continue;
+        if (has_ended(child)) return ENDED;
+        char request;
+        if (waiting[1].revents) return receive(&request, 1) ? ASKED_TO_STOP : ABANDONED;
+        struct signalfd_siginfo caught;
+        if (read(signals, &caught, sizeof caught) > 0 && caught.ssi_signo != SIGCHLD) {
+            return ASKED_TO_STOP;
+        }
+    }
+}
+
+static ms_outcome run(const ms_order *order, const char *program, char **arguments, int signals) {
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    char **environment = arguments + order->argument_count + 1;
+
+    pid_t child;
+    double start = now();
+    int failure = posix_spawn(&child, program, NULL, &attributes, arguments, environment);
+    if (failure) return (ms_outcome){.ending = MS_NO_PROGRAM, .code = failure};
+    event first = await(child, signals, order->timeout > 0 ? start + order->timeout : 0);
+    ms_outcome outcome = {.wall = now() - start};
+
+    if (first == LATE || first == ASKED_TO_STOP) {
+        killpg(child, SIGTERM);
+        await(child, signals, now() + GRACE_SECONDS);
+    }
+    if (first != ENDED || !order->keeps_children) killpg(child, SIGKILL);
+    kill(child, SIGKILL); /* it may have left its group */
+    int status = 0;
+    struct rusage usage = {0};
+    wait4(child, &status, 0, &usage);
+    outcome.ending = first == LATE       ? MS_TIMED_OUT
+                     : first != ENDED    ? MS_STOPPED
+                     : WIFEXITED(status) ? MS_EXITED
+                                         : MS_SIGNALLED;
+    outcome.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    outcome.user = seconds_of(usage.ru_utime);
+    outcome.system = seconds_of(usage.ru_stime);
+    outcome.peak_bytes = (int64_t)usage.ru_maxrss * 1024;
+    return outcome;
+}
+
+/* The kernel drops CPUs that we may not use without a word, so the result is checked. */
+static bool pin(const cpu_set_t *cpus) {
+    cpu_set_t granted;
+    if (CPU_COUNT(cpus) == 0) return true;
+    return sched_setaffinity(0, sizeof *cpus, cpus) == 0 &&
+           sched_getaffinity(0, sizeof granted, &granted) == 0 && CPU_EQUAL(cpus, &granted);
+}
+
+static int watch_signals(void) {
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGTERM);
+    sigaddset(&watched, SIGINT);
+    sigprocmask(SIG_BLOCK, &watched, NULL);
+    return signalfd(-1, &watched, SFD_CLOEXEC);
+}
+
+static bool serve(const ms_order *order, char *strings, char **lists) {
+    int signals = watch_signals();
+    if (signals < 0 || !receive(strings, order->string_bytes)) return false;
+    const char *program = strings;
+    char *folder = strings + strlen(strings) + 1;
+    char *next = folder;
+    for (size_t i = 0; i < order->argument_count + 1 + order->variable_count; i++) {
+        if (i != order->argument_count) lists[i] = next += strlen(next) + 1;
+    }
+    ms_outcome outcome = {0};
+    if (chdir(folder) != 0) outcome = (ms_outcome){.ending = MS_NO_FOLDER, .code = errno};
+    if (!pin(&order->cpus)) outcome = (ms_outcome){.ending = MS_NO_CPUS, .code = EINVAL};
+
+    char byte = 0;
+    if (send(CHANNEL, &byte, 1, MSG_NOSIGNAL) != 1 || !receive(&byte, 1)) return false;
+    if (outcome.code == 0) outcome = run(order, program, lists, signals);
+    send(CHANNEL, &outcome, sizeof outcome, MSG_NOSIGNAL);
+    /* Whatever watches this process should not see it exit before the run has been read. */
+    while (receive(&byte, 1)) continue;
+    return true;
+}
+
+int main(void) {
+    prctl(PR_SET_NAME, "moonstat-launch");
+    fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
+    ms_order order;
+    if (!receive(&order, sizeof order)) return EXIT_FAILURE;
+    char *strings = malloc(order.string_bytes);
+    char **lists = calloc(order.argument_count + order.variable_count + 2, sizeof *lists);
+    bool served = strings && lists && serve(&order, strings, lists);
+    free(strings);
+    free(lists);
+    return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}

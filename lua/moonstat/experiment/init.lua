@@ -1,0 +1,278 @@
+-- Declaring an experiment: its configs and its keys, checked before anything runs.
+local list = require "moonstat.list"
+local problem = require "moonstat.problem"
+
+local declare = {}
+
+---An argument list with `{name}` placeholders, or `{ shell = "…" }` for one line of `sh`.
+---@alias moonstat.CommandLine (string|number)[]|{ shell: string }
+
+---A command or a Lua function of the config and the parameters; or a list of those.
+---@alias moonstat.Steps moonstat.CommandLine|function|(moonstat.CommandLine|function)[]
+
+---One way to run the program. Any other field is yours, for placeholders and functions. `command`,
+---`env`, `folder`, `stdin`, `inputs` and `cpus` may be functions of the config and the parameters.
+---@class moonstat.Config
+---@field name string
+---@field command moonstat.CommandLine|function?
+---@field env table<string, string|number|false>|function? Added to the environment; false removes.
+---@field folder string|function? Where it runs; the current folder by default.
+---@field stdin string|function? A file for its standard input, which is otherwise empty.
+---@field inputs string|string[]|function? Files, folders or globs whose change makes it run again.
+---@field cpus integer|integer[]|string|function? Pins it, as in `{ 2, 3 }` or `"2-3"`.
+---@field setup moonstat.Steps? Before each run, untimed.
+---@field teardown moonstat.Steps? After each run, even one that failed.
+---@field collectors moonstat.Collector[]?
+---@field repetitions integer?
+---@field warmup integer?
+---@field timeout number|string?
+---@field retries integer?
+---@field [string] any
+local Config = {}
+
+---Its `command`, `env`, `folder`, `stdin`, `inputs`, `cpus` and `collectors` hold for every config.
+---@class moonstat.Experiment
+---@field name string The results are kept in `NAME.db`.
+---@field configs moonstat.Config[]
+---@field params table<string, moonstat.Value[]>? Each config runs at every combination.
+---@field exclude (fun(config: moonstat.Config, params: table): any)? True leaves the point out.
+---@field repetitions integer? Measured runs of each point; 10 by default.
+---@field warmup integer? Unmeasured runs before a point's first; none by default.
+---@field timeout number|string? Seconds for one run, or a time such as "2 min".
+---@field retries integer? Further attempts at a run that fails.
+---@field setup moonstat.Steps? Once, before everything; the place to build.
+---@field teardown moonstat.Steps? Once, after everything.
+---@field seed integer? Of the order of the runs; 1 by default.
+---@field baseline string|moonstat.Config? The first config by default.
+---@field metrics string[]? Those to compare at the end; `time` and the collectors' by default.
+---@field fail_above moonstat.Limit? Makes the comparison a gate.
+---@field report (fun(measurements: moonstat.Frame, comparison: moonstat.Frame?): moonstat.Frame?)?
+---Called at the end. A frame that it returns is shown in place of the comparison.
+---@field slurm table<string, moonstat.Value>? Options of `sbatch`, with `_` for `-`.
+---@field [string] any
+
+local SHARED_KEYS = {
+  command = "table|function",
+  env = "table|function",
+  folder = "string|function",
+  stdin = "string|function",
+  inputs = "string|table|function",
+  cpus = "integer|string|table|function",
+  collectors = "table",
+  repetitions = "integer",
+  warmup = "integer",
+  timeout = "number|string",
+  retries = "integer",
+}
+local STEP_KEYS = { name = "string", setup = "table|function", teardown = "table|function" }
+local CONFIG_KEYS = list.merge(SHARED_KEYS, STEP_KEYS)
+local EXPERIMENT_KEYS = list.merge(CONFIG_KEYS, {
+  configs = "table",
+  params = "table",
+  exclude = "function",
+  seed = "integer",
+  baseline = "string|table",
+  metrics = "table",
+  fail_above = "string|number",
+  report = "function",
+  slurm = "table",
+})
+-- stylua: ignore
+local COLLECTOR_KEYS = {
+  name = "string", settings = "table", wrap = "function", before = "function",
+  interval = "number", during = "function", after = "function",
+}
+local LEAST = { repetitions = 1, warmup = 0, retries = 0 }
+
+-- What other tools call our keys.
+-- stylua: ignore
+local SYNONYMS = {
+  cmd = "command", args = "command", shell = "command", environment = "env", cwd = "folder",
+  dir = "folder", directory = "folder", runs = "repetitions", affinity = "cpus",
+  prepare = "setup", cleanup = "teardown", collect = "collectors",
+}
+
+declare.CONFIG_KEYS = CONFIG_KEYS
+
+local config_type = { __name = "moonstat.config", __index = Config }
+local experiment_type = { __name = "moonstat.experiment" }
+
+---@param collector any
+local function check_collector(collector)
+  problem.expect(collector, "table", "a collector")
+  problem.check_options(collector, COLLECTOR_KEYS, "collector key")
+  problem.expect(collector.name, "string", "a collector's name")
+  if collector.interval and collector.interval < 0.001 then
+    problem.misuse "a collector's interval should be at least 0.001 seconds"
+  end
+end
+
+---@param fields table
+---@param known table<string, string>
+local function check_values(fields, known)
+  if type(fields.command) == "string" then
+    problem.misuse(
+      'a command is a list of arguments, as in { "gzip", "-9" }',
+      'for a line of shell, write { shell = "gzip -9 < in > out" }'
+    )
+  end
+  for key, types in pairs(known) do
+    if fields[key] then problem.expect(fields[key], types, ("'%s'"):format(key)) end
+  end
+  for key, least in pairs(LEAST) do
+    if fields[key] and fields[key] < least then
+      problem.misuse(("'%s' should be at least %d"):format(key, least))
+    end
+  end
+  if fields.collectors and not list.is(fields.collectors) then
+    problem.misuse("'collectors' should be a list", "as in { moonstat.collect.perf() }")
+  end
+  for _, collector in ipairs(fields.collectors or {}) do
+    check_collector(collector)
+  end
+end
+
+---@param fields moonstat.Config
+---@return moonstat.Config
+function declare.config(fields)
+  problem.expect(fields, "table", "the config")
+  for key in pairs(fields) do
+    problem.expect(key, "string", "a config's key")
+  end
+  check_values(fields, CONFIG_KEYS)
+  return setmetatable(list.merge(fields), config_type)
+end
+
+---@param base any
+---@param changes any
+---@return any
+local function merge_env(base, changes)
+  if changes == nil then return base end
+  if not (base and changes) then return changes end
+  if type(base) == "table" and type(changes) == "table" then return list.merge(base, changes) end
+  return { base, changes } -- layers, which moonstat.experiment.points works out
+end
+
+---A config like this one, with some fields changed. `env` is added to, and false unsets a field.
+---@param changes table
+---@return moonstat.Config
+function Config:with(changes)
+  problem.expect(changes, "table", "the changes")
+  local fields = list.merge(self, changes)
+  fields.env = merge_env(self.env, changes.env)
+  return declare.config(fields)
+end
+
+---Raises if a field of the user's own, which nothing has used, looks like a slip.
+---@param config moonstat.Config
+---@param used table<string, true>
+function declare.check_own_fields(config, used)
+  for _, key in ipairs(list.sorted_keys(config)) do
+    local meant = not CONFIG_KEYS[key] and not used[key] and SYNONYMS[key]
+    for _, known in ipairs(list.sorted_keys(EXPERIMENT_KEYS)) do
+      local is_slip = problem.distance(key:lower(), known) <= (#known > 6 and 2 or 1)
+      meant = meant or is_slip and not CONFIG_KEYS[key] and not used[key] and known
+    end
+    if meant then
+      local advice = CONFIG_KEYS[meant] and "did you mean '%s'?" or "'%s' belongs to the experiment"
+      problem.misuse(
+        ("unknown key '%s' in config '%s'; " .. advice):format(key, config.name, meant),
+        "a field of your own needs another name, unless the command uses it"
+      )
+    end
+  end
+end
+
+---@param params table
+local function check_params(params)
+  for name, values in pairs(params) do
+    if type(name) ~= "string" or not name:find "^[%a_][%w_]*$" or name == "config" then
+      problem.misuse(("'%s' will not do as the name of a parameter"):format(name))
+    end
+    if type(values) ~= "table" or not list.is(values) or #values == 0 then
+      problem.misuse(("parameter '%s' should be a list of values"):format(name))
+    end
+    for _, value in ipairs(values) do
+      problem.expect(value, "string|number|boolean", ("a value of '%s'"):format(name))
+      if math.type(value) and value - value ~= 0 then
+        problem.misuse(("parameter '%s' has a value that is not finite"):format(name))
+      end
+    end
+    if #list.union(values) < #values then
+      problem.misuse(("parameter '%s' has a value twice"):format(name))
+    end
+  end
+end
+
+---@param fields moonstat.Experiment
+---@return moonstat.Config[] # each with what the experiment sets for all
+local function complete_configs(fields)
+  if not list.is(fields.configs) or #fields.configs == 0 then
+    problem.misuse "'configs' should be a list of at least one config"
+  end
+  local shared, names = { repetitions = 10 }, {}
+  for key in pairs(SHARED_KEYS) do
+    shared[key] = fields[key] or shared[key]
+  end
+  return list.map(fields.configs, function(own)
+    local config = declare.config(shared):with(declare.config(own))
+    problem.expect(config.name, "string", "a config's name")
+    if names[config.name] then
+      problem.misuse(("two configs are named '%s'"):format(config.name))
+    end
+    names[config.name] = true
+    for name in pairs(fields.params or {}) do
+      if own[name] ~= nil and not SHARED_KEYS[name] then
+        problem.misuse(("'%s' is both a parameter and a field of '%s'"):format(name, config.name))
+      end
+    end
+    if own.collectors then config.collectors = list.union(fields.collectors, own.collectors) end
+    config.repetitions = config.repetitions or shared.repetitions
+    return config
+  end)
+end
+
+---@param fields moonstat.Experiment
+---@return moonstat.Experiment
+function declare.experiment(fields)
+  problem.expect(fields, "table", "the experiment")
+  check_values(fields, {})
+  problem.check_options(fields, EXPERIMENT_KEYS, "experiment key")
+  problem.expect(fields.name, "string", "the experiment's name")
+  problem.expect(fields.configs, "table", "'configs'")
+  if not fields.name:find "^[%w_\x80-\xFF][%w_.+ \x80-\xFF-]*$" then
+    problem.misuse(("'%s' will not do as the name of a file"):format(fields.name))
+  end
+  check_params(fields.params or {})
+  require("moonstat.experiment.sbatch").arguments(fields.slurm)
+  if fields.fail_above then
+    require("moonstat.compare.gate").share(fields.fail_above, "fail_above")
+  end
+  local experiment = list.merge(fields, { configs = complete_configs(fields) })
+  local names = list.map(experiment.configs, function(config) return config.name end)
+  local baseline = fields.baseline or names[1]
+  experiment.baseline = type(baseline) == "table" and baseline.name or baseline
+  if not list.set(names)[experiment.baseline] then
+    problem.misuse(problem.unknown("config", experiment.baseline, names))
+  end
+  experiment.points = require("moonstat.experiment.points").expand(experiment)
+  return setmetatable(experiment, experiment_type)
+end
+
+---Runs a file that returns an experiment.
+---@param path string
+---@return moonstat.Experiment
+function declare.load(path)
+  local experiment = require "moonstat.script"(path)(path)
+  if getmetatable(experiment) ~= experiment_type then
+    problem.input(
+      path,
+      nil,
+      "the file does not return an experiment",
+      "it should end with 'return moonstat.experiment { ... }'"
+    )
+  end
+  return experiment
+end
+
+return declare

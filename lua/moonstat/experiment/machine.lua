@@ -1,0 +1,55 @@
+-- The facts of the machine and of the source tree, which each run is stored with.
+local core = require "moonstat.core"
+local list = require "moonstat.list"
+local process = require "moonstat.experiment.process"
+
+local machine = {}
+
+---@param path string
+---@return string
+local function content_of(path)
+  local file <close> = io.open(path, "rb")
+  return file and file:read "a" or ""
+end
+
+---@param path string
+---@return string?
+local function first_line(path) return content_of(path):match "[^\n]+" end
+
+---@param folder string
+---@param scratch string
+---@return { git_commit: string?, git_dirty: boolean? }
+function machine.source_facts(folder, scratch)
+  local git = { "git", "--no-optional-locks", "-C", folder }
+  local commit = process.ask(list.union(git, { "rev-parse", "--verify", "HEAD" }), scratch)
+  local changes = commit and process.ask(list.union(git, { "status", "-suno" }), scratch)
+  return { git_commit = commit and commit:match "%x+", git_dirty = changes and changes ~= "" }
+end
+
+---@return table<string, moonstat.Value>
+function machine.facts()
+  local processors = "\n" .. content_of "/proc/cpuinfo"
+  local governors = core.glob "/sys/devices/system/cpu/cpufreq/policy*/scaling_governor"
+  governors = list.sorted_keys(list.set(list.map(governors, first_line)))
+  local kilobytes = content_of("/proc/meminfo"):match "MemTotal:%s*(%d+)"
+  return {
+    host = first_line "/proc/sys/kernel/hostname",
+    cpu = processors:match "\nmodel name%s*: ([^\n]*)" or processors:match "\n(CPU part[^\n]*)",
+    cores = select(2, processors:gsub("\nprocessor%s*:", "")),
+    memory = kilobytes and math.tointeger(kilobytes) * 1024,
+    kernel = first_line "/proc/sys/kernel/osrelease",
+    system = content_of("/etc/os-release"):match 'PRETTY_NAME="?([^"\n]*)',
+    governor = governors[1] and table.concat(governors, ","),
+    moonstat = require("moonstat").version,
+  }
+end
+
+---A name that nothing else has.
+---@return string
+function machine.token()
+  local source <close> = assert(io.open("/dev/urandom", "rb"))
+  source:setvbuf "no"
+  return core.digest(source:read(16)):sub(1, 16)
+end
+
+return machine

@@ -1,0 +1,120 @@
+-- What collectors give, as the samples of one run.
+local canonical = require "moonstat.experiment.canonical"
+local frames = require "moonstat.frame"
+local list = require "moonstat.list"
+local measurements = require "moonstat.measurements"
+local placeholders = require "moonstat.experiment.placeholders"
+local problem = require "moonstat.problem"
+local units = require "moonstat.units"
+
+local samples = {}
+
+---@class moonstat.Sample
+---@field source string the collector, or "process"
+---@field benchmark string
+---@field parameters string JSON
+---@field metric string
+---@field value number?
+---@field unit string?
+---@field better string?
+---@field statistic string?
+---@field count number?
+---@field error string?
+
+local OWN_UNITS = { time = "s", user = "s", system = "s", max_rss = "B" }
+
+---The metrics that every run has.
+samples.OWN_METRICS = { "time", "user", "system", "max_rss" }
+
+---Numbers by name, as rows. A name may give the unit, as `latency_ms` does.
+---@param values table<string, number>
+---@return { metric: string, value: number, unit: string? }[]
+function samples.rows_of(values)
+  return list.map(list.sorted_keys(values), function(name)
+    problem.expect(values[name], "number", ("the value of '%s'"):format(name))
+    local metric, unit = units.public.split_header(name)
+    local base = unit and units.public.base(unit)
+    local value = unit and units.public.convert(values[name], unit, base) or values[name]
+    if value - value ~= 0 then problem.input(nil, nil, ("'%s' is not finite"):format(name)) end
+    return { metric = metric, value = value, unit = base }
+  end)
+end
+
+---@param result table a frame, a list of rows, or numbers by name
+---@return moonstat.Frame
+local function as_measurements(result)
+  local frame = frames.is(result) and result
+    or frames.from_rows(list.is(result) and result or samples.rows_of(result))
+  return measurements.of_frame(frame, { quiet = true })
+end
+
+---@param point moonstat.Point
+---@param own string the name that a collector gave
+---@return string
+local function benchmark_of(point, own)
+  if point.params.benchmark == nil then return own end
+  local given = placeholders.spell(point.params.benchmark, "the benchmark")
+  return (own == "default" or own == given) and given or given .. "/" .. own
+end
+
+---@param point moonstat.Point
+---@param ending moonstat.Ending
+---@return moonstat.Sample[]
+function samples.of_process(point, ending)
+  return list.map(
+    samples.OWN_METRICS,
+    function(metric)
+      return {
+        source = "process",
+        benchmark = benchmark_of(point, "default"),
+        parameters = "{}",
+        metric = metric,
+        value = ending[metric],
+        unit = OWN_UNITS[metric],
+        better = "lower",
+      }
+    end
+  )
+end
+
+---Adds a collector's result. Its name goes before a metric or a parameter whose own name is taken.
+---@param taken moonstat.Sample[]
+---@param point moonstat.Point
+---@param source string
+---@param result table
+---@return moonstat.Warning[]
+function samples.add(taken, point, source, result)
+  local frame, earlier = as_measurements(result), {}
+  for _, sample in ipairs(taken) do
+    earlier[sample.benchmark .. "\0" .. sample.metric] = true
+  end
+  for row in frame:rows() do
+    local benchmark, parameters = benchmark_of(point, row.benchmark), {}
+    for _, column in ipairs(frame.meta.parameters) do
+      local name = column:gsub("^param%.", "")
+      local given = name == "config" and point.config.name or point.params[name]
+      if row[column] ~= given then
+        parameters[given == nil and name or source .. "." .. name] = row[column]
+      end
+    end
+    if row.value and row.value - row.value ~= 0 then
+      problem.input(nil, nil, ("'%s' is not finite"):format(row.metric))
+    end
+    local clashes = earlier[benchmark .. "\0" .. row.metric]
+    taken[#taken + 1] = {
+      source = source,
+      benchmark = benchmark,
+      parameters = canonical(parameters),
+      metric = clashes and source .. "." .. row.metric or row.metric,
+      value = row.value,
+      unit = row.unit,
+      better = row.better,
+      statistic = row.statistic,
+      count = row.count,
+      error = row.error,
+    }
+  end
+  return frame.warnings
+end
+
+return samples

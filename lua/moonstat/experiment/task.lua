@@ -1,0 +1,58 @@
+-- One task of a job array: it makes one run on its node, and leaves the result in a file.
+local canonical = require "moonstat.experiment.canonical"
+local cjson = require "cjson"
+local core = require "moonstat.core"
+local declare = require "moonstat.experiment"
+local folders = require "moonstat.experiment.folders"
+local list = require "moonstat.list"
+local machine = require "moonstat.experiment.machine"
+local measure = require "moonstat.experiment.measure"
+local problem = require "moonstat.problem"
+local process = require "moonstat.experiment.process"
+
+---@param path string the experiment's file
+---@param wanted table the point as it was submitted
+---@return moonstat.Point
+local function find_point(path, wanted)
+  for _, point in ipairs(declare.load(path).points) do
+    local same = point.config.name == wanted.config and point.parameters == wanted.parameters
+    if same and core.digest(point.definition) == wanted.definition then
+      point.files = wanted.files
+      return point
+    end
+  end
+  return problem.input(path, nil, "the definition is no longer the one that was submitted")
+end
+
+---@param folder string the array's
+---@param index string
+return function(folder, index)
+  local plan = cjson.decode(process.excerpt(folder .. "/plan.json", math.maxinteger))
+  local task = plan.tasks[math.tointeger(index) + 1]
+  local point = find_point(plan.experiment, plan.points[("%d"):format(task.point)])
+  local scratch, attempts = folder .. "/" .. index, {}
+  local function tick() end
+
+  local _ <close> = core.watch_signals()
+  measure.warm_up(point, scratch, tick)
+  local repetition = math.tointeger(task.repetition) --[[@as integer]]
+  measure.run(
+    point,
+    repetition,
+    scratch,
+    tick,
+    function(attempt) table.insert(attempts, attempt) end
+  )
+  folders.remove(scratch)
+  -- Slurm signals the program too, and that may arrive first: a cancelled run has not failed.
+  if attempts[1] and attempts[#attempts].reason then core.sleep(0.2) end
+  if core.stop_signal() then problem.input(nil, nil, "cancelled, or past Slurm's time limit") end
+  folders.write(
+    ("%s/%s.json"):format(folder, index),
+    canonical {
+      task = ("%s_%s"):format(os.getenv "SLURM_ARRAY_JOB_ID", index),
+      machine = list.merge(machine.facts(), plan.source),
+      attempts = attempts,
+    }
+  )
+end

@@ -1,0 +1,163 @@
+-- The store that `moonstat run` keeps. docs/experiments.md describes its schema.
+local moonstat = require "moonstat"
+
+local col = moonstat.col
+
+local VERSION = 1
+
+local CURRENT = "position IS NOT NULL"
+local FROM_RUNS = "runs JOIN points ON points.id = point"
+
+local RUNS = [[
+  SELECT config, points.parameters AS "(point)", repetition, status, reason, started,
+    (SELECT value FROM samples WHERE run = runs.id AND source = 'process' AND metric = 'time')
+      AS time,
+    runs.id AS run, point, %s host, git_commit, task
+  FROM ]] .. FROM_RUNS .. [[ JOIN machines ON machines.id = machine WHERE %s ORDER BY runs.id
+]]
+
+-- A run that has not succeeded gives one row, with the reason of its latest attempt.
+local MEASUREMENTS = ([[
+  SELECT benchmark, config, points.parameters AS "(point)", samples.parameters AS "(sample)",
+    metric, value, unit, better, run, statistic, count, error,
+    repetition, point, position, samples.rowid AS place
+  FROM %s JOIN samples ON run = runs.id WHERE %s
+  UNION ALL
+  SELECT coalesce(CAST(json_extract(parameters, '$.benchmark') AS TEXT), 'default'), config,
+    parameters, '{}', 'time', NULL, 's', 'lower', max(runs.id), NULL, NULL, reason,
+    repetition, point, position, 0
+  FROM %s WHERE %s GROUP BY point, repetition HAVING NOT total(status = 'ok')
+  ORDER BY position, repetition, place
+]]):format(FROM_RUNS, CURRENT, FROM_RUNS, CURRENT)
+
+local TIMELINE = ([[
+  SELECT config, parameters AS "(point)", repetition, run, elapsed, metric, value, unit
+  FROM %s JOIN timeline ON run = runs.id WHERE %s AND status = 'ok' ORDER BY timeline.rowid
+]]):format(FROM_RUNS, CURRENT)
+
+local OUTPUT = ([[
+  SELECT config, parameters AS "(point)", repetition, status, runs.id AS run,
+    CAST(stdout AS TEXT) AS stdout, CAST(stderr AS TEXT) AS stderr
+  FROM %s WHERE %s ORDER BY runs.id
+]]):format(FROM_RUNS, CURRENT)
+
+local MACHINES = ([[
+  SELECT count(DISTINCT coalesce(cpu, '')) AS CPUs, count(DISTINCT coalesce(kernel, '')) AS kernels,
+    count(DISTINCT coalesce(governor, '')) AS governors
+  FROM %s JOIN machines ON machines.id = machine WHERE %s AND status = 'ok'
+]]):format(FROM_RUNS, CURRENT)
+
+---@param source moonstat.Source
+---@param object string JSON
+---@return table<string, moonstat.Value>
+local function decode(source, object)
+  local values = {}
+  for entry in source:sql("SELECT key, type FROM json_each(?)", { object }):rows() do
+    local value = source:sql("SELECT atom FROM json_each(?) WHERE key = ?", { object, entry.key })
+    local truths = { ["true"] = true, ["false"] = false }
+    values[entry.key] = truths[entry.type]
+    if truths[entry.type] == nil then values[entry.key] = value[1].atom end
+  end
+  return values
+end
+
+---Spreads a column of JSON objects into columns, in its place.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@param column string
+---@param parameters string[] gets the names of the new columns
+---@return moonstat.Frame
+local function spread(source, frame, column, parameters)
+  local rows, kinds = {}, {}
+  for distinct in frame:select(column):distinct():rows() do
+    local row = { [column] = distinct[column] }
+    for key, value in pairs(decode(source, distinct[column])) do
+      local name = frame:has(key) and "param." .. key or key
+      if name ~= "param.benchmark" then
+        row[name], kinds[name] =
+          value, (kinds[name] or type(value)) == type(value) and type(value) or "mixed"
+      end
+    end
+    rows[#rows + 1] = row
+  end
+  if #rows == 0 then return frame:drop(column) end
+  for _, row in ipairs(rows) do
+    for name, value in pairs(row) do
+      if kinds[name] == "mixed" then row[name] = tostring(value) end
+    end
+  end
+  local spread_out, order = moonstat.frame(rows), {}
+  for _, name in ipairs(frame:names()) do
+    local names = name == column and spread_out:drop(column):names() or { name }
+    table.move(names, 1, #names, #order + 1, order)
+    if name == column then table.move(names, 1, #names, #parameters + 1, parameters) end
+  end
+  return frame:join(spread_out, column):select(order)
+end
+
+---@param source moonstat.Source
+local function report_doubts(source)
+  local sql =
+    "SELECT runs.id, config, warnings FROM %s WHERE %s AND status = 'ok' AND warnings NOT NULL"
+  for run in source:sql(sql:format(FROM_RUNS, CURRENT)):rows() do
+    for warning in run.warnings:gmatch "[^\n]+" do
+      source:warn(nil, ("run %d of %s: %s"):format(run.id, run.config, warning))
+    end
+  end
+  local counts = source:sql(MACHINES)
+  for _, what in ipairs(counts:names()) do
+    if counts[1][what] > 1 then
+      source:note(
+        ("the runs were made with different %s; --table machines shows them"):format(what)
+      )
+    end
+  end
+end
+
+---@param source moonstat.Source
+---@return moonstat.Frame
+local function samples(source)
+  report_doubts(source)
+  local parameters = { "config" }
+  local frame = source:sql(MEASUREMENTS):drop("position", "place")
+  frame = spread(source, spread(source, frame, "(point)", parameters), "(sample)", parameters)
+  return frame:with_meta { parameters = parameters, units = { value = true } }
+end
+
+---@type moonstat.Plugin
+return {
+  name = "experiment",
+  description = "The store of an experiment, as 'moonstat run' keeps it",
+
+  detect = function(head)
+    return head:sub(1, 16) == "SQLite format 3\0" and head:sub(69, 72) == "MOON"
+  end,
+
+  read = function(source)
+    local version = source:sql("PRAGMA user_version")[1].user_version
+    if version > VERSION then
+      local message = "the store is of version %d, and this moonstat knows only %d"
+      source:fail(nil, message:format(version, VERSION), "use a newer moonstat")
+    end
+    local function table_of(sql)
+      return function()
+        return spread(source, source:sql(sql), "(point)", {}):with_meta {
+          units = { time = "s", elapsed = "s" },
+        }
+      end
+    end
+    return {
+      main = "samples",
+      samples = function() return samples(source) end,
+      runs = table_of(RUNS:format("", CURRENT)),
+      history = table_of(RUNS:format(CURRENT .. " AS current,", "true")),
+      timeline = table_of(TIMELINE),
+      output = table_of(OUTPUT),
+      machines = function() return source:sql "SELECT * FROM machines" end,
+    }
+  end,
+
+  measurements = {
+    map = function(frame) return frame:derive { better = col "better" | moonstat.literal "none" } end,
+  },
+}

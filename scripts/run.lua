@@ -1,0 +1,84 @@
+local moonstat = require "moonstat"
+
+local options = moonstat.options {
+  description = "Make the runs that an experiment lacks, and compare its configs.\n\n"
+    .. "'moonstat new experiment NAME' writes one to start from.",
+  files = "EXPERIMENT.lua",
+  { "--store FILE", "Keep the results here (default: NAME.db)" },
+  { "--dry-run", "Print the commands, and run nothing" },
+  {
+    "--only NAMES",
+    "Run only these configs, or at PARAMETER=VALUE; * fits anything",
+    type = "list",
+  },
+  { "--rerun", "Start afresh; the store keeps the old runs apart" },
+  { "--until PERCENT", "Add runs until each median's 95% interval is within this of it" },
+  { "--max-runs N", "With --until, the most runs of a point (default: 100)", type = "count" },
+  { "--on PLACE", "local (default) or slurm", type = { "local", "slurm" } },
+  { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
+  { "--metric NAME", "Compare this metric, and judge --until by it", type = "list" },
+  {
+    "--fail-above PERCENT",
+    "Exit with 1 if a config is worse than the baseline by more than this",
+  },
+  { "--chart FILE", "Also draw the ratios, as .svg, .pdf or .png" },
+  examples = {
+    "moonstat run compress.lua",
+    "moonstat run compress.lua --only zstd --only level=9 --until 2%",
+    "moonstat run compress.lua --on slurm",
+  },
+}
+if #options.files > 1 then
+  moonstat.fail("expected one experiment", "'moonstat run --help' shows the usage")
+end
+if options.chart then moonstat.chart.check_path(options.chart, "forest") end
+
+local result = moonstat.run(options.files[1], {
+  store = options.store,
+  dry_run = options.dry_run,
+  only = options.only,
+  rerun = options.rerun,
+  precision = options["until"],
+  max_runs = options.max_runs,
+  on = options.on,
+  seed = options.seed,
+  metrics = options.metric,
+})
+if result.signal then os.exit(128 + result.signal, true) end
+if options.dry_run then return end
+
+local experiment, all = result.experiment, result.measurements --[[@as moonstat.Frame]]
+if #all:where "value ~= nil" == 0 then os.exit(1, true) end
+if options.where then all = all:where(options.where) end
+local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
+local configs = shown:select("config"):distinct()
+local limit = options.fail_above or experiment.fail_above
+local for_people = options:form() == "table" or options:form() == "markdown"
+
+local comparison
+if #configs > 1 and #configs:where(moonstat.col("config"):eq(experiment.baseline)) == 1 then
+  comparison = moonstat.compare(shown, nil, {
+    by = "config",
+    baseline = experiment.baseline,
+    fail_above = limit,
+    quiet = for_people,
+  })
+elseif limit then
+  moonstat.fail(("the gate needs runs of '%s' and of another config"):format(experiment.baseline))
+end
+
+local own = experiment.report and experiment.report(all, comparison)
+moonstat.output(own or comparison or moonstat.summary(shown), options)
+if options.chart and comparison and #comparison:where "ratio > 0" > 0 then
+  moonstat.chart.forest(comparison):write(options.chart)
+elseif options.chart then
+  moonstat.note "there is no chart, because no series has a ratio"
+end
+
+local gate = comparison and comparison.meta.gate
+if gate and not gate.passed and (own or options:form() ~= "table" or options.output) then
+  for _, reason in ipairs(gate.reasons) do
+    moonstat.note("the gate failed: " .. reason)
+  end
+end
+if result.failed > 0 or gate and not gate.passed then os.exit(1, true) end
