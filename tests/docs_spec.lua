@@ -1,4 +1,5 @@
--- Runs the manual's examples, from the top of the checkout.
+-- Runs the manual's examples, in a folder that has the checkout's `scripts`.
+local lfs = require "lfs"
 local support = require "support"
 
 local function pages()
@@ -12,6 +13,12 @@ end
 local function assert_works(result)
   assert.are.equal(0, result.status, result.stderr)
   assert.not_matches("warning", result.stderr)
+end
+
+local function in_fresh_folder(line)
+  local folder = support.folder()
+  assert(lfs.link(lfs.currentdir() .. "/scripts", folder .. "/scripts", true))
+  return support.shell(line, folder)
 end
 
 -- Examples on files that a reader is to bring cannot run here.
@@ -63,14 +70,14 @@ for _, page in ipairs(pages()) do
           function() assert_works(support.run(support.file(code, "example.lua"))) end
         )
       elseif language == "sh" and code:find "^moonstat" and uses_samples(code) then
-        it(name .. " runs", function() assert_works(support.shell("set -e; " .. code)) end)
+        it(name .. " runs", function() assert_works(in_fresh_folder("set -e; " .. code)) end)
       end
     end
 
     for target in content:gmatch "%]%(([^)#:]+)[^)]*%)" do
       it(
         "has a working link to " .. target,
-        function() assert.is_truthy(require("lfs").attributes((page:match "^.*/" or "") .. target)) end
+        function() assert.is_truthy(lfs.attributes((page:match "^.*/" or "") .. target)) end
       )
     end
   end)

@@ -15,7 +15,7 @@ function words.telling_parameters(frame, parameters)
   )
 end
 
----A benchmark with its parameters: "sort size=1024".
+---A benchmark with its parameters: "sort size=1024". They stand alone for one that has no name.
 ---@param row table
 ---@param parameters string[]
 ---@return string
@@ -29,7 +29,7 @@ function words.label(row, parameters)
         .. (type(value) == "number" and core.spell(value) or tostring(value))
     end
   end
-  return table.concat(parts, " ")
+  return table.concat(parts, " ", row.benchmark == "default" and parts[2] and 2 or 1)
 end
 
 ---A share as a signed percentage: "+4.6%".
