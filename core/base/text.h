@@ -22,6 +22,24 @@ static inline bool ms_text_equal(ms_text left, ms_text right) {
     return left.length == right.length && memcmp(left.bytes, right.bytes, left.length) == 0;
 }
 
+enum { MS_LEAD_SIZE = 32 };
+
+/* MS_LEAD_SIZE bytes, of which the first `length` are all ones and the rest are zeros. */
+static inline const char *ms_lead_mask(size_t length) {
+    static const uint64_t masks[2 * MS_LEAD_SIZE / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                                         UINT64_MAX};
+    return (const char *)masks + MS_LEAD_SIZE - (length < MS_LEAD_SIZE ? length : MS_LEAD_SIZE);
+}
+
+/* Whether two padded texts are equal and have at most 16 bytes; with no branch on their length. */
+static inline bool ms_short_texts_equal(ms_text left, ms_text right) {
+    const char *mask = ms_lead_mask(left.length);
+    uint64_t first = (ms_load_word(left.bytes) ^ ms_load_word(right.bytes)) & ms_load_word(mask);
+    uint64_t second = ms_load_word(left.bytes + 8) ^ ms_load_word(right.bytes + 8);
+    uint64_t lengths = (left.length ^ right.length) | (left.length > 16);
+    return !(first | (second & ms_load_word(mask + 8)) | lengths);
+}
+
 /* Orders by bytes, as strcmp does. */
 int ms_text_compare(ms_text left, ms_text right);
 

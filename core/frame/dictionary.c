@@ -1,26 +1,32 @@
 #include "frame/dictionary.h"
 
-enum { FIRST_SLOT_COUNT = 8, LEAD_SIZE = 16, PREFETCH_DISTANCE = 8 };
+enum { FIRST_SLOT_COUNT = 8, PREFETCH_DISTANCE = 8 };
 
-/* Text with its first bytes in two zero-filled words. Most names fit there, and are then hashed
- * and compared with no branch on their length. */
+typedef uint64_t word_pair __attribute__((vector_size(16)));
+
+/* Text with its first bytes in zero-filled words. Most names fit there, and are then hashed and
+ * compared with no branch on their length. */
 typedef struct {
     ms_text text;
-    uint64_t lead[2];
+    word_pair lead[2];
 } search_key;
 
+static inline word_pair load_pair(const char *bytes) {
+    word_pair pair;
+    memcpy(&pair, bytes, sizeof pair);
+    return pair;
+}
+
 static inline search_key key_of_padded(ms_text text) {
-    static const unsigned char masks[2 * LEAD_SIZE] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                       255, 255, 255, 255, 255, 255, 255, 255};
-    const unsigned char *mask = masks + (text.length < LEAD_SIZE ? LEAD_SIZE - text.length : 0);
+    const char *mask = ms_lead_mask(text.length);
     return (search_key){text,
-                        {ms_load_word(text.bytes) & ms_load_word(mask),
-                         ms_load_word(text.bytes + 8) & ms_load_word(mask + 8)}};
+                        {load_pair(text.bytes) & load_pair(mask),
+                         load_pair(text.bytes + 16) & load_pair(mask + 16)}};
 }
 
 static search_key key_of(ms_text text) {
-    search_key key = {text, {0, 0}};
-    memcpy(key.lead, text.bytes, text.length < LEAD_SIZE ? text.length : LEAD_SIZE);
+    search_key key = {.text = text};
+    memcpy(key.lead, text.bytes, text.length < MS_LEAD_SIZE ? text.length : MS_LEAD_SIZE);
     return key;
 }
 
@@ -32,21 +38,21 @@ static inline uint64_t mix(uint64_t left, uint64_t right) {
 
 static inline uint32_t hash_of(const search_key *key) {
     size_t length = key->text.length;
-    uint64_t hash = mix(key->lead[0], key->lead[1] + length);
-    for (size_t at = LEAD_SIZE; at < length; at += 16) {
+    uint64_t hash = mix(key->lead[0][0], key->lead[0][1] + length);
+    hash = mix(key->lead[1][0] ^ hash, key->lead[1][1]);
+    for (size_t at = MS_LEAD_SIZE; at < length; at += 16) {
         const char *pair = key->text.bytes + (at + 16 < length ? at : length - 16);
         hash = mix(ms_load_word(pair) ^ hash, ms_load_word(pair + 8));
     }
-    return (uint32_t)(hash ^ hash >> 32);
+    return (uint32_t)hash;
 }
 
 static inline bool matches(const search_key *key, ms_text stored) {
-    search_key other = key_of_padded(stored);
-    if ((key->lead[0] ^ other.lead[0]) | (key->lead[1] ^ other.lead[1]) |
-        (key->text.length ^ stored.length)) {
-        return false;
-    }
-    return stored.length <= LEAD_SIZE || memcmp(key->text.bytes, stored.bytes, stored.length) == 0;
+    const char *mask = ms_lead_mask(key->text.length);
+    word_pair differences = ((load_pair(stored.bytes) & load_pair(mask)) ^ key->lead[0]) |
+                            ((load_pair(stored.bytes + 16) & load_pair(mask + 16)) ^ key->lead[1]);
+    if (differences[0] | differences[1] | (key->text.length ^ stored.length)) return false;
+    return stored.length <= MS_LEAD_SIZE || !memcmp(key->text.bytes, stored.bytes, stored.length);
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
@@ -85,7 +91,8 @@ static bool resize(ms_dictionary *dictionary, size_t slot_count) {
     return true;
 }
 
-static uint32_t add(ms_dictionary *dictionary, ms_text text, uint32_t hash) {
+__attribute__((noinline)) static uint32_t add(ms_dictionary *dictionary, ms_text text,
+                                              uint32_t hash) {
     /* A small table stays nearly empty: a collision there costs a mispredicted branch per row. */
     size_t slots_per_entry = dictionary->slot_count < 4096 ? 8 : 2;
     bool full = dictionary->count >= dictionary->slot_count / slots_per_entry;

@@ -25,6 +25,7 @@ void ms_batch_release(ms_batch *batch) {
     ms_builder_release(&batch->lines);
     ms_buffer_release(&batch->columns);
     ms_buffer_release(&batch->order);
+    ms_buffer_release(&batch->queue.cells);
     ms_buffer_release(&batch->rejects);
     ms_buffer_release(&batch->reject_text);
     *batch = (ms_batch){0};
@@ -39,7 +40,7 @@ void ms_batch_reset(ms_batch *batch, const char *start) {
     }
     ms_builder_reset(&batch->lines);
     batch->order.length = batch->rejects.length = batch->reject_text.length = 0;
-    batch->row_count = batch->reject_count = 0;
+    batch->row_count = batch->reject_count = batch->queue.count = 0;
     batch->counted = start;
     batch->line_feeds = 0;
     batch->finished = batch->failed = false;
@@ -86,6 +87,7 @@ static void list_reject(ms_batch *batch, size_t row, int64_t line, ms_text reaso
 }
 
 void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...) {
+    ms_batch_flush(batch);
     batch->reject_count++;
     if (!lists_reject(batch)) return;
     char reason[sizeof batch->error.message];

@@ -34,11 +34,24 @@ typedef struct {
 typedef struct {
     ms_text text;
     uint32_t column;
-    bool is_string;   /* text whatever it looks like, unless the field is declared a number */
-    bool is_escaped;  /* for the parser: the text is still to be decoded */
-    bool is_missing;  /* set beforehand for JSON's null */
-    ms_number number; /* for the batch's own use */
+    bool is_string;  /* text whatever it looks like, unless the field is declared a number */
+    bool is_escaped; /* for the parser: the text is still to be decoded */
+    bool is_missing; /* set beforehand for JSON's null */
+    bool is_unfit;   /* this and the next are for the batch's own use */
+    ms_number number;
 } ms_cell;
+
+/* Records with the same columns wait here, and are then decoded column by column, in tight loops.
+ */
+enum { MS_QUEUED_RECORDS = 128, MS_QUEUED_CELLS = 512 };
+
+typedef struct {
+    ms_buffer cells; /* record by record; after them, those of the record at hand */
+    ms_text records[MS_QUEUED_RECORDS];
+    size_t count;
+    size_t width; /* cells in each record */
+    size_t limit; /* of `count`, at that width */
+} ms_queue;
 
 typedef struct {
     const ms_request *request;
@@ -49,6 +62,7 @@ typedef struct {
     ms_builder lines;
     size_t row_count;
     uint64_t record;
+    ms_queue queue;
 
     ms_buffer rejects; /* of ms_reject */
     ms_buffer reject_text;
@@ -89,9 +103,39 @@ static inline ms_batch_column *ms_batch_column_at(const ms_batch *batch, uint32_
 /* Gives the column its place in the result, which its first cell does otherwise. */
 void ms_batch_list_column(ms_batch *batch, uint32_t index);
 
-/* Adds a record, or rejects it whole. `marks` are those of the fields that it has. */
-void ms_batch_add_record(ms_batch *batch, ms_text record, ms_cell *cells, size_t cell_count,
-                         uint64_t marks);
+/* Where the record at hand puts its cells. Asking again for more keeps those that it has put.
+ * NULL if the batch has failed. */
+static inline ms_cell *ms_batch_cells(ms_batch *batch, size_t count) {
+    ms_queue *queue = &batch->queue;
+    size_t waiting = queue->count * queue->width;
+    if (ms_buffer_reserve(&queue->cells, (waiting + count) * sizeof(ms_cell))) {
+        return (ms_cell *)queue->cells.bytes + waiting;
+    }
+    ms_batch_fail_memory(batch);
+    return NULL;
+}
+
+/* Decodes the records that wait. Their text must last until then, so a parser ends with this. */
+void ms_batch_flush(ms_batch *batch);
+
+void ms_batch_add_unlike_record(ms_batch *batch, ms_text record, size_t cell_count, uint64_t marks);
+
+/* Adds the record at hand, or rejects it whole. `marks` are those of the fields that it has. */
+static inline void ms_batch_add_record(ms_batch *batch, ms_text record, size_t cell_count,
+                                       uint64_t marks) {
+    ms_queue *queue = &batch->queue;
+    bool alike = queue->count > 0 && queue->count < queue->limit && cell_count == queue->width &&
+                 !(batch->request->required_marks & ~marks);
+    const ms_cell *first = (const ms_cell *)queue->cells.bytes;
+    for (size_t i = 0; alike && i < cell_count; i++) {
+        alike = first[i].column == first[queue->count * cell_count + i].column;
+    }
+    if (alike) {
+        queue->records[queue->count++] = record;
+    } else {
+        ms_batch_add_unlike_record(batch, record, cell_count, marks);
+    }
+}
 
 /* Appends `other`, whose lines follow the batch's own. Takes over its failure, if it has one. */
 bool ms_batch_append(ms_batch *batch, ms_batch *other);

@@ -2,49 +2,72 @@
 
 #include "read/csv_loose.h"
 
+#include <stdlib.h>
+
 /* The index covers this much text at a time, so that it stays in the first-level cache. */
 enum { WINDOW_SIZE = 16 << 10, GUESS_RANGE = 4 << 10 };
+
+/* A field of the request. They are kept in the order in which a record has them. */
+typedef struct {
+    size_t position;
+    size_t cell; /* its place in the request */
+    uint32_t column;
+    uint64_t marks;
+} wanted_field;
 
 typedef struct {
     const ms_csv_format *csv;
     ms_batch *batch;
-    ms_cell *cells; /* one per field */
+    wanted_field *wanted;
+    size_t wanted_count;
+    bool is_suspect[256]; /* a row that starts with this byte may be no data */
     ms_buffer field_ends;
-    ms_buffer record_ends;
-    ms_buffer unquoted;
+    ms_buffer records;
+    ms_buffer unquoted; /* never moves within a window, since cells that wait point into it */
     ms_csv_fields loose;
 } csv_parser;
 
-/* A record as the index has it: field i lies between the offsets ends[i - 1] and ends[i]. */
+/* A stretch of regular records, with its index. */
 typedef struct {
-    const char *base;
-    const uint32_t *ends;
-    size_t count;
-    ms_text text;
-} indexed_record;
+    const char *bytes;
+    const char *field_ends; /* a bit for each byte */
+    bool quoting;
+    bool has_doubled_quotes;
+} window;
 
 static void free_parser(void *argument) {
     csv_parser *parser = argument;
-    ms_free(parser->cells);
+    ms_free(parser->wanted);
     ms_buffer_release(&parser->field_ends);
-    ms_buffer_release(&parser->record_ends);
+    ms_buffer_release(&parser->records);
     ms_buffer_release(&parser->unquoted);
     ms_csv_fields_release(&parser->loose);
     ms_free(parser);
+}
+
+static int by_position(const void *left, const void *right) {
+    size_t first = ((const wanted_field *)left)->position;
+    size_t second = ((const wanted_field *)right)->position;
+    return (first > second) - (first < second);
 }
 
 static void *new_parser(const ms_format *format, ms_batch *batch) {
     const ms_request *request = format->request;
     csv_parser *parser = ms_allocate_zeroed(1, sizeof *parser);
     if (!parser) return NULL;
-    parser->csv = (const ms_csv_format *)format;
+    const ms_csv_format *csv = parser->csv = (const ms_csv_format *)format;
     parser->batch = batch;
-    parser->cells = ms_allocate_zeroed(request->field_count, sizeof *parser->cells);
-    bool ready = parser->cells != NULL;
+    const char suspects[] = {' ', '\t', '\r', '\n', '"', '#', csv->separator, *csv->header.bytes};
+    for (size_t i = 0; i < sizeof suspects; i++) parser->is_suspect[(uint8_t)suspects[i]] = true;
+    parser->wanted_count = request->field_count;
+    parser->wanted = ms_allocate(request->field_count, sizeof *parser->wanted);
+    bool ready = parser->wanted != NULL;
     for (size_t i = 0; ready && i < request->field_count; i++) {
         const ms_field *field = &request->fields[i];
-        ready = ms_batch_find_column(batch, field->name, field, &parser->cells[i].column);
+        parser->wanted[i] = (wanted_field){field->position, i, 0, field->marks};
+        ready = ms_batch_find_column(batch, field->name, field, &parser->wanted[i].column);
     }
+    if (ready) qsort(parser->wanted, parser->wanted_count, sizeof *parser->wanted, by_position);
     if (!ready) free_parser(parser);
     return ready ? parser : NULL;
 }
@@ -53,13 +76,13 @@ static inline bool is_blank(char byte) {
     return (unsigned char)byte <= ' ' && (byte == ' ' || byte == '\t' || byte == '\r');
 }
 
-static inline ms_text trimmed(const char *start, const char *end) {
+static ms_text trimmed(const char *start, const char *end) {
     while (start < end && is_blank(end[-1])) end--;
     while (start < end && is_blank(*start)) start++;
     return (ms_text){start, (size_t)(end - start)};
 }
 
-/* Turns each pair of quotes into one. Room for the whole record has been reserved. */
+/* Turns each pair of quotes into one. Room for the whole window has been reserved. */
 static ms_text undouble_quotes(ms_buffer *unquoted, ms_text text) {
     char *start = unquoted->bytes + unquoted->length;
     size_t length = 0;
@@ -71,22 +94,33 @@ static ms_text undouble_quotes(ms_buffer *unquoted, ms_text text) {
     return (ms_text){start, length};
 }
 
-static ms_text unquote(csv_parser *parser, ms_text text, size_t record_length) {
-    if (text.length < 2 || text.bytes[text.length - 1] != '"') return text;
-    text = (ms_text){text.bytes + 1, text.length - 2};
-    if (!memchr(text.bytes, '"', text.length)) return text;
-    if (parser->unquoted.length == 0 && !ms_buffer_reserve(&parser->unquoted, record_length)) {
-        ms_batch_fail_memory(parser->batch);
-        return text;
+/* The text of the field between two offsets. In a regular record, one that starts with a quote
+ * ends with one. */
+static inline ms_text field_text(csv_parser *parser, const window *in, size_t start, size_t end) {
+    ms_text text = {in->bytes + start, end - start};
+    if (text.length == 0) return text;
+    if ((uint8_t)text.bytes[0] <= ' ' || (uint8_t)in->bytes[end - 1] <= ' ') {
+        text = trimmed(text.bytes, in->bytes + end);
     }
-    return undouble_quotes(&parser->unquoted, text);
+    size_t quoted = (text.bytes[0] == '"') & in->quoting;
+    text = (ms_text){text.bytes + quoted, text.length - 2 * quoted};
+    return in->has_doubled_quotes && quoted ? undouble_quotes(&parser->unquoted, text) : text;
 }
 
-static inline ms_text indexed_field(csv_parser *parser, const indexed_record *record, size_t i) {
-    const char *start = i ? record->base + record->ends[i - 1] + 1 : record->text.bytes;
-    ms_text text = trimmed(start, record->base + record->ends[i]);
-    bool quoted = text.bytes[0] == '"' && parser->csv->quoting;
-    return quoted ? unquote(parser, text, record->text.length) : text;
+/* Passes over `skipped` fields from the one at `*start`, and gives where the next one ends. */
+static inline size_t find_field(const window *in, size_t *start, size_t skipped) {
+    size_t base = *start / 8 * 8;
+    uint64_t ends = ms_load_word(in->field_ends + base / 8) & UINT64_MAX << *start % 8;
+    for (;; skipped--) {
+        while (ends == 0) {
+            base += 64;
+            ends = ms_load_word(in->field_ends + base / 8);
+        }
+        size_t end = base + (size_t)__builtin_ctzll(ends);
+        if (skipped == 0) return end;
+        *start = end + 1;
+        ends &= ends - 1;
+    }
 }
 
 static bool is_empty_row(const ms_csv_format *csv, ms_text text) {
@@ -121,36 +155,58 @@ static bool has_width(csv_parser *parser, ms_text text, size_t count) {
     return false;
 }
 
-static inline uint64_t fill_cell(ms_cell *cell, const ms_field *field, ms_text text) {
+static inline uint64_t fill_cell(ms_cell *cells, const wanted_field *field, ms_text text) {
+    ms_cell *cell = cells + field->cell;
     cell->text = text;
+    cell->column = field->column;
+    cell->is_string = false;
     cell->is_missing = text.length == 0;
     return text.length ? field->marks : 0;
 }
 
-static inline void read_indexed(csv_parser *parser, const indexed_record *record) {
+/* Leaves out the empty fields that end a record past the width. */
+static size_t filled_count(csv_parser *parser, const window *in, size_t start, size_t count) {
+    size_t filled = count < parser->csv->width ? count : parser->csv->width;
+    for (size_t i = filled, skipped = filled; i < count; i++, skipped = 0) {
+        size_t end = find_field(in, &start, skipped);
+        if (field_text(parser, in, start, end).length > 0) filled = i + 1;
+        start = end + 1;
+    }
+    return filled;
+}
+
+static inline void read_indexed(csv_parser *parser, const window *in, ms_text record,
+                                size_t count) {
     const ms_csv_format *csv = parser->csv;
-    const ms_request *request = csv->format.request;
-    if (is_passed_over(csv, record->text)) return;
-    size_t count = record->count;
-    parser->unquoted.length = 0;
+    size_t start = (size_t)(record.bytes - in->bytes);
+    if (parser->is_suspect[(uint8_t)record.bytes[0]] && is_passed_over(csv, record)) return;
     if (count != csv->width) {
-        while (count > csv->width && indexed_field(parser, record, count - 1).length == 0) count--;
-        if (!has_width(parser, record->text, count)) return;
+        count = filled_count(parser, in, start, count);
+        if (!has_width(parser, record, count)) return;
     }
+    ms_cell *cells = ms_batch_cells(parser->batch, parser->wanted_count);
+    if (!cells) return;
     uint64_t marks = 0;
-    for (size_t i = 0; i < request->field_count; i++) {
-        const ms_field *field = &request->fields[i];
-        ms_text text = {record->base, 0};
-        if (field->position < count) text = indexed_field(parser, record, field->position);
-        marks |= fill_cell(&parser->cells[i], field, text);
+    size_t next = 0; /* the position of the field at `start` */
+    ms_text text = {record.bytes, 0};
+    const wanted_field *last = parser->wanted + parser->wanted_count;
+    for (const wanted_field *field = parser->wanted; field < last; field++) {
+        if (field->position >= count) {
+            text.length = 0;
+        } else if (field->position >= next) { /* or it is wanted twice */
+            size_t end = find_field(in, &start, field->position - next);
+            text = field_text(parser, in, start, end);
+            start = end + 1;
+            next = field->position + 1;
+        }
+        marks |= fill_cell(cells, field, text);
     }
-    ms_batch_add_record(parser->batch, record->text, parser->cells, request->field_count, marks);
+    ms_batch_add_record(parser->batch, record, parser->wanted_count, marks);
 }
 
 /* Reads one record through libcsv, and returns its length, or 0 if it is not whole. */
 static size_t read_loose(csv_parser *parser, ms_text text, bool last) {
     const ms_csv_format *csv = parser->csv;
-    const ms_request *request = csv->format.request;
     const ms_csv_fields *fields = &parser->loose;
     size_t length = 0;
     ms_csv_outcome outcome = ms_csv_split(&parser->loose, text, csv->separator, last, &length);
@@ -164,42 +220,46 @@ static size_t read_loose(csv_parser *parser, ms_text text, bool last) {
     size_t count = ms_csv_field_count(fields);
     while (count > csv->width && ms_csv_field(fields, count - 1).length == 0) count--;
     if (is_passed_over(csv, text) || !has_width(parser, text, count)) return length;
+    ms_cell *cells = ms_batch_cells(parser->batch, parser->wanted_count);
+    if (!cells) return 0;
     uint64_t marks = 0;
-    for (size_t i = 0; i < request->field_count; i++) {
-        const ms_field *field = &request->fields[i];
+    for (size_t i = 0; i < parser->wanted_count; i++) {
+        const wanted_field *field = &parser->wanted[i];
         ms_text cell = {text.bytes, 0};
         if (field->position < count) cell = ms_csv_field(fields, field->position);
-        marks |= fill_cell(&parser->cells[i], field, cell);
+        marks |= fill_cell(cells, field, cell);
     }
-    ms_batch_add_record(parser->batch, text, parser->cells, request->field_count, marks);
+    ms_batch_add_record(parser->batch, text, parser->wanted_count, marks);
+    ms_batch_flush(parser->batch);
     return length;
 }
 
-/* Reads the whole, regular records that start the window, and returns their length. */
-static size_t read_window(csv_parser *parser, ms_text window, bool *irregular) {
-    size_t room = (window.length + MS_PADDING) * sizeof(uint32_t);
-    if (!ms_buffer_reserve(&parser->field_ends, room) ||
-        !ms_buffer_reserve(&parser->record_ends, room)) {
+/* Reads the whole, regular records that start the text, and returns their length. */
+static size_t read_window(csv_parser *parser, ms_text text, bool *irregular) {
+    size_t room = text.length + MS_PADDING;
+    parser->unquoted.length = 0;
+    if (!ms_buffer_reserve(&parser->field_ends, room / 8 + 8) ||
+        !ms_buffer_reserve(&parser->records, room * sizeof(ms_csv_record)) ||
+        !ms_buffer_reserve(&parser->unquoted, room)) {
         ms_batch_fail_memory(parser->batch);
         return 0;
     }
-    ms_csv_index index = {.field_ends = (uint32_t *)parser->field_ends.bytes,
-                          .record_ends = (uint32_t *)parser->record_ends.bytes};
-    parser->batch->kernels->index_csv(window, parser->csv->separator, parser->csv->quoting, &index);
+    ms_csv_index index = {.field_ends = (uint64_t *)parser->field_ends.bytes,
+                          .records = (ms_csv_record *)parser->records.bytes};
+    parser->batch->kernels->index_csv(text, parser->csv->separator, parser->csv->quoting, &index);
     *irregular = index.irregular;
+    const window in = {text.bytes, parser->field_ends.bytes, parser->csv->quoting,
+                       index.has_doubled_quotes};
     size_t offset = 0;
-    size_t first_field = 0;
-    for (size_t i = 0; i < index.record_count; i++) {
-        size_t last_field = index.record_ends[i];
-        size_t end = index.field_ends[last_field];
-        indexed_record record = {window.bytes,
-                                 index.field_ends + first_field,
-                                 last_field + 1 - first_field,
-                                 {window.bytes + offset, end - offset}};
-        read_indexed(parser, &record);
-        offset = end + 1;
-        first_field = last_field + 1;
+    uint32_t field_total = 0;
+    for (const ms_csv_record *next = index.records; next < index.records + index.record_count;
+         next++) {
+        ms_text record = {text.bytes + offset, next->end - offset};
+        read_indexed(parser, &in, record, next->field_total - field_total);
+        offset = next->end + 1;
+        field_total = next->field_total;
     }
+    ms_batch_flush(parser->batch);
     return offset;
 }
 
@@ -210,8 +270,8 @@ static size_t parse(void *argument, ms_text text, bool last) {
         size_t left = text.length - done;
         bool reaches_end = left <= window_size;
         bool irregular = false;
-        ms_text window = {text.bytes + done, reaches_end ? left : window_size};
-        size_t length = read_window(parser, window, &irregular);
+        ms_text part = {text.bytes + done, reaches_end ? left : window_size};
+        size_t length = read_window(parser, part, &irregular);
         done += length;
         window_size = length ? WINDOW_SIZE : window_size * 2;
         if (irregular || (reaches_end && last && length < left)) {

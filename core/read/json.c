@@ -1,17 +1,15 @@
 #include "read/json.h"
 
+enum { CELLS_AT_A_TIME = 64 };
+
 typedef struct {
     const ms_json_format *json;
     ms_batch *batch;
     ms_json_shape shape;
-    ms_buffer stops; /* the two bitmaps of the text at hand */
-    ms_buffer cells;
-    ms_buffer unescaped;
+    ms_buffer unescaped; /* never moves during a parse, since cells that wait point into it */
 
     const char *start;
     const char *end;
-    const char *string_stops;
-    const char *digit_stops;
 
     /* Of the record at hand. */
     size_t cell_count;
@@ -22,8 +20,6 @@ typedef struct {
 static void free_parser(void *argument) {
     json_parser *parser = argument;
     ms_json_shape_release(&parser->shape);
-    ms_buffer_release(&parser->stops);
-    ms_buffer_release(&parser->cells);
     ms_buffer_release(&parser->unescaped);
     ms_free(parser);
 }
@@ -38,46 +34,16 @@ static void *new_parser(const ms_format *format, ms_batch *batch) {
     return NULL;
 }
 
-/* The bits for the bytes from `offset` on. At least the first 57 are valid, the rest are 0. */
-static inline uint64_t bits_from(const char *bitmap, size_t offset) {
-    return ms_load_word(bitmap + offset / 8) >> offset % 8;
-}
-
-/* The end of the commonest values: a string without escapes, or a short number without sign or
- * exponent. NULL for any other. */
-static inline const char *skip_plain_value(const json_parser *parser, const char *at) {
-    size_t offset = (size_t)(at - parser->start);
-    if (*at == '"') {
-        uint64_t stops;
-        for (offset++; (stops = bits_from(parser->string_stops, offset)) == 0;) offset += 56;
-        const char *stop = parser->start + offset + __builtin_ctzll(stops);
-        return *stop == '"' ? stop + 1 : NULL;
-    }
-    uint64_t stops = bits_from(parser->digit_stops, offset);
-    if ((stops & 1) || stops == 0) return NULL;
-    const char *stop = at + __builtin_ctzll(stops);
-    if (*stop == '.') {
-        const char *fraction = stop + 1;
-        stops &= stops - 1;
-        if (stops == 0) return NULL;
-        stop = at + __builtin_ctzll(stops);
-        if (stop == fraction) return NULL;
-    }
-    return (*stop | 0x20) == 'e' ? NULL : stop;
-}
-
-static inline bool keep_cell(json_parser *parser, const ms_json_member *member, const char *start,
-                             const char *end, bool plain) {
-    size_t used = parser->cell_count * sizeof(ms_cell);
-    if (!ms_buffer_reserve(&parser->cells, used + sizeof(ms_cell))) {
-        return ms_batch_fail_memory(parser->batch);
-    }
-    ms_cell *cell = (ms_cell *)parser->cells.bytes + parser->cell_count++;
+static bool keep_cell(json_parser *parser, const ms_json_member *member, const char *start,
+                      const char *end) {
+    ms_cell *cell = ms_batch_cells(parser->batch, parser->cell_count + 1);
+    if (!cell) return false;
+    cell += parser->cell_count++;
     size_t quoted = *start == '"';
     cell->text = (ms_text){start + quoted, (size_t)(end - start) - 2 * quoted};
     cell->column = member->column;
     cell->is_string = quoted || *start == '[' || *start == '{';
-    cell->is_escaped = quoted && !plain;
+    cell->is_escaped = quoted;
     cell->is_missing = start[0] == 'n' && start[1] == 'u';
     parser->has_escapes |= cell->is_escaped;
     return true;
@@ -88,45 +54,33 @@ static bool read_value(json_parser *parser, ms_json_cursor *cursor, const ms_jso
     const char *start = cursor->at;
     if (!ms_json_skip_value(cursor, member->depth)) return false;
     parser->marks |= member->marks;
-    return member->column == MS_NO_COLUMN || keep_cell(parser, member, start, cursor->at, false);
+    return member->column == MS_NO_COLUMN || keep_cell(parser, member, start, cursor->at);
 }
 
-/* The loop that nearly all the time goes to: a known step, then a plain value. */
+/* The kernel takes the usual members, and stops for any other. */
 static inline bool read_object(json_parser *parser, ms_json_cursor *cursor) {
-    ms_json_member *member = parser->shape.root;
-    const char *at = cursor->at;
-    uint64_t marks = 0;
-    for (;;) {
-        const ms_json_step *step = ms_json_known_step(member, at, parser->end);
-        const char *value = step ? at + step->length : NULL;
-        if (step && !step->target) {
-            at = value;
-            break;
-        }
-        const char *value_end = step ? skip_plain_value(parser, value) : NULL;
-        if (value_end) {
+    for (ms_json_member *member = parser->shape.root; member;) {
+        size_t room = parser->cell_count + CELLS_AT_A_TIME;
+        ms_cell *cells = ms_batch_cells(parser->batch, room);
+        if (!cells) return false;
+        ms_json_progress progress = {
+            member,       cursor->at,    parser->end, cells + parser->cell_count,
+            cells + room, parser->marks,
+        };
+        const ms_json_step *step = parser->batch->kernels->follow_json(&progress);
+        parser->cell_count = (size_t)(progress.cell - cells);
+        parser->marks = progress.marks;
+        member = progress.member;
+        cursor->at = progress.at;
+        if (step &&
+            (!step->target || !ms_json_extends_step(&parser->shape, cursor->at[step->length]))) {
             member = step->target;
-            marks |= member->marks;
-            at = value_end;
-            if (member->column == MS_NO_COLUMN) continue;
-            if (!keep_cell(parser, member, value, at, true)) return false;
-            continue;
-        }
-        if (step && !ms_json_extends_step(&parser->shape, *value)) {
-            member = step->target;
-            cursor->at = value;
-        } else {
-            ms_json_member *next = member;
-            cursor->at = at;
-            if (!ms_json_walk(&parser->shape, cursor, &next)) return false;
-            member = next;
+            cursor->at += step->length;
+        } else if (!ms_json_walk(&parser->shape, cursor, &member)) {
+            return false;
         }
         if (member && !read_value(parser, cursor, member)) return false;
-        at = cursor->at;
-        if (!member) break;
     }
-    cursor->at = at;
-    parser->marks |= marks;
     return true;
 }
 
@@ -146,14 +100,14 @@ static inline bool read_record(json_parser *parser, ms_json_cursor *cursor) {
     return value && read_value(parser, cursor, value);
 }
 
-static void unescape_cells(json_parser *parser, size_t record_length) {
+static void unescape_cells(json_parser *parser) {
     ms_buffer *unescaped = &parser->unescaped;
-    unescaped->length = 0;
-    if (!ms_buffer_reserve(unescaped, record_length)) { /* so that earlier cells stay put */
+    ms_cell *cells = ms_batch_cells(parser->batch, parser->cell_count);
+    size_t room = (size_t)(parser->end - parser->start) - unescaped->length;
+    if (!cells || !ms_buffer_reserve(unescaped, room)) {
         ms_batch_fail_memory(parser->batch);
         return;
     }
-    ms_cell *cells = (ms_cell *)parser->cells.bytes;
     for (size_t i = 0; i < parser->cell_count; i++) {
         if (!cells[i].is_escaped) continue;
         size_t offset = unescaped->length;
@@ -164,9 +118,8 @@ static void unescape_cells(json_parser *parser, size_t record_length) {
 
 static inline void add_record(json_parser *parser, const char *start, const char *end) {
     ms_text record = {start, (size_t)(end - start)};
-    if (parser->has_escapes) unescape_cells(parser, record.length);
-    ms_batch_add_record(parser->batch, record, (ms_cell *)parser->cells.bytes, parser->cell_count,
-                        parser->marks);
+    if (parser->has_escapes) unescape_cells(parser);
+    ms_batch_add_record(parser->batch, record, parser->cell_count, parser->marks);
 }
 
 static ms_text rest_at(const json_parser *parser, const char *at) {
@@ -245,19 +198,13 @@ static const char *parse_values(json_parser *parser, bool last) {
 
 static size_t parse(void *argument, ms_text text, bool last) {
     json_parser *parser = argument;
-    size_t words = text.length / 64 + 2;
-    if (!ms_buffer_reserve(&parser->stops, 2 * words * sizeof(uint64_t))) {
-        ms_batch_fail_memory(parser->batch);
-        return 0;
-    }
-    uint64_t *stops = (uint64_t *)parser->stops.bytes;
-    parser->batch->kernels->classify_json(text, stops, stops + words);
-    parser->string_stops = (const char *)stops;
-    parser->digit_stops = (const char *)(stops + words);
+    parser->unescaped.length = 0;
     parser->start = text.bytes;
     parser->end = text.bytes + text.length;
     bool lines = parser->json->layout == MS_JSON_LINES;
-    return (size_t)((lines ? parse_lines(parser) : parse_values(parser, last)) - text.bytes);
+    const char *stop = lines ? parse_lines(parser) : parse_values(parser, last);
+    ms_batch_flush(parser->batch);
+    return (size_t)(stop - text.bytes);
 }
 
 /* A record starts at a brace that follows another record's. Objects in a nested array look the
@@ -277,7 +224,8 @@ static size_t guess_start(void *argument, ms_text text) {
         if (ms_json_take(&cursor, ',') != (parser->json->layout == MS_JSON_ARRAY)) continue;
         ms_json_skip_space(&cursor);
         if (*cursor.at != '{') continue;
-        const ms_json_step *step = ms_json_known_step(parser->shape.root, cursor.at, end);
+        const ms_json_step *step =
+            ms_json_find_step(parser->shape.root, cursor.at, end, ms_json_head_matches);
         if (step && step == parser->shape.root->steps) return (size_t)(cursor.at - text.bytes);
         if (guess == end) guess = cursor.at;
         if (cursor.at - guess > 4096) break;

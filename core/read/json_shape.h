@@ -78,24 +78,51 @@ static inline bool ms_json_extends_step(const ms_json_shape *shape, char byte) {
            (shape->fields->flattens_arrays && (byte == '[' || byte == ']'));
 }
 
-/* The known step from the member that the padded text starts with, or NULL. */
-static inline const ms_json_step *ms_json_known_step(const ms_json_member *member, const char *at,
-                                                     const char *end) {
+/* Whether the padded text starts with the step's head. */
+typedef bool ms_head_matches(const ms_json_step *step, const char *at);
+
+static inline bool ms_json_head_matches(const ms_json_step *step, const char *at) {
     typedef uint64_t pair __attribute__((vector_size(16)));
+    pair text[2];
+    pair head[2];
+    pair mask[2];
+    memcpy(text, at, sizeof text);
+    memcpy(head, step->head, sizeof head);
+    memcpy(mask, step->mask, sizeof mask);
+    pair differences = ((text[0] & mask[0]) ^ head[0]) | ((text[1] & mask[1]) ^ head[1]);
+    return !(differences[0] | differences[1]);
+}
+
+/* Compares in place, since a call would make the kernels save their vectors. */
+static inline bool ms_json_tail_matches(const ms_json_step *step, const char *at, const char *end) {
+    if (step->length > (size_t)(end - at)) return false;
+    for (size_t done = MS_STEP_HEAD; done < step->length; done += 8) {
+        size_t word = done + 8 < step->length ? done : step->length - 8;
+        if (ms_load_word(at + word) != ms_load_word(step->text + word)) return false;
+    }
+    return true;
+}
+
+/* The known step from the member that the padded text starts with, or NULL. */
+static inline __attribute__((always_inline)) const ms_json_step *
+ms_json_find_step(const ms_json_member *member, const char *at, const char *end,
+                  ms_head_matches *matches) {
     for (const ms_json_step *step = member->steps; step; step = step->other) {
-        pair text[2];
-        pair head[2];
-        pair mask[2];
-        memcpy(text, at, sizeof text);
-        memcpy(head, step->head, sizeof head);
-        memcpy(mask, step->mask, sizeof mask);
-        pair differences = ((text[0] & mask[0]) ^ head[0]) | ((text[1] & mask[1]) ^ head[1]);
-        if (differences[0] | differences[1]) continue;
-        if (step->length <= MS_STEP_HEAD) return step;
-        if (step->length <= (size_t)(end - at) && !memcmp(at, step->text, step->length))
-            return step;
+        if (__builtin_expect(!matches(step, at), 0)) continue;
+        if (__builtin_expect(step->length <= MS_STEP_HEAD, 1)) return step;
+        if (ms_json_tail_matches(step, at, end)) return step;
     }
     return NULL;
 }
+
+/* How far a parser has come in a record. */
+struct ms_json_progress {
+    ms_json_member *member; /* whose value ends at `at` */
+    const char *at;
+    const char *end; /* of the text */
+    ms_cell *cell;   /* the next to fill */
+    ms_cell *cell_limit;
+    uint64_t marks;
+};
 
 #endif

@@ -5,21 +5,36 @@
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 #define TOP_BITS (0x80 * EACH_BYTE)
 
-/* For `low` and `high` below 0x80. */
-static inline uint64_t mask_range(const char *bytes, char low, char high) {
+/* Sets the top bit of each byte from `low` to `high`, which are below 0x80. */
+static inline uint64_t in_range(uint64_t word, char low, char high) {
+    uint64_t at_least_low = (word | TOP_BITS) - (uint64_t)low * EACH_BYTE;
+    uint64_t above_high = (word | TOP_BITS) - (uint64_t)(high + 1) * EACH_BYTE;
+    return at_least_low & ~above_high & ~word & TOP_BITS;
+}
+
+static inline uint64_t mask_equal(const char *bytes, char byte) {
     uint64_t mask = 0;
     for (size_t i = 0; i < 64; i += 8) {
-        uint64_t word = ms_load_word(bytes + i);
-        uint64_t at_least_low = (word | TOP_BITS) - (uint64_t)low * EACH_BYTE;
-        uint64_t above_high = (word | TOP_BITS) - (uint64_t)(high + 1) * EACH_BYTE;
-        uint64_t inside = at_least_low & ~above_high & ~word & TOP_BITS;
-        mask |= (inside * 0x02040810204081 >> 56) << i; /* gathers the eight top bits */
+        uint64_t equal = in_range(ms_load_word(bytes + i), byte, byte);
+        mask |= (equal * 0x02040810204081 >> 56) << i; /* gathers the eight top bits */
     }
     return mask;
 }
 
-static inline uint64_t mask_equal(const char *bytes, char byte) {
-    return mask_range(bytes, byte, byte);
+static inline const char *string_stop(const char *at) {
+    for (;; at += 8) {
+        uint64_t word = ms_load_word(at);
+        uint64_t stops =
+            in_range(word, '"', '"') | in_range(word, '\\', '\\') | in_range(word, 0, 0x1F);
+        if (stops) return at + __builtin_ctzll(stops) / 8;
+    }
+}
+
+static inline const char *digit_stop(const char *at) {
+    for (;; at += 8) {
+        uint64_t stops = ms_non_digits(ms_load_word(at) ^ MS_ZERO_DIGITS);
+        if (stops) return at + __builtin_ctzll(stops) / 8;
+    }
 }
 
 static inline uint64_t running_parity(uint64_t bits) {
@@ -35,12 +50,12 @@ static void index_csv(ms_text text, char separator, bool quoting, ms_csv_index *
     ms_loop_index_csv(text, separator, quoting, index, mask_equal, running_parity);
 }
 
-static void classify_json(ms_text text, uint64_t *string_stops, uint64_t *digit_stops) {
-    ms_loop_classify_json(text, string_stops, digit_stops, mask_equal, mask_range);
+static const ms_json_step *follow_json(ms_json_progress *progress) {
+    return ms_loop_follow_json(progress, ms_json_head_matches, string_stop, digit_stop);
 }
 
 const ms_kernels *ms_kernels_choose(void) {
-    static const ms_kernels portable = {count_line_feeds, index_csv, classify_json};
+    static const ms_kernels portable = {count_line_feeds, index_csv, follow_json};
 #ifdef __x86_64__
     if (ms_cpu_uses_avx2()) return &ms_kernels_avx2;
 #endif

@@ -28,6 +28,11 @@ static inline const char *take_digits(const char *cursor, const char *end, uint6
     }
 }
 
+/* Of one to eight bytes. */
+static inline bool is_zeros(const char *digits, size_t count) {
+    return (ms_load_word(digits) ^ MS_ZERO_DIGITS) << (64 - 8 * count) == 0;
+}
+
 static bool take_exponent(const char *cursor, const char *end, int64_t *exponent) {
     if ((*cursor++ | 0x20) != 'e' || cursor == end) return false;
     bool negative = *cursor == '-';
@@ -81,9 +86,19 @@ bool ms_number_parse_general(ms_text text, char decimal_mark, ms_number *number)
     int64_t exponent = 0;
     if (cursor < end && *cursor == decimal_mark) {
         const char *fraction = cursor + 1;
+        size_t length = (size_t)(end - fraction);
+        if (count - 1 < PLAIN_DIGITS && length - 1 < 8 && is_zeros(fraction, length)) {
+            number->real = negative ? -(double)digits : (double)digits;
+            return true;
+        }
+        bool has_whole_part = count > 0;
         cursor = take_digits(fraction, end, &digits);
         exponent = fraction - cursor;
         count += (size_t)(cursor - fraction);
+        /* With more zeros after the point, it would be written with an exponent. */
+        number->plain = cursor == end && has_whole_part && length > 0 && end[-1] != '0' &&
+                        count <= PLAIN_DIGITS && decimal_mark == '.' && text.bytes[0] != '+' &&
+                        !number->name_like && (*start != '0' || !is_zeros(fraction, 4));
     }
     if (count == 0) {
         number->real = negative ? -INFINITY : INFINITY;

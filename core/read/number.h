@@ -7,7 +7,7 @@
 typedef struct {
     bool is_integer;
     bool name_like; /* 007 or 1234e567: more likely a name than a number */
-    bool plain;     /* an integer that is written back as it came, and that a double holds too */
+    bool plain;     /* it is written back as it came, and a double holds it too */
     union {
         int64_t integer;
         double real;
@@ -30,18 +30,27 @@ static inline uint64_t ms_non_digits(uint64_t digits) {
     return (((digits & 0x7F7F7F7F7F7F7F7F) + 0x7676767676767676) | digits) & 0x8080808080808080;
 }
 
+/* Reads a padded text of up to 15 digits and nothing else, unless it has a leading zero. */
+static inline bool ms_plain_integer(ms_text text, int64_t *value) {
+    if (text.length - 1 >= 15 || (text.bytes[0] == '0' && text.length > 1)) return false;
+    uint64_t first = ms_load_word(text.bytes) ^ MS_ZERO_DIGITS;
+    if (text.length <= 8) {
+        first <<= 64 - 8 * text.length;
+        *value = (int64_t)ms_eight_digits(first);
+        return !ms_non_digits(first);
+    }
+    uint64_t last = ms_load_word(text.bytes + text.length - 8) ^ MS_ZERO_DIGITS;
+    first <<= 128 - 8 * text.length;
+    *value = (int64_t)(ms_eight_digits(first) * 100000000 + ms_eight_digits(last));
+    return !(ms_non_digits(first) | ms_non_digits(last));
+}
+
 /* Reads the whole of a padded text as a decimal number, with an optional sign and exponent, or as
  * an infinity. Digits alone give an integer if they fit in 64 bits. */
 static inline bool ms_number_parse(ms_text text, char decimal_mark, ms_number *number) {
-    if (text.length - 1 < 8 && (text.bytes[0] != '0' || text.length == 1)) {
-        uint64_t digits = (ms_load_word(text.bytes) ^ MS_ZERO_DIGITS) << (64 - 8 * text.length);
-        if (!ms_non_digits(digits)) {
-            *number = (ms_number){.is_integer = true, .plain = true};
-            number->integer = (int64_t)ms_eight_digits(digits);
-            return true;
-        }
-    }
-    return ms_number_parse_general(text, decimal_mark, number);
+    *number = (ms_number){.is_integer = true, .plain = true};
+    return (text.length <= 8 && ms_plain_integer(text, &number->integer)) ||
+           ms_number_parse_general(text, decimal_mark, number);
 }
 
 static inline void ms_number_add_to(ms_builder *builder, const ms_number *number) {

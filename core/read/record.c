@@ -1,13 +1,6 @@
-/* Adding one record to a batch: what the text of each cell means. */
+/* Adding records to a batch: what the text of each cell means. */
 #include "base/decimal.h"
 #include "read/batch.h"
-
-static inline bool is_declared_missing(const ms_field *field, ms_text text) {
-    for (size_t i = 0; i < field->missing_count; i++) {
-        if (ms_text_equal(field->missing[i], text)) return true;
-    }
-    return false;
-}
 
 static bool make_integer(ms_number *number) {
     if (number->is_integer) return true;
@@ -52,7 +45,7 @@ static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cel
         column->has_names |= number->name_like || (column->field->type == MS_FIELD_KEY &&
                                                    !is_written_back(number, text, decimal_mark));
     } else if (ms_spells_missing(text)) {
-        ms_builder_pad(builder, batch->row_count + 1);
+        ms_builder_pad(builder, builder->column.length + 1);
         column->has_strings |= cell->is_string;
     } else {
         if (!column->word_line) column->word_line = ms_batch_line(batch, place);
@@ -67,20 +60,107 @@ static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cel
     if (builder->column.type != MS_TEXT) ms_builder_spell(builder, text);
 }
 
-static inline void add_cell(ms_batch *batch, ms_cell *cell, const char *place) {
-    ms_batch_column *column = ms_batch_column_at(batch, cell->column);
-    ms_builder *builder = &column->builder;
-    if (!column->listed) ms_batch_list_column(batch, cell->column);
-    if (cell->is_missing || !column->listed) return;
-    if (builder->column.length < batch->row_count) ms_builder_pad(builder, batch->row_count);
-    ms_field_type type = column->field->type;
-    if (type >= MS_FIELD_NUMBER) {
-        ms_number_add_to(builder, &cell->number);
-    } else if (builder->column.type == MS_TEXT || type == MS_FIELD_TEXT) {
-        ms_builder_add_padded_text(builder, cell->text);
-    } else {
-        add_inferred(batch, column, cell, place);
+/* One column's cells of some records that wait. */
+typedef struct {
+    ms_cell *first;
+    size_t stride;
+    size_t count;
+} cell_run;
+
+/* These two take cells from `row` on for as long as they are ordinary, and give where they stop. */
+static size_t take_texts(ms_builder *builder, cell_run run, size_t row) {
+    ms_column *column = &builder->column;
+    uint32_t *codes = column->codes + column->length;
+    size_t start = row;
+    for (const ms_cell *cell = run.first + row * run.stride; row < run.count; row++) {
+        uint32_t code = 0;
+        if (!cell->is_missing) {
+            code = ms_dictionary_intern_padded(column->dictionary, cell->text);
+            if (code == 0) builder->failed = true;
+        }
+        *codes++ = code;
+        cell += run.stride;
     }
+    column->length += row - start;
+    return row;
+}
+
+static size_t take_integers(ms_builder *builder, cell_run run, size_t row) {
+    ms_column *column = &builder->column;
+    int64_t *integers = column->integers + column->length;
+    size_t start = row;
+    for (const ms_cell *cell = run.first + row * run.stride; row < run.count; row++) {
+        if (cell->is_missing || cell->is_string || !ms_plain_integer(cell->text, integers++)) break;
+        cell += run.stride;
+    }
+    column->length += row - start;
+    return row;
+}
+
+static void add_column(ms_batch *batch, cell_run run, const ms_text *records) {
+    ms_batch_column *column = ms_batch_column_at(batch, run.first->column);
+    ms_builder *builder = &column->builder;
+    if (!column->listed) ms_batch_list_column(batch, run.first->column);
+    if (!column->listed) return;
+    ms_field_type type = column->field->type;
+    if (builder->column.length < batch->row_count) ms_builder_pad(builder, batch->row_count);
+    for (size_t row = 0; row < run.count; row++) {
+        const ms_column *so_far = &builder->column;
+        if (type < MS_FIELD_NUMBER && builder->capacity >= so_far->length + run.count - row) {
+            if (so_far->type == MS_TEXT) row = take_texts(builder, run, row);
+            if (so_far->type == MS_INTEGER) row = take_integers(builder, run, row);
+            if (row == run.count) return;
+        }
+        ms_cell *cell = run.first + row * run.stride;
+        if (cell->is_missing) {
+            ms_builder_pad(builder, so_far->length + 1);
+        } else if (type >= MS_FIELD_NUMBER) {
+            ms_number_add_to(builder, &cell->number);
+        } else if (so_far->type == MS_TEXT || type == MS_FIELD_TEXT) {
+            ms_builder_add_padded_text(builder, cell->text);
+        } else {
+            add_inferred(batch, column, cell, records[row].bytes);
+        }
+    }
+}
+
+static void add_sound_records(ms_batch *batch, size_t first, size_t count) {
+    const ms_queue *queue = &batch->queue;
+    ms_cell *cells = (ms_cell *)queue->cells.bytes + first * queue->width;
+    for (size_t i = 0; count > 0 && i < queue->width; i++) {
+        add_column(batch, (cell_run){cells + i, queue->width, count}, queue->records + first);
+    }
+    for (size_t row = first; batch->request->line_column.bytes && row < first + count; row++) {
+        ms_builder_add_integer(&batch->lines, ms_batch_line(batch, queue->records[row].bytes));
+    }
+    batch->row_count += count;
+}
+
+/* Finds the missing cells, and parses those that must be numbers. False if one of them is none. */
+static bool check_column(const ms_batch *batch, cell_run run) {
+    const ms_field *field = ms_batch_column_at(batch, run.first->column)->field;
+    ms_cell *end = run.first + run.count * run.stride;
+    for (size_t i = 0; i < field->missing_count; i++) {
+        for (ms_cell *cell = run.first; cell < end; cell += run.stride) {
+            if (ms_text_equal(field->missing[i], cell->text)) cell->is_missing = true;
+        }
+    }
+    if (field->type < MS_FIELD_NUMBER) return true;
+    bool fits = true;
+    const ms_cell *parsed = NULL; /* a clock or an id often stays the same for many records */
+    for (ms_cell *cell = run.first; cell < end; cell += run.stride) {
+        cell->is_unfit = false;
+        if (cell->is_missing) continue;
+        if (parsed && ms_short_texts_equal(parsed->text, cell->text)) {
+            cell->number = parsed->number;
+        } else if (!check_number(cell, field, batch->request->decimal_mark)) {
+            cell->is_unfit = true;
+            fits = false;
+        } else if (!cell->is_missing) {
+            parsed = cell;
+        }
+    }
+    return fits;
 }
 
 static void reject_incomplete(ms_batch *batch, ms_text record, uint64_t marks) {
@@ -103,31 +183,59 @@ static void reject_cell(ms_batch *batch, ms_text record, const ms_cell *cell, bo
     }
 }
 
-void ms_batch_add_record(ms_batch *batch, ms_text record, ms_cell *cells, size_t cell_count,
-                         uint64_t marks) {
-    const ms_request *request = batch->request;
-    if (request->required_marks & ~marks) {
+static const ms_cell *first_unfit(const ms_batch *batch, size_t row) {
+    const ms_cell *cells = (const ms_cell *)batch->queue.cells.bytes + row * batch->queue.width;
+    for (const ms_cell *cell = cells; cell < cells + batch->queue.width; cell++) {
+        bool checked = ms_batch_column_at(batch, cell->column)->field->type >= MS_FIELD_NUMBER;
+        if (checked && cell->is_unfit) return cell;
+    }
+    return NULL;
+}
+
+void ms_batch_flush(ms_batch *batch) {
+    ms_queue *queue = &batch->queue;
+    size_t count = queue->count;
+    if (count == 0) return;
+    queue->count = 0; /* a reject flushes too */
+    bool all_fit = true;
+    for (size_t i = 0; i < queue->width; i++) {
+        all_fit &=
+            check_column(batch, (cell_run){(ms_cell *)queue->cells.bytes + i, queue->width, count});
+    }
+    size_t done = 0;
+    for (size_t row = 0; !all_fit && row < count; row++) {
+        const ms_cell *unfit = first_unfit(batch, row);
+        if (!unfit) continue;
+        add_sound_records(batch, done, row - done);
+        reject_cell(batch, queue->records[row], unfit, false);
+        done = row + 1;
+    }
+    add_sound_records(batch, done, count - done);
+}
+
+void ms_batch_add_unlike_record(ms_batch *batch, ms_text record, size_t cell_count,
+                                uint64_t marks) {
+    if (batch->request->required_marks & ~marks) {
         if (marks != MS_MARK_EXCUSE) reject_incomplete(batch, record, marks);
         return;
     }
+    ms_queue *queue = &batch->queue;
+    const ms_cell *cells = ms_batch_cells(batch, cell_count);
+    if (!cells) return;
+    ms_batch_flush(batch);
     uint64_t serial = ++batch->record;
-    for (ms_cell *cell = cells; cell < cells + cell_count; cell++) {
+    for (const ms_cell *cell = cells; cell < cells + cell_count; cell++) {
         ms_batch_column *column = ms_batch_column_at(batch, cell->column);
-        const ms_field *field = column->field;
-        bool repeated = column->record == serial;
-        column->record = serial;
-        if (field->missing_count) cell->is_missing |= is_declared_missing(field, cell->text);
-        bool checked = field->type >= MS_FIELD_NUMBER && !cell->is_missing;
-        if (repeated || (checked && !check_number(cell, field, request->decimal_mark))) {
-            reject_cell(batch, record, cell, repeated);
+        if (column->record == serial) {
+            reject_cell(batch, record, cell, true);
             return;
         }
+        column->record = serial;
     }
-    for (ms_cell *cell = cells; cell < cells + cell_count; cell++) {
-        add_cell(batch, cell, record.bytes);
-    }
-    if (request->line_column.bytes) {
-        ms_builder_add_integer(&batch->lines, ms_batch_line(batch, record.bytes));
-    }
-    batch->row_count++;
+    memmove(queue->cells.bytes, cells, cell_count * sizeof *cells);
+    queue->records[0] = record;
+    queue->count = 1;
+    queue->width = cell_count;
+    size_t limit = MS_QUEUED_CELLS / (cell_count + 1) + MS_QUEUED_RECORDS / 16;
+    queue->limit = limit < MS_QUEUED_RECORDS ? limit : MS_QUEUED_RECORDS;
 }

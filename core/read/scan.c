@@ -7,6 +7,9 @@
 /* A block and what is made from it stay in a core's own cache. */
 enum { BLOCK_SIZE = 256 << 10, BLOCKS_BEFORE_ESTIMATE = 4 };
 
+/* Some processors copy from the kernel three times as fast if both sides are aligned alike. */
+enum { COPY_ALIGNMENT = 64 };
+
 typedef struct {
     ms_batch batch;
     void *parser;
@@ -14,7 +17,8 @@ typedef struct {
 
 typedef struct {
     reader reader;
-    ms_buffer text;
+    ms_buffer storage;
+    ms_text text;     /* somewhere in `storage` */
     ms_extent extent; /* where to read the text from, if the worker is to do that */
     size_t start;     /* the guess */
     size_t end;       /* of the whole records after it */
@@ -68,7 +72,7 @@ static size_t parse(reader *self, const ms_format *format, ms_text text, bool la
 static block *block_in(scan *self, size_t slot) {
     if (self->blocks[slot]) return self->blocks[slot];
     block *made = self->blocks[slot] = ms_allocate_zeroed(1, sizeof *made);
-    bool ready = made && ms_buffer_reserve(&made->text, self->block_size) &&
+    bool ready = made && ms_buffer_reserve(&made->storage, self->block_size + COPY_ALIGNMENT) &&
                  start_reader(&made->reader, self->format);
     if (!ready) atomic_store(&self->out_of_memory, true);
     return ready ? made : NULL;
@@ -87,7 +91,7 @@ static bool claim_block(void *context, size_t slot) {
         atomic_store(&self->position, job->extent.end);
         return job->extent.offset < job->extent.end;
     }
-    job->unreadable = !ms_stream_read(self->stream, job->text.bytes, self->block_size,
+    job->unreadable = !ms_stream_read(self->stream, job->storage.bytes, self->block_size,
                                       &job->text.length, &job->error);
     self->stream->ended |= job->unreadable;
     uint64_t position = 0;
@@ -100,13 +104,16 @@ static bool claim_block(void *context, size_t slot) {
 static void parse_block(void *context, size_t slot) {
     const scan *self = context;
     block *job = self->blocks[slot];
-    ms_buffer *text = &job->text;
+    ms_text *text = &job->text;
+    char *bytes = job->storage.bytes;
     if (self->direct) {
-        job->unreadable = !ms_extent_read(job->extent, text->bytes, &text->length, &job->error);
+        bytes += (job->extent.offset - (uintptr_t)bytes) % COPY_ALIGNMENT;
+        job->unreadable = !ms_extent_read(job->extent, bytes, &text->length, &job->error);
     }
     if (job->unreadable) return;
-    ms_buffer_seal(text);
-    job->start = self->format->guess_start(job->reader.parser, ms_buffer_text(text));
+    memset(bytes + text->length, 0, MS_PADDING);
+    text->bytes = bytes;
+    job->start = self->format->guess_start(job->reader.parser, *text);
     ms_text rest = {text->bytes + job->start, text->length - job->start};
     job->end = job->start + parse(&job->reader, self->format, rest, false);
 }
@@ -244,7 +251,7 @@ bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,
 
     for (size_t slot = 0; slot < MS_MAX_SLOTS && self.blocks[slot]; slot++) {
         release_reader(&self.blocks[slot]->reader, format);
-        ms_buffer_release(&self.blocks[slot]->text);
+        ms_buffer_release(&self.blocks[slot]->storage);
         ms_free(self.blocks[slot]);
     }
     release_reader(&self.seam, format);
