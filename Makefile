@@ -2,6 +2,7 @@
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
 # make test-system  checks the HTML report in headless Chromium, which it installs
+# make bench   times moonstat beside DuckDB and hyperfine, where they are installed
 # make lint    checks format, warnings and types; `make format` mends the format
 # make reference  rewrites docs/api.md from the annotations
 
@@ -29,7 +30,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
 lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
 
-.PHONY: all demo test test-system lint format reference clean prerequisites FORCE
+.PHONY: all demo test test-system bench lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -84,6 +85,17 @@ test-system:
 	@sh .ci/packages install build test system
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua --pattern=_check tests/system
+
+# ONLY is a Lua pattern that picks jobs, and SCALE multiplies the 3 GB of input: make bench ONLY=^csv
+SCALE ?= 1
+bench: export PATH := $(abspath $(BUILD)):$(PATH)
+bench: all
+	@mkdir -p $(BUILD)/bench-$(SCALE)
+	@cd $(BUILD)/bench-$(SCALE) && export ONLY='$(ONLY)' SCALE=$(SCALE) && \
+	  moonstat run $(CURDIR)/tests/bench/speed.lua --rerun && \
+	  if [ -z "$$ONLY" ] && command -v hyperfine > /dev/null; then \
+	    echo && moonstat $(CURDIR)/tests/bench/overhead.lua; fi
+	@echo "The runs are in $(BUILD)/bench-$(SCALE)/speed.db, for 'moonstat compare --by config'."
 
 lint:
 	@echo clang-format
