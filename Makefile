@@ -1,7 +1,7 @@
 # make         builds build/moonstat, and build/moonstat.so for `require "moonstat"`
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
-# make test-system  checks the HTML report in headless Chromium, which it installs
+# make test-system  checks the HTML report in Chromium and experiments on Slurm; installs both
 # make bench   times moonstat beside DuckDB and hyperfine, where they are installed
 # make lint    checks format, warnings and types; `make format` mends the format
 # make reference  rewrites docs/api.md from the annotations
@@ -80,7 +80,8 @@ test:
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua $(SPECS)
 
-# The checks that need more than the build does: the report, in a browser.
+# The checks that need more than the build does: the report in a browser, and experiments on a
+# one-node Slurm, which they start on loopback and stop again.
 test-system:
 	@sh .ci/packages install build test system
 	@$(MAKE) --no-print-directory $(JOBS) all

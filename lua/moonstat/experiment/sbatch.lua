@@ -1,8 +1,10 @@
 -- Talking to Slurm's own commands. `sacct` is not among them, since many clusters lack accounting.
+local core = require "moonstat.core"
 local list = require "moonstat.list"
 local placeholders = require "moonstat.experiment.placeholders"
 local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
+local text = require "moonstat.text"
 
 local sbatch = {}
 
@@ -22,7 +24,50 @@ for option in OPTIONS:gmatch "%S+" do
   KEYS[option] = "string|number|boolean"
 end
 
+-- With these, the tasks could not be followed.
+local UNFIT = list.set {
+  "--array",
+  "-a",
+  "--job-name",
+  "-J",
+  "--clusters",
+  "-M",
+  "--wait",
+  "-W",
+  "--wrap",
+  "--test-only",
+}
+
 local DEFAULT_ARRAY_SIZE = 1001
+
+---A task that is waiting or running.
+---@alias moonstat.QueueEntry { job: string, index: integer, state: string, reason: string }
+
+---The queue, by the name of an array and the index of a task.
+---@alias moonstat.Queue table<string, table<integer, moonstat.QueueEntry>>
+
+---Runs one of Slurm's commands, without the user's default filters, which would hide tasks.
+---@param command string[]
+---@param scratch string
+---@param patient boolean lets it finish though Ctrl-C was pressed
+---@return string? output nil if it failed
+---@return string fault
+local function ask(command, scratch, patient)
+  local launch = { command = command, output = scratch .. "/answer", errors = scratch .. "/errors" }
+  launch.env = { SBATCH_WAIT = false }
+  for _, entry in ipairs(core.environment()) do
+    local name = entry:match "^SQUEUE_[^=]*" or entry:match "^SCANCEL_[^=]*"
+    if name then launch.env[name] = false end
+  end
+  local fault = process.run(launch, patient)
+  if not fault then return process.excerpt(launch.output, math.maxinteger), "" end
+  -- The cause is often in a line before the last.
+  local lines = {}
+  for line in process.excerpt(launch.errors, 1024):gmatch "%S[^\r\n]*" do
+    lines[#lines + 1] = line:gsub("^%l+: error: ", "")
+  end
+  return nil, lines[1] and text.printable(table.concat(list.union(lines), "; ")) or fault
+end
 
 ---The experiment's `slurm` table as arguments; raises if it has a slip.
 ---@param settings table?
@@ -36,14 +81,21 @@ function sbatch.arguments(settings)
       or value and option .. "=" .. placeholders.spell(value, key)
       or nil
   end
-  list.extend(words, placeholders.words(settings.arguments or {}, nil, "'arguments'"))
+  if (settings.at_once or 1) < 1 then problem.misuse "slurm key 'at_once' should be at least 1" end
+  for _, word in ipairs(placeholders.words(settings.arguments or {}, nil, "'arguments'")) do
+    local option = word:match "^%-%-[^=]*" or word:sub(1, 2)
+    if UNFIT[option] then
+      problem.misuse(("moonstat cannot follow tasks that are submitted with '%s'"):format(option))
+    end
+    words[#words + 1] = word
+  end
   return words
 end
 
 ---@param scratch string
 ---@return integer # the most tasks that one array may have
 function sbatch.array_limit(scratch)
-  local settings = process.ask({ "scontrol", "show", "config" }, scratch) or ""
+  local settings = ask({ "scontrol", "show", "config" }, scratch, true) or ""
   local size = math.tointeger(settings:match "MaxArraySize%s*=%s*(%d+)") or DEFAULT_ARRAY_SIZE
   if size == 0 then
     problem.input(nil, nil, "this Slurm allows no job arrays (MaxArraySize is 0)")
@@ -69,33 +121,64 @@ function sbatch.submit(array, settings, scratch)
     "--output=/dev/null", -- the script keeps its own log, since Slurm would expand a % in the path
     array.folder .. "/job.sh",
   })
-  local answer, fault = process.ask(command, scratch)
-  return answer and answer:match "%d+", fault
-end
-
----The tasks that are waiting or running, by the name of their array and their index.
----@param names string[]
----@param scratch string
----@return table<string, table<integer, { id: string, state: string, reason: string }>>?
----@return string fault
-function sbatch.queue(names, scratch)
-  local command = { "env", "-u", "SQUEUE_STATES", "-u", "SQUEUE_PARTITION", "-u", "SQUEUE_USERS" }
-  list.extend(command, { "squeue", "--noheader", "--all", "--array", "--format=%j|%K|%i|%T|%r" })
-  table.insert(command, "--name=" .. table.concat(names, ","))
-  local answer, fault = process.ask(command, scratch)
+  -- A full controller makes sbatch try again for minutes, so Ctrl-C ends it.
+  local answer, fault = ask(command, scratch, false)
   if not answer then return nil, fault end
-  local arrays = {}
-  for name, index, id, state, reason in answer:gmatch "([^|\n]+)|(%d+)|([^|\n]+)|(%u+)|([^\n]*)" do
-    arrays[name] = arrays[name] or {}
-    arrays[name][math.tointeger(index)] = { id = id, state = state, reason = reason }
-  end
-  return arrays, ""
+  -- A site's wrapper may print lines of its own.
+  return ("\n" .. answer):match ".*\n(%d+)[;\n]" or answer:match "%d+", "sbatch named no job"
 end
 
----@param ids string[]
+---Whether a smaller array might be accepted.
+---@param fault string
+---@return boolean
+function sbatch.is_over_limit(fault)
+  return (fault:find "SubmitJob" or fault:find "submit limit" or fault:find "temporarily") ~= nil
+end
+
+---@param users integer[] whose jobs to list, which spares the controller sending everyone's
 ---@param scratch string
-function sbatch.cancel(ids, scratch)
-  if ids[1] then process.ask(list.union({ "scancel" }, ids), scratch) end
+---@return moonstat.Queue? # nil if Slurm did not answer
+---@return string fault
+function sbatch.queue(users, scratch)
+  local command = { "squeue", "--noheader", "--all", "--array", "--format=%j|%K|%F|%T|%r" }
+  table.insert(command, "--user=" .. table.concat(users, ","))
+  local answer, fault = ask(command, scratch, true)
+  if not answer then return nil, fault end
+  local queue = {}
+  for line in answer:gmatch "[^\n]+" do
+    local name, number, job, state, reason = line:match "^(moonstat%-%x+)|(%d+)|(%d+)|([^|]+)|(.*)"
+    if name then
+      local index = math.tointeger(number) --[[@as integer]]
+      queue[name] = queue[name] or {}
+      queue[name][index] = { job = job, index = index, state = state, reason = reason }
+    end
+  end
+  return queue, ""
+end
+
+---Cancels tasks, with one request for each array.
+---@param entries moonstat.QueueEntry[]
+---@param scratch string
+function sbatch.cancel(entries, scratch)
+  local indexes, command = {}, { "scancel" }
+  for _, entry in ipairs(entries) do
+    indexes[entry.job] = indexes[entry.job] or {}
+    indexes[entry.job][entry.index] = true
+  end
+  for job, chosen in pairs(indexes) do
+    local ranges = {}
+    for first in pairs(chosen) do
+      if not chosen[first - 1] then
+        local last = first
+        while chosen[last + 1] do
+          last = last + 1
+        end
+        ranges[#ranges + 1] = ("%d-%d"):format(first, last)
+      end
+    end
+    command[#command + 1] = ("%s_[%s]"):format(job, table.concat(ranges, ","))
+  end
+  if entries[1] then ask(command, scratch, true) end
 end
 
 return sbatch

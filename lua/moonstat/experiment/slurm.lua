@@ -22,13 +22,24 @@ local slurm = {}
 ---@class moonstat.Array
 ---@field name string
 ---@field folder string
----@field size integer
 ---@field store string the identity of the store that it is for
----@field open table<integer, table> by index, the tasks that are neither gathered nor given up
----@field absent table<integer, number> since when each has been out of the queue, with no result
+---@field user integer who submitted it
+---@field open table<integer, moonstat.Task> by index, those neither gathered nor given up
 
--- Seconds. A result may take a while to show on a shared file system.
-local SHORTEST_LOOK, LONGEST_LOOK, RESULT_PATIENCE, CONTROLLER_PATIENCE = 0.25, 30, 5, 600
+---@class moonstat.Task
+---@field point integer
+---@field repetition integer
+---@field entry moonstat.QueueEntry? as the queue last showed it
+---@field absent number? since when it has been out of the queue
+---@field outdated boolean? it is for a definition or a store that is no longer current
+
+---@alias moonstat.Settle fun(task: moonstat.Task, result: table?, log: string?)
+
+-- In seconds. Results are looked for often; the controller, which all users share, is asked seldom.
+local RESULT_PAUSE = { least = 0.25, share = 0.05, most = 15 }
+local QUEUE_PAUSE = { least = 2, share = 0.25, most = 60 }
+-- A result may take a while to show on a shared file system, and a request to reach the queue.
+local RESULT_PATIENCE, REQUEST_PATIENCE, CONTROLLER_PATIENCE = 5, 1, 600
 
 local JOB_SCRIPT = [[
 #!/bin/sh
@@ -52,29 +63,36 @@ local function read_json(path)
   return decoded and value or nil
 end
 
+---@return integer
+local function own_user() return lfs.attributes("/proc/self", "uid") end
+
+---@param campaign moonstat.Campaign
+---@param name string
+---@return moonstat.Array? # nil if it was never submitted
+local function read_array(campaign, name)
+  local folder = campaign.work .. "/" .. name
+  local path = folder .. "/plan.json"
+  if not lfs.attributes(path) then return nil end
+  local plan = read_json(path)
+    or problem.input(path, nil, "cannot read the plan of a job array", "cancel it, and remove this")
+  local open = {}
+  for number, task in ipairs(plan.tasks) do
+    open[number - 1] =
+      { point = math.tointeger(task.point), repetition = math.tointeger(task.repetition) }
+  end
+  local user = math.tointeger(plan.user)
+  return { name = name, folder = folder, store = plan.store, user = user, open = open }
+end
+
 ---@param campaign moonstat.Campaign
 ---@return moonstat.Array[]
 local function arrays_of(campaign)
   local arrays = {}
   for name in lfs.dir(campaign.work) do
-    local folder = campaign.work .. "/" .. name
-    local plan = name:find "^moonstat%-%x+$" and read_json(folder .. "/plan.json")
-    if plan then
-      local open = {}
-      for number, task in ipairs(plan.tasks) do
-        task.point, task.repetition = math.tointeger(task.point), math.tointeger(task.repetition)
-        open[number - 1] = task
-      end
-      arrays[#arrays + 1] = {
-        name = name,
-        folder = folder,
-        store = plan.store,
-        size = #plan.tasks,
-        open = open,
-        absent = {},
-      }
-    elseif name:find "^moonstat%-%x+$" then
-      folders.remove(folder) -- never submitted
+    if name:find "^moonstat%-%x+$" then
+      local array = read_array(campaign, name)
+      arrays[#arrays + 1] = array
+      if not array then folders.remove(campaign.work .. "/" .. name) end
     end
   end
   return arrays
@@ -84,65 +102,112 @@ end
 ---@return boolean
 function slurm.has_tasks(campaign) return #arrays_of(campaign) > 0 end
 
----Takes in a task's result, if it has one.
----@param campaign moonstat.Campaign
----@param array moonstat.Array
----@param index integer
----@return moonstat.Attempt[]?
-local function gather(campaign, array, index)
-  local task, result = array.open[index], read_json(("%s/%d.json"):format(array.folder, index))
-  if result and array.store == campaign.store.identity then
-    local run = { point = task.point, repetition = task.repetition, task = result.task }
-    campaign.store:record(run, result.attempts, result.machine)
+---@param arrays moonstat.Array[]
+---@return moonstat.Task[]
+local function open_tasks(arrays)
+  local tasks = {}
+  for _, array in ipairs(arrays) do
+    for _, task in pairs(array.open) do
+      tasks[#tasks + 1] = task
+    end
   end
-  return result and result.attempts
+  return tasks
 end
 
----Looks once at the queue and at the results.
+---Notes in each task where it stands in the queue.
 ---@param campaign moonstat.Campaign
 ---@param arrays moonstat.Array[]
----@param patience number seconds after which a task that left no result is given up
----@param settle fun(task: table, attempts: moonstat.Attempt[], log: string?)
----@return table[]? queued the tasks that Slurm still has; nil if it did not answer
+---@return integer? count of their tasks that Slurm still has; nil if it did not answer
 ---@return string fault
-local function look(campaign, arrays, patience, settle)
-  arrays = list.filter(arrays, function(array) return next(array.open) end)
-  local names = list.map(arrays, function(array) return array.name end)
-  if #names == 0 then return {}, "" end
-  -- The queue comes first: a task that has left it by now has already written its result.
-  local queue, fault = sbatch.queue(names, campaign.scratch)
-  local queued = {}
+local function ask_queue(campaign, arrays)
+  local users = list.union({ own_user() }, list.map(arrays, function(array) return array.user end))
+  local queue, fault = sbatch.queue(users, campaign.scratch)
+  if not queue then return nil, fault end
+  local count = 0
   for _, array in ipairs(arrays) do
-    for index = 0, array.size - 1 do
-      local task, entry = array.open[index], queue and (queue[array.name] or {})[index]
-      local attempts = task and gather(campaign, array, index)
-      if task and queue and not attempts then
-        array.absent[index] = not entry and (array.absent[index] or core.now()) or nil
-        queued[#queued + 1] = entry and list.merge(entry, task, { store = array.store })
-      end
-      if attempts or task and core.now() - (array.absent[index] or math.huge) >= patience then
-        local log = process.excerpt(("%s/%d.log"):format(array.folder, index), 4096)
-        array.open[index] = nil
-        settle(task, attempts or {}, log:match "[^\n]+")
-      end
+    local entries = queue[array.name] or {}
+    for _ in pairs(entries) do
+      count = count + 1
     end
-    if not next(array.open) then folders.remove(array.folder) end
+    for index, task in pairs(array.open) do
+      task.entry = entries[index]
+      task.absent = not task.entry and (task.absent or core.now()) or nil
+    end
   end
-  return queue and queued, fault
+  return count, ""
+end
+
+---Takes in an array's new results, and gives up the tasks that left the queue without one.
+---@param campaign moonstat.Campaign
+---@param array moonstat.Array
+---@param patience number seconds
+---@param settle moonstat.Settle
+local function gather(campaign, array, patience, settle)
+  if not next(array.open) then return end
+  -- One listing costs a file server less than a look for each task.
+  local present = {}
+  if lfs.attributes(array.folder) then
+    for name in lfs.dir(array.folder) do
+      present[name] = true
+    end
+  end
+  for _, index in ipairs(list.sorted_keys(array.open)) do
+    local task, stem = array.open[index], ("%s/%d"):format(array.folder, index)
+    local result = present[index .. ".json"] and read_json(stem .. ".json")
+    if result and array.store == campaign.store.identity then
+      local run = { point = task.point, repetition = task.repetition, task = result.task }
+      campaign.store:record(run, result.attempts, result.machine)
+    end
+    if result or task.absent and (task.outdated or core.now() - task.absent >= patience) then
+      array.open[index] = nil
+      local log = not result and process.excerpt(stem .. ".log", 4096) or ""
+      settle(task, result, log:match ".*moonstat: ([^\n]+)" or log:match "([^\n]+)\n*$")
+    end
+  end
+  if not next(array.open) then folders.remove(array.folder) end
+end
+
+---Finds out what became of the arrays of earlier submitters. Only queued tasks stay open.
+---@param campaign moonstat.Campaign
+---@param arrays moonstat.Array[]
+---@param settle moonstat.Settle
+---@return integer? count of their tasks that Slurm still has; nil if it did not answer
+---@return string fault
+local function catch_up(campaign, arrays, settle)
+  -- The queue comes first: a task that has left it by now has already written its result.
+  local count, fault = ask_queue(campaign, arrays)
+  local doubtful = list.filter(
+    arrays,
+    function(array) return array.open[0].absent and not lfs.attributes(array.folder .. "/job") end
+  )
+  if doubtful[1] then -- its submitter was killed, and the request may still be on its way
+    core.sleep(REQUEST_PATIENCE)
+    count, fault = ask_queue(campaign, arrays)
+  end
+  for _, array in ipairs(arrays) do
+    gather(campaign, array, count and 0 or math.huge, settle)
+  end
+  return count, fault
 end
 
 ---Gathers what the tasks of an earlier submitter have finished.
 ---@param campaign moonstat.Campaign
 ---@param follows boolean whether those still in the queue will be followed
 function slurm.gather_earlier(campaign, follows)
-  local queued, fault = look(campaign, arrays_of(campaign), 0, function() end)
-  if not queued and slurm.has_tasks(campaign) then
-    problem.input(campaign.work, nil, "cannot tell what became of the tasks in Slurm: " .. fault)
-  elseif queued and queued[1] and not follows then
+  local arrays = arrays_of(campaign)
+  if not (arrays[1] or follows) then return end
+  local count, fault = catch_up(campaign, arrays, function() end)
+  local waiting = #open_tasks(arrays)
+  if not count and waiting > 0 then
+    local message = "cannot tell what became of the tasks in Slurm: " .. fault
+    problem.input(campaign.work, nil, message, "if they are gone for good, remove this folder")
+  elseif not count and follows then
+    problem.input(nil, nil, "Slurm does not answer: " .. fault, "leave out --on slurm to run here")
+  elseif waiting > 0 and not follows then
     problem.input(
       campaign.store.path,
       nil,
-      ("the store is busy: Slurm still has %s for it"):format(text.count(#queued, "task")),
+      ("the store is busy: Slurm still has %s for it"):format(text.count(waiting, "task")),
       "follow them with --on slurm, or cancel them with scancel"
     )
   end
@@ -150,7 +215,7 @@ end
 
 ---@return string # the program that the tasks start
 local function own_program()
-  local path = lfs.symlinkattributes("/proc/self/exe", "target") or ""
+  local path = (lfs.symlinkattributes("/proc/self/exe", "target") or ""):gsub(" %(deleted%)$", "")
   local found = require("moonstat.command").name and path
     or process.find_program { command = { "moonstat" } }
   return found or problem.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
@@ -158,12 +223,12 @@ end
 
 ---@param campaign moonstat.Campaign
 ---@param slots moonstat.Slot[]
----@return string? fault
-local function submit(campaign, slots)
-  local name = "moonstat-" .. machine.token()
+---@return moonstat.Array
+local function write_array(campaign, slots)
+  local name, program = "moonstat-" .. machine.token(), own_program()
   local folder = folders.make(campaign.work .. "/" .. name)
   local plan = { store = campaign.store.identity, experiment = campaign.path, points = {} }
-  plan.source = campaign.source
+  plan.source, plan.user = campaign.source, own_user()
   plan.tasks = list.map(slots, function(slot)
     local point = slot.point
     plan.points[tostring(point.id)] = {
@@ -176,123 +241,209 @@ local function submit(campaign, slots)
   end)
   local quote = placeholders.quote
   local here, there = quote(lfs.currentdir()), quote(folder)
-  folders.write(
-    folder .. "/job.sh",
-    JOB_SCRIPT:format(there, here, quote(own_program()), there, there)
-  )
+  folders.write(folder .. "/job.sh", JOB_SCRIPT:format(there, here, quote(program), there, there))
   folders.write(folder .. "/task.lua", 'require "moonstat.experiment.task"(...)\n')
   folders.write(folder .. "/plan.json", canonical(plan))
-  local array = { name = name, folder = folder, size = #slots }
-  local job, fault = sbatch.submit(array, campaign.experiment.slurm, campaign.scratch)
-  if job then
-    return diagnostics.say(("submitted %s as job %s"):format(text.count(#slots, "run"), job))
-  end
-  -- An answer that was lost on its way does not mean that the array was refused.
-  local queue = sbatch.queue({ name }, campaign.scratch)
-  if queue and queue[name] then return nil end
-  folders.remove(folder)
-  return fault
+  return assert(read_array(campaign, name))
 end
 
----@param slot { point: any, repetition: integer }
----@return string
-local function key_of(slot)
-  return ("%d %d"):format(math.type(slot.point) and slot.point or slot.point.id, slot.repetition)
-end
-
----Cancels the tasks of definitions that are no longer current.
----@param campaign moonstat.Campaign
----@param queued table[]
-local function cancel_outdated(campaign, queued)
-  local current =
-    list.set(list.map(campaign.experiment.points, function(point) return point.id end))
-  local outdated = list.filter(
-    queued,
-    function(task) return task.store ~= campaign.store.identity or not current[task.point] end
-  )
-  sbatch.cancel(list.map(outdated, function(task) return task.id end), campaign.scratch)
-end
-
----@param queued table[]
----@return string
-local function state_of(queued)
-  local running = #list.filter(queued, function(task) return task.state ~= "PENDING" end)
-  local why = running == 0 and queued[1] and (" (%s)"):format(queued[1].reason) or ""
-  return ("%d running, %d waiting%s"):format(running, #queued - running, why)
-end
-
----Submits the runs that no task has yet, in arrays that Slurm allows.
 ---@param campaign moonstat.Campaign
 ---@param slots moonstat.Slot[]
----@param arrays moonstat.Array[] gets the new ones
-local function submit_missing(campaign, slots, arrays)
-  local taken, known = {}, {}
-  for _, array in ipairs(arrays) do
-    known[array.name] = true
-    for _, task in pairs(array.store == campaign.store.identity and array.open or {}) do
-      taken[key_of(task)] = true
+---@return moonstat.Array? # nil if it was refused
+---@return string fault
+local function submit(campaign, slots)
+  local array = write_array(campaign, slots)
+  local request = { name = array.name, folder = array.folder, size = #slots }
+  local job, fault = sbatch.submit(request, campaign.experiment.slurm, campaign.scratch)
+  if job then
+    folders.write(array.folder .. "/job", job .. "\n")
+    diagnostics.say(("submitted %s as job %s"):format(text.count(#slots, "run"), job))
+    return array, ""
+  end
+  -- An answer that was lost on its way does not mean that the array was refused.
+  if core.stop_signal() or ask_queue(campaign, { array }) ~= 0 then return array, "" end
+  if lfs.attributes(array.folder .. "/0.log") then return array, "" end -- it has already run
+  folders.remove(array.folder)
+  return nil, fault
+end
+
+---@param point integer
+---@param repetition integer
+---@return string
+local function key_of(point, repetition) return ("%d %d"):format(point, repetition) end
+
+---@param tasks moonstat.Task[]
+---@return string
+local function state_of(tasks)
+  local running, why = 0, nil
+  for _, task in ipairs(tasks) do
+    local entry = task.entry
+    if entry and entry.state ~= "PENDING" then running = running + 1 end
+    why = why or entry and entry.reason
+  end
+  why = running == 0 and why and (" (%s)"):format(text.printable(why)) or ""
+  return ("%d running, %d waiting%s"):format(running, #tasks - running, why)
+end
+
+---Runs on their way through Slurm.
+---@class moonstat.Batch
+---@field campaign moonstat.Campaign
+---@field arrays moonstat.Array[]
+---@field awaited table<string, moonstat.Slot>
+---@field backlog moonstat.Slot[] those that had no task at the start
+---@field submitted integer how many of those have one now
+---@field queued integer tasks that Slurm has
+---@field limit integer? the most tasks in an array
+---@field refused_at integer? how many were queued at the latest refusal
+local Batch = {}
+Batch.__index = Batch
+
+---@param task moonstat.Task
+---@param result table?
+---@param log string?
+---@package
+function Batch:settle(task, result, log)
+  local key, tally = key_of(task.point, task.repetition), self.campaign.tally
+  local slot = not task.outdated and self.awaited[key]
+  if not slot then return end
+  self.awaited[key] = nil
+  if not result then
+    tally:tell(slot.point, "a task was lost" .. (log and ": " .. log or ""))
+  elseif result.warm_up_fault then
+    tally:tell(slot.point, "a warm-up run failed: " .. result.warm_up_fault)
+  end
+  tally:count(slot.point, result and result.attempts or {})
+end
+
+---Takes over the tasks of earlier submitters, and leaves the other runs in the backlog.
+---@param slots moonstat.Slot[]
+---@package
+function Batch:resume(slots)
+  local campaign, taken = self.campaign, {}
+  local current =
+    list.set(list.map(campaign.experiment.points, function(point) return point.id end))
+  for _, array in ipairs(self.arrays) do
+    for _, task in pairs(array.open) do
+      task.outdated = array.store ~= campaign.store.identity or not current[task.point]
     end
   end
-  local fresh = list.filter(slots, function(slot) return not taken[key_of(slot)] end)
-  if #fresh < #slots then
-    diagnostics.say(("following %s submitted earlier"):format(text.count(#slots - #fresh, "run")))
+  if self.arrays[1] then
+    -- What has failed or been lost by now is submitted again, not counted against this submitter.
+    local count, fault = catch_up(campaign, self.arrays, function(task, result)
+      if result and not result.attempts[#result.attempts].reason then self:settle(task, result) end
+    end)
+    self.queued = count or problem.input(nil, nil, "Slurm does not answer: " .. fault)
   end
-  local limit = fresh[1] and sbatch.array_limit(campaign.scratch) or 1
-  for first = 1, #fresh, limit do
-    if core.stop_signal() then break end
-    local fault = submit(campaign, table.move(fresh, first, first + limit - 1, 1, {}))
-    if fault then problem.input(nil, nil, "Slurm refused the runs: " .. fault) end
+  local outdated, followed = 0, 0
+  for _, task in ipairs(open_tasks(self.arrays)) do
+    if not task.outdated then taken[key_of(task.point, task.repetition)] = true end
+    outdated = outdated + (task.outdated and 1 or 0)
   end
-  list.extend(
-    arrays,
-    list.filter(arrays_of(campaign), function(array) return not known[array.name] end)
-  )
+  for _, slot in ipairs(slots) do
+    local key = key_of(slot.point.id, slot.repetition)
+    if self.awaited[key] and not taken[key] then table.insert(self.backlog, slot) end
+    followed = followed + (taken[key] and 1 or 0)
+  end
+  if outdated > 0 then
+    diagnostics.say(("cancelling %s no longer wanted"):format(text.count(outdated, "task")))
+  end
+  if followed > 0 then
+    diagnostics.say(("following %s submitted earlier"):format(text.count(followed, "run")))
+  end
+end
+
+---@package
+function Batch:cancel_outdated()
+  local entries = {}
+  for _, task in ipairs(open_tasks(self.arrays)) do
+    local entry = task.outdated and task.entry
+    if entry and entry.state ~= "COMPLETING" then entries[#entries + 1] = entry end
+  end
+  sbatch.cancel(entries, self.campaign.scratch)
+end
+
+---Submits as much of the backlog as Slurm takes. A refusal is final only when nothing is queued.
+---@package
+function Batch:top_up()
+  if self.queued >= (self.refused_at or math.huge) then return end
+  while self.submitted < #self.backlog and not core.stop_signal() do
+    self.limit = self.limit or sbatch.array_limit(self.campaign.scratch)
+    local left = #self.backlog - self.submitted
+    local size = math.min(self.limit, left)
+    local slots = table.move(self.backlog, self.submitted + 1, self.submitted + size, 1, {})
+    local array, fault = submit(self.campaign, slots)
+    if array then
+      table.insert(self.arrays, array)
+      self.submitted, self.queued = self.submitted + size, self.queued + size
+    elseif self.queued > 0 then
+      local message = "%s must wait for the earlier ones, since Slurm refused more: %s"
+      if not self.refused_at then
+        diagnostics.say(message:format(text.count(left, "run"), fault))
+      end
+      self.refused_at = self.queued
+      return
+    elseif size > 1 and sbatch.is_over_limit(fault) then
+      self.limit = (size + 1) // 2
+    else
+      problem.input(nil, nil, "Slurm refused the runs: " .. fault)
+    end
+  end
+end
+
+---@param pause { least: number, share: number, most: number }
+---@param started number
+---@return number # seconds, which grow with the time that has passed
+local function length_of(pause, started)
+  return math.min(math.max((core.now() - started) * pause.share, pause.least), pause.most)
+end
+
+---Waits until each run is gathered or lost, and each outdated task is gone.
+---@package
+function Batch:follow()
+  local campaign, started = self.campaign, core.now()
+  local asked, answered = started, started
+  local function settle(...) self:settle(...) end
+  local function is_outdated(task) return task.outdated end
+  self:cancel_outdated()
+  self:top_up()
+  while not core.stop_signal() do
+    local tasks = open_tasks(self.arrays)
+    if not next(self.awaited) and not list.filter(tasks, is_outdated)[1] then return end
+    campaign.tally:show(answered < asked and "Slurm does not answer" or state_of(tasks))
+    core.sleep(length_of(RESULT_PAUSE, started))
+    local count, fault
+    if core.now() - asked >= length_of(QUEUE_PAUSE, started) and not core.stop_signal() then
+      count, fault = ask_queue(campaign, self.arrays)
+      asked = core.now()
+      answered = count and asked or answered
+      if asked - answered > CONTROLLER_PATIENCE then
+        local message = "Slurm does not answer: " .. fault
+        problem.input(nil, nil, message, "running again follows the tasks")
+      end
+    end
+    for _, array in ipairs(self.arrays) do
+      gather(campaign, array, RESULT_PATIENCE, settle)
+    end
+    if count then
+      self.queued = count
+      self:cancel_outdated()
+      self:top_up()
+    end
+  end
 end
 
 ---@param campaign moonstat.Campaign
 ---@return fun(slots: moonstat.Slot[])
 function slurm.runner(campaign)
   return function(slots)
-    local tally, awaited, arrays = campaign.tally, {}, arrays_of(campaign)
+    local batch = { campaign = campaign, arrays = arrays_of(campaign), awaited = {}, backlog = {} }
+    batch.submitted, batch.queued = 0, 0
     for _, slot in ipairs(slots) do
-      awaited[key_of(slot)] = slot
+      batch.awaited[key_of(slot.point.id, slot.repetition)] = slot
     end
-    local function settle(task, attempts, log)
-      local slot = awaited[key_of(task)]
-      if not slot then return end
-      awaited[key_of(task)] = nil
-      if not attempts[1] then
-        tally:tell(slot.point, "a task was lost" .. (log and ": " .. log or ""))
-      end
-      tally:count(slot.point, attempts)
-    end
-    -- A task that an earlier submitter saw lost is submitted again, not counted against this one.
-    local queued = look(campaign, arrays, 0, function(task, attempts)
-      if attempts[1] and not attempts[#attempts].reason then settle(task, attempts) end
-    end)
-    cancel_outdated(campaign, queued or {})
-    submit_missing(
-      campaign,
-      list.filter(slots, function(slot) return awaited[key_of(slot)] end),
-      arrays
-    )
-
-    local started, answered, fault = core.now(), core.now(), ""
-    while next(awaited) and not core.stop_signal() do
-      local pause = math.min(math.max((core.now() - started) / 20, SHORTEST_LOOK), LONGEST_LOOK)
-      tally:show(queued and state_of(queued) or "Slurm does not answer")
-      core.sleep(pause)
-      queued, fault = look(campaign, arrays, RESULT_PATIENCE, settle)
-      answered = queued and core.now() or answered
-      if core.now() - answered > CONTROLLER_PATIENCE then
-        problem.input(
-          nil,
-          nil,
-          "Slurm does not answer: " .. fault,
-          "running again follows the tasks"
-        )
-      end
-    end
+    setmetatable(batch, Batch)
+    batch:resume(slots)
+    batch:follow()
   end
 end
 

@@ -10,6 +10,8 @@ local measure = require "moonstat.experiment.measure"
 local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 
+local SIGNAL_PATIENCE = 0.25 -- seconds
+
 ---@param path string the experiment's file
 ---@param wanted table the point as it was submitted
 ---@return moonstat.Point
@@ -34,7 +36,7 @@ return function(folder, index)
   local function tick() end
 
   local _ <close> = core.watch_signals()
-  measure.warm_up(point, scratch, tick)
+  local warm_up_fault = measure.warm_up(point, scratch, tick)
   local repetition = math.tointeger(task.repetition) --[[@as integer]]
   measure.run(
     point,
@@ -44,8 +46,9 @@ return function(folder, index)
     function(attempt) table.insert(attempts, attempt) end
   )
   folders.remove(scratch)
-  -- Slurm signals the program too, and that may arrive first: a cancelled run has not failed.
-  if attempts[1] and attempts[#attempts].reason then core.sleep(0.2) end
+  -- Slurm signals the program too, and that may arrive first. However the program then exits, a
+  -- run that was cut short has neither failed nor succeeded.
+  core.sleep(SIGNAL_PATIENCE)
   if core.stop_signal() then problem.input(nil, nil, "cancelled, or past Slurm's time limit") end
   folders.write(
     ("%s/%s.json"):format(folder, index),
@@ -53,6 +56,7 @@ return function(folder, index)
       task = ("%s_%s"):format(os.getenv "SLURM_ARRAY_JOB_ID", index),
       machine = list.merge(machine.facts(), plan.source),
       attempts = attempts,
+      warm_up_fault = warm_up_fault,
     }
   )
 end
