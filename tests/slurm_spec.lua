@@ -3,10 +3,11 @@ local support = require "support"
 
 local function project(slurm)
   local source = [[
-    return require("moonstat").experiment {
+    local trial = require("moonstat").experiment {
       name = "trial", slurm = { %s }, setup = function() io.open("set-up", "w"):close() end,
       configs = { { name = "only", command = { "/bin/true" } } },
-    }]]
+    }
+    return trial]]
   return support.file(source:format(slurm), "trial.lua"):match "^(.*)/"
 end
 

@@ -177,6 +177,19 @@ describe("an experiment on Slurm", function()
     assert.are.equal(12, #tasks "%i")
   end)
 
+  it("reads the output with a plugin that --plugin names", function()
+    support.write(
+      folder .. "/own.lua",
+      [[
+      return { name = "own", read = function()
+        return require("moonstat").frame { { metric = "answer", value = 42 } }
+      end }]]
+    )
+    declare(counting(1, { more = 'collectors = { require("moonstat").collect.output "own" }' }))
+    expect(0, shell(SUBMIT .. " --plugin own.lua"))
+    assert.are.same({ "42.0" }, query "SELECT value FROM samples WHERE metric = 'answer'")
+  end)
+
   it("hands its options to sbatch", function()
     local slurm = [[partition = "gated", time = "0:07:00", cpus_per_task = 2, exclusive = true,
       contiguous = false, comment = "it's $a b", at_once = 2, arguments = { "--nice=17" }]]

@@ -85,7 +85,7 @@ function sbatch.arguments(settings)
   for _, word in ipairs(placeholders.words(settings.arguments or {}, nil, "'arguments'")) do
     local option = word:match "^%-%-[^=]*" or word:sub(1, 2)
     if UNFIT[option] then
-      problem.misuse(("moonstat cannot follow tasks that are submitted with '%s'"):format(option))
+      problem.misuse(("tasks that are submitted with '%s' cannot be followed"):format(option))
     end
     words[#words + 1] = word
   end

@@ -8,6 +8,7 @@ local cjson = require "cjson"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.diagnostics"
 local folders = require "moonstat.experiment.folders"
+local formats = require "moonstat.input.formats"
 local lfs = require "lfs"
 local list = require "moonstat.list"
 local machine = require "moonstat.experiment.machine"
@@ -152,6 +153,7 @@ local function gather(campaign, array, patience, settle)
     end
   end
   for _, index in ipairs(list.sorted_keys(array.open)) do
+    if core.stop_signal() then return end
     local task, stem = array.open[index], ("%s/%d"):format(array.folder, index)
     local result = present[index .. ".json"] and read_json(stem .. ".json")
     if result and array.store == campaign.store.identity then
@@ -197,6 +199,7 @@ function slurm.gather_earlier(campaign, follows)
   local arrays = arrays_of(campaign)
   if not (arrays[1] or follows) then return end
   local count, fault = catch_up(campaign, arrays, function() end)
+  if core.stop_signal() then return end
   local waiting = #open_tasks(arrays)
   if not count and waiting > 0 then
     local message = "cannot tell what became of the tasks in Slurm: " .. fault
@@ -221,6 +224,12 @@ local function own_program()
   return found or problem.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
 end
 
+---@return string[] # the user's, since a task does not get the submitter's `--plugin`
+local function plugin_files()
+  local origins = formats.list():column("origin"):values()
+  return list.without(list.union(origins), { "bundled", "script" })
+end
+
 ---@param campaign moonstat.Campaign
 ---@param slots moonstat.Slot[]
 ---@return moonstat.Array
@@ -228,7 +237,7 @@ local function write_array(campaign, slots)
   local name, program = "moonstat-" .. machine.token(), own_program()
   local folder = folders.make(campaign.work .. "/" .. name)
   local plan = { store = campaign.store.identity, experiment = campaign.path, points = {} }
-  plan.source, plan.user = campaign.source, own_user()
+  plan.source, plan.user, plan.plugins = campaign.source, own_user(), plugin_files()
   plan.tasks = list.map(slots, function(slot)
     local point = slot.point
     plan.points[tostring(point.id)] = {
@@ -261,8 +270,11 @@ local function submit(campaign, slots)
     return array, ""
   end
   -- An answer that was lost on its way does not mean that the array was refused.
-  if core.stop_signal() or ask_queue(campaign, { array }) ~= 0 then return array, "" end
-  if lfs.attributes(array.folder .. "/0.log") then return array, "" end -- it has already run
+  if core.stop_signal() then return array, "" end
+  if ask_queue(campaign, { array }) ~= 0 or lfs.attributes(array.folder .. "/0.log") then
+    diagnostics.say(("sbatch failed, but Slurm may have the runs: %s"):format(fault))
+    return array, ""
+  end
   folders.remove(array.folder)
   return nil, fault
 end
@@ -332,8 +344,10 @@ function Batch:resume(slots)
     local count, fault = catch_up(campaign, self.arrays, function(task, result)
       if result and not result.attempts[#result.attempts].reason then self:settle(task, result) end
     end)
-    self.queued = count or problem.input(nil, nil, "Slurm does not answer: " .. fault)
+    if not count then problem.input(nil, nil, "Slurm does not answer: " .. fault) end
+    self.queued = count --[[@as integer]]
   end
+  if core.stop_signal() then return end
   local outdated, followed = 0, 0
   for _, task in ipairs(open_tasks(self.arrays)) do
     if not task.outdated then taken[key_of(task.point, task.repetition)] = true end

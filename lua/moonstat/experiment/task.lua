@@ -4,6 +4,7 @@ local cjson = require "cjson"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
 local folders = require "moonstat.experiment.folders"
+local formats = require "moonstat.input.formats"
 local list = require "moonstat.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
@@ -14,7 +15,7 @@ local SIGNAL_PATIENCE = 0.25 -- seconds
 
 ---@param path string the experiment's file
 ---@param wanted table the point as it was submitted
----@return moonstat.Point
+---@return moonstat.Point?
 local function find_point(path, wanted)
   for _, point in ipairs(declare.load(path).points) do
     local same = point.config.name == wanted.config and point.parameters == wanted.parameters
@@ -23,15 +24,20 @@ local function find_point(path, wanted)
       return point
     end
   end
-  return problem.input(path, nil, "the definition is no longer the one that was submitted")
 end
 
 ---@param folder string the array's
 ---@param index string
 return function(folder, index)
   local plan = cjson.decode(process.excerpt(folder .. "/plan.json", math.maxinteger))
+  for _, path in ipairs(plan.plugins) do
+    formats.register(path)
+  end
   local task = plan.tasks[math.tointeger(index) + 1]
   local point = find_point(plan.experiment, plan.points[("%d"):format(task.point)])
+  if not point then
+    return problem.input(plan.experiment, nil, "the definition is no longer the one submitted")
+  end
   local scratch, attempts = folder .. "/" .. index, {}
   local function tick() end
 
