@@ -8,7 +8,10 @@ local POSITIONS = { tstart = true, tend = true, start = true, ["end"] = true, en
 ---@param path string
 ---@param kind "hart"|"dma"
 ---@return string? # the hexadecimal id in the file's own name
-local function id_digits(path, kind) return path:match(kind .. "_(%x+)%f[%W][^/]*$") end
+local function id_digits(path, kind)
+  local name = path:match "^.*/(.*)" or path
+  return name:match(kind .. "_(%x+)%f[%W]")
+end
 
 ---@param kind "hart"|"dma"
 ---@return moonstat.Expression # missing where the name has no id, or one too long for an integer

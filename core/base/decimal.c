@@ -131,19 +131,30 @@ double ms_decimal_shift(double value, int places) {
     return copysign(ms_decimal_to_real(number.digits, number.exponent + places), value);
 }
 
-static size_t format_digits(uint64_t digits, char *text) {
-    char reversed[20];
-    char *start = reversed + sizeof reversed;
-    for (; digits >= 100; digits /= 100) {
-        unsigned pair = (unsigned)(digits % 100);
-        *--start = (char)('0' + pair % 10);
-        *--start = (char)('0' + pair / 10);
+/* The eight digits of a number below 10^8, as 0 to 9 in the bytes of a word, the first lowest.
+ * Each step splits every part in two, and divides by multiplying. */
+static inline uint64_t spread_digits(uint64_t number) {
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007F0000007F;
+    uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (pairs * 103 >> 10) & 0x000F000F000F000F;
+    return tens | (pairs - tens * 10) << 8;
+}
+
+/* Writes at least eight bytes. */
+static size_t format_digits(uint64_t number, char *text) {
+    enum { EIGHT_DIGITS = 100000000 };
+    size_t length = 0;
+    size_t zeros = 0;
+    uint64_t digits = spread_digits(number % EIGHT_DIGITS);
+    if (number >= EIGHT_DIGITS) {
+        length = format_digits(number / EIGHT_DIGITS, text);
+    } else {
+        zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
     }
-    *--start = (char)('0' + digits % 10);
-    if (digits >= 10) *--start = (char)('0' + digits / 10);
-    size_t length = (size_t)(reversed + sizeof reversed - start);
-    memcpy(text, start, length);
-    return length;
+    digits = digits >> 8 * zeros | 0x3030303030303030;
+    memcpy(text + length, &digits, sizeof digits);
+    return length + 8 - zeros;
 }
 
 size_t ms_format_integer(int64_t value, char *text) {

@@ -32,15 +32,16 @@ static int open_canvas(lua_State *L) {
     double width = luaL_checknumber(L, 2);
     double height = luaL_checknumber(L, 3);
     double scale = luaL_checknumber(L, 4);
-    ms_canvas_open(ms_push_zeroed(L, CANVAS_TYPE, sizeof(ms_canvas), 0), form, width, height,
-                   scale);
-    return 1;
+    ms_canvas *canvas = ms_push_zeroed(L, CANVAS_TYPE, sizeof *canvas, 0);
+    ms_error error;
+    if (ms_canvas_open(canvas, form, width, height, scale, &error)) return 1;
+    return ms_push_failure(L, &error);
 }
 
 /* canvas:colour(opacity, red, green, blue) */
 static int canvas_colour(lua_State *L) {
-    cairo_set_source_rgba(check_canvas(L)->pen, luaL_checknumber(L, 3), luaL_checknumber(L, 4),
-                          luaL_checknumber(L, 5), luaL_checknumber(L, 2));
+    ms_cairo.set_source_rgba(check_canvas(L)->pen, luaL_checknumber(L, 3), luaL_checknumber(L, 4),
+                             luaL_checknumber(L, 5), luaL_checknumber(L, 2));
     return 0;
 }
 
@@ -48,25 +49,25 @@ static int canvas_colour(lua_State *L) {
 static int canvas_line(lua_State *L) {
     cairo_t *pen = check_canvas(L)->pen;
     lua_Integer length = check_length(L, 2);
-    cairo_new_sub_path(pen);
+    ms_cairo.new_sub_path(pen);
     for (lua_Integer i = 1; i < length; i += 2) {
-        cairo_line_to(pen, check_item(L, 2, i), check_item(L, 2, i + 1));
+        ms_cairo.line_to(pen, check_item(L, 2, i), check_item(L, 2, i + 1));
     }
-    if (lua_toboolean(L, 3)) cairo_close_path(pen);
+    if (lua_toboolean(L, 3)) ms_cairo.close_path(pen);
     return 0;
 }
 
 /* canvas:circle(x, y, radius) */
 static int canvas_circle(lua_State *L) {
     cairo_t *pen = check_canvas(L)->pen;
-    cairo_new_sub_path(pen);
-    cairo_arc(pen, luaL_checknumber(L, 2), luaL_checknumber(L, 3), luaL_checknumber(L, 4), 0,
-              FULL_TURN);
+    ms_cairo.new_sub_path(pen);
+    ms_cairo.arc(pen, luaL_checknumber(L, 2), luaL_checknumber(L, 3), luaL_checknumber(L, 4), 0,
+                 FULL_TURN);
     return 0;
 }
 
 static int canvas_fill(lua_State *L) {
-    cairo_fill(check_canvas(L)->pen);
+    ms_cairo.fill(check_canvas(L)->pen);
     return 0;
 }
 
@@ -77,9 +78,9 @@ static int canvas_stroke(lua_State *L) {
     lua_Integer count = check_length(L, 3);
     luaL_argcheck(L, count <= MOST_DASHES, 3, "too many dashes");
     for (lua_Integer i = 0; i < count; i++) dashes[i] = check_item(L, 3, i + 1);
-    cairo_set_line_width(pen, luaL_checknumber(L, 2));
-    cairo_set_dash(pen, dashes, (int)count, 0);
-    cairo_stroke(pen);
+    ms_cairo.set_line_width(pen, luaL_checknumber(L, 2));
+    ms_cairo.set_dash(pen, dashes, (int)count, 0);
+    ms_cairo.stroke(pen);
     return 0;
 }
 

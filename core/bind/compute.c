@@ -68,6 +68,11 @@ static int choose(lua_State *L) {
     const ms_column *condition = check_operand(L, 1, length);
     const ms_column *chosen = check_operand(L, 2, length);
     const ms_column *other = check_operand(L, 3, length);
+    bool same_type = ms_type_join(chosen->type, other->type) == chosen->type;
+    if (same_type && chosen->length == length && ms_compute_always_holds(condition)) {
+        lua_pushvalue(L, 2);
+        return 1;
+    }
     ms_column *out = ms_push_column(L);
     return ms_return_column(L, ms_compute_choice(out, condition, chosen, other, length));
 }

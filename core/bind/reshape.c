@@ -88,15 +88,15 @@ static void push_faults(lua_State *L, ms_tree_faults faults) {
     lua_setfield(L, -2, "row");
 }
 
-/* link(key_ids, count, ids, parent_ids) gives the parents, the orphans and the repeated ids. */
+/* link(keys, count, ids, parent_ids, groups, count) gives parents, orphans and repeated ids. */
 static int link_rows(lua_State *L) {
-    ms_groups keys = ms_check_groups(L, 1);
-    const ms_column *ids = check_column_of(L, 3, keys.length / 2);
-    const ms_column *parent_ids = check_column_of(L, 4, keys.length / 2);
+    ms_tree_ids ids = {.keys = ms_check_groups(L, 1), .groups = ms_check_groups(L, 5)};
+    luaL_argcheck(L, ids.keys.length == 2 * ids.groups.length, 5, "wrong length");
+    ids.own = check_column_of(L, 3, ids.groups.length);
+    ids.parent = check_column_of(L, 4, ids.groups.length);
     ms_tree_faults orphans = {0};
     ms_tree_faults repeats = {0};
-    ms_check_allocation(
-        L, ms_tree_link(ms_push_rows(L), &keys, ids, parent_ids, &orphans, &repeats), 0);
+    ms_check_allocation(L, ms_tree_link(ms_push_rows(L), &ids, &orphans, &repeats), 0);
     push_faults(L, orphans);
     push_faults(L, repeats);
     return 3;

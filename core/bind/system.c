@@ -7,6 +7,7 @@
 
 #include <glob.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -80,6 +81,36 @@ static int now(lua_State *L) {
     return 1;
 }
 
+/* inspect(path) gives "file", "directory" or "other", and what tells it from every other file. */
+static int inspect(lua_State *L) {
+    struct stat status;
+    if (stat(luaL_checkstring(L, 1), &status) != 0) return 0;
+    mode_t mode = status.st_mode;
+    lua_pushstring(L, S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "directory" : "other");
+    uint64_t identity[] = {status.st_dev, status.st_ino};
+    lua_pushlstring(L, (const char *)identity, sizeof identity);
+    return 2;
+}
+
+/* natural_key(text) gives text that sorts as it should if its runs of digits are numbers. */
+static int natural_key(lua_State *L) {
+    ms_text text = ms_check_text(L, 1);
+    luaL_Buffer key;
+    luaL_buffinit(L, &key);
+    for (const char *at = text.bytes; at < text.bytes + text.length;) {
+        size_t length = strspn(at, "0123456789");
+        if (length == 0) luaL_addchar(&key, *at++);
+        for (; length > 1 && *at == '0'; length--) at++;
+        for (size_t place = 100; length > 0 && place > 0; place /= 10) {
+            luaL_addchar(&key, (char)('0' + length / place % 10));
+        }
+        luaL_addlstring(&key, at, length);
+        at += length;
+    }
+    luaL_pushresult(&key);
+    return 1;
+}
+
 /* glob(pattern) gives the matching paths, unsorted. */
 static int expand_glob(lua_State *L) {
     const char *pattern = luaL_checkstring(L, 1);
@@ -110,6 +141,8 @@ void ms_bind_system(lua_State *L) {
         {"kernels", kernels},
         {"terminal_width", terminal_width},
         {"now", now},
+        {"inspect", inspect},
+        {"natural_key", natural_key},
         {"glob", expand_glob},
         {NULL, NULL},
     };

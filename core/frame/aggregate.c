@@ -21,6 +21,8 @@ typedef struct {
     ms_column *const *outs;
     const ms_statistic *statistics;
     size_t statistic_count;
+    const size_t *order; /* of the statistics that need the values, by kind */
+    size_t order_length;
     const ms_column *column;
     const ms_groups *groups;
     size_t part_count;
@@ -104,7 +106,10 @@ static void convert_integers(group_values *group, sample *samples) {
     for (size_t i = 0; i < group->count; i++) {
         samples[i].real = (double)(samples[i].integer - group->origin);
     }
-    group->mean = (double)((long double)group->sum / group->count);
+    /* Either way it is one division of exact numbers, and the first is far quicker. */
+    bool is_exact = group->sum > -(INT64_C(1) << 53) && group->sum < INT64_C(1) << 53;
+    group->mean = is_exact ? (double)(int64_t)group->sum / (double)group->count
+                           : (double)((long double)group->sum / group->count);
 }
 
 static double standard_deviation(const group_values *group) {
@@ -127,9 +132,11 @@ static double real_statistic(const group_values *group, ms_statistic statistic, 
     case MS_HARMONIC_MEAN: return ms_harmonic_mean(values, count, origin);
     case MS_IQR: return ms_iqr(values, count);
     case MS_MAD: return ms_mad(values, count);
-    default:
-        return (double)((long double)group->origin +
-                        ms_percentile(values, count, statistic.percent));
+    default: {
+        double percentile =
+            count == 1 ? values[0] : ms_percentile(values, count, statistic.percent);
+        return group->origin ? (double)((long double)group->origin + percentile) : percentile;
+    }
     }
 }
 
@@ -144,23 +151,20 @@ static void describe_group(aggregation *job, size_t index) {
     } else {
         group.mean = ms_mean(group.values, group.count);
     }
-    /* By kind, because the later kinds reorder the values and the last overwrites them. */
-    for (ms_statistic_kind kind = MS_SUM; kind <= MS_MAD; kind++) {
-        double deviation = NAN;
-        for (size_t i = 0; i < job->statistic_count; i++) {
-            if (job->statistics[i].kind != kind) continue;
-            ms_column *out = job->outs[i];
-            if (kind == MS_MAD) {
-                if (isnan(deviation)) deviation = real_statistic(&group, job->statistics[i], false);
-                out->reals[index] = deviation;
-            } else if (out->type == MS_REAL) {
-                out->reals[index] = real_statistic(&group, job->statistics[i], integers);
-            } else if (kind != MS_SUM) {
-                out->integers[index] = kind == MS_MIN ? group.least : group.greatest;
-            } else {
-                out->integers[index] = (int64_t)group.sum;
-                if (out->integers[index] != group.sum) atomic_store(&job->sum_overflowed, true);
-            }
+    double deviation = NAN;
+    for (size_t i = 0; i < job->order_length; i++) {
+        ms_statistic statistic = job->statistics[job->order[i]];
+        ms_column *out = job->outs[job->order[i]];
+        if (statistic.kind == MS_MAD) {
+            if (isnan(deviation)) deviation = real_statistic(&group, statistic, false);
+            out->reals[index] = deviation;
+        } else if (out->type == MS_REAL) {
+            out->reals[index] = real_statistic(&group, statistic, integers);
+        } else if (statistic.kind != MS_SUM) {
+            out->integers[index] = statistic.kind == MS_MIN ? group.least : group.greatest;
+        } else {
+            out->integers[index] = (int64_t)group.sum;
+            if (out->integers[index] != group.sum) atomic_store(&job->sum_overflowed, true);
         }
     }
 }
@@ -189,10 +193,13 @@ static bool make_ends(ms_column *out, const aggregation *job, bool last) {
     ms_rows rows = {0};
     if (!ms_rows_allocate(&rows, job->groups->count)) return false;
     for (size_t group = 0; group < rows.length; group++) rows.items[group] = MS_NO_ROW;
-    for (uint32_t row = 0; row < job->column->length; row++) {
+    size_t length = job->column->length;
+    for (size_t i = 0, found = 0; i < length && found < rows.length; i++) {
+        size_t row = last ? length - 1 - i : i;
         uint32_t *chosen = &rows.items[job->groups->ids[row]];
-        if ((last || *chosen == MS_NO_ROW) && !ms_column_is_missing(job->column, row)) {
-            *chosen = row;
+        if (*chosen == MS_NO_ROW && !ms_column_is_missing(job->column, row)) {
+            *chosen = (uint32_t)row;
+            found++;
         }
     }
     bool made = ms_column_take(out, job->column, &rows);
@@ -217,14 +224,16 @@ static bool start_output(ms_column *out, const aggregation *job, ms_statistic_ki
 static bool fill_outputs(aggregation *job) {
     size_t threads = job->column->length / ROWS_PER_THREAD + 1;
     if (threads > 1 && threads > ms_thread_count()) threads = ms_thread_count();
-    if (!count_present(job, threads)) return false;
-    bool needs_values = false;
+    bool needs_counts = false;
+    for (size_t i = 0; i < job->statistic_count; i++) {
+        needs_counts |= job->statistics[i].kind != MS_FIRST && job->statistics[i].kind != MS_LAST;
+    }
+    if (needs_counts && !count_present(job, threads)) return false;
     for (size_t i = 0; i < job->statistic_count; i++) {
         if (!start_output(job->outs[i], job, job->statistics[i].kind)) return false;
-        needs_values |= job->statistics[i].kind >= MS_SUM;
     }
-    size_t present = job->starts[job->groups->count];
-    if (!needs_values || present == 0) return true;
+    size_t present = needs_counts ? job->starts[job->groups->count] : 0;
+    if (job->order_length == 0 || present == 0) return true;
 
     job->samples = ms_allocate(present, sizeof *job->samples);
     if (!job->samples) return false;
@@ -236,11 +245,22 @@ static bool fill_outputs(aggregation *job) {
 
 bool ms_aggregate(ms_column *const *outs, const ms_statistic *statistics, size_t statistic_count,
                   const ms_column *column, const ms_groups *groups) {
+    size_t *order = ms_allocate(statistic_count, sizeof *order);
+    if (!order) return false;
+    /* By kind, because the later kinds reorder the values and the last overwrites them. */
+    size_t order_length = 0;
+    for (ms_statistic_kind kind = MS_SUM; kind <= MS_MAD; kind++) {
+        for (size_t i = 0; i < statistic_count; i++) {
+            if (statistics[i].kind == kind) order[order_length++] = i;
+        }
+    }
     /* A sum beyond 64 bits is rare enough to start again for. */
     for (bool integer_sums = true;; integer_sums = false) {
         aggregation job = {.outs = outs,
                            .statistics = statistics,
                            .statistic_count = statistic_count,
+                           .order = order,
+                           .order_length = order_length,
                            .column = column,
                            .groups = groups,
                            .integer_sums = integer_sums};
@@ -248,7 +268,10 @@ bool ms_aggregate(ms_column *const *outs, const ms_statistic *statistics, size_t
         ms_free(job.cursors);
         ms_free(job.starts);
         ms_free(job.samples);
-        if (!filled || !atomic_load(&job.sum_overflowed)) return filled;
+        if (!filled || !atomic_load(&job.sum_overflowed)) {
+            ms_free(order);
+            return filled;
+        }
         for (size_t i = 0; i < statistic_count; i++) ms_column_release(outs[i]);
     }
 }

@@ -188,6 +188,12 @@ static inline bool holds_at(const ms_column *condition, size_t row) {
     return !ms_column_is_missing(condition, row);
 }
 
+bool ms_compute_always_holds(const ms_column *condition) {
+    size_t row = 0;
+    while (row < condition->length && holds_at(condition, row)) row++;
+    return row == condition->length;
+}
+
 bool ms_compute_choice(ms_column *out, const ms_column *condition, const ms_column *chosen,
                        const ms_column *other, size_t length) {
     ms_builder builder = {0};

@@ -46,4 +46,6 @@ bool ms_compute_choice(ms_column *out, const ms_column *condition, const ms_colu
 /* The rows at which the condition holds. */
 bool ms_compute_rows_where(ms_rows *out, const ms_column *condition);
 
+bool ms_compute_always_holds(const ms_column *condition);
+
 #endif

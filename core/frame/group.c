@@ -2,6 +2,8 @@
 
 #include "base/interrupt.h"
 
+enum { ROWS_AT_A_TIME = 1024, KEYS_AT_A_TIME = 8 };
+
 /* Numbers 64-bit keys in the order of their arrival. Keys known to be small index an array;
  * others go through a hash table. */
 typedef struct {
@@ -40,10 +42,14 @@ static bool rehash(numbering *numbers, unsigned bits) {
     return true;
 }
 
+static uint64_t direct_limit(size_t length) {
+    return 2 * (uint64_t)length + 256;
+}
+
 /* `range` bounds the keys, or is 0 where they may be anything. */
 static bool numbering_start(numbering *numbers, uint64_t range, size_t length) {
     *numbers = (numbering){0};
-    if (range == 0 || range > 2 * (uint64_t)length + 256) return rehash(numbers, 8);
+    if (range == 0 || range > direct_limit(length)) return rehash(numbers, 8);
     numbers->slots = ms_allocate_zeroed(range, sizeof *numbers->slots);
     numbers->failed = !numbers->slots;
     return !numbers->failed;
@@ -84,50 +90,99 @@ static uint64_t integer_range(const ms_column *column, int64_t *least) {
     return (uint64_t)high - (uint64_t)low + 1;
 }
 
-/* Gives the cells of a column that is not text small codes, as text has: 0 where missing.
- * Returns one more than the greatest code, or 0 on failure. */
-static uint64_t encode(const ms_column *column, uint32_t *codes) {
-    int64_t least = 0;
-    uint64_t range = column->type == MS_INTEGER ? integer_range(column, &least) : 0;
+/* A key's cells as small codes, with 0 for a missing one. */
+typedef struct {
+    const ms_column *column;
+    uint32_t *made; /* NULL for text and for close integers, whose codes need no work */
+    int64_t least;
+    uint64_t range; /* one more than the greatest code; 0 after a failure */
+} coded_key;
+
+static uint64_t key_bits(const ms_column *column, size_t row) {
+    if (column->type == MS_INTEGER) return (uint64_t)column->integers[row];
+    if (column->type == MS_BOOLEAN) return column->booleans[row];
+    double value = column->reals[row] + 0.0; /* -0 becomes 0 */
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+static coded_key encode(const ms_column *column) {
+    coded_key key = {.column = column};
+    if (column->type == MS_TEXT) key.range = (uint64_t)column->dictionary->count + 1;
+    uint64_t span = column->type == MS_INTEGER ? integer_range(column, &key.least) : 0;
+    if (span > 0 && span < direct_limit(column->length) && span < UINT32_MAX) key.range = span + 1;
+    if (key.range) return key;
+
     numbering numbers;
-    bool started = numbering_start(&numbers, range, column->length);
+    key.made = ms_allocate(column->length, sizeof *key.made);
+    bool started = numbering_start(&numbers, 0, column->length) && key.made;
     for (size_t row = 0; started && row < column->length; row++) {
-        uint64_t key;
-        if (column->type == MS_INTEGER) {
-            key = (uint64_t)column->integers[row] - (uint64_t)least;
-        } else if (column->type == MS_REAL) {
-            double value = column->reals[row] + 0.0; /* -0 becomes 0 */
-            memcpy(&key, &value, sizeof key);
+        if (ms_column_is_missing(column, row)) {
+            key.made[row] = 0;
+        } else if (row > 0 && key.made[row - 1] &&
+                   key_bits(column, row) == key_bits(column, row - 1)) {
+            key.made[row] = key.made[row - 1];
         } else {
-            key = column->booleans[row];
+            key.made[row] = number_of(&numbers, key_bits(column, row)) + 1;
         }
-        codes[row] = ms_column_is_missing(column, row) ? 0 : number_of(&numbers, key) + 1;
     }
-    return numbering_end(&numbers) ? (uint64_t)numbers.count + 1 : 0;
+    if (numbering_end(&numbers) && started) key.range = (uint64_t)numbers.count + 1;
+    return key;
 }
 
-/* Splits `count` groups by one more key. Returns the new count, or 0 on failure. */
-static size_t refine(ms_rows *ids, size_t count, const uint32_t *codes, uint64_t code_range) {
+/* Appends a key's codes, as one more digit, to the combined keys of some rows. */
+static void combine(uint64_t *combined, const coded_key *key, size_t first, size_t count) {
+    const ms_column *column = key->column;
+    const uint32_t *codes = column->type == MS_TEXT ? column->codes : key->made;
+    uint64_t range = key->range;
+    for (size_t i = 0; codes && i < count; i++)
+        combined[i] = combined[i] * range + codes[first + i];
+    uint64_t offset = 1 - (uint64_t)key->least;
+    for (size_t i = 0; !codes && i < count; i++) {
+        bool missing = column->gaps && column->gaps[first + i];
+        combined[i] =
+            combined[i] * range + (missing ? 0 : (uint64_t)column->integers[first + i] + offset);
+    }
+}
+
+/* Splits `count` groups by some keys, whose combinations with them are below `range`. Returns the
+ * new count, or 0 on failure. */
+static size_t refine(ms_rows *ids, size_t count, const coded_key *keys, size_t key_count,
+                     uint64_t range) {
     numbering numbers;
-    if (numbering_start(&numbers, count * code_range, ids->length)) {
-        uint32_t *items = ids->items;
-        for (size_t row = 0; row < ids->length; row++) {
-            uint64_t group = count > 1 ? items[row] : 0;
-            items[row] = number_of(&numbers, group * code_range + codes[row]);
-        }
+    bool started = numbering_start(&numbers, range, ids->length) && !ms_interrupted();
+    for (size_t first = 0; started && first < ids->length; first += ROWS_AT_A_TIME) {
+        uint64_t combined[ROWS_AT_A_TIME];
+        uint32_t *items = ids->items + first;
+        size_t length = ids->length - first < ROWS_AT_A_TIME ? ids->length - first : ROWS_AT_A_TIME;
+        for (size_t i = 0; i < length; i++) combined[i] = count > 1 ? items[i] : 0;
+        for (size_t k = 0; k < key_count; k++) combine(combined, &keys[k], first, length);
+        for (size_t i = 0; i < length; i++) items[i] = number_of(&numbers, combined[i]);
     }
-    return numbering_end(&numbers) ? numbers.count : 0;
+    return numbering_end(&numbers) && started ? numbers.count : 0;
 }
 
-static size_t refine_by(ms_rows *ids, size_t count, const ms_column *key) {
-    if (key->type == MS_EMPTY) return count;
-    if (key->type == MS_TEXT) {
-        return refine(ids, count, key->codes, (uint64_t)key->dictionary->count + 1);
+/* Keys go together in one pass for as long as their combinations can index an array. */
+static size_t refine_by_all(ms_rows *ids, const ms_column *const *keys, size_t key_count) {
+    coded_key waiting[KEYS_AT_A_TIME];
+    size_t waiting_count = 0;
+    size_t count = 1; /* while there is one group, the ids are not read */
+    uint64_t range = 1;
+    for (size_t i = 0; i <= key_count; i++) {
+        if (i < key_count && (keys[i]->type == MS_EMPTY || count == 0)) continue;
+        coded_key key = i < key_count ? encode(keys[i]) : (coded_key){0};
+        bool joins = key.range && waiting_count < KEYS_AT_A_TIME &&
+                     range <= direct_limit(ids->length) / key.range;
+        if (!joins && waiting_count > 0) {
+            if (count > 0) range = count = refine(ids, count, waiting, waiting_count, range);
+            while (waiting_count > 0) ms_free(waiting[--waiting_count].made);
+        }
+        if (i == key_count) break;
+        if (key.range == 0) count = 0;
+        waiting[waiting_count++] = key;
+        range *= key.range;
     }
-    uint32_t *codes = ms_allocate(key->length, sizeof *codes);
-    uint64_t code_range = codes ? encode(key, codes) : 0;
-    count = code_range ? refine(ids, count, codes, code_range) : 0;
-    ms_free(codes);
     return count;
 }
 
@@ -135,10 +190,7 @@ bool ms_group(ms_rows *ids, ms_rows *firsts, const ms_column *const *keys, size_
               size_t length) {
     if (!ms_rows_allocate(ids, length)) return false;
     if (length == 0) return ms_rows_allocate(firsts, 0);
-    size_t count = 1; /* while there is one group, the ids are not read */
-    for (size_t i = 0; i < key_count && count > 0; i++) {
-        count = ms_interrupted() ? 0 : refine_by(ids, count, keys[i]);
-    }
+    size_t count = refine_by_all(ids, keys, key_count);
     if (count == 0 || !ms_rows_allocate(firsts, count)) return false;
     if (count == 1) memset(ids->items, 0, length * sizeof *ids->items);
     for (uint32_t row = 0, found = 0; found < count; row++) {

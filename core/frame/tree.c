@@ -8,27 +8,55 @@
 #define MAX_PATH_BYTES ((size_t)1 << 30)
 
 static void count_fault(ms_tree_faults *faults, uint32_t row) {
-    if (faults->count++ == 0) faults->first_row = row;
+    if (faults->count++ == 0 || row < faults->first_row) faults->first_row = row;
 }
 
-bool ms_tree_link(ms_rows *parents, const ms_groups *keys, const ms_column *ids,
-                  const ms_column *parent_ids, ms_tree_faults *orphans, ms_tree_faults *repeats) {
-    uint32_t *owners = ms_allocate_zeroed(keys->count, sizeof *owners); /* a row plus one */
-    bool allocated = owners && ms_rows_allocate(parents, ids->length);
-    for (uint32_t row = 0; allocated && row < ids->length; row++) {
-        if (ms_column_is_missing(ids, row)) continue;
-        if (owners[keys->ids[row]]) {
+/* `owners` has, by key, a row plus one. Those that other groups have left there do not count. */
+static void link_group(ms_rows *parents, const ms_tree_ids *in, ms_rows members, uint32_t *owners,
+                       ms_tree_faults *orphans, ms_tree_faults *repeats) {
+    const uint32_t *groups = in->groups.ids;
+    const uint32_t *parent_keys = in->keys.ids + parents->length;
+    for (size_t i = 0; i < members.length; i++) {
+        uint32_t row = members.items[i];
+        uint32_t *owner = &owners[in->keys.ids[row]];
+        if (ms_column_is_missing(in->own, row)) continue;
+        if (*owner && groups[*owner - 1] == groups[row]) {
             count_fault(repeats, row);
         } else {
-            owners[keys->ids[row]] = row + 1;
+            *owner = row + 1;
         }
     }
-    for (uint32_t row = 0; allocated && row < ids->length; row++) {
-        parents->items[row] = owners[keys->ids[ids->length + row]] - 1;
-        bool is_root = ms_column_is_missing(parent_ids, row);
-        if (!is_root && parents->items[row] == MS_NO_ROW) count_fault(orphans, row);
+    for (size_t i = 0; i < members.length; i++) {
+        uint32_t row = members.items[i];
+        uint32_t owner = owners[parent_keys[row]];
+        bool found = owner && groups[owner - 1] == groups[row];
+        parents->items[row] = found ? owner - 1 : MS_NO_ROW;
+        if (!found && !ms_column_is_missing(in->parent, row)) count_fault(orphans, row);
+    }
+}
+
+bool ms_tree_link(ms_rows *parents, const ms_tree_ids *ids, ms_tree_faults *orphans,
+                  ms_tree_faults *repeats) {
+    const ms_groups *groups = &ids->groups;
+    uint32_t *owners = ms_allocate_zeroed(ids->keys.count, sizeof *owners);
+    uint32_t *cursors = ms_group_sizes(groups);
+    uint32_t *order = ms_allocate(groups->length, sizeof *order);
+    bool allocated = owners && cursors && order && ms_rows_allocate(parents, groups->length);
+    for (uint32_t group = 0, total = 0; allocated && group < groups->count; group++) {
+        total += cursors[group];
+        cursors[group] = total - cursors[group];
+    }
+    for (uint32_t row = 0; allocated && row < groups->length; row++) {
+        order[cursors[groups->ids[row]]++] = row;
+    }
+    for (size_t group = 0, start = 0; allocated && group < groups->count; group++) {
+        ms_rows members = {order + start, cursors[group] - start};
+        link_group(parents, ids, members, owners, orphans, repeats);
+        start = cursors[group];
     }
     ms_free(owners);
+    ms_free(cursors);
+    ms_free(order);
     return allocated;
 }
 

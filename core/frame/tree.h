@@ -11,11 +11,17 @@ typedef struct {
     uint32_t first_row;
 } ms_tree_faults;
 
-/* Finds parents by id. `keys` are groups over every row's own key followed by every row's
- * parent's key. A row whose parent is not there is a root; of rows with one id, the first counts.
- */
-bool ms_tree_link(ms_rows *parents, const ms_groups *keys, const ms_column *ids,
-                  const ms_column *parent_ids, ms_tree_faults *orphans, ms_tree_faults *repeats);
+typedef struct {
+    const ms_column *own;
+    const ms_column *parent;
+    ms_groups keys;   /* over every row's own id, followed by every row's parent's */
+    ms_groups groups; /* ids are unique only within each */
+} ms_tree_ids;
+
+/* Finds parents by id. A row whose parent is not there is a root; of rows with one id, the first
+ * counts. */
+bool ms_tree_link(ms_rows *parents, const ms_tree_ids *ids, ms_tree_faults *orphans,
+                  ms_tree_faults *repeats);
 
 /* Finds parents by time: the innermost range of the same group that encloses each. `order` sorts
  * the rows by group, by start, and then by falling end. A range without both ends is a root. */

@@ -71,6 +71,7 @@ bool ms_number_parse_general(ms_text text, char decimal_mark, ms_number *number)
     const char *end = text.bytes + text.length;
     bool negative = text.bytes[0] == '-';
     const char *start = text.bytes + (negative || text.bytes[0] == '+');
+    if (*start > '9' && (*start | 0x20) != 'i') return false;
     uint64_t digits = 0;
     const char *cursor = take_digits(start, end, &digits);
     size_t count = (size_t)(cursor - start);

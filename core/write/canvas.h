@@ -6,7 +6,26 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#include <cairo.h>
+#include <cairo-pdf.h>
+
+/* clang-format off */
+#define MS_CAIRO_FUNCTIONS(X) \
+    X(arc) X(close_path) X(create) X(destroy) X(fill) X(font_options_create) \
+    X(font_options_destroy) X(font_options_set_antialias) X(font_options_set_hint_metrics) \
+    X(font_options_set_hint_style) X(get_target) X(image_surface_create) X(line_to) X(move_to) \
+    X(new_path) X(new_sub_path) X(pdf_surface_create_for_stream) X(restore) X(save) X(scale) \
+    X(select_font_face) X(set_dash) X(set_font_options) X(set_font_size) X(set_line_join) \
+    X(set_line_width) X(set_source_rgba) X(show_text) X(status) X(status_to_string) X(stroke) \
+    X(surface_destroy) X(surface_finish) X(surface_status) X(surface_write_to_png_stream) \
+    X(text_extents) X(transform) X(translate)
+/* clang-format on */
+
+/* Cairo's functions, once a canvas has been opened. */
+extern struct ms_cairo {
+#define MS_POINTER(name) __typeof__(cairo_##name) *(name);
+    MS_CAIRO_FUNCTIONS(MS_POINTER)
+#undef MS_POINTER
+} ms_cairo;
 
 typedef enum { MS_CANVAS_PDF, MS_CANVAS_PNG } ms_canvas_form;
 
@@ -25,8 +44,8 @@ typedef struct {
 } ms_text_place;
 
 /* `scale` is the pixels or points to a unit of `width` and `height`. */
-void ms_canvas_open(ms_canvas *canvas, ms_canvas_form form, double width, double height,
-                    double scale);
+bool ms_canvas_open(ms_canvas *canvas, ms_canvas_form form, double width, double height,
+                    double scale, ms_error *error);
 
 void ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place);
 

@@ -36,16 +36,19 @@ static bool needs_quotes(ms_text text, char separator) {
     /* Bare, these could be taken for a blank line, a comment or padding. */
     if (text.length == 0 || text.bytes[0] == '#') return true;
     if (text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' ') return true;
+    bool found = false;
     for (size_t i = 0; i < text.length; i++) {
         char byte = text.bytes[i];
-        if (byte == separator || byte == '"' || (unsigned char)byte < ' ') return true;
+        found |= (byte == separator) | (byte == '"') | ((unsigned char)byte < ' ');
     }
-    return false;
+    return found;
 }
 
 /* Even `-O2` is a formula to a spreadsheet: the negative of cell O2. */
 static bool is_formula(ms_text text) {
-    return text.length > 1 && text.bytes[0] != '\0' && strchr("=+-@\t\r", text.bytes[0]);
+    char first = text.bytes[0];
+    return text.length > 1 && (first == '=' || first == '+' || first == '-' || first == '@' ||
+                               first == '\t' || first == '\r');
 }
 
 static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {
@@ -98,7 +101,9 @@ static void append_cell(const writer *self, ms_buffer *line, const ms_column *co
         /* JSON has no infinity, but this is valid and reads as one. */
         append_string(line, column->reals[row] > 0 ? "1e999" : "-1e999");
     } else if (ms_buffer_reserve(line, MS_NUMBER_TEXT_SIZE)) {
-        line->length += ms_column_spell(column, row, line->bytes + line->length).length;
+        char *end = line->bytes + line->length;
+        line->length += column->type == MS_INTEGER ? ms_format_integer(column->integers[row], end)
+                                                   : ms_format_real(column->reals[row], end);
     }
 }
 

@@ -111,7 +111,7 @@
 ---@field spread fun(down: moonstat.Rows, count: integer, across: moonstat.Rows, count: integer): moonstat.Rows[]?, integer
 ---@field fill_down fun(ids: moonstat.Rows, count: integer, column: moonstat.Column): moonstat.Rows
 ---@field positions fun(ids: moonstat.Rows, count: integer): moonstat.Rows
----@field link fun(keys: moonstat.Rows, count: integer, ids: moonstat.Column, parent_ids: moonstat.Column): moonstat.Rows, moonstat.Faults, moonstat.Faults
+---@field link fun(keys: moonstat.Rows, count: integer, ids: moonstat.Column, parent_ids: moonstat.Column, groups: moonstat.Rows, count: integer): moonstat.Rows, moonstat.Faults, moonstat.Faults
 ---@field nest fun(ids: moonstat.Rows, count: integer, order: moonstat.Rows, starts: moonstat.Column, ends: moonstat.Column): moonstat.Rows
 ---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
 ---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?): moonstat.Rows?, any, any
@@ -151,6 +151,8 @@
 ---@field kernels fun(portable: boolean?): "avx2"|"portable"
 ---@field terminal_width fun(descriptor: integer): integer?
 ---@field now fun(): number
+---@field inspect fun(path: string): "file"|"directory"|"other"?, string
+---@field natural_key fun(text: string): string
 ---@field glob fun(pattern: string): string[]
 local core = {}
 

@@ -120,17 +120,15 @@ end
 ---@param names string[]
 ---@return string[]
 function text.sort_naturally(names)
-  local keys = {}
-  for _, name in ipairs(names) do
-    keys[name] = name:gsub(
-      "0*(%d+)",
-      function(digits) return ("%03d"):format(#digits) .. digits end
-    )
+  local by_key = {}
+  for index, name in ipairs(names) do
+    names[index] = core.natural_key(name) .. "\0" .. name
+    by_key[names[index]] = name
   end
-  table.sort(names, function(left, right)
-    if keys[left] ~= keys[right] then return keys[left] < keys[right] end
-    return left < right
-  end)
+  table.sort(names)
+  for index, key in ipairs(names) do
+    names[index] = by_key[key]
+  end
   return names
 end
 

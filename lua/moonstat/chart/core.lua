@@ -15,4 +15,4 @@
 ---@field finish fun(self: moonstat.Canvas): string?, string?
 
 ---@class moonstat.core
----@field canvas fun(form: "pdf"|"png", width: number, height: number, scale: number): moonstat.Canvas
+---@field canvas fun(form: "pdf"|"png", width: number, height: number, scale: number): moonstat.Canvas?, string

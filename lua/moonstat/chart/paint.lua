@@ -66,7 +66,9 @@ end
 ---@param form "pdf"|"png"
 ---@return string? bytes, string? message
 return function(scene, form)
-  local canvas <close> = core.canvas(form, scene.width, scene.height, scale_for(scene, form))
+  local canvas <close>, message =
+    core.canvas(form, scene.width, scene.height, scale_for(scene, form))
+  if not canvas then return nil, message end
   for _, shape in ipairs(scene.shapes) do
     draw(canvas, shape)
   end

@@ -97,13 +97,9 @@ local function link(frame, options)
   local ids = options.id and frame:column(options.id)
     or core.row_numbers(core.runs({ 1, #frame }, 1))
   local parent_ids = frame:column(options.parent)
-  local keys = list.map(
-    frames.columns(frame, list.of(options.within)),
-    function(key) return core.concat { key, key } end
-  )
-  keys[#keys + 1] = core.concat { ids, parent_ids }
-  local key_ids, firsts = core.group(keys, 2 * #frame)
-  local parents, orphans, repeats = core.link(key_ids, #firsts, ids, parent_ids)
+  local groups, group_firsts = core.group(frames.columns(frame, list.of(options.within)), #frame)
+  local keys, firsts = core.group({ core.concat { ids, parent_ids } }, 2 * #frame)
+  local parents, orphans, repeats = core.link(keys, #firsts, ids, parent_ids, groups, #group_firsts)
 
   local warnings = {}
   local function warn(faults, message)

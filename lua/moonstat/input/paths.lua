@@ -16,10 +16,6 @@ local paths = {}
 ---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
 
----@param attributes table
----@return string
-local function identity(attributes) return attributes.dev .. ":" .. attributes.ino end
-
 ---Every input so far, so that `-o` can refuse to overwrite one.
 ---@type table<string, true>
 local identities = {}
@@ -27,9 +23,8 @@ local identities = {}
 ---@param path string
 ---@return boolean
 function paths.is_input(path)
-  local attributes = lfs.attributes(path)
-  return attributes ~= nil and attributes.mode == "file" and identities[identity(attributes)]
-    or false
+  local mode, identity = core.inspect(path)
+  return mode == "file" and identities[identity] or false
 end
 
 ---The entries of a folder that are not hidden, as paths in natural order.
@@ -46,30 +41,37 @@ function paths.entries(folder)
 end
 
 ---@param path string
----@param input table what the files inherit
+---@param argument string
 ---@param files moonstat.Input[]
----@param visited table<string, true> links can lead a walk in a circle
-local function collect(path, input, files, visited)
-  local attributes = lfs.attributes(path == "-" and "/dev/stdin" or path)
-  local mode = attributes and attributes.mode
+---@param visited table<string, true>? within a folder; links can lead a walk in a circle
+---@return string? mode nil if there is no such file
+local function collect(path, argument, files, visited)
+  local mode, identity = core.inspect(path == "-" and "/dev/stdin" or path)
   if mode == "directory" and path ~= "-" then
-    if visited[identity(attributes)] then return end
-    visited[identity(attributes)] = true
-    local inherited = { argument = input.argument, found = true }
-    for _, entry in ipairs(paths.entries(path)) do
-      collect(entry, inherited, files, visited)
+    visited = visited or {}
+    local entries = not visited[identity] and paths.entries(path) or {}
+    visited[identity] = true
+    for _, entry in ipairs(entries) do
+      collect(entry, argument, files, visited)
     end
-  elseif mode == "file" or not input.found then
-    if attributes then identities[identity(attributes)] = true end
-    local name = path == "-" and "stdin" or core.as_utf8(path)
-    local regular = mode == "file" and path ~= "-" and not path:find "^/dev/std"
-    files[#files + 1] = list.merge(input, { path = path, name = name, regular = regular })
+  elseif mode == "file" or not visited then
+    if mode then identities[identity] = true end
+    files[#files + 1] = {
+      path = path,
+      name = path == "-" and "stdin" or core.as_utf8(path),
+      argument = argument,
+      found = visited and true,
+      regular = mode == "file" and path ~= "-" and not path:find "^/dev/std",
+    }
   end
+  return mode
 end
 
 ---@param argument string
 ---@return boolean
-local function exists(argument) return argument == "-" or lfs.symlinkattributes(argument) ~= nil end
+local function exists(argument)
+  return argument == "-" or lfs.symlinkattributes(argument, "mode") ~= nil
+end
 
 ---@param path string
 local function fail_missing(path)
@@ -93,7 +95,7 @@ function paths.expand(arguments)
   problem.expect(arguments, "string|table", "the path")
   local files, uses = {}, {}
   for _, argument in ipairs(list.of(arguments)) do
-    problem.expect(argument, "string", "a path")
+    if type(argument) ~= "string" then problem.expect(argument, "string", "a path") end
     local label, path = argument:match "^([^=/]+)=(.+)$"
     if not label or exists(argument) or not (exists(path) or #core.glob(path) > 0) then
       label, path = argument == "-" and "stdin" or argument, argument
@@ -103,7 +105,8 @@ function paths.expand(arguments)
     local before, named = #files, exists(path)
     if not named and not path:find "[*?[{~]" then fail_missing(path) end
     for _, match in ipairs(named and { path } or text.sort_naturally(core.glob(path))) do
-      collect(match, { argument = core.as_utf8(label), named = named }, files, {})
+      local mode = collect(match, core.as_utf8(label), files)
+      if named and mode ~= "directory" then files[#files].named = true end
     end
     if #files == before then
       problem.input(
@@ -126,7 +129,7 @@ function paths.files(arguments, pattern)
   local files = {}
   for _, input in ipairs(paths.expand(arguments)) do
     local wanted = not (pattern and input.found)
-      or input.path:match("[^/]*$"):find(pattern --[[@as string]])
+      or input.path:match("^.*/(.*)"):find(pattern --[[@as string]])
     files[#files + 1] = wanted and input.path or nil
   end
   return files
