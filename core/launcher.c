@@ -37,9 +37,26 @@ static bool receive(void *bytes, size_t size) {
 
 /* Leaves the child unreaped, so that no other group can take its number before we kill it. */
 static bool has_ended(pid_t child) {
-    siginfo_t child_state = {0};
-    return waitid(P_PID, (id_t)child, &child_state, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-           child_state.si_pid != 0;
+    for (;;) {
+        siginfo_t ended = {0};
+        if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) return true;
+        if (ended.si_pid == 0 || ended.si_pid == child) return ended.si_pid == child;
+        waitpid(ended.si_pid, NULL, 0); /* an orphan that fell to us */
+    }
+}
+
+/* What left the group, as `timeout` and `setsid` do, falls to us when its parent ends. */
+static void kill_orphans(void) {
+    for (;;) {
+        char text[32] = {0};
+        int children = open("/proc/thread-self/children", O_RDONLY);
+        if (children < 0) return;
+        pid_t orphan =
+            read(children, text, sizeof text - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
+        close(children);
+        if (orphan <= 0 || kill(orphan, SIGKILL) != 0) return;
+        waitpid(orphan, NULL, 0);
+    }
 }
 
 static event await(pid_t child, int signals, double deadline) {
@@ -68,6 +85,7 @@ static ms_outcome run(const ms_order *order, const char *program, char **argumen
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     char **environment = arguments + order->argument_count + 1;
 
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t child;
     double start = now();
     int failure = posix_spawn(&child, program, NULL, &attributes, arguments, environment);
@@ -79,11 +97,13 @@ static ms_outcome run(const ms_order *order, const char *program, char **argumen
         killpg(child, SIGTERM);
         await(child, signals, now() + GRACE_SECONDS);
     }
-    if (first != ENDED || !order->keeps_children) killpg(child, SIGKILL);
+    bool kills_all = first != ENDED || !order->keeps_children;
+    if (kills_all) killpg(child, SIGKILL);
     kill(child, SIGKILL); /* it may have left its group */
     int status = 0;
     struct rusage usage = {0};
     wait4(child, &status, 0, &usage);
+    if (kills_all) kill_orphans();
     outcome.ending = first == LATE       ? MS_TIMED_OUT
                      : first != ENDED    ? MS_STOPPED
                      : WIFEXITED(status) ? MS_EXITED

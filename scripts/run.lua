@@ -1,3 +1,4 @@
+local lfs = require "lfs"
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
@@ -16,7 +17,7 @@ local options = moonstat.options {
   { "--max-runs N", "With --until, the most runs of a point (default: 100)", type = "count" },
   { "--on PLACE", "local (default) or slurm", type = { "local", "slurm" } },
   { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
-  { "--metric NAME", "Compare this metric, and judge --until by it", type = "list" },
+  { "--metric NAME", "Compare this metric, and judge --until by it", type = "each" },
   {
     "--fail-above PERCENT",
     "Exit with 1 if a config is worse than the baseline by more than this",
@@ -28,8 +29,31 @@ local options = moonstat.options {
     "moonstat run compress.lua --on slurm",
   },
 }
-if #options.files > 1 then
-  moonstat.fail("expected one experiment", "'moonstat run --help' shows the usage")
+local USAGE = "'moonstat run --help' shows the usage"
+
+---@param flags string their names, with spaces between
+---@param reason string
+local function refuse(flags, reason)
+  for flag in flags:gmatch "%S+" do
+    if options[flag:gsub("-", "_")] then moonstat.fail(("--%s %s"):format(flag, reason), USAGE) end
+  end
+end
+
+---@param path string?
+---@return string? # the same for every name of a file
+local function identity(path)
+  local about = path and lfs.attributes(path)
+  return about and about.dev .. " " .. about.ino or nil
+end
+
+if #options.files > 1 then moonstat.fail("expected one experiment", USAGE) end
+refuse("from text param file-params", "does not apply to 'run'; give it to a collector instead")
+if not options["until"] then refuse("max-runs", "needs --until") end
+if options.dry_run then
+  refuse("to output raw-text chart where lower higher", "is for results, and --dry-run has none")
+end
+if identity(options.output) and identity(options.output) == identity(options.files[1]) then
+  moonstat.fail(options.output .. ": this is the experiment, and is not overwritten")
 end
 if options.chart then moonstat.chart.check_path(options.chart, "forest") end
 
@@ -43,6 +67,9 @@ local result = moonstat.run(options.files[1], {
   on = options.on,
   seed = options.seed,
   metrics = options.metric,
+  fail_above = options.fail_above,
+  lower = options.lower,
+  higher = options.higher,
 })
 if result.signal then os.exit(128 + result.signal, true) end
 if options.dry_run then return end
@@ -52,14 +79,14 @@ if #all:where "value ~= nil" == 0 then os.exit(1, true) end
 if options.where then all = all:where(options.where) end
 local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
 local configs = shown:select("config"):distinct()
-local limit = options.fail_above or experiment.fail_above
+local limit = experiment.fail_above
 local for_people = options:form() == "table" or options:form() == "markdown"
 
 local comparison
 if #configs > 1 and #configs:where(moonstat.col("config"):eq(experiment.baseline)) == 1 then
   comparison = moonstat.compare(shown, nil, {
     by = "config",
-    baseline = experiment.baseline,
+    baseline = experiment.baseline --[[@as string]],
     fail_above = limit,
     quiet = for_people,
   })

@@ -135,7 +135,6 @@ void ms_process_close(ms_process *process) {
     ms_process_close_input(process);
     if (process->channel > 0) close(process->channel);
     while (process->launcher > 0 && waitpid(process->launcher, NULL, 0) < 0 && errno == EINTR) {
-        continue;
     }
     *process = (ms_process){0};
 }

@@ -66,7 +66,7 @@ bool ms_usage_of_tree(pid_t root, ms_usage *usage, ms_error *error) {
     entry *entries = (entry *)all.bytes;
     size_t members = gather_members(entries, all.length / sizeof *entries, root);
     *usage = (ms_usage){.processes = (int64_t)members};
-    for (size_t i = 0; i < members; i++) {
+    for (size_t i = 0; entries && i < members; i++) {
         usage->resident_bytes += entries[i].pages * sysconf(_SC_PAGESIZE);
         usage->cpu_seconds += (double)entries[i].ticks / (double)sysconf(_SC_CLK_TCK);
     }

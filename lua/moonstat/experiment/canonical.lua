@@ -28,20 +28,24 @@ local function is_library(value)
   return false
 end
 
----A user's function stands for its lines and the local variables that it uses. The library's stand
----for nothing, so that an upgrade keeps the results.
+---A user's function stands for its lines and the variables that it uses. The library's stand for
+---nothing, so that an upgrade keeps the results.
 ---@param action function
 ---@return table
 local function function_parts(action)
   local about = debug.getinfo(action, "Su")
   if about.what == "C" or problem.is_bundled(about) then return {} end
   local lines = table.move(lines_of[about.source], about.linedefined, about.lastlinedefined, 1, {})
-  local uses = {}
+  local source, uses = table.concat(lines, "\n"), {}
+  for name in source:gmatch "[%a_][%w_]*" do
+    local global = rawget(_G, name)
+    if name ~= "arg" and not is_library(global) then uses[name] = global end
+  end
   for index = 1, about.nups do
     local name, value = debug.getupvalue(action, index)
     if not is_library(value) then uses[name] = value end
   end
-  return { source = table.concat(lines, "\n"), uses = uses }
+  return { source = source, uses = uses }
 end
 
 ---@param value any

@@ -22,7 +22,7 @@ local function fail(message) problem.input(nil, nil, message) end
 ---@return integer
 local function size_of(path) return lfs.attributes(path, "size") or 0 end
 
----@param launch moonstat.Launch
+---@param launch { errors: string }
 ---@return string # the first thing that perf said, since its usage follows
 local function perf_complaint(launch)
   local said = process.excerpt(launch.errors, 4096):gsub("^%s*Error:%s*", "")
@@ -100,11 +100,12 @@ end
 local function read_results(paths, reading, run)
   local result
   if type(reading) == "function" then
-    local contents = list.map(
-      paths,
-      function(path) return process.excerpt(path, math.maxinteger) end
-    )
-    result = reading(table.concat(contents), run)
+    local content = ""
+    for _, path in ipairs(paths) do
+      local gap = content:sub(-1):find "[^\n]" and "\n" or "" -- or two numbers could become one
+      content = content .. gap .. process.excerpt(path, math.maxinteger)
+    end
+    result = reading(content, run)
   else
     local options = type(reading) == "string" and { from = reading } or reading
     result = read.measurements(paths, list.merge({ quiet = true }, options --[[@as table?]]))

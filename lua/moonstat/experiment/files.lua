@@ -1,4 +1,4 @@
--- The hashes of the files that a point depends on: its program, its standard input and `inputs`.
+-- The hashes of the files that a point depends on: its programs, its standard input and `inputs`.
 local core = require "moonstat.core"
 local lfs = require "lfs"
 local list = require "moonstat.list"
@@ -7,6 +7,12 @@ local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 
 local files = {}
+
+-- stylua: ignore
+local INTERPRETERS = list.set {
+  "sh", "bash", "dash", "zsh", "python", "pypy", "lua", "luajit", "perl", "ruby", "node", "php",
+  "julia", "Rscript", "java",
+}
 
 ---@type table<string, { stamp: string, hash: string }>
 local known = {}
@@ -41,12 +47,51 @@ local function add(path, name, hashes)
   end
 end
 
+---Finds a command's program, and the script if that is an interpreter. Of a line of shell only the
+---first pipeline counts, since the line itself may make what comes later.
+---@param command string[]
+---@param point moonstat.Point
+---@param found table<string, string> gets the paths, by name
+---@return table<string, string> found
+local function programs_of(command, point, found)
+  local name = command[1]
+  if not name then return found end
+  found[name] = process.find_program { command = command, env = point.env, folder = point.folder }
+  if not INTERPRETERS[name:match "([^/]-)[%d.]*$"] then return found end
+  local operand = list.filter(command, function(word) return not word:find "^%-" end)[2]
+  if command[2] == "-c" and name:find "sh$" and operand then
+    for part in operand:match("^%s*([^;&\n]*)"):gmatch "[^|]+" do
+      local words = {}
+      for word in part:gsub("['\"]", ""):gmatch "[^%s<>()]+" do
+        local is_prefix = not words[1] and (word == "exec" or word:find "^[%w_]+=")
+        words[#words + 1] = not is_prefix and word or nil
+      end
+      programs_of(words, point, found)
+    end
+  elseif operand then
+    found[operand] = process.within(operand, point.folder)
+  end
+  return found
+end
+
+---Whether it depends on a file that a step could make, and not only on the system's programs.
+---@param point moonstat.Point
+---@return boolean
+function files.may_be_built(point)
+  for _, path in pairs(programs_of(point.command, point, {})) do
+    if not (path:find "^/bin/" or path:find "^/usr/bin/") then return true end
+  end
+  return (point.inputs[1] or point.stdin or not process.find_program(point)) and true or false
+end
+
 ---@param point moonstat.Point
 ---@return table<string, string> hashes by name
 ---@return string? absent an input that names no file
 function files.hash(point)
-  local program = process.find_program(point)
-  local hashes, absent = { [point.command[1]] = program and hash_of(program) or "missing" }, nil
+  local hashes, absent = {}, nil
+  for name, path in pairs(programs_of(point.command, point, {})) do
+    hashes[name] = hash_of(path)
+  end
   for _, input in ipairs(list.union(point.inputs, { point.stdin })) do
     local path = process.within(input, point.folder)
     local found = lfs.attributes(path) and { path } or core.glob(path)
@@ -70,11 +115,13 @@ function files.settle(point, tolerant)
 end
 
 ---@param point moonstat.Point
+---@param before_setup table<string, string>? hashes; what the setup has just made may differ
 ---@return string? # a file that is no longer what it was when the point was settled
-function files.changed(point)
+function files.changed(point, before_setup)
   local now = files.hash(point)
   for _, name in ipairs(list.sorted_keys(list.merge(now, point.files))) do
-    if now[name] ~= point.files[name] then return name end
+    local just_made = before_setup and before_setup[name] ~= now[name]
+    if now[name] ~= point.files[name] and not just_made then return name end
   end
 end
 

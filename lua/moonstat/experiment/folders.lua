@@ -38,7 +38,7 @@ end
 ---@param content string
 function folders.write(path, content)
   local sink <close>, message = core.output(path)
-  local done = sink ~= nil
+  local done
   if sink then
     done, message = sink:write(content)
   end

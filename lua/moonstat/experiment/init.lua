@@ -1,6 +1,8 @@
 -- Declaring an experiment: its configs and its keys, checked before anything runs.
 local list = require "moonstat.list"
+local placeholders = require "moonstat.experiment.placeholders"
 local problem = require "moonstat.problem"
+local text = require "moonstat.text"
 
 local declare = {}
 
@@ -89,7 +91,8 @@ local LEAST = { repetitions = 1, warmup = 0, retries = 0 }
 local SYNONYMS = {
   cmd = "command", args = "command", shell = "command", environment = "env", cwd = "folder",
   dir = "folder", directory = "folder", runs = "repetitions", affinity = "cpus",
-  prepare = "setup", cleanup = "teardown", collect = "collectors",
+  prepare = "setup", cleanup = "teardown", collect = "collectors", reps = "repetitions",
+  repeats = "repetitions", workdir = "folder", time_limit = "timeout", retry = "retries",
 }
 
 declare.CONFIG_KEYS = CONFIG_KEYS
@@ -168,12 +171,12 @@ end
 ---@param used table<string, true>
 function declare.check_own_fields(config, used)
   for _, key in ipairs(list.sorted_keys(config)) do
-    local meant = not CONFIG_KEYS[key] and not used[key] and SYNONYMS[key]
-    for _, known in ipairs(list.sorted_keys(EXPERIMENT_KEYS)) do
+    local meant = SYNONYMS[key]
+    for _, known in ipairs(list.union(list.sorted_keys(EXPERIMENT_KEYS), { "environment" })) do
       local is_slip = problem.distance(key:lower(), known) <= (#known > 6 and 2 or 1)
-      meant = meant or is_slip and not CONFIG_KEYS[key] and not used[key] and known
+      meant = meant or is_slip and (SYNONYMS[known] or known)
     end
-    if meant then
+    if meant and not CONFIG_KEYS[key] and not used[key] then
       local advice = CONFIG_KEYS[meant] and "did you mean '%s'?" or "'%s' belongs to the experiment"
       problem.misuse(
         ("unknown key '%s' in config '%s'; " .. advice):format(key, config.name, meant),
@@ -192,13 +195,17 @@ local function check_params(params)
     if type(values) ~= "table" or not list.is(values) or #values == 0 then
       problem.misuse(("parameter '%s' should be a list of values"):format(name))
     end
-    for _, value in ipairs(values) do
-      problem.expect(value, "string|number|boolean", ("a value of '%s'"):format(name))
+    local spellings = {}
+    for index, value in ipairs(values) do
+      spellings[index] = placeholders.spell(value, ("a value of '%s'"):format(name))
+      if not utf8.len(spellings[index]) then
+        problem.misuse(("parameter '%s' has a value that is not UTF-8"):format(name))
+      end
       if math.type(value) and value - value ~= 0 then
         problem.misuse(("parameter '%s' has a value that is not finite"):format(name))
       end
     end
-    if #list.union(values) < #values then
+    if math.min(#list.union(values), #list.union(spellings)) < #values then
       problem.misuse(("parameter '%s' has a value twice"):format(name))
     end
   end
@@ -263,7 +270,12 @@ end
 ---@param path string
 ---@return moonstat.Experiment
 function declare.load(path)
-  local experiment = require "moonstat.script"(path)(path)
+  local loaded, experiment = xpcall(require "moonstat.script"(path), problem.explain, path)
+  if not loaded then
+    -- `return moonstat.experiment { ... }` is a tail call, which leaves no line to name.
+    local has_place = tostring(experiment):find "^[^\n]-:%d+: "
+    problem.raise_again(has_place and experiment or text.printable(path) .. ": " .. experiment)
+  end
   if getmetatable(experiment) ~= experiment_type then
     problem.input(
       path,

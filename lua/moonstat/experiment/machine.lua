@@ -20,9 +20,11 @@ local function first_line(path) return content_of(path):match "[^\n]+" end
 ---@param scratch string
 ---@return { git_commit: string?, git_dirty: boolean? }
 function machine.source_facts(folder, scratch)
-  local git = { "git", "--no-optional-locks", "-C", folder }
-  local commit = process.ask(list.union(git, { "rev-parse", "--verify", "HEAD" }), scratch)
-  local changes = commit and process.ask(list.union(git, { "status", "-suno" }), scratch)
+  local function git(...)
+    return (process.ask({ "git", "--no-optional-locks", "-C", folder, ... }, scratch))
+  end
+  local commit = git("rev-parse", "--verify", "HEAD")
+  local changes = commit and git("status", "-suno")
   return { git_commit = commit and commit:match "%x+", git_dirty = changes and changes ~= "" }
 end
 

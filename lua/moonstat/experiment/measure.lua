@@ -18,7 +18,7 @@ local measure = {}
 ---@field before (fun(run: moonstat.Run): any)? Gives a state for the other two hooks.
 ---@field interval number? Seconds between the calls of `during`; 0.1 by default.
 ---@field during (fun(run: moonstat.Run, state: any): table<string, number>?)? For the timeline.
----@field after (fun(run: moonstat.Run, state: any): table?)? Gives a frame, rows, or numbers by name.
+---@field after (fun(run: moonstat.Run, state: any): table?)? Gives a frame, rows or named numbers.
 
 ---What a collector is told about a run.
 ---@class moonstat.Run
@@ -72,7 +72,7 @@ function measure.steps(what, owner, scratch)
       local log = scratch .. "/" .. what
       local launch = { command = step, env = place.env, folder = place.folder, output = log }
       launch.errors, launch.keeps_children = log, true
-      fault = process.run(launch, what == "teardown" and core.stop_signal() ~= nil)
+      fault = process.run(launch, what == "teardown")
       fault = fault and ("%s '%s': %s"):format(what, step[1], fault)
     end
     if fault then return fault end
@@ -191,10 +191,10 @@ local function attempt_once(point, repetition, scratch, tick)
     scratch = folders.make(scratch .. "/collectors"),
   }
   local attempt = { started = os.date "!%Y-%m-%dT%H:%M:%SZ", samples = {}, timeline = {} }
-  -- What a point's own setup makes may differ from one run to the next.
-  local changed = #point.setup == 0 and files.changed(point)
-  local fault = changed and ("'%s' has changed since the experiment began"):format(changed)
-    or measure.steps("setup", point, scratch)
+  local before_setup = point.setup[1] and files.hash(point)
+  local fault = measure.steps("setup", point, scratch)
+  local changed = not fault and files.changed(point, before_setup)
+  if changed then fault = ("'%s' has changed since the experiment began"):format(changed) end
   if not fault then
     local collectors = repetition and point.config.collectors or {}
     local watch <close> = setmetatable({ run = run, collectors = collectors, states = {} }, Watch)

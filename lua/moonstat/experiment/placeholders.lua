@@ -79,7 +79,7 @@ end
 local function ends_within_quotes(before)
   local quote, escaped = nil, false
   for character in before:gmatch "." do
-    if not escaped and (character == quote or not quote and character:find "['\"]") then
+    if not escaped and (character == quote or not quote and character:find "['\"`]") then
       quote = not quote and character or nil
     end
     escaped = not escaped and character == "\\" and quote ~= "'"

@@ -79,7 +79,7 @@ local function seconds_of(timeout)
   if not number or number <= 0 or units.public.base(unit) ~= "s" then
     problem.misuse(("'timeout' should be seconds, or like \"2 min\", not '%s'"):format(timeout))
   end
-  return units.public.convert(number, unit, "s")
+  return units.public.convert(number --[[@as number]], unit, "s")
 end
 
 ---@param steps moonstat.Steps|false|nil
@@ -89,6 +89,11 @@ end
 function points.steps(steps, lookup, what)
   if not steps or type(steps) == "table" and next(steps) == nil then return {} end
   local is_list = type(steps) == "table" and ("table function"):find(type(steps[1]))
+  if
+    is_list and not list.is(steps --[[@as table]])
+  then
+    problem.misuse(what .. " should be a list with no nil in it")
+  end
   return list.map(
     is_list and steps --[[@as table]] or { steps },
     function(step)
@@ -117,11 +122,12 @@ local function variables_of(env, resolve)
   return variables
 end
 
+---@param experiment moonstat.Experiment
 ---@param config moonstat.Config
 ---@param params table
 ---@param used table<string, true> gets the names of the fields that are read
 ---@return moonstat.Point
-local function new_point(config, params, used)
+local function new_point(experiment, config, params, used)
   local watched = setmetatable({}, {
     __index = function(_, key)
       used[key] = true
@@ -175,6 +181,7 @@ local function new_point(config, params, used)
   end
   local definition = list.merge(point, {
     fields = fields,
+    experiment_setup = experiment.setup,
     warmup = config.warmup or 0,
     collectors = config.collectors or {},
   })
@@ -204,7 +211,7 @@ function points.expand(experiment)
     end
     for _, params in ipairs(combinations) do
       if not (experiment.exclude and experiment.exclude(config, list.merge(params))) then
-        all[#all + 1] = new_point(config, params, used)
+        all[#all + 1] = new_point(experiment, config, params, used)
       end
     end
   end

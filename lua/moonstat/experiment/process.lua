@@ -81,8 +81,8 @@ function process.prepare(launch)
     keeps_children = launch.keeps_children,
   }
   if not prepared then problem.input(nil, nil, result) end
-  return prepared, --[[@as moonstat.Process]]
-    result
+  ---@cast prepared moonstat.Process
+  return prepared, result
 end
 
 ---Waits for the end, and stops the program at Ctrl-C.

@@ -6,6 +6,7 @@ local declare = require "moonstat.experiment"
 local diagnostics = require "moonstat.diagnostics"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.experiment.folders"
+local gate = require "moonstat.compare.gate"
 local lfs = require "lfs"
 local list = require "moonstat.list"
 local machine = require "moonstat.experiment.machine"
@@ -13,6 +14,7 @@ local measure = require "moonstat.experiment.measure"
 local points = require "moonstat.experiment.points"
 local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
+local samples = require "moonstat.experiment.samples"
 local schedule = require "moonstat.experiment.schedule"
 local slurm = require "moonstat.experiment.slurm"
 local text = require "moonstat.text"
@@ -26,6 +28,9 @@ local text = require "moonstat.text"
 ---@field max_runs integer? The most runs of a point for that; 100 by default.
 ---@field metrics string[]? In place of the experiment's.
 ---@field seed integer? In place of the experiment's.
+---@field fail_above moonstat.Limit? In place of the experiment's.
+---@field lower string[]? Metrics for which lower is better.
+---@field higher string[]?
 ---@field on "local"|"slurm"?
 
 ---@class moonstat.RunResult
@@ -52,6 +57,7 @@ local text = require "moonstat.text"
 local OPTIONS = {
   store = "string", only = "table", rerun = "boolean", dry_run = "boolean", seed = "integer",
   precision = "string|number", max_runs = "integer", metrics = "table", on = "string",
+  fail_above = "string|number", lower = "table", higher = "table",
 }
 
 -- The share by which `--until` adds to a point's runs at a time. Waiting in a queue is slow.
@@ -143,8 +149,7 @@ end
 ---@param picked table<moonstat.Point, true>
 local function settle_files(campaign, picked)
   for _, point in ipairs(campaign.experiment.points) do
-    local may_build = point.command[1]:find "^[^/].*/" or point.inputs[1] or point.stdin
-    local builds = point.setup[1] and may_build and not core.stop_signal()
+    local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
     local fault = builds and measure.steps("setup", point, campaign.scratch)
     local settled, message = pcall(files.settle, point, fault or not picked[point])
     if builds then measure.steps("teardown", point, campaign.scratch) end
@@ -166,14 +171,16 @@ local function tighten(campaign, picked, options, make)
   }
   while not core.stop_signal() do
     local sound = list.filter(picked, function(point) return not tally.troubled[point] end)
-    local slots, loose = schedule.more(store, sound, goal, options.seed)
-    for _, point in ipairs(#slots == 0 and loose or {}) do
+    local slots = schedule.more(store, sound, goal, options.seed)
+    for _, point in ipairs(#slots == 0 and sound or {}) do
       local reach = schedule.uncertainty(store, point, goal.metrics)
-      local state = reach < math.huge and ("is still ±%.2g%%"):format(100 * reach) or "is unknown"
-      tally:tell(
-        point,
-        ("at the cap of %s, the median's interval %s"):format(text.count(goal.most, "run"), state)
-      )
+      if not reach then
+        tally:tell(point, "no value of the metric that --until judges by")
+      elseif reach > goal.share then
+        local state = reach < math.huge and ("still ±%.3g%%"):format(100 * reach) or "unknown"
+        local cap = text.count(goal.most, "run")
+        tally:tell(point, ("at the cap of %s, the median's interval is %s"):format(cap, state))
+      end
     end
     if #slots == 0 then return end
     tally:expect(slots)
@@ -213,7 +220,7 @@ end
 ---@return table # the counts of moonstat.RunResult
 local function conduct(path, experiment, picked, options)
   local store <close> = Store.claim(options.store, experiment.name)
-  local _ <close> = core.watch_signals()
+  local _ <close> = core.watch_signals() --[[@as table]]
   local work = process.absolute(options.store .. "-work")
   local campaign = { path = path, experiment = experiment, store = store, work = work }
   campaign.scratch, campaign.tally = folders.fresh(folders.make(work) .. "/scratch"), Tally.new()
@@ -242,19 +249,25 @@ local function conduct(path, experiment, picked, options)
   return { made = tally.made, reused = reused, failed = failed, signal = signal }
 end
 
+---@param metrics string[]?
+---@param known string[]
+local function check_metrics(metrics, known)
+  local unknown = list.without(metrics or {}, known)[1]
+  if unknown then problem.misuse(problem.unknown("metric", unknown, known)) end
+end
+
 ---@param result moonstat.RunResult
 ---@param options moonstat.RunOptions
 local function add_measurements(result, options)
   local col = require("moonstat.expression").column
   local shown = points.pick(result.experiment, options.only or {}, true)
   local ids = list.map(shown, function(point) return point.id end)
-  local all = require("moonstat.input.read").measurements(options.store, { from = "experiment" })
+  local reading = { from = "experiment", lower = options.lower, higher = options.higher }
+  local all = require("moonstat.input.read").measurements(options.store, reading)
   result.measurements = #all > 0 and all:where(col("point"):is_in(ids)) or all
   local valued = result.measurements:where(col("value"):is_present())
   local found = require("moonstat.columns").distinct(valued:column "metric")
-  for _, metric in ipairs(result.failed == 0 and options.metrics or {}) do
-    if not list.set(found)[metric] then problem.misuse(problem.unknown("metric", metric, found)) end
-  end
+  if result.failed == 0 then check_metrics(options.metrics, found) end
   result.metrics = options.metrics or list.without(found, { "user", "system", "max_rss" })
 end
 
@@ -267,14 +280,18 @@ return function(path, options)
   if not GROWTH[options.on] then
     problem.misuse(problem.unknown("place", options.on, list.sorted_keys(GROWTH)))
   end
-  if options.precision then
-    options.precision = require("moonstat.compare.gate").share(options.precision, "the precision")
-  end
+  options.precision = gate.share(options.precision, "the precision") --[[@as number?]]
+  gate.share(options.fail_above, "the limit")
   local experiment = declare.load(path)
+  experiment.fail_above = options.fail_above or experiment.fail_above
   options.store = options.store or experiment.name .. ".db"
   options.seed = options.seed or experiment.seed or 1
   options.metrics = options.metrics or experiment.metrics
   local picked = points.pick(experiment, options.only or {})
+  local function collects(config) return (config.collectors or {})[1] end
+  if #list.filter(experiment.configs, collects) == 0 then
+    check_metrics(options.metrics, samples.OWN_METRICS)
+  end
   local result = { experiment = experiment, store = options.store, made = 0, failed = 0 }
   if options.dry_run then
     return list.merge(result, { reused = dry_run(experiment, picked, options) })

@@ -100,12 +100,15 @@ function samples.add(taken, point, source, result)
     if row.value and row.value - row.value ~= 0 then
       problem.input(nil, nil, ("'%s' is not finite"):format(row.metric))
     end
-    local clashes = earlier[benchmark .. "\0" .. row.metric]
+    local metric = row.metric
+    while earlier[benchmark .. "\0" .. metric] do
+      metric = source .. "." .. metric
+    end
     taken[#taken + 1] = {
       source = source,
       benchmark = benchmark,
       parameters = canonical(parameters),
-      metric = clashes and source .. "." .. row.metric or row.metric,
+      metric = metric,
       value = row.value,
       unit = row.unit,
       better = row.better,

@@ -49,7 +49,7 @@ end
 ---@param store moonstat.Store
 ---@param point moonstat.Point
 ---@param metrics table<string, true>
----@return number # infinite while there are too few runs for an interval
+---@return number? # infinite while there are too few runs for an interval; nil with no such metric
 function schedule.uncertainty(store, point, metrics)
   local by_run = store:query(
     [[SELECT metric, benchmark, parameters, run, value FROM samples JOIN runs ON runs.id = run
@@ -58,12 +58,12 @@ function schedule.uncertainty(store, point, metrics)
   )
   by_run = by_run:where(col("metric"):is_in(list.sorted_keys(metrics)))
   local medians = by_run:group_by(by_run:drop("value"):names()):summarize("value", { "median" })
-  local widest = 0
+  local widest
   for series in medians:group_by("metric", "benchmark", "parameters"):frames() do
     local values = series:column "median"
     local median, low, high = stats.public.median(values), inference.median_interval(values)
     local reach = low and math.max(median - low, high - median) or math.huge
-    widest = math.max(widest, reach == 0 and 0 or reach / math.abs(median))
+    widest = math.max(widest or 0, reach == 0 and 0 or reach / math.abs(median or 0))
   end
   return widest
 end
@@ -75,11 +75,10 @@ end
 ---@param goal { share: number, most: integer, metrics: table<string, true>, growth: number }
 ---@param seed integer
 ---@return moonstat.Slot[]
----@return moonstat.Point[] loose
 function schedule.more(store, points, goal, seed)
   local loose = list.filter(
     points,
-    function(point) return schedule.uncertainty(store, point, goal.metrics) > goal.share end
+    function(point) return (schedule.uncertainty(store, point, goal.metrics) or 0) > goal.share end
   )
   local finished, counts, open = {}, {}, {}
   for _, point in ipairs(points) do
@@ -100,7 +99,7 @@ function schedule.more(store, points, goal, seed)
       slots[#slots + 1] = { point = point, repetition = repetition }
     end
   end
-  return interleaved(slots, seed), loose
+  return interleaved(slots, seed)
 end
 
 return schedule
