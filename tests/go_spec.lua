@@ -102,3 +102,70 @@ describe("the go plugin", function()
     end
   end)
 end)
+
+describe("the go plugin's repeated results", function()
+  local scan = require "moonstat.plugins.go.scan"
+  local tables = require "moonstat.plugins.go.tables"
+
+  -- stylua: ignore
+  local RESULTS = {
+    "BenchmarkA-8 \t %d\t %d.5 ns/op", "BenchmarkA-8 \t %d\t %d ns/op\t 3 B/op\t 1 allocs/op",
+    "BenchmarkB/n=2-8 %d %d ns/op 2.5 MB/s 9007199254740993 B/op", "BenchmarkC %d 0x%d B/op NaN x/op ",
+    "BenchmarkD %d %d a 1 b 2 c 3 d 4 e 5 f +Inf g",
+  }
+  -- stylua: ignore
+  local OTHERS = {
+    "", "pkg: a", "pkg: b", "cpu: x", "cpu:", "BenchmarkA", "BenchmarkA-8 \tprinted", "  12\t 7 ns/op",
+    "--- FAIL: BenchmarkA", "    a_test.go:3: why", "FAIL\ta\t1s", "ok  \ta\t1s", "panic: no",
+    "BenchmarkA-8 5 x ns/op", "BenchmarkA-8 5 1 ns/op 2", "BenchmarkA-8 5 1 ns/op 2 ns/op",
+    "BenchmarkA-8 5 1 2", "BenchmarkA-8 5 1 ns/op 3 B/op 1 allo", "Unit B/op better=higher",
+  }
+
+  local function random_lines()
+    local lines = {}
+    for _ = 1, math.random(12) do
+      local result = RESULTS[math.random(#RESULTS)]
+      for _ = 1, math.random(0, 5) do
+        lines[#lines + 1] = result:format(math.random(99), math.random(99))
+      end
+      for _ = 1, math.random(-1, 2) do
+        lines[#lines + 1] = OTHERS[math.random(#OTHERS)]
+      end
+    end
+    return lines
+  end
+
+  local function outcome(content, read, table_name)
+    require("moonstat").register {
+      name = "spec-go",
+      read = function(source) return tables[table_name](read(source)) end,
+    }
+    local frame, facts = support.read_text(content, { from = "spec-go" }), {}
+    for _, name in ipairs(frame:names()) do
+      facts[#facts + 1] = { name, frame:column(name).type, values(frame, name) }
+    end
+    for _, warning in ipairs(frame.warnings) do
+      facts[#facts + 1] = { warning.line, warning.message }
+    end
+    return facts
+  end
+
+  it("are read as they are one by one, from events", function()
+    math.randomseed(11)
+    for _ = 1, 200 do
+      local lines, events = random_lines(), {}
+      table.insert(lines, 1, "goos: linux")
+      for index, line in ipairs(lines) do
+        events[index] = ('{"Output":"%s\\n"}\n'):format(line:gsub("\t", "\\t"))
+      end
+      local text = table.concat(lines, "\n") .. "\n"
+      for _, name in ipairs { "results", "measurements" } do
+        assert.are.same(
+          outcome(table.concat(events), scan.events, name),
+          outcome(text, scan.text, name),
+          text
+        )
+      end
+    end
+  end)
+end)

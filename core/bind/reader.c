@@ -3,6 +3,7 @@
 #include "bind/bind.h"
 #include "read/csv.h"
 #include "read/json_many.h"
+#include "read/lines.h"
 
 #define READING_TYPE "moonstat.reading"
 
@@ -13,6 +14,7 @@ typedef struct {
     ms_field others;
     ms_csv_format csv;
     ms_json_format json;
+    ms_lines_format lines;
     ms_scan_result result;
 } reading;
 
@@ -20,6 +22,7 @@ static int release_reading(lua_State *L) {
     reading *self = luaL_checkudata(L, 1, READING_TYPE);
     ms_scan_result_release(&self->result);
     ms_json_format_release(&self->json);
+    ms_lines_format_release(&self->lines);
     return 0;
 }
 
@@ -123,13 +126,21 @@ static ms_format *start_csv(lua_State *L, reading *self) {
 
 /* NULL on failure. */
 static const ms_format *start_format(lua_State *L, reading *self) {
-    static const char *const kinds[] = {"array", "sequence", "document", "lines", "csv", NULL};
+    enum { CSV = MS_JSON_LINES + 1, MATCH };
+    static const char *const kinds[] = {"array", "sequence", "document", "lines",
+                                        "csv",   "match",    NULL};
     int kind = get_option(L, PLAN, "kind", kinds);
-    bool is_json = kind <= MS_JSON_LINES;
-    ms_format *format = is_json ? &self->json.format : start_csv(L, self);
+    ms_format *format = kind == MATCH ? &self->lines.format : &self->json.format;
+    if (kind == CSV) format = start_csv(L, self);
     format->request = &self->request;
     format->skipped_lines = get_size(L, PLAN, "skip");
-    if (!is_json) return format;
+    if (kind == CSV) return format;
+    if (kind == MATCH) {
+        ms_text pattern = get_text(L, PLAN, "pattern");
+        luaL_argcheck(L, pattern.bytes, PLAN, "no pattern");
+        return ms_lines_format_start(&self->lines, pattern, &self->result.batch.error) ? format
+                                                                                       : NULL;
+    }
     self->json.layout = (ms_json_layout)kind;
     self->json.path = get_text(L, PLAN, "path");
     return ms_json_format_start(&self->json, &self->result.batch.error) ? format : NULL;
@@ -250,7 +261,7 @@ static int scan_many(lua_State *L) {
         paths[i] = lua_tostring(L, -1);
     }
     const ms_format *format = start_format(L, self);
-    luaL_argcheck(L, format != &self->csv.format, PLAN, "not JSON");
+    luaL_argcheck(L, !format || format == &self->json.format, PLAN, "not JSON");
     if (!format || !ms_json_read_many(&self->result.batch, &self->json, paths, counts, count)) {
         return ms_push_failure(L, &self->result.batch.error);
     }
@@ -276,11 +287,23 @@ static int check_json(lua_State *L) {
     return 1;
 }
 
+/* check_pattern(text) gives the number of its captures. */
+static int check_pattern(lua_State *L) {
+    ms_pattern pattern = {0};
+    ms_error error;
+    bool compiled = ms_pattern_compile(&pattern, ms_check_text(L, 1), &error);
+    ms_pattern_release(&pattern);
+    if (!compiled) return ms_push_failure(L, &error);
+    lua_pushinteger(L, (lua_Integer)pattern.capture_count);
+    return 1;
+}
+
 void ms_bind_reader(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"scan", scan},
         {"scan_many", scan_many},
         {"check_json", check_json},
+        {"check_pattern", check_pattern},
         {NULL, NULL},
     };
     ms_register_type(L, READING_TYPE, NULL, release_reading);

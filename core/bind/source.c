@@ -130,6 +130,30 @@ static int stream_line(lua_State *L) {
     return 2;
 }
 
+/* stream:lines(list) puts in the list the whole lines that have been read ahead, without their
+ * ends, and gives their number. Where there is none, stream:line() reads on. */
+static int stream_lines(lua_State *L) {
+    enum { MOST_LINES = 1024 };
+    luaL_checktype(L, 2, LUA_TTABLE);
+    ms_stream *stream = check_stream(L)->stream;
+    ms_text rest;
+    ms_error error;
+    if (!ms_stream_peek(stream, 0, &rest, &error)) return ms_push_failure(L, &error);
+    lua_Integer count = 0;
+    while (count < MOST_LINES) {
+        const char *feed = memchr(rest.bytes, '\n', rest.length);
+        if (!feed) break;
+        ms_text line = {rest.bytes, (size_t)(feed - rest.bytes)};
+        rest = (ms_text){feed + 1, rest.length - line.length - 1};
+        ms_stream_skip(stream, line.length + 1);
+        while (line.length > 0 && line.bytes[line.length - 1] == '\r') line.length--;
+        ms_push_utf8(L, line);
+        lua_rawseti(L, 2, ++count);
+    }
+    lua_pushinteger(L, count);
+    return 1;
+}
+
 /* Gives an empty record at the end, and in place of one that damage to the stream has cut. */
 static bool split_record(stream_handle *handle, char separator, ms_text *record,
                          ms_csv_outcome *outcome, ms_error *error) {
@@ -199,13 +223,10 @@ void ms_bind_source(lua_State *L) {
         {NULL, NULL},
     };
     static const luaL_Reg stream_methods[] = {
-        {"read", stream_read},
-        {"line", stream_line},
-        {"record", stream_record},
-        {"damage", stream_damage},
-        {"position", stream_position},
-        {"close", release_stream},
-        {NULL, NULL},
+        {"read", stream_read},     {"line", stream_line},
+        {"lines", stream_lines},   {"record", stream_record},
+        {"damage", stream_damage}, {"position", stream_position},
+        {"close", release_stream}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
         {"source_from_path", source_from_path},

@@ -24,6 +24,7 @@
 ---@class moonstat.Stream
 ---@field read fun(self: moonstat.Stream, size: integer): string?, string
 ---@field line fun(self: moonstat.Stream): string|false|nil, any
+---@field lines fun(self: moonstat.Stream, list: string[]): integer?, string
 ---@field record fun(self: moonstat.Stream, separator: string): string|false|nil, any
 ---@field damage fun(self: moonstat.Stream): string?
 ---@field position fun(self: moonstat.Stream): integer, integer
@@ -142,6 +143,7 @@
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
 ---@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
 ---@field check_json fun(text: string): integer?, string, integer
+---@field check_pattern fun(text: string): integer?, string
 ---@field output fun(path: string?): moonstat.Sink?, string
 ---@field spell fun(number: number): string
 ---@field parse_number fun(text: string, decimal_mark: string?): number?

@@ -1,7 +1,13 @@
 -- One pass over Go's benchmark format: https://go.dev/design/14313-benchmark-format
+local read_in_bulk = require "moonstat.plugins.go.bulk"
+
 local scan = {}
 
 local NOT_FINITE = { NaN = 0 / 0, Inf = math.huge, ["+Inf"] = math.huge, ["-Inf"] = -math.huge }
+
+---@param word string
+---@return number?
+local function read_value(word) return tonumber(word) or NOT_FINITE[word] end
 
 ---What the results of one name under one configuration share.
 ---@class go.Case
@@ -12,6 +18,7 @@ local NOT_FINITE = { NaN = 0 / 0, Inf = math.huge, ["+Inf"] = math.huge, ["-Inf"
 ---@class go.Report
 ---@field cases go.Case[]
 ---@field results table[] values by unit; the other keys hold a space, which no unit can
+---@field repeats moonstat.Frame[]? more results, whose `row number` places them among those
 ---@field units string[] in the order of appearance
 ---@field keys string[] of the configuration, in the order of appearance
 ---@field unit_facts table<string, table<string, string>>
@@ -84,7 +91,7 @@ function Scanner:add_result(name, text, number)
   local known_units, has_new_unit = self.known_units, false
   repeat
     local word, unit, following = text:match("^(%S+)%s+(%S+)%s*()", position)
-    local value = word and (tonumber(word) or NOT_FINITE[word])
+    local value = word and read_value(word)
     if not value or result[unit] then return false end
     if not known_units[unit] then
       if tonumber(unit) then return false end
@@ -236,9 +243,7 @@ end
 ---@return go.Report
 function scan.text(source)
   local scanner = new_scanner(source)
-  for line, number in source:lines() do
-    scanner:take(line, number)
-  end
+  scanner.repeats = read_in_bulk(source, scanner, read_value)
   return scanner:finish()
 end
 

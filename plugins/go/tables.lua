@@ -10,8 +10,9 @@ local col, literal = moonstat.col, moonstat.literal
 local PAIR = "^([^=]+)=(.+)$"
 local RESERVED = { pkg = true, gomaxprocs = true }
 
----@param ... string[]
----@return string[]
+---@generic T
+---@param ... T[]
+---@return T[]
 local function joined(...)
   local all = {}
   for _, names in ipairs { ... } do
@@ -24,7 +25,11 @@ end
 ---@return moonstat.Frame
 local function values_by_unit(report)
   local columns = joined({ "case id", "at line", "run for" }, report.units)
-  return moonstat.frame(report.results, { columns = columns })
+  if #(report.repeats or {}) == 0 then
+    return moonstat.frame(report.results, { columns = columns })
+  end
+  local scanned = moonstat.frame(report.results, { columns = joined(columns, { "row number" }) })
+  return moonstat.concat(joined({ scanned }, report.repeats)):sort("row number"):select(columns)
 end
 
 ---A row for each result line: its name, iterations, a column for each unit, and the configuration.
@@ -146,7 +151,11 @@ end
 function tables.measurements(report)
   local values = values_by_unit(report)
   local cases, keys = describe_cases(report)
-  local failures = values:select("case id", "at line"):join(cases:where(col "error"), "case id")
+  local failed = cases:where(col "error")
+  local failures = (#failed > 0 and values or values:head(0)):join(
+    failed:select "case id",
+    "case id"
+  )
   local parts = {}
   for index, unit in ipairs(report.units) do
     parts[index] = samples_in(values, unit, report.unit_facts[unit] or {})
@@ -155,8 +164,9 @@ function tables.measurements(report)
   return moonstat
     .concat(parts)
     :sort("at line")
+    :drop("at line")
     :join(cases, "case id")
-    :drop("case id", "at line")
+    :drop("case id")
     :with_meta { parameters = keys }
 end
 

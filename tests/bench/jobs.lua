@@ -112,6 +112,7 @@ return {
   { "script", frames("ranges.csv", "expression", [[SELECT Name, count(*), avg("Duration (ns)" / 1e6),
     quantile_cont("Duration (ns)" / 1e6, 0.99) FROM ranges WHERE Lvl > 1 GROUP BY Name]]) },
   { "plugin-jsonl", with_plugin("perf.jsonl", "own-jsonl") },
+  { "plugin-match", with_plugin("steps.log", "own-match") },
   { "plugin-lines", with_plugin("steps.log", "own-lines") },
   { "filter", { "million.csv", here .. "/frames.lua", "million.csv", "--task", "filter" } },
 }

@@ -5,7 +5,7 @@ local problem = require "moonstat.problem"
 local sources = {}
 
 local HEAD_SIZE, BLOCK_SIZE = 64 << 10, 1 << 20
-local KEPT_WARNINGS, FILTERED_LINES = 1000, 1024
+local KEPT_WARNINGS = 1000
 
 ---What a source shares with its parts and with its filtered self.
 ---@class moonstat.Log
@@ -114,33 +114,48 @@ local function show_progress(source, stream, line)
   end
 end
 
----Gives the next line of a pass and whether it had its line end, or nothing after the last. A line
----that damage has cut is left out, with a warning.
+---Puts the next lines of a pass in a list. A line that damage has cut is left out, with a warning.
 ---@param source moonstat.Source
 ---@param stream moonstat.Stream
----@param count integer how many lines this one makes
----@return string? line, boolean? ended
-local function read_line(source, stream, count)
+---@param lines string[]
+---@param done integer how many lines came before
+---@return integer count 0 after the last line
+---@return boolean? unended whether the last of them lacks its line end
+local function read_lines(source, stream, lines, done)
+  local count, message = stream:lines(lines)
+  if not count then source:fail(sources.place(source, done + 1), message) end
+  ---@cast count integer
+  if count > 0 then
+    local progress = source.settings.progress
+    if progress and (done + count) // 4096 > done // 4096 then
+      progress(source.path, stream:position())
+    end
+    return count
+  end
   local line, ended = stream:line()
   if line and (ended or not stream:damage()) then
-    show_progress(source, stream, count)
-    return line, ended
+    lines[1] = line
+    show_progress(source, stream, done + 1)
+    return 1, not ended
   end
-  if line == nil then source:fail(sources.place(source, count), ended) end
-  sources.report_damage(source, count, stream:damage())
+  if line == nil then source:fail(sources.place(source, done + 1), ended) end
+  sources.report_damage(source, done + 1, stream:damage())
+  return 0
 end
 
 ---Iterates over the lines, giving each without its line end, and its number.
 ---@return fun(): string, integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
 function Source:lines()
-  local stream, count = open(self), 0
-  local original_line = self.original_line
+  local stream, original_line = open(self), self.original_line
+  local lines, count, index, number = {}, 0, 0, 0
   local function next_line()
-    local line = read_line(self, stream, count + 1)
-    if not line then return end
-    count = count + 1
-    return line, original_line and original_line(count) or count
+    if index == count then
+      index, count = 0, read_lines(self, stream, lines, number)
+      if count == 0 then return end
+    end
+    index, number = index + 1, number + 1
+    return lines[index], original_line and original_line(number) or number
   end
   return next_line, nil, nil, stream
 end
@@ -230,6 +245,11 @@ function Source:json(options) return require("moonstat.input.json").records(self
 ---@return moonstat.Frame
 function Source:jsonl(options) return require("moonstat.input.json").lines(self, options) end
 
+---The lines that match a Lua pattern, with a column for each capture, through the C reader.
+---@param options moonstat.MatchOptions
+---@return moonstat.Frame
+function Source:match(options) return require "moonstat.input.match"(self, options) end
+
 ---The result of a query on a SQLite file, which is opened read-only. Statements before the last
 ---may make temporary tables. Each `?` in the last takes one of the values.
 ---@param query string
@@ -248,10 +268,12 @@ function Source:document() return require("moonstat.input.json").document(self) 
 local function new_line_map()
   -- From line starts[i] on, the file's numbers are offsets[i] further on.
   local starts, offsets, count = { 1 }, { 0 }, 0
+  local offset = 0
   local function add(number)
     count = count + 1
-    if number - count ~= offsets[#offsets] then
-      starts[#starts + 1], offsets[#offsets + 1] = count, number - count
+    if number - count ~= offset then
+      offset = number - count
+      starts[#starts + 1], offsets[#offsets + 1] = count, offset
     end
   end
   local function original_line(line)
@@ -274,31 +296,43 @@ end
 ---@param add_line fun(number: integer)
 ---@return fun(): string # gives the next of the filtered text, and "" at its end
 local function filtered_blocks(source, filter, add_line)
-  local stream, count, finished = open(source), 0, false
-  local function apply(line)
-    local number = sources.place(source, count) --[[@as integer]]
-    local result = filter(line, number)
-    if not result then return nil end
-    if type(result) ~= "string" then
-      source:fail(number, ("the filter gave a %s, not a string or nil"):format(type(result)))
+  local stream, original_line = open(source), source.original_line
+  local lines, done, finished = {}, 0, false
+  ---Moves what the filter gives to the start of the list, and says how many strings that is.
+  local function apply(count)
+    local kept = 0
+    for index = 1, count do
+      local line = lines[index]
+      local number = original_line and original_line(done + index) or done + index
+      local result = filter(line, number)
+      if result and result ~= line then
+        if type(result) ~= "string" then
+          source:fail(number, ("the filter gave a %s, not a string or nil"):format(type(result)))
+        end
+        for _ = 1, result:find("\n", 1, true) and select(2, result:gsub("\n", "")) or 0 do
+          add_line(number)
+        end
+      end
+      if result then
+        add_line(number)
+        kept = kept + 1
+        lines[kept] = result
+      end
     end
-    for _ = 0, result:find("\n", 1, true) and select(2, result:gsub("\n", "")) or 0 do
-      add_line(number)
-    end
-    return result
+    done = done + count
+    return kept
   end
   return function()
-    local kept = {}
-    while not finished and #kept < FILTERED_LINES do
-      count = count + 1
-      local line, ended = read_line(source, stream, count)
-      local result = line and apply(line)
+    while not finished do
+      local count, unended = read_lines(source, stream, lines, done)
+      local kept = apply(count)
+      finished = count == 0
+      lines[kept + 1] = ""
       -- A missing last line end stays missing, since it may be the sign of a cut.
-      kept[#kept + 1] = result and ended and result .. "\n" or result
-      finished = not line
+      if kept > 0 then return table.concat(lines, "\n", 1, unended and kept or kept + 1) end
     end
-    if finished then stream:close() end
-    return table.concat(kept)
+    stream:close()
+    return ""
   end
 end
 

@@ -1,0 +1,37 @@
+/* Lua's patterns, less %b, back-references and position captures. A pattern is compiled once, and
+ * matching takes time in proportion to the text's length times the pattern's, at worst. */
+#ifndef MS_READ_PATTERN_H
+#define MS_READ_PATTERN_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum { MS_MAX_CAPTURES = 128, MS_MAX_PATTERN_STEPS = 1024 };
+
+/* All zeros to start with. It does not change once compiled, so threads may share it. */
+typedef struct {
+    ms_buffer steps;
+    size_t choice_count; /* of the steps that can match in several ways */
+    size_t capture_count;
+} ms_pattern;
+
+bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error);
+void ms_pattern_release(ms_pattern *pattern);
+
+/* One thread's state. All zeros to start with; its owner releases `tried`. */
+typedef struct {
+    const char *edges[2 * MS_MAX_CAPTURES]; /* where each capture starts and ends */
+    ms_buffer tried;
+} ms_matcher;
+
+typedef enum { MS_UNMATCHED, MS_MATCHED, MS_MATCH_NO_MEMORY } ms_match_outcome;
+
+/* Finds the match that string.match would, with the classes of the C locale. */
+ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher, ms_text text);
+
+static inline ms_text ms_matcher_capture(const ms_matcher *matcher, size_t index) {
+    const char *const *edges = matcher->edges + 2 * index;
+    return (ms_text){edges[0], (size_t)(edges[1] - edges[0])};
+}
+
+#endif
