@@ -20,12 +20,12 @@ local RUNS = [[
 local MEASUREMENTS = ([[
   SELECT benchmark, config, points.parameters AS "(point)", samples.parameters AS "(sample)",
     metric, value, unit, better, run, statistic, count, error,
-    repetition, point, position, samples.rowid AS place
+    repetition, point, source, position, samples.rowid AS place
   FROM %s JOIN samples ON run = runs.id WHERE %s
   UNION ALL
   SELECT coalesce(CAST(json_extract(parameters, '$.benchmark') AS TEXT), 'default'), config,
     parameters, '{}', 'time', NULL, 's', 'lower', max(runs.id), NULL, NULL, reason,
-    repetition, point, position, 0
+    repetition, point, NULL, position, 0
   FROM %s WHERE %s GROUP BY point, repetition HAVING NOT total(status = 'ok')
   ORDER BY position, repetition, place
 ]]):format(FROM_RUNS, CURRENT, FROM_RUNS, CURRENT)

@@ -57,9 +57,10 @@ local reading = options:with { argument = ARGUMENT }
 reading.metric = nil -- a derived metric needs its inputs, so the choice comes afterwards
 local counts = moonstat.measurements(options.files, reading)
 if #counts == 0 then moonstat.fail "there are no counters to report" end
-if counts.meta.format ~= "perf-stat" and not options.from then
+local format = counts.meta.format
+if format ~= "perf-stat" and format ~= "experiment" and not options.from then
   moonstat.fail(
-    ("%s: this is %s, not perf stat output"):format(counts[1].file, counts.meta.format),
+    ("%s: this is %s, not perf stat output"):format(counts[1].file, format),
     "'moonstat summary' takes any format"
   )
 end

@@ -5,6 +5,7 @@ local options = moonstat.options {
   description = "Make the runs that an experiment lacks, and compare its configs.\n\n"
     .. "'moonstat new experiment NAME' writes one to start from.",
   files = "EXPERIMENT.lua",
+  without = { "--from", "--text", "--param", "--file-params" },
   { "--store FILE", "Keep the results here (default: NAME.db)" },
   { "--dry-run", "Print the commands, and run nothing" },
   {
@@ -47,7 +48,6 @@ local function identity(path)
 end
 
 if #options.files > 1 then moonstat.fail("expected one experiment", USAGE) end
-refuse("from text param file-params", "does not apply to 'run'; give it to a collector instead")
 if not options["until"] then refuse("max-runs", "needs --until") end
 if options.dry_run then
   refuse("to output raw-text chart where lower higher", "is for results, and --dry-run has none")
@@ -78,6 +78,10 @@ local experiment, all = result.experiment, result.measurements --[[@as moonstat.
 if #all:where "value ~= nil" == 0 then os.exit(1, true) end
 if options.where then all = all:where(options.where) end
 local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
+-- Where the program times its own benchmarks, its wall time would only distort their mean.
+if #shown:where "metric == 'time' and source ~= 'process'" > 0 then
+  shown = shown:where "not (metric == 'time' and source == 'process')"
+end
 local configs = shown:select("config"):distinct()
 local limit = experiment.fail_above
 local for_people = options:form() == "table" or options:form() == "markdown"
@@ -88,7 +92,7 @@ if #configs > 1 and #configs:where(moonstat.col("config"):eq(experiment.baseline
     by = "config",
     baseline = experiment.baseline --[[@as string]],
     fail_above = limit,
-    quiet = for_people,
+    quiet = true,
   })
 elseif limit then
   moonstat.fail(("the gate needs runs of '%s' and of another config"):format(experiment.baseline))
@@ -96,6 +100,9 @@ end
 
 local own = experiment.report and experiment.report(all, comparison)
 moonstat.output(own or comparison or moonstat.summary(shown), options)
+for _, advice in ipairs(not own and not for_people and comparison and comparison.meta.advice or {}) do
+  moonstat.note(advice)
+end
 if options.chart and comparison and #comparison:where "ratio > 0" > 0 then
   moonstat.chart.forest(comparison):write(options.chart)
 elseif options.chart then

@@ -317,10 +317,10 @@ end)
 
 describe("a flag that cannot be honoured", function()
   for flags, message in pairs {
-    ["--from csv"] = "--from does not apply",
-    ["--text n"] = "--text does not apply",
-    ["--param n"] = "--param does not apply",
-    ["--file-params {n}"] = "--file-params does not apply",
+    ["--from csv"] = "unknown option '--from'",
+    ["--text n"] = "unknown option '--text'",
+    ["--param n"] = "unknown option '--param'",
+    ["--file-params {n}"] = "unknown option '--file-params'",
     ["--max-runs 3"] = "--max-runs needs --until",
     ["--dry-run -o x.csv"] = "--dry-run has none",
     ["--fail-above lots"] = "should be a percentage",

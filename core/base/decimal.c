@@ -141,20 +141,26 @@ static inline uint64_t spread_digits(uint64_t number) {
     return tens | (pairs - tens * 10) << 8;
 }
 
-/* Writes at least eight bytes. */
+/* Writes eight bytes, of which the first `count` are the digits. */
+static inline void put_digits(char *text, uint64_t number, size_t count) {
+    uint64_t digits = spread_digits(number) >> 8 * (8 - count) | 0x3030303030303030;
+    memcpy(text, &digits, sizeof digits);
+}
+
+/* Writes at least eight bytes. The length is found first, so that the next write need not wait. */
 static size_t format_digits(uint64_t number, char *text) {
     enum { EIGHT_DIGITS = 100000000 };
-    size_t length = 0;
-    size_t zeros = 0;
-    uint64_t digits = spread_digits(number % EIGHT_DIGITS);
-    if (number >= EIGHT_DIGITS) {
-        length = format_digits(number / EIGHT_DIGITS, text);
-    } else {
-        zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    size_t length = (size_t)(64 - __builtin_clzll(number | 1)) * 1233 >> 12; /* log10(2) */
+    length += (number | 1) >= powers_of_five[length] << length;
+    size_t done = 0;
+    if (length > 16) put_digits(text, number / EIGHT_DIGITS / EIGHT_DIGITS, done = length - 16);
+    if (length > 8) {
+        put_digits(text + done, number / EIGHT_DIGITS % EIGHT_DIGITS, length - 8 - done);
+        done = length - 8;
+        number %= EIGHT_DIGITS;
     }
-    digits = digits >> 8 * zeros | 0x3030303030303030;
-    memcpy(text + length, &digits, sizeof digits);
-    return length + 8 - zeros;
+    put_digits(text + done, number, length - done);
+    return length;
 }
 
 size_t ms_format_integer(int64_t value, char *text) {

@@ -19,6 +19,7 @@ local command = {}
 ---@field description string? Its first line is the summary.
 ---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
 ---@field common boolean? With false, there are no common flags.
+---@field without string[]? Common flags that do not apply, such as `--from`.
 ---@field form moonstat.Form? The form for `-o` where the ending names none, and for `-o -`.
 ---@field examples string[]?
 ---@field [integer] moonstat.Flag The script's own flags.
@@ -156,6 +157,9 @@ local function new_parser(definition)
   if files ~= "none" then parser:argument("files"):args("*"):hidden(true) end
 
   local parts, taken = {}, {}
+  for _, spelling in ipairs(definition.without or {}) do
+    taken[parts_of({ spelling }).key] = true
+  end
   local function add_group(title, flags)
     local elements = {}
     for _, flag in ipairs(flags) do
@@ -231,6 +235,7 @@ function command.options(definition, words)
         files = "string",
         examples = "table",
         common = "boolean",
+        without = "table",
         form = "string",
       }, "key")
     end

@@ -124,7 +124,7 @@
 ---@field sleep fun(seconds: number)
 ---@field digest fun(text: string): string
 ---@field digest_file fun(path: string): string?, string
----@field watch_signals fun(): userdata
+---@field watch_signals fun(): table
 ---@field stop_signal fun(): integer?
 ---@field mann_whitney fun(first: moonstat.Column, second: moonstat.Column): { u: number, p: number, exact: boolean }
 ---@field welch fun(first: table, second: table, confidence: number): { t: number?, df: number?, p: number?, margin: number? }

@@ -56,6 +56,7 @@ local REMARKS = {
 ---@param line string
 ---@return boolean
 local function is_remark(line)
+  if line:find "^%d" then return false end
   for _, pattern in ipairs(REMARKS) do
     if line:find(pattern) then return true end
   end
@@ -102,12 +103,21 @@ local function identify(lines, section, path)
   return reports.identify(section.headers, excerpt(lines, section.body, 12), path)
 end
 
+---Most rows start with a digit, as no header and no remark does. That spares them a closer look.
+---@param lines string[]
+---@param index integer
+---@return boolean
+local function is_plain_row(lines, index)
+  return lines[index]:find "^%d" ~= nil and not aligned.extents(lines[index + 1])
+end
+
 ---Whether a line is nsys's own talk or a report's header, so that no row of an earlier one follows.
 ---@param lines string[]
 ---@param index integer
 ---@return boolean
 function logs.is_boundary(lines, index)
   local line = lines[index]
+  if is_plain_row(lines, index) then return false end
   if announcement(line) or old_title(line) or line:find "^ *Generated:" then return true end
   local section = table_at(lines, index)
   return section ~= nil and (section.form == "aligned" or identify(lines, section, "") ~= nil)
@@ -196,8 +206,11 @@ end
 ---@return nsys.Log
 function logs.of_head(head, path)
   local lines, numbers = {}, {}
-  for line in head:gmatch "[^\n]*" do
-    lines[#lines + 1], numbers[#lines + 1] = line, #lines + 1
+  local start = 1
+  while start <= #head + 1 do
+    local feed = head:find("\n", start, true) or #head + 1
+    lines[#lines + 1], numbers[#lines + 1] = head:sub(start, feed - 1), #lines + 1
+    start = feed + 1
   end
   return scan(lines, numbers, path)
 end

@@ -47,16 +47,12 @@ end
 ---@param outcome moonstat.Outcome
 local function on_matching(outcome)
   local say = outcome.say
-  if #outcome.matching.failures > 0 then
-    say("failed, and gave no sample: " .. words.some(outcome.matching.failures, function(failure)
-      local label = words.label(failure, outcome.matching.parameters)
-      return ("%s in %s (%s)"):format(
-        label,
-        outcome.sides[failure.side],
-        text.fit(text.printable(failure.error), 60)
-      )
-    end))
-  end
+  local failures = list.union(list.map(outcome.matching.failures, function(failure)
+    local label = words.label(failure, outcome.matching.parameters)
+    local reason = text.fit(text.printable(failure.error), 60)
+    return ("%s in %s (%s)"):format(label, outcome.sides[failure.side], reason)
+  end))
+  if #failures > 0 then say("failed, and gave no sample: " .. words.some(failures, tostring)) end
   local units_by_name, clashes = {}, {}
   for _, judgement in ipairs(outcome.judgements) do
     if judgement.verdict == "added" or judgement.verdict == "removed" then
