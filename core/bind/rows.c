@@ -84,6 +84,15 @@ static int row_numbers(lua_State *L) {
     return ms_return_column(L, made);
 }
 
+/* are_all(rows, length) tells whether they are the rows from 1 to `length`, in order. */
+static int are_all(lua_State *L) {
+    const ms_rows *rows = ms_check_rows(L, 1);
+    bool same = rows->length == ms_check_size(L, 2);
+    for (size_t i = 0; same && i < rows->length; i++) same = rows->items[i] == i;
+    lua_pushboolean(L, same);
+    return 1;
+}
+
 /* where(condition) */
 static int where(lua_State *L) {
     const ms_column *condition = ms_check_column(L, 1);
@@ -133,10 +142,10 @@ void ms_bind_rows(lua_State *L) {
         {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"runs", runs},   {"row_numbers", row_numbers},
-        {"where", where}, {"sort", sort},
-        {"group", group}, {"trim", trim},
-        {NULL, NULL},
+        {"runs", runs},       {"row_numbers", row_numbers},
+        {"where", where},     {"sort", sort},
+        {"group", group},     {"trim", trim},
+        {"are_all", are_all}, {NULL, NULL},
     };
     ms_register_type(L, ROWS_TYPE, methods, release_rows);
     luaL_setfuncs(L, functions, 0);

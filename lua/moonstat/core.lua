@@ -97,6 +97,7 @@
 ---@field numbers fun(column: moonstat.Column, decimal_mark: string?): moonstat.Column?, integer, integer, integer
 ---@field runs fun(firsts_and_counts: integer[], step: 0|1): moonstat.Rows
 ---@field row_numbers fun(rows: moonstat.Rows): moonstat.Column
+---@field are_all fun(rows: moonstat.Rows, length: integer): boolean
 ---@field where fun(condition: moonstat.Column): moonstat.Rows
 ---@field sort fun(keys: moonstat.Column[], length: integer, descending: boolean[]): moonstat.Rows
 ---@field group fun(keys: moonstat.Column[], length: integer): moonstat.Rows, moonstat.Rows

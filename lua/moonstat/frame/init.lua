@@ -119,9 +119,9 @@ end
 ---@param rows moonstat.Rows
 ---@return moonstat.Frame
 function frames.take(frame, rows)
-  local cells = {}
+  local cells, unchanged = {}, core.are_all(rows, frame.length)
   for name, column in pairs(frame.cells) do
-    cells[name] = core.take(column, rows)
+    cells[name] = unchanged and column or core.take(column, rows)
   end
   return frames.new(frame.order, cells, #rows, frame)
 end

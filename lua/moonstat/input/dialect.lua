@@ -58,7 +58,8 @@ local function sample_rows(head, separator)
       rows[#rows + 1] = { fields = fields, filled = filled, line = line, comment = comment }
       data_count = data_count + (comment and 0 or 1)
     end
-    line = line + select(2, text:gsub("\n", ""))
+    local has_breaks = text:find("\n", 1, true) ~= #text
+    line = line + (has_breaks and select(2, text:gsub("\n", "")) or 1)
   end
   return rows
 end
