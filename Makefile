@@ -2,6 +2,7 @@
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
 # make test-system  checks the HTML report in Chromium and experiments on Slurm; installs both
+# make test-aarch64  runs the core's specs on an emulated aarch64; installs the tools for it
 # make bench   times moonstat beside DuckDB and hyperfine, where they are installed
 # make lint    checks format, warnings and types; `make format` mends the format
 # make reference  rewrites docs/api.md from the annotations
@@ -31,7 +32,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
 lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
 
-.PHONY: all demo test test-system bench lint format reference clean prerequisites FORCE
+.PHONY: all demo test test-system test-aarch64 bench lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -87,6 +88,12 @@ test-system:
 	@sh .ci/packages install build test system
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua --pattern=_check tests/system
+
+# Also checks that the native build needs no extension of x86-64. SPECS works as for `make test`.
+test-aarch64:
+	@sh .ci/packages install build test cross
+	@$(MAKE) --no-print-directory $(JOBS) all
+	@sh .ci/portability $(BUILD) $(SPECS)
 
 # ONLY is a Lua pattern that picks jobs, and SCALE multiplies the 3 GB of input: make bench ONLY=^csv
 SCALE ?= 1
