@@ -1,4 +1,5 @@
 /* The program: a Lua state with the engine and its libraries built in. The rest is moonstat.cli. */
+#include "base/pool.h"
 #include "bind/bind.h"
 
 #include <lualib.h>
@@ -44,6 +45,10 @@ int main(int count, char **arguments) {
         fputs("moonstat: not enough memory\n", stderr);
         return STATUS_BAD_INPUT;
     }
+#ifndef MS_CHECKED /* a sanitizer should see every block */
+    static ms_pool pool;
+    lua_setallocf(L, ms_pool_resize, &pool);
+#endif
     lua_pushcfunction(L, run);
     lua_pushinteger(L, count);
     lua_pushlightuserdata(L, arguments);

@@ -1,5 +1,6 @@
 /* The line editor of the REPL, on libedit. */
 #include "base/interrupt.h"
+#include "base/library.h"
 #include "bind/bind.h"
 
 #include <errno.h>
@@ -10,6 +11,17 @@
 #include <signal.h>
 #include <unistd.h>
 #include <wchar.h>
+
+/* clang-format off */
+#define EDIT_FUNCTIONS(X) \
+    X(el_end) X(el_get) X(el_gets) X(el_init) X(el_insertstr) X(el_line) X(el_resize) X(el_set) \
+    X(el_source) X(history) X(history_end) X(history_init)
+/* clang-format on */
+#define POINTER(name) __typeof__(name) *(name);
+#define NAME(name) #name,
+
+/* The functions of libedit, once an editor has been opened. */
+static struct { EDIT_FUNCTIONS(POINTER) } edit;
 
 #define EDITOR_TYPE "moonstat.editor"
 
@@ -32,7 +44,7 @@ static void on_terminal_change(int signal_number) {
 
 static editor *editor_of(EditLine *line) {
     void *self = NULL;
-    el_get(line, EL_CLIENTDATA, &self);
+    edit.el_get(line, EL_CLIENTDATA, &self);
     return self;
 }
 
@@ -42,11 +54,11 @@ static const char *prompt_of(EditLine *line) {
 
 /* While the process was stopped, the shell has put the terminal in a mode of its own. */
 static void follow_terminal(EditLine *line) {
-    if (resized) el_resize(line);
+    if (resized) edit.el_resize(line);
     if (resumed) {
-        el_set(line, EL_PREP_TERM, 0);
-        el_set(line, EL_PREP_TERM, 1);
-        el_set(line, EL_REFRESH);
+        edit.el_set(line, EL_PREP_TERM, 0);
+        edit.el_set(line, EL_PREP_TERM, 1);
+        edit.el_set(line, EL_REFRESH);
     }
     resized = resumed = 0;
 }
@@ -90,7 +102,7 @@ static unsigned char complete(EditLine *line, int key) {
     (void)key;
     const editor *self = editor_of(line);
     lua_State *L = self->L;
-    LineInfo typed = *el_line(line);
+    LineInfo typed = *edit.el_line(line);
     unsigned char outcome = CC_REFRESH_BEEP;
     lua_pushcfunction(L, call_completer);
     lua_pushvalue(L, COMPLETER_INDEX);
@@ -99,7 +111,8 @@ static unsigned char complete(EditLine *line, int key) {
         if (lua_type(L, -1) == LUA_TSTRING) {
             fprintf(self->screen, "\n%s\n", lua_tostring(L, -1));
             outcome = CC_REDISPLAY;
-        } else if (lua_type(L, -2) == LUA_TSTRING && el_insertstr(line, lua_tostring(L, -2)) == 0) {
+        } else if (lua_type(L, -2) == LUA_TSTRING &&
+                   edit.el_insertstr(line, lua_tostring(L, -2)) == 0) {
             outcome = CC_REFRESH;
         }
     }
@@ -109,33 +122,38 @@ static unsigned char complete(EditLine *line, int key) {
 
 static void configure(editor *self) {
     EditLine *line = self->line;
-    el_set(line, EL_CLIENTDATA, self);
-    el_set(line, EL_EDITOR, "emacs");
-    el_set(line, EL_PROMPT, prompt_of);
-    el_set(line, EL_GETCFN, read_character);
-    el_set(line, EL_HIST, history, self->history);
-    el_set(line, EL_ADDFN, "complete", "Complete a name", complete);
-    el_set(line, EL_BIND, "^I", "complete", NULL);
-    el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);
-    el_set(line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
-    el_set(line, EL_BIND, "\\e[3~", "ed-delete-next-char", NULL);
-    el_set(line, EL_BIND, "\\e[1;5C", "em-next-word", NULL);
-    el_set(line, EL_BIND, "\\e[1;5D", "ed-prev-word", NULL);
-    el_source(line, NULL);
+    edit.el_set(line, EL_CLIENTDATA, self);
+    edit.el_set(line, EL_EDITOR, "emacs");
+    edit.el_set(line, EL_PROMPT, prompt_of);
+    edit.el_set(line, EL_GETCFN, read_character);
+    edit.el_set(line, EL_HIST, edit.history, self->history);
+    edit.el_set(line, EL_ADDFN, "complete", "Complete a name", complete);
+    edit.el_set(line, EL_BIND, "^I", "complete", NULL);
+    edit.el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);
+    edit.el_set(line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
+    edit.el_set(line, EL_BIND, "\\e[3~", "ed-delete-next-char", NULL);
+    edit.el_set(line, EL_BIND, "\\e[1;5C", "em-next-word", NULL);
+    edit.el_set(line, EL_BIND, "\\e[1;5D", "ed-prev-word", NULL);
+    edit.el_source(line, NULL);
 }
 
 /* editor(history_size) edits standard input, which is a terminal. */
 static int new_editor(lua_State *L) {
     int history_size = (int)luaL_checkinteger(L, 1);
+    static const char *const names[] = {EDIT_FUNCTIONS(NAME) NULL};
+    ms_error error;
+    bool loaded = ms_load_library("libedit.so.2", names, &edit, &error) ||
+                  ms_load_library("libedit.so.0", names, &edit, &error); /* outside Debian */
+    if (!loaded) return luaL_error(L, "%s", error.message);
     editor *self = ms_push_zeroed(L, EDITOR_TYPE, sizeof *self, 0);
     /* All text here is UTF-8. No other category is set: numbers must keep their decimal point. */
     if (!setlocale(LC_CTYPE, "C.UTF-8")) setlocale(LC_CTYPE, "");
     self->screen = isatty(STDOUT_FILENO) ? stdout : stderr;
-    self->history = history_init();
-    self->line = el_init("moonstat", stdin, self->screen, stderr);
+    self->history = edit.history_init();
+    self->line = edit.el_init("moonstat", stdin, self->screen, stderr);
     ms_check_allocation(L, self->history && self->line, 0);
     HistEvent event;
-    history(self->history, &event, H_SETSIZE, history_size);
+    edit.history(self->history, &event, H_SETSIZE, history_size);
     configure(self);
     struct sigaction action = {.sa_handler = on_terminal_change, .sa_flags = SA_RESTART};
     sigaction(SIGWINCH, &action, NULL);
@@ -145,8 +163,8 @@ static int new_editor(lua_State *L) {
 
 static int release_editor(lua_State *L) {
     editor *self = luaL_checkudata(L, 1, EDITOR_TYPE);
-    if (self->line) el_end(self->line);
-    if (self->history) history_end(self->history);
+    if (self->line) edit.el_end(self->line);
+    if (self->history) edit.history_end(self->history);
     *self = (editor){0};
     return 0;
 }
@@ -169,9 +187,9 @@ static int editor_read(lua_State *L) {
     ms_set_interrupted(false);
     resumed = 0;
     /* Before the prompt shows, or the terminal itself would act on the first keys. */
-    el_set(self->line, EL_PREP_TERM, 1);
+    edit.el_set(self->line, EL_PREP_TERM, 1);
     int count = 0;
-    const char *typed = el_gets(self->line, &count);
+    const char *typed = edit.el_gets(self->line, &count);
     if (ms_interrupted()) {
         ms_set_interrupted(false);
         fputs("^C\n", self->screen);
@@ -189,7 +207,7 @@ static int editor_read(lua_State *L) {
 /* editor:remember(line) adds to what the arrows and Ctrl-R find. */
 static int editor_remember(lua_State *L) {
     HistEvent event;
-    history(check_editor(L)->history, &event, H_ENTER, luaL_checkstring(L, 2));
+    edit.history(check_editor(L)->history, &event, H_ENTER, luaL_checkstring(L, 2));
     return 0;
 }
 
