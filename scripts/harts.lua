@@ -15,6 +15,7 @@ local options = moonstat.options {
   examples = {
     "moonstat harts -i logs/hart_*_perf.json -o perf.csv --filter tstart tend",
     "moonstat harts -i logs --stats --filter cycles total_ipc",
+    "moonstat harts -i logs -o run.trace.json",
   },
 }
 if options.chart then moonstat.chart.check_path(options.chart, "timeline") end
@@ -24,6 +25,10 @@ if #inputs == 0 then moonstat.fail("no dump was given", "name files or folders a
 if options.dma and (options.stats or options.filter) then
   moonstat.fail "--dma does not go with --stats or --filter"
 end
+local is_export = options:form() == "trace" or options:form() == "folded"
+if is_export and (options.stats or options.filter) then
+  moonstat.fail "--stats and --filter do not go with a trace or stacks"
+end
 
 local kind = options.dma and "dma" or "hart"
 local files = moonstat.files(inputs, kind .. "_%x+%f[%W].*%.json[.gzst]*$")
@@ -32,7 +37,7 @@ table.sort(files)
 for index = #files, 2, -1 do -- a file may be named, and be in a folder too
   if files[index] == files[index - 1] then table.remove(files, index) end
 end
-local wanted = options.dma and "dma" or options.stats and "regions" or "harts"
+local wanted = options.dma and "dma" or (options.stats or is_export) and "regions" or "harts"
 local dumps = moonstat.read(files, options:with { from = "snitch", table = wanted })
 if #dumps == 0 then moonstat.fail(("found no %s data in %s"):format(kind, inputs[1])) end
 
@@ -84,7 +89,26 @@ local function across_harts(regions)
     :sort "region"
 end
 
-local result = options.stats and across_harts(dumps) or options.dma and dumps:drop "file"
+-- A hart is a thread. Its ranges go by the simulator's time, or by cycles where the times are zero.
+local function as_ranges(rows)
+  local is_timed = rows:has "tend" and #rows:where "tend > 0" > 0
+  if not is_timed then
+    if not rows:has "end" then moonstat.fail "there is nothing to write: all times are 0" end
+    moonstat.note "the dumps have no times, so a cycle is written as a nanosecond"
+  end
+  local start, finish = col(is_timed and "tstart" or "start"), col(is_timed and "tend" or "end")
+  local name = options.dma and "'transfer'" or "'region_' .. region"
+  return rows
+    :sort("hart")
+    :derive({ name = name, tid = "'hart_' .. hart", start = start, duration = finish - start })
+    :derive({ path = "tid .. '/' .. name", self = "duration" })
+    :drop("file")
+    :with_meta { units = { start = "ns", duration = "ns", self = "ns" } }
+end
+
+local result = is_export and as_ranges(dumps)
+  or options.stats and across_harts(dumps)
+  or options.dma and dumps:drop "file"
 if not result then
   options.output = options.output or "perf.csv"
   result = dumps:select("hart", metrics_of(dumps, "^%d+_(.+)$"))

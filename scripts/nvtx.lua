@@ -14,8 +14,13 @@ local options = moonstat.options {
     "moonstat nvtx report.sqlite",
     "moonstat nvtx run_nvtx_pushpop_trace.csv --gpu run_nvtx_gpu_proj_trace.csv --to csv",
     "moonstat nvtx results/ --gpu results/ --batches results/ --warmup 2 --stages",
+    "moonstat nvtx report.sqlite -o report.trace.json",
   },
 }
+local is_export = options:form() == "trace" or options:form() == "folded"
+if is_export and options.batches then
+  moonstat.fail "--batches does not go with a trace or stacks"
+end
 if options.chart then moonstat.chart.check_path(options.chart, "timeline") end
 if not options.batches and (options.warmup or options.stages) then
   moonstat.fail("--warmup and --stages need --batches", "give the application's benchmark.json")
@@ -76,6 +81,7 @@ if options.batches then
 end
 
 local result = options.stages and stages
+  or is_export and ranges:rename { start_ns = "start", cpu_ns = "duration", self_ns = "self" }
   or options:form() == "table" and for_people(tree)
   or tree:drop("name", "depth")
 moonstat.output(result, options)

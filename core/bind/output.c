@@ -1,5 +1,6 @@
 /* Outputs in Lua. Closing one without a commit leaves the file as it was. */
 #include "bind/bind.h"
+#include "write/profile.h"
 #include "write/records.h"
 
 #define OUTPUT_TYPE "moonstat.output"
@@ -58,6 +59,21 @@ static int output_database(lua_State *L) {
     return push_outcome(L, ms_write_database(check_output(L), &table, name, &error), &error);
 }
 
+/* output:trace_events(names, columns, row_count, slack) */
+static int output_trace_events(lua_State *L) {
+    int64_t slack = luaL_checkinteger(L, 5);
+    ms_table table = check_table(L);
+    ms_error error;
+    return push_outcome(L, ms_write_trace_events(check_output(L), &table, slack, &error), &error);
+}
+
+/* output:folded(names, columns, row_count) */
+static int output_folded(lua_State *L) {
+    ms_table table = check_table(L);
+    ms_error error;
+    return push_outcome(L, ms_write_folded(check_output(L), &table, &error), &error);
+}
+
 static int output_commit(lua_State *L) {
     ms_error error;
     return push_outcome(L, ms_output_commit(check_output(L), &error), &error);
@@ -76,8 +92,10 @@ static int release_output(lua_State *L) {
 
 void ms_bind_output(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"write", output_write},   {"records", output_records}, {"database", output_database},
-        {"commit", output_commit}, {"text", output_text},       {NULL, NULL},
+        {"write", output_write},       {"records", output_records},
+        {"database", output_database}, {"trace_events", output_trace_events},
+        {"folded", output_folded},     {"commit", output_commit},
+        {"text", output_text},         {NULL, NULL},
     };
     ms_register_type(L, OUTPUT_TYPE, methods, release_output);
     lua_pushcfunction(L, open_output);

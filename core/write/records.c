@@ -66,7 +66,7 @@ static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {
     }
 }
 
-static void append_json_text(ms_buffer *line, ms_text text) {
+void ms_append_json_text(ms_buffer *line, ms_text text) {
     ms_buffer_append_byte(line, '"');
     size_t start = 0;
     for (size_t i = 0; i < text.length; i++) {
@@ -92,7 +92,7 @@ static void append_cell(const writer *self, ms_buffer *line, const ms_column *co
         /* An empty line would be no row at all. */
         append_string(line, json ? "null" : self->table->column_count == 1 ? "\"\"" : "");
     } else if (column->type == MS_TEXT && json) {
-        append_json_text(line, ms_column_text(column, row));
+        ms_append_json_text(line, ms_column_text(column, row));
     } else if (column->type == MS_TEXT) {
         append_csv_text(self, line, ms_column_text(column, row));
     } else if (column->type == MS_BOOLEAN) {
@@ -154,7 +154,7 @@ static void start_text(writer *self, ms_buffer *text) {
     const ms_table *table = self->table;
     for (size_t i = 0; i < table->column_count; i++) {
         if (is_json(self->form)) {
-            append_json_text(&self->keys[i], table->names[i]);
+            ms_append_json_text(&self->keys[i], table->names[i]);
             ms_buffer_append_byte(&self->keys[i], ':');
             text->failed |= self->keys[i].failed;
         } else {

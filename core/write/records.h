@@ -22,6 +22,9 @@ typedef enum {
     MS_FORM_JSON_LINES,
 } ms_form;
 
+/* Appends the text as a JSON string, with its quotes. */
+void ms_append_json_text(ms_buffer *line, ms_text text);
+
 bool ms_write_records(ms_output *output, const ms_table *table, ms_form form, ms_error *error);
 
 /* Makes the output, which must be a regular file, a SQLite database with one table. */

@@ -60,7 +60,7 @@ local INPUT_FLAGS = {
 
 ---@type moonstat.Flag[]
 local OUTPUT_FLAGS = {
-  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown, latex or html" },
+  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace or folded" },
   { "-o --output FILE", "Write to a file, in the form that its ending names (.db included)" },
   { "--raw-text", "In CSV, do not guard text that a spreadsheet would run as a formula" },
 }

@@ -34,6 +34,8 @@
 ---@field write fun(self: moonstat.Sink, text: string): true?, string
 ---@field records fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, form: string): true?, string
 ---@field database fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, name: string): true?, string
+---@field trace_events fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, slack: integer): true?, string
+---@field folded fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer): true?, string
 ---@field commit fun(self: moonstat.Sink): true?, string
 ---@field text fun(self: moonstat.Sink): string
 

@@ -18,8 +18,8 @@ function Chart:svg()
   return require "moonstat.chart.svg"(require "moonstat.chart.layout"(self.model))
 end
 
----Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf` or `.png`, or
----for bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
+---Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf`, `.png` or
+---`.html`, or for bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
 ---@param path string
 function Chart:write(path)
   problem.expect(path, "string", "the path")
@@ -81,6 +81,15 @@ function chart.forest(comparison, options) return chart_of(models.forest(compari
 ---@param options moonstat.ChartOptions
 ---@return moonstat.Chart
 function chart.timeline(frame, options) return chart_of(models.timeline(frame, options)) end
+
+---A flame graph of a row for each path, parents before their children, with the columns `name`,
+---`depth` and `total`. With `base_total` it is differential. In HTML it zooms and searches.
+---@param tree moonstat.Frame
+---@param options moonstat.ChartOptions?
+---@return moonstat.Chart
+function chart.flame(tree, options)
+  return chart_of(require "moonstat.chart.flame.model"(tree, options))
+end
 
 ---The chart that suits measurements, a comparison or any table. Whatever of `kind`, `x`, `y` and
 ---`by` the options leave open is filled in. Of several metrics it takes `time`, else the first.

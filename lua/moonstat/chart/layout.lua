@@ -9,6 +9,7 @@ local KINDS = {
   histogram = curves.histogram,
   cdf = curves.cdf,
   heatmap = require "moonstat.chart.heatmap",
+  flame = require "moonstat.chart.flame.scene",
   forest = require "moonstat.chart.forest",
   timeline = require "moonstat.chart.timeline",
 }

@@ -67,7 +67,7 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field points number[]
 
 ---@class moonstat.ChartModel
----@field kind "bars"|"lines"|"box"|"histogram"|"cdf"|"heatmap"|"forest"|"timeline"
+---@field kind "bars"|"lines"|"box"|"histogram"|"cdf"|"heatmap"|"forest"|"timeline"|"flame"
 ---@field title string?
 ---@field width number?
 ---@field height number?

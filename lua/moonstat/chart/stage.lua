@@ -86,7 +86,7 @@ local function title_lines(title, room) return (typeset.wrap(typeset.clean(title
 ---@param title string?
 ---@param room number
 ---@return number bottom
-local function draw_title(scene, title, room)
+function Stage.draw_title(scene, title, room)
   local y = MARGIN
   for _, line in ipairs((typeset.wrap(typeset.clean(title or ""), room, TITLE_SIZE))) do
     scene:text(MARGIN, y + 8, line, { size = TITLE_SIZE, tooltip = title })
@@ -195,7 +195,7 @@ end
 local function build(model, plan, height)
   local width, scene = Stage.width_of(model), Scene.new(model.title or model.kind .. " chart")
   local self = setmetatable({ scene = scene }, Stage)
-  local top = draw_title(scene, model.title, width - 2 * MARGIN)
+  local top = Stage.draw_title(scene, model.title, width - 2 * MARGIN)
   self.top = top + legend.draw(scene, plan.legend or {}, MARGIN, top, width - 2 * MARGIN) + LINE
   if plan.rows then
     self:draw_rows(plan.rows, height, plan.least_height or 0, math.max(width * 0.45, 120))

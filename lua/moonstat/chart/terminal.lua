@@ -5,7 +5,7 @@ local list = require "moonstat.list"
 local grids = require "moonstat.chart.terminal.grids"
 local rows = require "moonstat.chart.terminal.rows"
 
-local DRAW = list.merge(rows, grids)
+local DRAW = list.merge(rows, grids, { flame = require "moonstat.chart.flame.terminal" })
 
 ---@return moonstat.Layout
 local function terminal_layout()

@@ -12,6 +12,7 @@ local FORMS = {
   svg = function(model) return require "moonstat.chart.svg"(layout(model)) end,
   pdf = function(model) return require "moonstat.chart.paint"(layout(model), "pdf") end,
   png = function(model) return require "moonstat.chart.paint"(layout(model), "png") end,
+  html = function(model) return require("moonstat.report").of_chart(model):html() end,
   perf = function(model) return require "moonstat.chart.bargraph"(model) end,
 }
 
@@ -24,7 +25,7 @@ local write = {}
 function write.renderer(path, kind)
   local ending = (path:match "%.(%w+)$" or ""):lower()
   if not FORMS[ending] then
-    local hint = "use .svg, .pdf or .png, .perf for bargraph.pl, or '-' for the terminal"
+    local hint = "use .svg, .pdf, .png or .html, .perf for bargraph.pl, or '-' for the terminal"
     problem.input(path, nil, "the ending names no form of chart", hint)
   elseif ending == "perf" and (kind or "bars") ~= "bars" then
     problem.input(path, nil, "bargraph.pl draws only bars", "use .svg, .pdf or .png")

@@ -6,7 +6,7 @@ local problem = require "moonstat.problem"
 
 local output = {}
 
----@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"
+---@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"|"trace"|"folded"
 
 ---@class moonstat.WriteOptions
 ---@field to moonstat.Form? Overrides the path's ending.
@@ -14,20 +14,24 @@ local output = {}
 
 local OPTIONS = { to = "string", raw_text = "boolean" }
 
-output.FORMS = { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db" }
+output.FORMS =
+  { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db", "trace", "folded" }
 
 -- stylua: ignore
 local BY_ENDING = {
   txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",
   md = "markdown", tex = "latex", html = "html", htm = "html",
-  db = "db", sqlite = "db", sqlite3 = "db",
+  db = "db", sqlite = "db", sqlite3 = "db", ["trace.json"] = "trace", folded = "folded",
 }
 
 local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
 
 ---@param path string
 ---@return moonstat.Form?
-function output.form_of_ending(path) return BY_ENDING[(path:match "%.(%w+)$" or ""):lower()] end
+function output.form_of_ending(path)
+  path = path:lower()
+  return BY_ENDING[path:match "%.(%w+%.%w+)$"] or BY_ENDING[path:match "%.(%w+)$"]
+end
 
 ---The form to write a path in; raises if there is no telling.
 ---@param path string?
@@ -78,6 +82,9 @@ local function emit(sink, frame, form, options, layout)
   if form == "html" then return sink:write(require("moonstat.report").of_frame(frame):html()) end
   if form == "markdown" or form == "latex" then
     return sink:write(require("moonstat.output.markup")[form](frame))
+  end
+  if form == "trace" or form == "folded" then
+    return require("moonstat.output.profile")[form](sink, frame)
   end
   local names = frame:names()
   local columns = frames.columns(frame, names)

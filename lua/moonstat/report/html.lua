@@ -121,14 +121,15 @@ local PAGE = [[
 
 ---@param title string
 ---@param parts string[] HTML
+---@param extra { style: string, script: string }? what some of the parts need
 ---@return string
-function html.page(title, parts)
+function html.page(title, parts, extra)
   return PAGE:format(
     html.element("title", title),
-    assets.style,
+    assets.style .. (extra and extra.style or ""),
     html.element("h1", title),
     table.concat(parts, "\n"),
-    assets.script
+    assets.script .. (extra and extra.script or "")
   )
 end
 

@@ -16,6 +16,7 @@ local report = {}
 ---@field parts string[] HTML
 ---@field shown moonstat.Frame[]
 ---@field sentences string[] on the method
+---@field extra { style: string, script: string }? what a flame graph needs
 local Report = {}
 
 local metatable = { __index = Report, __name = "moonstat.report" }
@@ -63,15 +64,29 @@ function Report:table(frame)
   return self
 end
 
----Adds a chart, with a tooltip on each mark.
+---@param page moonstat.Report
+---@param model moonstat.ChartModel
+---@return moonstat.Report
+local function add_chart(page, model)
+  local svg = require "moonstat.chart.svg"(require "moonstat.chart.layout"(model))
+  if model.kind == "flame" then
+    ---@cast model moonstat.FlameModel
+    page.extra = require "moonstat.report.flame_assets"
+    table.insert(page.parts, require("moonstat.report.flame").figure(model, svg))
+  else
+    table.insert(page.parts, html.figure(svg))
+  end
+  return page
+end
+
+---Adds a chart, with a tooltip on each mark. A flame graph zooms and searches.
 ---@param chart moonstat.Chart
 ---@return moonstat.Report
 function Report:chart(chart)
   if (getmetatable(chart) or {}).__name ~= "moonstat.chart" then
     problem.misuse(("the chart should come from moonstat.chart, but is a %s"):format(type(chart)))
   end
-  table.insert(self.parts, html.figure(chart:svg()))
-  return self
+  return add_chart(self, chart.model)
 end
 
 ---Adds a sentence to the section on the method.
@@ -119,7 +134,7 @@ function Report:html()
     parts,
     html.element("p", "Made by moonstat " .. require("moonstat").version .. ".", "faint")
   )
-  return html.page(self.title, parts)
+  return html.page(self.title, parts, self.extra)
 end
 
 ---Writes the page, whole or not at all.
@@ -135,6 +150,16 @@ end
 ---@return moonstat.Report
 function report.of_frame(frame)
   return report.new(view.is_comparison(frame) and "Comparison" or "Results"):table(frame)
+end
+
+---What `chart:write "X.html"` gives. The chart's title becomes the page's.
+---@param model moonstat.ChartModel
+---@return moonstat.Report
+function report.of_chart(model)
+  local untitled = list.merge(model)
+  untitled.title = nil
+  local title = model.title or model.kind == "flame" and "Flame graph" or "Chart"
+  return add_chart(report.new(title), untitled)
 end
 
 return report
