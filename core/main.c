@@ -1,15 +1,40 @@
 /* The program: a Lua state with the engine and its libraries built in. The rest is moonstat.cli. */
 #include "base/pool.h"
 #include "bind/bind.h"
+#include "write/output.h"
 
 #include <lualib.h>
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { STATUS_BAD_INPUT = 2 };
 
 int luaopen_cjson(lua_State *L);
 int luaopen_lfs(lua_State *L);
 int luaopen_lpeg(lua_State *L);
+
+/* Someone at a terminal who pipes into `head` needs no message, but a log does. */
+static bool reports_closed_pipe;
+
+static void end_by_signal(int number) {
+    static const char message[] = "moonstat: the output is cut short: its reader closed the pipe\n";
+    ms_output_discard_unfinished();
+    if (number == SIGPIPE && reports_closed_pipe) (void)!write(2, message, sizeof message - 1);
+    raise(number);
+}
+
+static void handle_signals(void) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+    reports_closed_pipe = !isatty(STDERR_FILENO);
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        struct sigaction action;
+        if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN) continue;
+        action = (struct sigaction){.sa_handler = end_by_signal, .sa_flags = (int)SA_RESETHAND};
+        sigaction(fatal[i], &action, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* a write past `ulimit -f` then fails, and is reported */
+}
 
 /* Takes the argument count and vector, and gives the exit status. */
 static int run(lua_State *L) {
@@ -40,6 +65,7 @@ static int run(lua_State *L) {
 }
 
 int main(int count, char **arguments) {
+    handle_signals();
     lua_State *L = luaL_newstate();
     if (!L) {
         fputs("moonstat: not enough memory\n", stderr);

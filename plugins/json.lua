@@ -3,7 +3,6 @@
 ---These names mean something else among tables, so an array that has one gets a dot before it.
 local RESERVED = { main = true, measurements = true, document = true }
 local STARTS = { '^%s*{%s*["}]', '^%s*%[%s*[%]%[{"]', "^%s*%[%s*%-?[%d.eE+-]+%s*[,%]]" }
-local MAX_LINES_ABOVE = 50
 
 ---@param path string
 ---@return string
@@ -26,21 +25,13 @@ local function list_arrays(value, prefix, arrays)
   return arrays
 end
 
----How many lines of other output come before the JSON; nil if the head holds none.
 ---@param head string
----@return integer?
-local function lines_above(head)
+---@return boolean
+local function detect(head)
   for _, start in ipairs(STARTS) do
-    if head:find(start) then return 0 end
+    if head:find(start) then return true end
   end
-  local line_start = 1
-  for count = 1, MAX_LINES_ABOVE do
-    line_start = head:match('^[^\n"\0]*\n()', line_start)
-    if not line_start then return nil end
-    if head:find('^%[?%s*{%s*"[^"\n]+"%s*:', line_start) and head:find("^%S", line_start) then
-      return count
-    end
-  end
+  return false
 end
 
 ---The longest array of objects is the main table; with none, the document itself is a record.
@@ -48,12 +39,10 @@ end
 ---@param request moonstat.Request
 ---@return moonstat.Tables
 local function read(source, request)
-  local skip = lines_above(source.head) or 0
-  if skip > 0 then source:note("passed over what comes before the JSON", skip + 1) end
-  local first, rest = source:json { columns = request.columns, skip = skip }
+  local first, rest = source:json { columns = request.columns }
   if type(rest) ~= "table" then return first end
   local function later(options)
-    options.columns, options.skip = request.columns, skip
+    options.columns = request.columns
     return function() return (source:json(options)) end
   end
   local main = first.meta.path and table_name(first.meta.path) or "document"
@@ -78,6 +67,6 @@ return {
   name = "json",
   description = "JSON records: an array of objects, anywhere in the document",
   priority = 20,
-  detect = function(head) return lines_above(head) ~= nil end,
+  detect = detect,
   read = read,
 }

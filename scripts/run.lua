@@ -5,7 +5,7 @@ local options = moonstat.options {
   description = "Make the runs that an experiment lacks, and compare its configs.\n\n"
     .. "'moonstat new experiment NAME' writes one to start from.",
   files = "EXPERIMENT.lua",
-  without = { "--from", "--text", "--param", "--file-params" },
+  without = { "--from", "--text", "--separator", "--decimal", "--param", "--file-params" },
   { "--store FILE", "Keep the results here (default: NAME.db)" },
   { "--dry-run", "Print the commands, and run nothing" },
   {

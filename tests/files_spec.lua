@@ -53,7 +53,7 @@ describe("read_many", function()
         ["1"] = '[{"i":1}]',
         ["2"] = '[{"i":2},\n{"i":',
         ["3"] = "",
-        ["4"] = '[{"i":4}] junk',
+        ["4"] = '[{"i":4}] ,"junk":',
         ["5"] = '[{"i":5}]',
       }
       local frame = read(folder)

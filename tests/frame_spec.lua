@@ -194,8 +194,17 @@ describe("a frame", function()
 
   it("keeps only the units on which stacked parts agree", function()
     local function part(units) return moonstat.frame({ {} }, { meta = { units = units } }) end
-    local parts = { part { a = "s", b = "ms" }, part { b = "ns", c = "B" }, part { b = "ms" } }
+    local parts = { part { a = "s", b = "ms" }, part { b = "W", c = "B" }, part { b = "ms" } }
     assert.are.same({ a = "s", c = "B" }, moonstat.concat(parts).meta.units)
+  end)
+
+  it("converts stacked parts whose units are of one kind", function()
+    local function part(time, unit)
+      return moonstat.frame({ { time = time } }, { meta = { units = { time = unit } } })
+    end
+    local stacked = moonstat.concat { part(12, "ms"), part(2, "min") }
+    assert.are.same({ 0.012, 120 }, stacked:column("time"):values())
+    assert.are.equal("s", stacked.meta.units.time)
   end)
 end)
 

@@ -200,6 +200,7 @@ describe("a JSON document", function()
   it("has what follows it reported", function()
     local frame = read '[{"n": 1}]\n\ndone\n'
     assert.are.same({ 1 }, values(frame, "n"))
-    assert.are.same({ 3 }, reading.warned_lines(frame))
+    assert.are.same({ 3, 0 }, { frame.notes[1].line, #frame.warnings })
+    assert.are.same({ 3 }, reading.warned_lines(read '[{"n": 1}]\n\n"n": 2}]\n'))
   end)
 end)

@@ -48,6 +48,17 @@ bool ms_text_is_word(ms_text text, const char *word);
 
 bool ms_text_is_utf8(ms_text text);
 
+/* Whether a spreadsheet would take the text for a formula, as it does even `-O2`; or would once
+ * its leading apostrophes are gone. CSV guards such text with one more. */
+static inline bool ms_text_needs_guard(ms_text text) {
+    size_t at = 0;
+    while (at < text.length && text.bytes[at] == '\'') at++;
+    if (at + 1 >= text.length) return false;
+    char first = text.bytes[at];
+    return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' ||
+           first == '\r';
+}
+
 /* Appends the text, reading each byte that is not part of valid UTF-8 as Windows-1252. */
 void ms_text_append_as_utf8(ms_buffer *buffer, ms_text text);
 

@@ -53,6 +53,10 @@ void ms_check_allocation(lua_State *L, bool allocated, size_t bytes);
 
 int ms_push_failure(lua_State *L, const ms_error *error);
 
+/* These set a field of the table on top of the stack. */
+void ms_set_integer(lua_State *L, const char *key, int64_t value);
+void ms_set_flag(lua_State *L, const char *key, bool value);
+
 ms_text ms_check_text(lua_State *L, int index);
 size_t ms_check_size(lua_State *L, int index);
 

@@ -1,7 +1,7 @@
 /* Columns in Lua: `#column`, `column[i]`, `column.type` and `column:values()`. */
 #include "bind/bind.h"
 #include "frame/builder.h"
-#include "read/number.h"
+#include "read/quantity.h"
 
 #define COLUMN_TYPE "moonstat.column"
 #define BUILDER_TYPE "moonstat.builder"
@@ -183,19 +183,31 @@ static int take(lua_State *L) {
     return ms_return_column(L, ms_column_take(ms_push_column(L), column, rows));
 }
 
-/* numbers(text_column [, decimal_mark]) gives the numbers in it, how many they are, how many words
- * there are, and the row of the first word; or nothing if there is no number. */
+/* numbers(column [, decimal_mark, units, all_or_none]) gives a survey; nothing without a number. */
 static int numbers(lua_State *L) {
     const ms_column *column = ms_check_column(L, 1);
-    char decimal_mark = *luaL_optstring(L, 2, ".");
     luaL_argcheck(L, column->type == MS_TEXT, 1, "not a text column");
-    ms_number_survey survey;
-    ms_return_column(L, ms_numbers_of_text(ms_push_column(L), column, decimal_mark, &survey));
+    ms_quantity_style style = {*luaL_optstring(L, 2, "."), NULL, lua_toboolean(L, 4)};
+    if (!lua_isnoneornil(L, 3)) style.units = ms_check_column(L, 3);
+    luaL_argcheck(L, !style.units || style.units->type == MS_TEXT, 3, "not a text column");
+    lua_newtable(L);
+    ms_column *values = ms_push_column(L);
+    ms_column *units = ms_push_column(L);
+    ms_quantity_survey survey;
+    bool made = ms_quantities_of_text(values, units, column, style, &survey);
+    ms_check_allocation(L, made, values->length * sizeof(double));
     if (survey.number_count == 0) return 0;
-    lua_pushinteger(L, (lua_Integer)survey.number_count);
-    lua_pushinteger(L, (lua_Integer)survey.word_count);
-    lua_pushinteger(L, (lua_Integer)survey.first_word_row + 1);
-    return 4;
+    lua_setfield(L, -3, "units");
+    lua_setfield(L, -2, "numbers");
+    ms_set_integer(L, "number_count", (int64_t)survey.number_count);
+    ms_set_integer(L, "word_count", (int64_t)survey.word_count);
+    ms_set_integer(L, "plain_count", (int64_t)survey.plain_count);
+    ms_set_integer(L, "unitless_count", (int64_t)survey.unitless_count);
+    if (survey.word_count) ms_set_integer(L, "word_row", (int64_t)survey.first_word_row + 1);
+    if (survey.doubtful_count)
+        ms_set_integer(L, "doubtful_row", (int64_t)survey.first_doubtful_row + 1);
+    ms_set_flag(L, "shows_mark", survey.shows_mark);
+    return 1;
 }
 
 void ms_bind_column(lua_State *L) {

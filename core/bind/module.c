@@ -43,6 +43,16 @@ int ms_push_failure(lua_State *L, const ms_error *error) {
     return 3;
 }
 
+void ms_set_integer(lua_State *L, const char *key, int64_t value) {
+    lua_pushinteger(L, value);
+    lua_setfield(L, -2, key);
+}
+
+void ms_set_flag(lua_State *L, const char *key, bool value) {
+    lua_pushboolean(L, value);
+    lua_setfield(L, -2, key);
+}
+
 ms_text ms_check_text(lua_State *L, int index) {
     ms_text text;
     text.bytes = luaL_checklstring(L, index, &text.length);

@@ -106,6 +106,7 @@ static void get_request(lua_State *L, reading *self) {
     lua_pop(L, 2);
     request->line_column = get_text(L, PLAN, "line");
     request->decimal_mark = get_flag(L, PLAN, "decimal_comma") ? ',' : '.';
+    request->unguards = get_flag(L, PLAN, "unguards");
     request->keeps_rejects = get_flag(L, PLAN, "keeps_rejects");
 }
 
@@ -146,16 +147,6 @@ static const ms_format *start_format(lua_State *L, reading *self) {
     return ms_json_format_start(&self->json, &self->result.batch.error) ? format : NULL;
 }
 
-static void set_integer(lua_State *L, const char *key, int64_t value) {
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, key);
-}
-
-static void set_flag(lua_State *L, const char *key, bool value) {
-    lua_pushboolean(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static void set_text(lua_State *L, const char *key, const char *bytes, size_t length) {
     ms_push_utf8(L, (ms_text){length ? bytes : "", length});
     lua_setfield(L, -2, key);
@@ -169,7 +160,7 @@ static void set_columns(lua_State *L, ms_batch *batch) {
         ms_text name = ms_dictionary_text(batch->names, order[i] + 1);
         set_text(L, "name", name.bytes, name.length);
         int64_t word_line = ms_batch_column_at(batch, order[i])->word_line;
-        if (word_line) set_integer(L, "word_line", word_line);
+        if (word_line) ms_set_integer(L, "word_line", word_line);
         ms_return_column(L, ms_batch_finish_column(batch, order[i], ms_push_column(L)));
         lua_setfield(L, -2, "column");
         lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -185,23 +176,23 @@ static void set_rejects(lua_State *L, const ms_batch *batch) {
     for (size_t i = 0; i < batch->rejects.length / sizeof *rejects; i++) {
         const char *reason = batch->reject_text.bytes + rejects[i].reason_offset;
         lua_createtable(L, 0, 4);
-        set_integer(L, "row", (int64_t)rejects[i].row);
-        set_integer(L, "line", rejects[i].line);
+        ms_set_integer(L, "row", (int64_t)rejects[i].row);
+        ms_set_integer(L, "line", rejects[i].line);
         set_text(L, "reason", reason, rejects[i].reason_length);
         set_text(L, "text", reason + rejects[i].reason_length, rejects[i].text_length);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_setfield(L, -2, "rejects");
-    set_integer(L, "reject_count", (int64_t)batch->reject_count);
+    ms_set_integer(L, "reject_count", (int64_t)batch->reject_count);
 }
 
 static void push_result(lua_State *L, ms_scan_result *result) {
     lua_newtable(L);
     set_columns(L, &result->batch);
     set_rejects(L, &result->batch);
-    set_integer(L, "length", (int64_t)result->batch.row_count);
-    set_integer(L, "last_line", result->batch.line_feeds);
-    set_flag(L, "finished", result->batch.finished);
+    ms_set_integer(L, "length", (int64_t)result->batch.row_count);
+    ms_set_integer(L, "last_line", result->batch.line_feeds);
+    ms_set_flag(L, "finished", result->batch.finished);
     if (result->unterminated.length > 0) {
         set_text(L, "unterminated", result->unterminated.bytes, result->unterminated.length);
     }
@@ -278,11 +269,24 @@ static int scan_many(lua_State *L) {
     return 2;
 }
 
-/* check_json(text) gives the length of the value that starts the text. */
+/* padded(text) gives a copy that check_json can look at many times. */
+static int padded(lua_State *L) {
+    ms_push_padded(L, 1);
+    return 1;
+}
+
+/* check_json(text [, position]) gives the length of the value that starts there. */
 static int check_json(lua_State *L) {
+    size_t start = (size_t)luaL_optinteger(L, 2, 1) - 1;
+    bool is_copy = lua_type(L, 1) == LUA_TUSERDATA && !lua_getmetatable(L, 1);
+    ms_text text = is_copy ? (ms_text){lua_touserdata(L, 1), lua_rawlen(L, 1) - MS_PADDING}
+                           : ms_push_padded(L, 1);
+    luaL_argcheck(L, start <= text.length, 2, "out of range");
     size_t length = 0;
     ms_error error;
-    if (!ms_json_check(ms_push_padded(L, 1), &length, &error)) return ms_push_failure(L, &error);
+    if (!ms_json_check((ms_text){text.bytes + start, text.length - start}, &length, &error)) {
+        return ms_push_failure(L, &error);
+    }
     lua_pushinteger(L, (lua_Integer)length);
     return 1;
 }
@@ -302,6 +306,7 @@ void ms_bind_reader(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"scan", scan},
         {"scan_many", scan_many},
+        {"padded", padded},
         {"check_json", check_json},
         {"check_pattern", check_pattern},
         {NULL, NULL},

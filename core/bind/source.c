@@ -81,6 +81,20 @@ static int open_stream(lua_State *L) {
     return ms_source_open(source, &handle->stream, &error) ? 1 : ms_push_failure(L, &error);
 }
 
+/* origin:clean(colours, timestamps) says what later passes leave out. */
+static int clean(lua_State *L) {
+    ms_check_source(L, 1)->dirt = (ms_dirt){lua_toboolean(L, 2), lua_toboolean(L, 3)};
+    return 0;
+}
+
+/* find_dirt(head) tells whether it has colour codes, and whether it has timestamps. */
+static int find_dirt(lua_State *L) {
+    ms_dirt dirt = ms_find_dirt(ms_push_padded(L, 1));
+    lua_pushboolean(L, dirt.colours);
+    lua_pushboolean(L, dirt.timestamps);
+    return 2;
+}
+
 static int release_stream(lua_State *L) {
     stream_handle *handle = luaL_checkudata(L, 1, STREAM_TYPE);
     ms_stream_close(handle->stream);
@@ -220,6 +234,7 @@ static int stream_position(lua_State *L) {
 void ms_bind_source(lua_State *L) {
     static const luaL_Reg source_methods[] = {
         {"open", open_stream},
+        {"clean", clean},
         {NULL, NULL},
     };
     static const luaL_Reg stream_methods[] = {
@@ -229,6 +244,7 @@ void ms_bind_source(lua_State *L) {
         {"close", release_stream}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
+        {"find_dirt", find_dirt},
         {"source_from_path", source_from_path},
         {"source_from_text", source_from_text},
         {"source_from_function", source_from_function},

@@ -182,21 +182,28 @@ void ms_batch_expect(ms_batch *batch, size_t row_count) {
     ms_builder_expect(&batch->lines, row_count);
 }
 
+static ms_text unguarded(const ms_request *request, ms_text text) {
+    bool guarded =
+        request->unguards && text.length > 2 && text.bytes[0] == '\'' && ms_text_needs_guard(text);
+    return (ms_text){text.bytes + guarded, text.length - guarded};
+}
+
 /* Text from a file that is not UTF-8 is taken for Windows-1252. Checking the distinct strings
  * costs far less than checking the input. */
-static void make_utf8(ms_builder *builder) {
+static void mend_texts(const ms_request *request, ms_builder *builder) {
     ms_column *column = &builder->column;
-    bool valid = true;
-    for (uint32_t code = 1; valid && code <= column->dictionary->count; code++) {
-        valid = ms_text_is_utf8(ms_dictionary_text(column->dictionary, code));
+    bool sound = true;
+    for (uint32_t code = 1; sound && code <= column->dictionary->count; code++) {
+        ms_text text = ms_dictionary_text(column->dictionary, code);
+        sound = ms_text_is_utf8(text) && unguarded(request, text).length == text.length;
     }
-    if (valid) return;
+    if (sound) return;
     ms_builder mended = {0};
     ms_buffer text = {0};
     for (size_t row = 0; row < column->length; row++) {
         if (column->codes[row] == 0) continue;
         text.length = 0;
-        ms_text_append_as_utf8(&text, ms_column_text(column, row));
+        ms_text_append_as_utf8(&text, unguarded(request, ms_column_text(column, row)));
         ms_builder_pad(&mended, row);
         ms_builder_add_text(&mended, ms_buffer_text(&text));
     }
@@ -214,6 +221,6 @@ bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
     if (column->has_names || (column->has_strings && builder->column.type == MS_EMPTY)) {
         ms_builder_prepare(builder, MS_TEXT, 0);
     }
-    if (builder->column.type == MS_TEXT && !builder->failed) make_utf8(builder);
+    if (builder->column.type == MS_TEXT && !builder->failed) mend_texts(batch->request, builder);
     return ms_builder_finish(builder, out);
 }

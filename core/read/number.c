@@ -124,29 +124,3 @@ bool ms_spells_missing(ms_text text) {
     }
     return false;
 }
-
-bool ms_numbers_of_text(ms_column *out, const ms_column *column, char decimal_mark,
-                        ms_number_survey *survey) {
-    *survey = (ms_number_survey){0};
-    ms_number number;
-    uint32_t code = column->dictionary->count;
-    while (code > 0 &&
-           !ms_number_parse(ms_dictionary_text(column->dictionary, code), decimal_mark, &number)) {
-        code--;
-    }
-    if (code == 0) return true;
-
-    ms_builder builder = {0};
-    for (size_t row = 0; row < column->length; row++) {
-        ms_text text = ms_column_text(column, row);
-        if (ms_number_parse(text, decimal_mark, &number)) {
-            ms_builder_pad(&builder, row);
-            ms_number_add_to(&builder, &number);
-            survey->number_count++;
-        } else if (!ms_spells_missing(text) && survey->word_count++ == 0) {
-            survey->first_word_row = row;
-        }
-    }
-    ms_builder_pad(&builder, column->length);
-    return ms_builder_finish(&builder, out);
-}

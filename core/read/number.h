@@ -65,15 +65,4 @@ static inline void ms_number_add_to(ms_builder *builder, const ms_number *number
  * `None` may name a mode. */
 bool ms_spells_missing(ms_text text);
 
-typedef struct {
-    size_t number_count;
-    size_t word_count; /* of cells that are neither numbers nor missing */
-    size_t first_word_row;
-} ms_number_survey;
-
-/* The numbers in a text column, with missing cells for its words. If there is no number at all,
- * `out` is left as it is and the words are not counted. */
-bool ms_numbers_of_text(ms_column *out, const ms_column *column, char decimal_mark,
-                        ms_number_survey *survey);
-
 #endif

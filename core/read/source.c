@@ -152,7 +152,7 @@ bool ms_source_open(ms_source *source, ms_stream **stream, ms_error *error) {
         self->stream.release = release_file;
         if (fstat(self->descriptor, &self->opened) != 0) return ms_fail_system(error, errno);
     }
-    return ms_decode(stream, error);
+    return ms_decode(stream, error) && ms_clean(stream, source->dirt, error);
 }
 
 bool ms_source_take_extent(ms_stream *stream, ms_extent *extent) {

@@ -5,7 +5,7 @@
 #ifndef MS_READ_SOURCE_H
 #define MS_READ_SOURCE_H
 
-#include "read/stream.h"
+#include "read/clean.h"
 
 enum { MS_REPLAY_SIZE = 16 << 20 };
 
@@ -23,6 +23,7 @@ typedef struct {
     ms_buffer replay;
     uint64_t received;
     bool ended;
+    ms_dirt dirt; /* what each pass leaves out */
 } ms_source;
 
 /* The path "-" is standard input. */

@@ -4,12 +4,28 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_LINKS = 40 };
+
+/* The latest temporary file, for as long as it exists. */
+static _Atomic(char *) unfinished;
+
+void ms_output_discard_unfinished(void) {
+    const char *path = atomic_load(&unfinished);
+    if (path) unlink(path);
+}
+
+static void forget_temporary(ms_output *output) {
+    char *own = output->temporary_path;
+    atomic_compare_exchange_strong(&unfinished, &own, NULL);
+    ms_free(output->temporary_path);
+    output->temporary_path = NULL;
+}
 
 static bool adopt(ms_output *output, int descriptor, ms_error *error) {
     output->descriptor = descriptor;
@@ -34,6 +50,7 @@ static bool open_temporary(ms_output *output, const char *path, ms_error *error)
         if (descriptor < 0 && errno == EEXIST) continue;
         if (!adopt(output, descriptor, error)) break;
         output->temporary_path = temporary;
+        atomic_store(&unfinished, temporary);
         return true;
     }
     ms_free(temporary);
@@ -106,12 +123,15 @@ bool ms_output_write(ms_output *output, ms_text text, ms_error *error) {
 
 bool ms_output_commit(ms_output *output, ms_error *error) {
     if (!output->has_descriptor) return true;
+    /* Some file systems tell of a full disk only now. EINVAL means that this one cannot sync. */
+    if (output->temporary_path && fsync(output->descriptor) != 0 && errno != EINVAL) {
+        return ms_fail_system(error, errno);
+    }
     output->has_descriptor = false;
     if (close(output->descriptor) != 0) return ms_fail_system(error, errno);
     if (!output->temporary_path) return true;
     if (rename(output->temporary_path, output->path) != 0) return ms_fail_system(error, errno);
-    ms_free(output->temporary_path);
-    output->temporary_path = NULL;
+    forget_temporary(output);
     return true;
 }
 
@@ -119,7 +139,7 @@ void ms_output_release(ms_output *output) {
     if (output->has_descriptor) close(output->descriptor);
     if (output->temporary_path) unlink(output->temporary_path);
     ms_free(output->path);
-    ms_free(output->temporary_path);
+    forget_temporary(output);
     ms_buffer_release(&output->memory);
     *output = (ms_output){0};
 }

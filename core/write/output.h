@@ -23,4 +23,7 @@ bool ms_output_commit(ms_output *output, ms_error *error);
 /* Removes whatever has not been committed. */
 void ms_output_release(ms_output *output);
 
+/* Removes the file that is being written, if any. A signal handler may call this. */
+void ms_output_discard_unfinished(void);
+
 #endif

@@ -44,15 +44,9 @@ static bool needs_quotes(ms_text text, char separator) {
     return found;
 }
 
-/* Even `-O2` is a formula to a spreadsheet: the negative of cell O2. */
-static bool is_formula(ms_text text) {
-    char first = text.bytes[0];
-    return text.length > 1 && (first == '=' || first == '+' || first == '-' || first == '@' ||
-                               first == '\t' || first == '\r');
-}
-
 static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {
-    bool guarded = (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && is_formula(text);
+    bool guarded =
+        (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && ms_text_needs_guard(text);
     if (!needs_quotes(text, self->separator)) {
         if (guarded) ms_buffer_append_byte(line, '\'');
         ms_buffer_append(line, text.bytes, text.length);

@@ -49,6 +49,8 @@ local INPUT_FLAGS = {
   { "--where EXPR", "Keep the rows for which this holds, as in 'threads > 2'", type = "each" },
   { "--metric NAME", "Keep only this metric of the measurements", type = "each" },
   { "--text COL", "Keep this column's spelling, whatever it looks like", type = "list" },
+  { "--separator CHAR", "What parts the cells of a table, in place of a guess; 'tab' is a tab" },
+  { "--decimal MARK", "The decimal mark of a table: . or ,", type = { ".", "," } },
   { "--param COLS", "Take these columns of a plain table as its parameters", type = "list" },
   { "--file-params PATH", "Take parameters from the end of each path: 'run_{threads}.csv'" },
   { "--lower METRIC", "Lower is better for this metric", type = "each" },

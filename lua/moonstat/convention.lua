@@ -4,6 +4,7 @@ local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local quantities = require "moonstat.input.quantities"
 local series = require "moonstat.series"
 local strays = require "moonstat.input.strays"
 local text = require "moonstat.text"
@@ -30,6 +31,7 @@ local ANNOTATIONS = set_of [[
   iteration iter rep repetition repeat trial sample round index i id seed pid tid timestamp date
   datetime comment note notes column1
 ]]
+local TOTALS = set_of "total totals average mean geomean"
 local HIGHER =
   set_of "throughput bandwidth bw speedup ipc score ops iops qps rps tps fps flops gflops"
 local LOWER = set_of [[
@@ -114,7 +116,10 @@ end
 local function holds_numbers(frame, name)
   local column = frame:column(name)
   if column.type ~= "text" then return columns.is_numeric(column) end
-  return not is_setting(name) and strays.are_few(strays.survey(frame, name))
+  local survey = not is_setting(name) and strays.survey(frame, name)
+  if not survey or quantities.are_labels(survey) then return false end
+  -- Plain numbers that are text, such as 007, are names.
+  return survey.word_count > 0 or survey.doubtful_row ~= nil
 end
 
 ---Something must have been measured: a setting after all, or numbers that were put in quotes.
@@ -125,8 +130,8 @@ local function last_numeric(frame, candidates)
   for index = #candidates, 1, -1 do
     local name = candidates[index]
     local column = frame:column(name)
-    local quoted = column.type == "text" and strays.survey(frame, name).word_count == 0
-    if quoted or columns.is_numeric(column) then return name end
+    local survey = column.type == "text" and strays.survey(frame, name)
+    if survey and survey.word_count == 0 or columns.is_numeric(column) then return name end
   end
 end
 
@@ -169,6 +174,22 @@ local function note_guess(source, sorting, has_value)
   source:note(("guessed from the headers: %s (--param a,b settles it)"):format(guess))
 end
 
+---A spreadsheet's last row often sums up the others, and would be taken for one more sample.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+local function note_total(source, frame)
+  local name = frame:names()[1]
+  local cell = #frame > 2 and frame:column(name)[#frame]
+  if
+    type(cell) == "string"
+    and TOTALS[cell:lower():match "%a*$"]
+    and frame:column(name)[1] ~= cell
+  then
+    local message = "the last row, %s, looks like a summary of the others, but counts as data"
+    source:note(message:format(text.names { cell }) .. " (--where can leave it out)")
+  end
+end
+
 ---A row for each metric of each row.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
@@ -184,11 +205,16 @@ local function stack_metrics(source, frame, kept, headers)
   return frames.concat(list.map(headers, function(header)
     local stem, unit = units.public.split_header(header)
     local metric = uses[stem] > 1 and header or stem:lower() == "time" and "time" or stem
+    local values, own = strays.as_numbers(source, frame, header)
+    own = own or strays.noted_unit(frame, header)
     return frames.with(kept, {
       metric = columns.constant(metric, #frame),
-      value = strays.as_numbers(source, frame, header),
-      unit = columns.constant(unit, #frame),
-      better = columns.constant(direction(metric, unit), #frame),
+      value = values,
+      unit = columns.stretch(strays.prefer(own, columns.scalar(unit)), #frame),
+      better = columns.constant(
+        direction(metric, own and columns.distinct(own)[1] or unit),
+        #frame
+      ),
     })
   end))
 end
@@ -204,6 +230,8 @@ local function complete_values(source, frame, kept, header)
   kept = frames.padded(kept, { "metric", "unit", "better" })
   local unit = columns.scalar((select(2, units.public.split_header(header))))
   unit = core.choose(kept:column "unit", kept:column "unit", unit, length)
+  local values, own = strays.as_numbers(source, frame, header)
+  unit = length > 0 and strays.prefer(own or strays.noted_unit(frame, header), unit) or unit
   local better = stated and kept:column "better"
     or columns.apply(
       function(metric, own_unit)
@@ -212,10 +240,7 @@ local function complete_values(source, frame, kept, header)
       { kept:column "metric", unit },
       length
     )
-  return frames.with(
-    kept,
-    { value = strays.as_numbers(source, frame, header), unit = unit, better = better }
-  )
+  return frames.with(kept, { value = values, unit = unit, better = better })
 end
 
 ---@param source moonstat.Source
@@ -249,6 +274,7 @@ return function(source, frame, options, has_paths)
       "the columns are " .. text.names(frame:names())
     )
   end
+  note_total(source, frame)
   if sorting.guessed then note_guess(source, sorting, roles.value ~= nil) end
 
   local kept = roles.value and frame or frame:drop(sorting.numbers)

@@ -20,6 +20,7 @@
 
 ---@class moonstat.Origin
 ---@field open fun(self: moonstat.Origin): moonstat.Stream?, string
+---@field clean fun(self: moonstat.Origin, colours: boolean, timestamps: boolean)
 
 ---@class moonstat.Stream
 ---@field read fun(self: moonstat.Stream, size: integer): string?, string
@@ -51,6 +52,18 @@
 ---@field before string
 ---@field after string
 ---@field damage string?
+
+---The numbers in a text column; see core/read/quantity.h.
+---@class moonstat.Survey
+---@field numbers moonstat.Column with missing cells for the words
+---@field units moonstat.Column
+---@field number_count integer
+---@field word_count integer
+---@field plain_count integer
+---@field unitless_count integer
+---@field word_row integer?
+---@field doubtful_row integer?
+---@field shows_mark boolean
 
 ---@class moonstat.Database
 ---@field query fun(self: moonstat.Database, sql: string, values: any[]): table?, string
@@ -96,7 +109,7 @@
 ---@field is_column fun(value: any): boolean
 ---@field concat fun(columns: moonstat.Column[]): moonstat.Column
 ---@field take fun(column: moonstat.Column, rows: moonstat.Rows): moonstat.Column
----@field numbers fun(column: moonstat.Column, decimal_mark: string?): moonstat.Column?, integer, integer, integer
+---@field numbers fun(column: moonstat.Column, decimal_mark: string?, units: moonstat.Column?, all_or_none: boolean?): moonstat.Survey?
 ---@field runs fun(firsts_and_counts: integer[], step: 0|1): moonstat.Rows
 ---@field row_numbers fun(rows: moonstat.Rows): moonstat.Column
 ---@field are_all fun(rows: moonstat.Rows, length: integer): boolean
@@ -145,7 +158,9 @@
 ---@field source_from_text fun(text: string): moonstat.Origin
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
 ---@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
----@field check_json fun(text: string): integer?, string, integer
+---@field find_dirt fun(head: string): boolean, boolean
+---@field padded fun(text: string): userdata
+---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer
 ---@field check_pattern fun(text: string): integer?, string
 ---@field output fun(path: string?): moonstat.Sink?, string
 ---@field spell fun(number: number): string

@@ -5,6 +5,7 @@ local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local quantities = require "moonstat.input.quantities"
 local series = require "moonstat.series"
 local strays = require "moonstat.input.strays"
 local text = require "moonstat.text"
@@ -26,30 +27,6 @@ local function text_column(frame, name, default)
   end
   if not default or #core.where(core.is_missing(column)) == 0 then return column end
   return core.choose(column, column, columns.scalar(default), #frame)
-end
-
----Converts each value to its base unit.
----@param values moonstat.Column
----@param unit_column moonstat.Column
----@return moonstat.Column values, moonstat.Column units
-local function to_base_units(values, unit_column)
-  local length = #values
-  local ids, firsts = core.group({ unit_column }, length)
-  local scales, needed = {}, {}
-  for group = 1, #firsts do
-    local unit = unit_column[firsts[group]]
-    local scale = unit and unit ~= "" and units.scale(unit) or { places = 0, factor = 1 }
-    scales[group] = scale
-    needed.factor, needed.places =
-      needed.factor or scale.factor ~= 1, needed.places or scale.places ~= 0
-  end
-  local function by_row(key)
-    local column = columns.of(scales, #scales, key, key)
-    return #scales == 1 and column or core.take(column, ids)
-  end
-  if needed.factor then values = core.arithmetic("*", values, by_row "factor", length) end
-  if needed.places then values = core.arithmetic("shift", values, by_row "places", length) end
-  return values, columns.stretch(by_row "base", length)
 end
 
 ---Whether a name that the user gave means a metric: `time_ms` and `Time` both mean `time`.
@@ -96,11 +73,13 @@ function measurements.normalise(source, frame)
     statistic = text_column(frame, "statistic"),
     error = text_column(frame, "error"),
   }
-  local values = strays.as_numbers(source, frame, "value")
+  local values, own_units = strays.as_numbers(source, frame, "value")
+  local unit = text_column(frame, "unit")
+  if not own_units and unit.type == "empty" then own_units = strays.noted_unit(frame, "value") end
   if cells.error.type == "text" then
     values = core.choose(cells.error, columns.scalar(nil), values, #frame)
   end
-  cells.value, cells.unit = to_base_units(values, text_column(frame, "unit"))
+  cells.value, cells.unit = quantities.to_base_units(values, strays.prefer(own_units, unit))
   cells.better = directions(source, cells)
   return frames.with(frame, cells):with_meta { parameters = frame.meta.parameters or {} }
 end

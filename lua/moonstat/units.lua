@@ -65,6 +65,17 @@ local function simple_scale(spelling)
   return SCALES[spelling:lower()]
 end
 
+---The simple units that may stand after a number in a cell.
+---@return string[]
+function units.spellings()
+  local spellings = { "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "cycles" }
+  for spelling in pairs(SCALES) do
+    -- Such as 10h may be hexadecimal.
+    spellings[#spellings + 1] = spelling ~= "h" and spelling or nil
+  end
+  return spellings
+end
+
 ---How a unit relates to its base unit. A unit that is not known is its own base.
 ---@param unit string
 ---@return moonstat.Scale

@@ -108,7 +108,8 @@ functions.tonumber = {
     local column = arguments[1]
     if arguments[2] then return in_base(arguments, length) end
     if columns.is_numeric(column) then return column end
-    return column.type == "text" and core.numbers(column) or core.empty_column(#column)
+    local survey = column.type == "text" and core.numbers(column)
+    return survey and survey.numbers or core.empty_column(#column)
   end,
 }
 

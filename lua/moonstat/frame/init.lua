@@ -5,6 +5,7 @@ local core = require "moonstat.core"
 local evaluate = require "moonstat.expression.evaluate"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local units = require "moonstat.units"
 
 local frames = {}
 
@@ -176,18 +177,35 @@ function frames.from_rows(rows, options)
   return frames.new(names, cells, #rows, { meta = options.meta })
 end
 
----A column keeps its unit unless the parts disagree about it.
+---The unit of each column of some stacked frames. Where they have different units of one kind, it
+---is the base unit; where they disagree altogether, there is none.
 ---@param parts moonstat.Frame[]
 ---@return table<string, string|true>
 local function common_units(parts)
-  local units, disputed = {}, {}
+  local common, disputed = {}, {}
+  local function base(unit) return unit == true or units.scale(unit).base end
   for _, part in ipairs(parts) do
     for name, unit in pairs(part.meta.units or {}) do
-      disputed[name] = disputed[name] or (units[name] or unit) ~= unit
-      units[name] = not disputed[name] and unit or nil
+      local earlier = common[name] or unit
+      disputed[name] = disputed[name] or earlier ~= unit and base(earlier) ~= base(unit)
+      common[name] = not disputed[name] and (earlier == unit and unit or base(unit)) or nil
     end
   end
-  return units
+  return common
+end
+
+---@param part moonstat.Frame
+---@param name string
+---@param unit string|true|nil
+---@return moonstat.Column
+local function in_unit(part, name, unit)
+  local column, own = part.cells[name], (part.meta.units or {})[name]
+  if not unit or type(own) ~= "string" or own == unit or not columns.is_numeric(column) then
+    return column
+  end
+  local scale = units.scale(own)
+  column = core.arithmetic("*", column, columns.scalar(scale.factor), #column)
+  return core.arithmetic("shift", column, columns.scalar(scale.places), #column)
 end
 
 ---The facts of all the parts. In `meta`, the first part to have a key gives its value.
@@ -209,6 +227,7 @@ local function common_facts(parts)
 end
 
 ---Stacks frames. Columns are matched by name, and are missing where a frame lacks them.
+---One that they have in different units, by `meta.units`, is converted to its base unit.
 ---@param parts moonstat.Frame[]
 ---@return moonstat.Frame
 function frames.concat(parts)
@@ -223,12 +242,15 @@ function frames.concat(parts)
   end
   for _, part in ipairs(parts) do
     frames.expect(part, "each part")
+  end
+  local facts = common_facts(parts)
+  for _, part in ipairs(parts) do
     for _, name in ipairs(part.order) do
       if not pieces[name] then
         names[#names + 1], pieces[name], filled[name] = name, {}, 0
       end
       pad(name)
-      table.insert(pieces[name], part.cells[name])
+      table.insert(pieces[name], in_unit(part, name, (facts.meta.units or {})[name]))
       filled[name] = length + #part
     end
     length = length + #part
@@ -238,7 +260,7 @@ function frames.concat(parts)
     pad(name)
     cells[name] = #piece == 1 and piece[1] or core.concat(piece)
   end
-  return frames.new(names, cells, length, common_facts(parts))
+  return frames.new(names, cells, length, facts)
 end
 
 ---The names of the columns, in order.

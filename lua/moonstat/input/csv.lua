@@ -41,14 +41,16 @@ local function note_guesses(source, options, found)
   end
   if not options.decimal and found.ambiguous_number then
     local mark = found.decimal == "," and "comma" or "point"
-    source:note(("the %s in '%s' is read as a decimal mark"):format(mark, found.ambiguous_number))
+    local message =
+      "the %s in '%s' is read as a decimal mark (--decimal %s reads it as grouping digits)"
+    source:note(message:format(mark, found.ambiguous_number, found.decimal == "," and "." or ","))
   end
 end
 
 ---Fills in what the options leave open.
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions
----@return { separator: string, skip: integer, header: boolean, decimal: string, comments: boolean }
+---@return { separator: string, skip: integer, header: boolean, decimal: string, comments: boolean, shows_decimal: boolean? }
 local function settle_dialect(source, options)
   local separator = options.separator
   if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then
@@ -92,6 +94,7 @@ end
 ---@return string
 local function name_in(cell, index)
   local name = cell:match "^%s*(.*%S)" or ("column" .. index)
+  name = name:match "^'('*[=+@-].+)" or name
   -- A header may be written as a comment, but "# of threads" is a name.
   local is_comment = index == 1 and not name:find "^# of "
   return is_comment and name:match "^#%s+(.+)" or name
@@ -158,7 +161,7 @@ end
 local function check_last_line(source, scan, settled)
   local cell = scan.unterminated
     and dialect.cut_number(source.head, scan.unterminated, settled.separator, settled.decimal)
-  if not cell then return end
+  if not cell then return sources.report_open_end(source, scan.last_line, scan.unterminated) end
   local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "
     .. "it may have lost digits"
   source:warn(sources.place(source, scan.last_line), message:format(cell))
@@ -169,6 +172,8 @@ end
 ---@return moonstat.Frame
 return function(source, options)
   options = problem.check_options(options, OPTIONS)
+  local settings = source.settings
+  options = list.merge({ separator = settings.separator, decimal = settings.decimal }, options)
   local settled = settle_dialect(source, options)
   local record, cells = "", {}
   if settled.header or not options.width then
@@ -194,6 +199,8 @@ return function(source, options)
     quoting = options.quoting ~= false,
     comments = settled.comments,
     decimal_comma = settled.decimal == ",",
+    decimal_is = options.decimal and "given" or settled.shows_decimal and "shown" or nil,
+    unguards = true,
     width = width,
     least_width = options.least_width or least_width,
     skip = settled.skip + (settled.header and select(2, record:gsub("\n", "")) or 0),

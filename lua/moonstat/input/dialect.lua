@@ -1,6 +1,7 @@
 -- Working out how a table of separated values is written, from the head of its file.
 local core = require "moonstat.core"
 local list = require "moonstat.list"
+local quantities = require "moonstat.input.quantities"
 
 local dialect = {}
 
@@ -14,6 +15,7 @@ local dialect = {}
 ---@field row_count integer The rows in the head, the header included.
 ---@field titles integer How many of the skipped lines are neither blank nor comments.
 ---@field comments boolean Whether a line that starts with `# ` is a comment even if it fits.
+---@field shows_decimal boolean Whether some number leaves no doubt about that.
 ---@field ambiguous_number string? A number such as 1,234 whose mark was taken for a decimal one.
 
 ---@class moonstat.SampleRow
@@ -86,7 +88,12 @@ end
 ---@param cell string?
 ---@return number?
 local function number_in(cell)
-  return cell and (core.parse_number(cell) or core.parse_number(cell, ","))
+  if not cell then return nil end
+  local number = core.parse_number(cell) or core.parse_number(cell, ",")
+  if number or not cell:find "^[-+]?%d" then return number end
+  local column = core.column({ cell }, 1)
+  local survey = quantities.survey(column, {}) or quantities.survey(column, { decimal = "," })
+  return survey and not quantities.are_labels(survey) and survey.numbers[1] or nil
 end
 
 ---@param cell string
@@ -172,34 +179,63 @@ local function find_start(rows, width)
   return 1, true
 end
 
+---What a number shows of the decimal mark. 1,234 only suggests it.
+---@param digits string
+---@return "."|","|nil mark
+---@return boolean is_sure
+local function decimal_mark_in(digits)
+  local before, mark, after = digits:match "^[-+]?(.-)([.,])(%d+)$"
+  if not mark then return nil, false end
+  if before:find "^%d*$" then return mark, #after ~= 3 or not before:find "^[1-9]%d?%d?$" end
+  local groups = before:match "^[1-9]%d?%d?(%D.*)"
+  if not groups or groups:gsub("%D+%d%d%d", "") ~= "" then return nil, false end
+  if not groups:find(mark, 1, true) then return mark, true end
+  -- Three numbers with points between them may well be a version, or with four an address.
+  return #after == 3 and mark == "," and "." or nil, true
+end
+
 ---@param rows moonstat.SampleRow[]
 ---@param first integer
 ---@param separator string
 ---@return "."|"," decimal
+---@return boolean is_shown
 ---@return string? ambiguous
 local function find_decimal_mark(rows, first, separator)
-  local commas, points, ambiguous = 0, 0, nil
-  local grouped, grouped_count = nil, 0 -- like 4.096, whose point may only group the digits
+  local counts, doubtful, examples = { ["."] = 0, [","] = 0 }, { ["."] = 0, [","] = 0 }, {}
+  local has_bare, has_round = {}, {} -- by column: numbers like 900, and like 1.200
   for index = first, #rows do
-    for _, cell in ipairs(rows[index].fields) do
-      if cell:find "^[-+]?[1-9]%d?%d?,%d%d%d$" then
-        ambiguous = ambiguous or cell
-      elseif cell:find "^[-+]?%d+,%d" and core.parse_number(cell, ",") then
-        commas = commas + 1
-      elseif cell:find "^[-+]?%d*%.%d" and core.parse_number(cell) then
-        points = points + 1
-        if cell:find "^[-+]?[1-9]%d?%d?%.%d%d%d$" then
-          grouped, grouped_count = grouped or cell, grouped_count + 1
-        end
+    for place, cell in ipairs(rows[index].fields) do
+      local digits = cell:match "^[-+]?[%d.,' \xA0\xC2\xE2\x80\xAF\x99]*%d"
+      local mark, is_sure = nil, false
+      if digits and (#digits == #cell or cell:find("^ ?[%a%%\xC2\xCE][^ ]*$", #digits + 1)) then
+        mark, is_sure = decimal_mark_in(digits)
+      end
+      if mark and is_sure then
+        counts[mark] = counts[mark] + 1
+      elseif mark then
+        doubtful[mark], examples[mark] = doubtful[mark] + 1, examples[mark] or cell
+        has_round[place] = has_round[place] or mark == "." and digits:find "0$"
+      elseif digits and digits:find "^[1-9]%d?%d?$" then
+        has_bare[place] = true
       end
     end
   end
-  -- Spreadsheets write semicolons just where the comma is the decimal mark. Between commas, a cell
-  -- such as "0,1" is more likely a list, if any other has a point.
-  if separator == "," and points > 0 then return "." end
-  if commas > points or separator == ";" and commas > 0 and commas == points then return "," end
-  if ambiguous and separator == ";" and points == 0 then return ",", ambiguous end
-  return ".", separator == ";" and grouped_count == points and grouped or nil
+  -- Between commas, a cell such as "0,1" is more likely a list, if any other has a point.
+  local points, commas = counts["."], counts[","]
+  if separator == "," and points + doubtful["."] > 0 and (points > 0 or commas == 0) then
+    return ".", true
+  end
+  -- Spreadsheets write semicolons just where the comma is the decimal mark.
+  if commas > points or separator == ";" and commas > 0 and commas == points then
+    return ",", true
+  end
+  if points > 0 or separator ~= ";" then return ".", points + doubtful["."] > 0 end
+  -- No format of decimals writes both 900 and 1.200.
+  for place in pairs(has_bare) do
+    if has_round[place] then return ",", true end
+  end
+  local mark = examples[","] and "," or "."
+  return mark, false, examples[mark]
 end
 
 ---Whether the commas are decimal ones in a single column: a header without any, then like 12,5.
@@ -249,13 +285,14 @@ local function examine(head, separator)
   local first, header = find_start(rows, width)
   local body = list.filter(table.move(rows, first, #rows, 1, {}), is_data)
   local titles = #list.filter(table.move(rows, 1, first - 1, 1, {}), is_data)
-  local decimal, ambiguous = find_decimal_mark(rows, first, separator)
+  local decimal, is_shown, ambiguous = find_decimal_mark(rows, first, separator)
   return {
     separator = separator,
     skip = rows[first].line - 1,
     header = header,
     names = rows[first].fields,
     decimal = decimal,
+    shows_decimal = is_shown,
     ambiguous_number = ambiguous,
     regularity = select(2, common_width(body)),
     row_count = #body,

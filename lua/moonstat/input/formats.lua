@@ -18,6 +18,7 @@ local formats = {}
 ---@field read (fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables)?
 ---@field read_many (fun(sources: moonstat.Sources, request: moonstat.Request): moonstat.Tables)?
 ---Reads many files at once, into tables that keep the column `file`.
+---@field timestamps boolean? Keeps the timestamps that start the lines, as those of a CI log do.
 ---@field measurements moonstat.Mapping? Without it, the main table is mapped by convention.
 
 ---What a plugin is asked for. It may give more, and leaves out the columns that the file lacks.
@@ -43,6 +44,7 @@ local PLUGIN_KEYS = {
   read = "function",
   read_many = "function",
   measurements = "table",
+  timestamps = "boolean",
 }
 local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
 local USER_PRIORITY, BUNDLED_PRIORITY = 100, 50
@@ -150,16 +152,38 @@ function formats.named(name)
   return registry[name].plugin
 end
 
----The plugin of the highest priority that fits; a tie is an error.
 ---@param source moonstat.Source
----@return moonstat.Plugin?
-function formats.detect(source)
+---@param head string
+---@return string[] names of the plugins of the highest priority that fit
+local function best_fitting(source, head)
   local fitting, priority = {}, nil
   for _, format in ipairs(ranked()) do
     if priority and format.priority < priority then break end
     local plugin = format.plugin
-    if plugin.detect and plugin.detect(source.head, source.path) then
+    local shown = plugin.timestamps and source.stamped_head or head
+    if plugin.detect and plugin.detect(shown, source.path) then
       fitting[#fitting + 1], priority = plugin.name, format.priority
+    end
+  end
+  return fitting
+end
+
+---The plugin of the highest priority that fits; a tie is an error.
+---@param source moonstat.Source
+---@return moonstat.Plugin?
+function formats.detect(source)
+  local _ <close> = problem.while_reading(source.path)
+  local fitting = best_fitting(source, source.head)
+  if #fitting == 0 and source.settings.separator then return formats.named "csv" end
+  if #fitting == 0 or registry[fitting[1]].priority < BUNDLED_PRIORITY then
+    -- A plugin for JSON need not know that a program's output may come first.
+    local lines, position = require("moonstat.input.documents").start(source.head)
+    local below = (lines or 0) > 0 and best_fitting(source, source.head:sub(position)) or {}
+    if
+      below[1] and fitting[1] ~= "jsonl"
+      or below[1] and registry[below[1]].priority >= BUNDLED_PRIORITY
+    then
+      fitting, source.lines_above, source.head = below, lines, source.head:sub(position)
     end
   end
   if #fitting > 1 then

@@ -1,5 +1,7 @@
 -- One call of `moonstat.read`: what it asks of a plugin, and what it does with each answer.
 local columns = require "moonstat.columns"
+local core = require "moonstat.core"
+local documents = require "moonstat.input.documents"
 local evaluate = require "moonstat.expression.evaluate"
 local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
@@ -35,6 +37,8 @@ Job.__index = Job
 ---@field source moonstat.Source with many files, one that can only warn and fail
 ---@field many moonstat.Sources?
 
+local SEPARATOR_NAMES = { tab = "\t", ["\\t"] = "\t" }
+
 ---@param options moonstat.ReadOptions
 ---@param many boolean
 ---@return moonstat.Job
@@ -51,7 +55,12 @@ function Job.new(options, many)
   return setmetatable({
     options = options,
     table = options.table or options.metric and "measurements" or nil,
-    settings = { text = list.set(list.of(options.text)), keys = list.set(keys) },
+    settings = {
+      text = list.set(list.of(options.text)),
+      keys = list.set(keys),
+      decimal = options.decimal,
+      separator = SEPARATOR_NAMES[options.separator] or options.separator,
+    },
     many = many,
     conditions = by_row and { where } or where and expression.conjuncts(where) or {},
     condition_columns = used,
@@ -211,11 +220,10 @@ function Job:label(unit, frame)
   return #parameters > 0 and frame:with_meta { parameters = parameters } or frame
 end
 
----The rows of one unit.
 ---@param unit moonstat.Unit
 ---@return moonstat.Frame
-function Job:read(unit)
-  local _ <close> = problem.while_reading(unit.source.path)
+---@package
+function Job:read_first(unit)
   local frame, conditions
   if self.table == "measurements" then
     frame, conditions = self:read_measurements(unit)
@@ -224,6 +232,59 @@ function Job:read(unit)
   end
   self.first = self.first or unit
   return self:filter(self:label(unit, frame), conditions)
+end
+
+---Each document of a file is a run, or several.
+---@param parts moonstat.Frame[] of measurements
+---@return moonstat.Frame
+local function with_own_runs(parts)
+  for number, part in ipairs(parts) do
+    parts[number] = part:derive { ["(document)"] = expression.literal(number) }
+  end
+  local all = frames.concat(parts)
+  local runs = core.group(frames.columns(all, { "(document)", "run" }), #all)
+  return frames.with(all, { run = core.row_numbers(runs) }):drop "(document)"
+end
+
+---Reads the JSON documents that follow a file's first, each as if it were the file.
+---@param unit moonstat.Unit
+---@param parts moonstat.Frame[]
+---@package
+function Job:read_following(unit, parts)
+  local source = unit.source
+  local found, others = documents.split(source.following)
+  source.following = nil
+  for _, piece in ipairs(found) do
+    local line = sources.place(source, piece.line)
+    local read, part =
+      pcall(self.read_first, self, list.merge(unit, { source = source:part(piece.text, line) }))
+    parts[#parts + 1] = read and part or nil
+    if not read then
+      source:warn(
+        line,
+        "skipped: a further JSON document: " .. tostring(part):match("^[^\n]*"):gsub("^.-: ", "")
+      )
+    end
+  end
+  sources.report_others(source, others)
+end
+
+---The rows of one unit.
+---@param unit moonstat.Unit
+---@return moonstat.Frame
+function Job:read(unit)
+  local _ <close> = problem.while_reading(unit.source.path)
+  local parts = { self:read_first(unit) }
+  if unit.source.following then self:read_following(unit, parts) end
+  for _, source in ipairs(unit.many and unit.many:opened() or {}) do
+    if source.following then
+      local found, others = documents.split(source.following)
+      sources.report_others(source, others)
+      if found[1] then source:warn(found[1].line, "skipped: further JSON documents") end
+    end
+  end
+  if #parts == 1 then return parts[1] end
+  return self.table == "measurements" and with_own_runs(parts) or frames.concat(parts)
 end
 
 ---The columns that the user might have meant. Where only some were read, the head shows the rest.
@@ -283,7 +344,7 @@ function Job:finish(parts)
     )
     frame = frame:select(list.union({ options.argument }, list.of(options.columns), present))
   end
-  frame.meta.first_words = nil
+  frame.meta.wordings = nil
   return frame
 end
 

@@ -1,5 +1,6 @@
 -- `source:json`, `source:jsonl` and `source:document`.
 local core = require "moonstat.core"
+local documents = require "moonstat.input.documents"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
 local reader = require "moonstat.input.reader"
@@ -78,15 +79,22 @@ end
 ---@return integer
 local function line_feeds(text, limit) return select(2, text:sub(1, limit):gsub("\n", "")) end
 
+---Leaves what follows the first document for the engine, which reads any further ones in turn.
 ---@param source moonstat.Source
 ---@param text string
 ---@param first_line integer the line on which the text starts
-local function warn_of_rest(source, text, first_line)
-  local start = text:find "%S"
-  if start then
-    local line = sources.place(source, first_line + line_feeds(text, start))
-    source:warn(line, "skipped: what follows the JSON, from here to the end")
+local function leave_rest(source, text, first_line)
+  if text:find "%S" then source.following = { text = text, line = first_line } end
+end
+
+---@param source moonstat.Source
+---@return integer # how many lines of other output come before the JSON
+local function lines_above(source)
+  local lines = source.lines_above or documents.start(source.head) or 0
+  if lines > 0 then
+    source:note("passed over what comes before the JSON", sources.place(source, lines + 1))
   end
+  return lines
 end
 
 ---@param source moonstat.Source
@@ -98,7 +106,7 @@ local function decode(source, text, line_offset)
   if not length then source:fail(sources.place(source, line + line_offset), message) end
   ---@cast length integer
   if text:find("%S", length + 1) then
-    warn_of_rest(source, text:sub(length + 1), line_offset + 1 + line_feeds(text, length))
+    leave_rest(source, text:sub(length + 1), line_offset + 1 + line_feeds(text, length))
   end
   local cjson = require "cjson"
   local decoded, value = pcall(cjson.decode, text:sub(1, length))
@@ -108,7 +116,13 @@ end
 
 ---@param source moonstat.Source
 ---@return any
-function json.document(source) return decode(source, source:text(), 0) end
+function json.document(source)
+  local text, skipped, start = source:text(), lines_above(source), 1
+  for _ = 1, skipped do
+    start = text:find("\n", start, true) + 1
+  end
+  return decode(source, text:sub(start), skipped)
+end
 
 local MARKER = "records\1"
 
@@ -143,7 +157,7 @@ end
 ---@return table?, string?
 local function rest_of(source, scan)
   if scan.before:find "^%s*%[$" then
-    warn_of_rest(source, scan.after:sub(2), scan.last_line + 1)
+    leave_rest(source, scan.after:sub(2), scan.last_line + 1)
     return nil
   end
   local marker = scan.before:sub(-1) == "[" and '"records\\u0001"' or ""
@@ -162,10 +176,11 @@ end
 ---@return moonstat.Frame, table?
 function json.records(source, options)
   options = problem.check_options(options, OPTIONS)
+  options = list.merge(options, { skip = options.skip or lines_above(source) })
   local frame, scan = reader.run(source, json.plan(source, "json", options), options)
   frame = json.in_declared_order(frame, options)
   if options.sequence or options.flatten then
-    warn_of_rest(source, scan.after, scan.last_line + 1)
+    leave_rest(source, scan.after, scan.last_line + 1)
     return frame
   end
   if scan.before:sub(-1) ~= "[" then

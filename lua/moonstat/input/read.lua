@@ -20,6 +20,8 @@ local read = {}
 ---@field sort string|string[]? Sorts the rows, as `frame:sort` does.
 ---@field where moonstat.Formula? Only the rows for which this holds.
 ---@field filter (fun(line: string, number: integer): string?)? Rewrites or drops each line first.
+---@field separator string? Between the cells of a table, in place of a guess.
+---@field decimal "."|","? The decimal mark of a table, in place of a guess.
 ---@field text string|string[]? Columns that keep their spelling, whatever they look like.
 ---@field keys string|string[]? Columns that keep it where a number would lose it, like 1.10.
 ---@field numbers string|string[]? Columns that must be numeric; a stray word gets a warning.
@@ -40,6 +42,7 @@ local OPTIONS = {
   where = "string|table|function", filter = "function", text = NAMES, keys = NAMES,
   numbers = NAMES, metric = NAMES, param = NAMES, file_params = "string", lower = NAMES,
   higher = NAMES, argument = "string", strict = "boolean", quiet = "boolean", threads = "integer",
+  separator = "string", decimal = "string",
 }
 
 ---The state of a pass over the inputs.
@@ -61,10 +64,7 @@ end
 ---@param job moonstat.Job
 ---@param input moonstat.Input
 ---@return moonstat.Source
-local function open(job, input)
-  local source = sources.open(input.path, job.settings)
-  return job.options.filter and sources.filtered(source, job.options.filter) or source
-end
+local function open(job, input) return sources.open(input.path, job.settings, job.options.filter) end
 
 ---@param job moonstat.Job
 ---@param plugin moonstat.Plugin
@@ -72,15 +72,16 @@ end
 ---@param source moonstat.Source? the one input, if it is open already
 ---@return moonstat.Unit
 local function unit_of(job, plugin, inputs, source)
-  if #inputs == 1 and plugin.read then
-    return { plugin = plugin, inputs = inputs, source = source or open(job, inputs[1]) }
+  local function opened(input)
+    local own = source or open(job, input)
+    sources.keep_timestamps(own, plugin.timestamps)
+    return own
   end
-  local many = require("moonstat.input.many").new(
-    inputs,
-    job.settings,
-    function(input) return source or open(job, input) end,
-    not job.options.filter
-  )
+  if #inputs == 1 and plugin.read then
+    return { plugin = plugin, inputs = inputs, source = opened(inputs[1]) }
+  end
+  local many =
+    require("moonstat.input.many").new(inputs, job.settings, opened, not job.options.filter)
   return { plugin = plugin, inputs = inputs, source = many.collective, many = many }
 end
 
@@ -212,6 +213,9 @@ end
 function read.check_options(options)
   local is_command_line = type(options) == "table" and type(options.with) == "function"
   options = problem.check_options(is_command_line and options:with {} or options, OPTIONS)
+  if options.decimal and not options.decimal:find "^[.,]$" then
+    problem.misuse(("the decimal mark should be '.' or ',', not '%s'"):format(options.decimal))
+  end
   if options.metric and (options.table or "measurements") ~= "measurements" then
     problem.misuse(
       "a metric picks among measurements, not among a table's rows",

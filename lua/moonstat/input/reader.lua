@@ -4,6 +4,7 @@ local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local quantities = require "moonstat.input.quantities"
 local sources = require "moonstat.input.source"
 
 local reader = {}
@@ -129,21 +130,37 @@ end
 
 ---@param source moonstat.Source
 ---@param scan moonstat.Scan
----@param line_name string?
----@param decimal_comma boolean?
+---@param plan table
 ---@return moonstat.Frame
-local function frame_of(source, scan, line_name, decimal_comma)
-  local entries, words = list.union(scan.columns), {}
-  for _, entry in ipairs(entries) do
-    local line = sources.place(source, entry.word_line)
-    words[entry.name] = line and { file = source.path, line = line, decimal_comma = decimal_comma }
+local function frame_of(source, scan, plan)
+  local entries, wordings, units, is_inferred = list.union(scan.columns), {}, {}, {}
+  for _, field in ipairs(plan.kind ~= "csv" and plan.kind ~= "match" and {} or plan.fields) do
+    is_inferred[field.name] = field.type == "auto"
   end
-  if line_name then
+  for index, entry in ipairs(entries) do
+    local name, line = entry.name, sources.place(source, entry.word_line)
+    wordings[name] = (line or source.settings.decimal)
+        and {
+          line = line,
+          has_row_per_line = scan.last_line - (plan.skip or 0) == scan.length
+            and not source.original_line,
+          decimal = plan.decimal_comma and "," or source.settings.decimal,
+          decimal_is = source.settings.decimal and "given" or plan.decimal_is,
+        }
+      or nil
+    if line and is_inferred[name] and entry.column.type == "text" then
+      local numbers, unit = quantities.recognise(source, entry.column, name, wordings[name])
+      entries[index], units[name] =
+        { name = name, column = numbers or entry.column }, numbers and unit
+    end
+  end
+  if plan.line then
     local original = source.original_line
     local lines = original and columns.apply(original, { scan.lines }, scan.length) or scan.lines
-    entries[#entries + 1] = { name = line_name, column = lines }
+    entries[#entries + 1] = { name = plan.line, column = lines }
   end
-  return frames.from_entries(entries, scan.length, { first_words = words })
+  local meta = { wordings = wordings, units = next(units) and units or nil }
+  return frames.from_entries(entries, scan.length, meta)
 end
 
 ---Parses a corrected line as the file's own lines were, and gives its rows.
@@ -155,7 +172,7 @@ local function parse_again(source, plan, line)
   local scan = core.scan(core.source_from_text(line), list.merge(plan, { skip = 0 }))
   if not scan or scan.reject_count > 0 then return nil end
   local rows = {}
-  for row in frame_of(source, scan):rows() do
+  for row in frame_of(source, scan, { decimal_comma = plan.decimal_comma }):rows() do
     rows[#rows + 1] = row
   end
   return rows
@@ -261,7 +278,7 @@ function reader.run(source, plan, options)
   local scan, message, line = core.scan(source.origin, plan)
   if not scan then source:fail(sources.place(source, line), message) end
   ---@cast scan moonstat.Scan
-  local frame = frame_of(source, scan, plan.line, plan.decimal_comma)
+  local frame = frame_of(source, scan, plan)
   if options.mend then
     frame = mend_rejects(source, scan, frame, plan, options)
   else
@@ -273,6 +290,9 @@ function reader.run(source, plan, options)
     end
   end
   sources.report_damage(source, scan.last_line + 1, scan.damage)
+  if plan.kind == "match" then
+    sources.report_open_end(source, scan.last_line, scan.unterminated)
+  end
   return frame, scan
 end
 

@@ -21,6 +21,10 @@ local KEPT_WARNINGS = 1000
 ---@field origin moonstat.Origin
 ---@field log moonstat.Log
 ---@field settings moonstat.SourceSettings
+---@field has_colours boolean
+---@field stamped_head string? the head with the timestamps that have been removed
+---@field lines_above integer? those before the JSON, if the head has been moved down to it
+---@field following moonstat.Piece? what comes after the first JSON document
 ---@field original_line (fun(line: integer): integer)?
 local Source = {}
 Source.__index = Source
@@ -30,6 +34,8 @@ Source.__name = "moonstat.source"
 ---@class moonstat.SourceSettings
 ---@field text table<string, true>? columns to read as text
 ---@field keys table<string, true>? columns whose spelling matters
+---@field separator string?
+---@field decimal "."|","?
 ---@field progress fun(label: string, done: integer, total: integer)?
 
 ---Stops the read with an error about this file.
@@ -105,6 +111,34 @@ function sources.report_damage(source, line, damage)
   end
 end
 
+---Tells of the lines that follow a JSON document. Those that look like more of it may be damage.
+---@param source moonstat.Source
+---@param others moonstat.Piece[]
+function sources.report_others(source, others)
+  for _, other in ipairs(others) do
+    if other.text:find '^[%]},:"{]' or other.text:find '"%s*:' or other.text:find "\0" then
+      return source:warn(
+        sources.place(source, other.line),
+        "skipped: what follows the JSON is damaged"
+      )
+    end
+  end
+  if others[1] then
+    source:note("passed over what follows the JSON", sources.place(source, others[1].line))
+  end
+end
+
+---A last line without its end is common, but may be all that shows of a killed writer.
+---@param source moonstat.Source
+---@param number integer
+---@param line string?
+function sources.report_open_end(source, number, line)
+  local last = line and line:sub(-40):match "%f[%w.][%d.]*%d[.eE]?$"
+  if not last then return end
+  local message = "the last line has no end; '%s' is taken as whole, though it may have lost digits"
+  source:note(message:format(last), sources.place(source, number))
+end
+
 ---@param source moonstat.Source
 ---@param stream moonstat.Stream
 ---@param line integer
@@ -151,8 +185,10 @@ function Source:lines()
   local lines, count, index, number = {}, 0, 0, 0
   local function next_line()
     if index == count then
-      index, count = 0, read_lines(self, stream, lines, number)
+      local unended
+      index, count, unended = 0, read_lines(self, stream, lines, number)
       if count == 0 then return end
+      if unended then sources.report_open_end(self, number + 1, lines[1]) end
     end
     index, number = index + 1, number + 1
     return lines[index], original_line and original_line(number) or number
@@ -195,14 +231,9 @@ function Source:text()
   return core.as_utf8(table.concat(blocks))
 end
 
----@param origin moonstat.Origin
----@param parent { path: string, log: moonstat.Log, settings: moonstat.SourceSettings }
----@param original_line (fun(line: integer): integer)?
----@return moonstat.Source
-local function new(origin, parent, original_line)
-  local source = { path = parent.path, log = parent.log, settings = parent.settings }
-  source.origin, source.original_line = origin, original_line
-  setmetatable(source, Source)
+---@param source moonstat.Source
+---@return string
+local function read_head(source)
   local stream <close> = open(source)
   local head, message = stream:read(HEAD_SIZE)
   if not head then source:fail(nil, message) end
@@ -215,8 +246,51 @@ local function new(origin, parent, original_line)
     local cut = #head == HEAD_SIZE and head:find("[\xC2-\xF4][\x80-\xBF]*$", -4)
     head = core.as_utf8(cut and head:sub(1, cut - 1) or head)
   end
-  source.head = head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head
+  return head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head
+end
+
+---@param origin moonstat.Origin
+---@param parent { path: string, log: moonstat.Log, settings: moonstat.SourceSettings }
+---@param original_line (fun(line: integer): integer)?
+---@return moonstat.Source
+local function new(origin, parent, original_line)
+  local source = { path = parent.path, log = parent.log, settings = parent.settings }
+  source.origin, source.original_line = origin, original_line
+  setmetatable(source, Source)
+  source.head = read_head(source)
   return source
+end
+
+---Leaves out colour codes, and if asked the timestamps of a CI log, from now on.
+---@param source moonstat.Source
+---@param timestamps boolean
+---@return moonstat.Source
+local function clean(source, timestamps)
+  local has_colours, is_stamped = core.find_dirt(source.head)
+  if has_colours then
+    source.origin:clean(true, false)
+    source.head = read_head(source)
+    is_stamped = select(2, core.find_dirt(source.head))
+  end
+  source.has_colours = has_colours
+  if is_stamped and timestamps then
+    source.origin:clean(has_colours, true)
+    source.stamped_head, source.head = source.head, read_head(source)
+  end
+  return source
+end
+
+---Settles whether a plugin gets the timestamps, if the lines have any.
+---@param source moonstat.Source
+---@param wanted boolean?
+function sources.keep_timestamps(source, wanted)
+  if source.stamped_head and wanted then
+    source.origin:clean(source.has_colours, false)
+    source.head = source.stamped_head
+  elseif source.stamped_head then
+    source:note "the timestamp at the start of each line is left out"
+  end
+  source.stamped_head = nil
 end
 
 ---A source over some text from this one, such as one table of a log. Its warnings are this file's.
@@ -340,7 +414,7 @@ end
 ---@param source moonstat.Source
 ---@param filter fun(line: string, number: integer): string?
 ---@return moonstat.Source
-function sources.filtered(source, filter)
+local function filtered(source, filter)
   local add_line, original_line = new_line_map()
   local next_block = filtered_blocks(source, filter, add_line)
   local function pull()
@@ -353,8 +427,6 @@ function sources.filtered(source, filter)
   return new(core.source_from_function(pull), source, original_line)
 end
 
-local COLOUR_CODE = "\27%[[%d;]*[mK]"
-
 ---@return moonstat.Log
 local function new_log() return { warnings = {}, notes = {}, seen = {} } end
 
@@ -364,8 +436,9 @@ local pipes = {}
 
 ---@param path string "-" is standard input
 ---@param settings moonstat.SourceSettings
+---@param filter (fun(line: string, number: integer): string?)? it sees any timestamps
 ---@return moonstat.Source
-function sources.open(path, settings)
+function sources.open(path, settings, filter)
   local name = path == "-" and "stdin" or core.as_utf8(path)
   ---@type moonstat.Origin?, string?
   local origin, message = pipes[path], nil
@@ -376,13 +449,11 @@ function sources.open(path, settings)
     problem.input(name, nil, message --[[@as string]])
   end
   if path == "-" or path == "/dev/stdin" or path:find "^/dev/fd/" then pipes[path] = origin end
+  ---@cast origin moonstat.Origin
+  origin:clean(false, false)
   local source =
-    new(origin --[[@as moonstat.Origin]], { path = name, log = new_log(), settings = settings })
-  local head = source.head
-  if head:find("\27[", 1, true) and head:find(COLOUR_CODE) and not head:find("\0", 1, true) then
-    return sources.filtered(source, function(line) return (line:gsub(COLOUR_CODE, "")) end)
-  end
-  return source
+    clean(new(origin, { path = name, log = new_log(), settings = settings }), not filter)
+  return filter and clean(filtered(source, filter), true) or source
 end
 
 ---A source over the head alone, whose warnings go nowhere.

@@ -1,7 +1,9 @@
 -- Stray words in columns of numbers. One is enough to make a column text, and that is never silent.
+local columns = require "moonstat.columns"
 local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
+local quantities = require "moonstat.input.quantities"
 local text = require "moonstat.text"
 
 local strays = {}
@@ -9,69 +11,96 @@ local strays = {}
 local LARGEST_EXACT, SAMPLE_ROWS = 2 ^ 53, 4096
 local LONG_INTEGER = "%f[%w.](" .. ("%d"):rep(16) .. "%d*)%f[^%w.]"
 
----@class moonstat.Survey
----@field numbers moonstat.Column? with missing cells for the words; nil if there is no number
----@field number_count integer
----@field word_count integer
----@field word string? the first
----@field line integer? where it stands, if a C reader saw it
+---@param frame moonstat.Frame
+---@param name string
+---@return moonstat.Wording
+local function wording_of(frame, name) return (frame.meta.wordings or {})[name] or {} end
 
 ---@param frame moonstat.Frame
 ---@param name string of a text column
----@return moonstat.Survey
+---@return moonstat.Survey? # nil unless it has as many numbers as words
 function strays.survey(frame, name)
-  local column, first = frame:column(name), (frame.meta.first_words or {})[name] or {}
-  local numbers, number_count, word_count, row =
-    core.numbers(column, first.decimal_comma and "," or ".")
-  local word = numbers and word_count > 0 and column[row] or nil
-  if not numbers then word = require("moonstat.stats").public.first(column) end
-  return {
-    numbers = numbers,
-    number_count = number_count or 0,
-    word_count = word_count or #column,
-    word = word,
-    line = first.line,
-  }
+  local survey = quantities.survey(frame:column(name), wording_of(frame, name))
+  return survey and survey.number_count >= survey.word_count and survey or nil
 end
 
----Whether a text column is numbers with a few words among them.
----@param survey moonstat.Survey
----@return boolean
-function strays.are_few(survey)
-  return survey.word_count > 0 and survey.number_count >= survey.word_count
-end
-
+---@param frame moonstat.Frame
 ---@param name string
 ---@param survey moonstat.Survey
 ---@return string
-local function describe(name, survey)
+local function describe(frame, name, survey)
   local others = survey.word_count > 1
       and (" (and %s)"):format(text.count(survey.word_count - 1, "more word"))
     or ""
-  return ("%s in column '%s' is not a number%s"):format(text.names { survey.word }, name, others)
+  local word = text.names { frame:column(name)[survey.word_row] }
+  return ("%s in column '%s' is not a number%s"):format(word, name, others)
+end
+
+---The line of a column's first word. A reader knows only that of its first cell that is no plain
+---number, so where those are many, it is counted on from there as if each row were a line.
+---@param frame moonstat.Frame
+---@param name string
+---@param survey moonstat.Survey
+---@return integer?
+local function line_of_word(frame, name, survey)
+  local wording = wording_of(frame, name)
+  local plain = wording.line and core.numbers(frame:column(name), wording.decimal)
+  local first = plain and plain.word_row
+  if not first and wording.line then first = core.where(frame:column(name))[1] end
+  if first == survey.word_row then return wording.line end
+  return wording.has_row_per_line and first and wording.line + survey.word_row - first or nil
 end
 
 ---The column as numbers. Its words become missing with a warning, unless it is mostly words.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param name string
----@return moonstat.Column
+---@return moonstat.Column numbers
+---@return moonstat.Column? units if its cells have any
+---@return moonstat.Survey?
 function strays.as_numbers(source, frame, name)
-  local column = frame:column(name)
+  local column, wording = frame:column(name), wording_of(frame, name)
   if column.type == "boolean" then
     source:fail(nil, ("column '%s' holds booleans, not numbers"):format(name))
   end
   if column.type ~= "text" then return column end
-  local survey = strays.survey(frame, name)
-  if not survey.word then return survey.numbers or core.empty_column(#column) end
-  if not strays.are_few(survey) then
-    source:fail(
-      survey.line,
-      ("column '%s' holds text such as %s, not numbers"):format(name, text.names { survey.word })
+  local survey = quantities.survey(column, wording)
+  local word = column[survey and survey.word_row or core.where(column)[1] or 0]
+  if not survey and not word then return core.empty_column(#column) end
+  if not survey or survey.number_count < survey.word_count then
+    local message = ("column '%s' holds text such as %s, not numbers"):format(
+      name,
+      text.names { word }
     )
+    local has_comma = tostring(word):find "^[-+]?[%d.,]*%d[.,]%d"
+    source:fail(wording.line, message, has_comma and "--decimal names the decimal mark" or nil)
   end
-  source:warn(survey.line, describe(name, survey) .. ", and counts as missing")
-  return survey.numbers
+  ---@cast survey moonstat.Survey
+  local doubt, hint, is_toss_up = quantities.doubt(survey, column, name, wording)
+  if is_toss_up then
+    source:fail(wording.line, doubt --[[@as string]], hint)
+  end
+  if doubt then source:note(("%s (%s)"):format(doubt, hint), wording.line) end
+  if survey.word_row then
+    local message = describe(frame, name, survey) .. ", and counts as missing"
+    source:warn(line_of_word(frame, name, survey), message)
+  end
+  return survey.numbers, survey.units.type == "text" and survey.units or nil, survey
+end
+
+---@param frame moonstat.Frame
+---@param name string
+---@return moonstat.Column? # the unit that a column's cells had, as a scalar
+function strays.noted_unit(frame, name)
+  local unit = (frame.meta.units or {})[name]
+  return type(unit) == "string" and columns.scalar(unit) or nil
+end
+
+---@param own moonstat.Column? units that stood in the cells
+---@param declared moonstat.Column those of a header or of another column
+---@return moonstat.Column
+function strays.prefer(own, declared)
+  return own and core.choose(own, own, declared, math.max(#own, #declared)) or declared
 end
 
 ---An integer in the head of the file that a column of doubles holds only approximately.
@@ -93,20 +122,34 @@ local function rounded_integer(source, frame, name)
   end
 end
 
+---@param survey moonstat.Survey?
+---@return string
+local function mixture(survey)
+  local spellings = survey and columns.distinct(survey.units) or {}
+  local lacking = survey and survey.unitless_count > 0 and " and numbers without a unit" or ""
+  return text.names(spellings) .. lacking
+end
+
 ---Makes the columns that must be numeric so, and points out the stray words in the others.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param numeric string[]
 ---@return moonstat.Frame
 function strays.settle(source, frame, numeric)
-  local converted, required = {}, list.set(numeric)
+  local converted, units, required = {}, {}, list.set(numeric)
   for _, name in ipairs(frame:names()) do
     if required[name] then
-      converted[name] = strays.as_numbers(source, frame, name)
-    elseif (frame.meta.first_words or {})[name] and frame:column(name).type == "text" then
+      local numbers, own_units, survey = strays.as_numbers(source, frame, name)
+      if own_units and survey then
+        numbers, units[name] = quantities.in_one_unit(survey) --[[@as moonstat.Column]]
+      end
+      converted[name] = numbers
+        or source:fail(nil, ("column '%s' mixes %s"):format(name, mixture(survey)))
+    elseif wording_of(frame, name).line and frame:column(name).type == "text" then
       local survey = strays.survey(frame, name)
-      if strays.are_few(survey) then
-        source:note(describe(name, survey) .. ", so the column is text", survey.line)
+      if survey and survey.word_row then
+        local message = describe(frame, name, survey) .. ", so the column is text"
+        source:note(message, line_of_word(frame, name, survey))
       end
     elseif frame:column(name).type == "real" then
       local digits = rounded_integer(source, frame, name)
@@ -114,7 +157,8 @@ function strays.settle(source, frame, numeric)
       if digits then source:note(message:format(digits, name)) end
     end
   end
-  return frames.with(frame, converted)
+  frame = frames.with(frame, converted)
+  return next(units) and frame:with_meta { units = list.merge(frame.meta.units, units) } or frame
 end
 
 return strays

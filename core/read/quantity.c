@@ -1,0 +1,149 @@
+#include "read/quantity.h"
+
+enum { LONGEST_QUANTITY = 64 };
+
+typedef struct {
+    ms_number number;
+    ms_text unit;
+    size_t group_count; /* of separators between its digits */
+    bool doubtful;
+    bool has_fraction;
+} quantity;
+
+static bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static size_t length_of_any(const char *at, const char *const *spellings) {
+    for (; *spellings; spellings++) {
+        if (strncmp(at, *spellings, strlen(*spellings)) == 0) return strlen(*spellings);
+    }
+    return 0;
+}
+
+static size_t space_at(const char *at) {
+    return length_of_any(at, (const char *const[]){" ", "\u00A0", "\u202F", "\u2009", NULL});
+}
+
+static size_t separator_at(const char *at, char decimal_mark) {
+    const char *const others[] = {decimal_mark == '.' ? "," : ".", "'", "\u2019", NULL};
+    return space_at(at) + length_of_any(at, others);
+}
+
+/* Copies the whole digits without their separators, which must all be alike. The last group has
+ * three digits, and the others three or, as in India, two. NULL if they are grouped otherwise. */
+static const char *take_groups(const char *at, char decimal_mark, char **copy, quantity *found) {
+    const char *start = at;
+    size_t size = strspn(at, "0123456789");
+    const char *first = at + size;
+    size_t length = separator_at(first, decimal_mark);
+    for (;;) {
+        memcpy(*copy, at, size);
+        *copy += size;
+        at += size;
+        if (length == 0 || strncmp(at, first, length) != 0 || !is_digit(at[length])) break;
+        size_t before = size;
+        size = strspn(at += length, "0123456789");
+        bool leads = found->group_count++ == 0;
+        if (size < 2 || size > 3 || before == 0 || before > 3 || (leads && *start == '0')) {
+            return NULL;
+        }
+        if (size == 2 && (before == 3 || *first != ',')) return NULL;
+    }
+    found->doubtful = found->group_count == 1 && (*first == ',' || *first == '.');
+    return found->group_count == 0 || size == 3 ? at : NULL;
+}
+
+/* A known unit, perhaps per something; or anything per second. */
+static bool is_unit(ms_text unit, const ms_dictionary *known) {
+    const char *slash = memchr(unit.bytes, '/', unit.length);
+    if (!slash) return ms_dictionary_find(known, unit) != 0;
+    ms_text above = {unit.bytes, (size_t)(slash - unit.bytes)};
+    if (strpbrk(unit.bytes, "0123456789 ") || slash[1] == '\0') return false;
+    return ms_dictionary_find(known, above) || !strcmp(slash, "/s") || !strcmp(slash, "/sec");
+}
+
+static bool parse_decorated(ms_text text, const ms_quantity_style *style, quantity *found) {
+    if (text.length == 0 || text.length > LONGEST_QUANTITY) return false;
+    if (!is_digit(*text.bytes) && !strchr("+-.,\xE2", *text.bytes)) return false;
+    char cell[LONGEST_QUANTITY + 1] = {0};
+    char digits[LONGEST_QUANTITY + MS_PADDING] = {0};
+    const char *at = memcpy(cell, text.bytes, text.length);
+    char *copy = digits;
+    size_t sign = length_of_any(at, (const char *const[]){"-", "+", "\u2212", NULL});
+    if (sign) *copy++ = *at == '+' ? '+' : '-';
+    at = take_groups(at + sign, style->decimal_mark, &copy, found);
+    if (!at) return false;
+    found->has_fraction = *at == style->decimal_mark;
+    if (found->has_fraction) *copy++ = *at++;
+    while (is_digit(*at)) *copy++ = *at++;
+    if ((*at | 0x20) == 'e' && is_digit(at[1 + (at[1] == '-' || at[1] == '+')])) {
+        *copy++ = *at++;
+        do *copy++ = *at++;
+        while (is_digit(*at));
+    }
+    at += space_at(at);
+    ms_text unit = {at, text.length - (size_t)(at - cell)};
+    found->unit = (ms_text){text.bytes + (at - cell), unit.length};
+    ms_text plain = {digits, (size_t)(copy - digits)};
+    return ms_number_parse(plain, style->decimal_mark, &found->number) &&
+           !found->number.name_like &&
+           (unit.length == 0 || is_unit(unit, style->units->dictionary));
+}
+
+static bool parse(ms_text text, const ms_quantity_style *style, quantity *found) {
+    *found = (quantity){0};
+    if (!ms_number_parse(text, style->decimal_mark, &found->number)) {
+        return style->units && parse_decorated(text, style, found);
+    }
+    found->has_fraction = memchr(text.bytes, style->decimal_mark, text.length);
+    return true;
+}
+
+static void count(ms_quantity_survey *survey, const quantity *found, size_t row) {
+    const ms_number *number = &found->number;
+    bool is_zero = number->is_integer ? number->integer == 0 : number->real == 0;
+    survey->number_count++;
+    survey->plain_count += found->group_count == 0;
+    survey->unitless_count += found->unit.length == 0 && !is_zero;
+    survey->shows_mark |= found->has_fraction || found->group_count > 1;
+    if (found->doubtful && survey->doubtful_count++ == 0) survey->first_doubtful_row = row;
+}
+
+/* Looks at each distinct text once, which settles most columns of names. */
+static bool is_worth_reading(const ms_dictionary *texts, const ms_quantity_style *style) {
+    bool any = false;
+    for (uint32_t code = 1; code <= texts->count && (style->all_or_none || !any); code++) {
+        ms_text text = ms_dictionary_text(texts, code);
+        bool is_number = parse(text, style, &(quantity){0});
+        if (!is_number && style->all_or_none && !ms_spells_missing(text)) return false;
+        any |= is_number;
+    }
+    return any;
+}
+
+bool ms_quantities_of_text(ms_column *numbers, ms_column *units, const ms_column *column,
+                           ms_quantity_style style, ms_quantity_survey *survey) {
+    *survey = (ms_quantity_survey){0};
+    if (!is_worth_reading(column->dictionary, &style)) return true;
+    ms_builder values = {0};
+    ms_builder spellings = {0};
+    for (size_t row = 0; row < column->length; row++) {
+        ms_text text = ms_column_text(column, row);
+        quantity found;
+        if (parse(text, &style, &found)) {
+            ms_builder_pad(&values, row);
+            ms_number_add_to(&values, &found.number);
+            count(survey, &found, row);
+            if (found.unit.length == 0) continue;
+            ms_builder_pad(&spellings, row);
+            ms_builder_add_padded_text(&spellings, found.unit);
+        } else if (!ms_spells_missing(text) && survey->word_count++ == 0) {
+            survey->first_word_row = row;
+        }
+    }
+    ms_builder_pad(&values, column->length);
+    ms_builder_pad(&spellings, column->length);
+    bool has_values = ms_builder_finish(&values, numbers);
+    return ms_builder_finish(&spellings, units) && has_values;
+}

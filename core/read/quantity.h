@@ -1,0 +1,29 @@
+/* Numbers as people write them: with grouped digits (1,234,567) or with a unit (12 ms). */
+#ifndef MS_READ_QUANTITY_H
+#define MS_READ_QUANTITY_H
+
+#include "read/number.h"
+
+typedef struct {
+    char decimal_mark;
+    const ms_column *units; /* text: the known ones; NULL to take only plain numbers */
+    bool all_or_none;       /* gives up at the first word */
+} ms_quantity_style;
+
+typedef struct {
+    size_t number_count;
+    size_t word_count; /* of cells that are neither numbers nor missing */
+    size_t first_word_row;
+    size_t plain_count;    /* of numbers whose digits are not grouped */
+    size_t unitless_count; /* of numbers other than zero that have no unit */
+    size_t doubtful_count; /* of numbers like 1,234, whose one mark could be a decimal one */
+    size_t first_doubtful_row;
+    bool shows_mark; /* some number leaves no doubt about which mark is which */
+} ms_quantity_survey;
+
+/* The numbers in a text column, with missing cells for its words, and each one's unit. If there is
+ * no number at all, the columns are left as they are and the words are not counted. */
+bool ms_quantities_of_text(ms_column *numbers, ms_column *units, const ms_column *column,
+                           ms_quantity_style style, ms_quantity_survey *survey);
+
+#endif

@@ -1,0 +1,83 @@
+-- JSON among other text: a program's output around a document, and several documents in a row.
+local core = require "moonstat.core"
+
+local documents = {}
+
+local STARTS = { '^%s*{%s*["}]', '^%s*%[%s*[%]%[{"]', "^%s*%[%s*%-?[%d.eE+-]+%s*[,%]]" }
+
+---@param text string
+---@param position integer at the start of a line
+---@return boolean # whether an object, or an array of them, starts there
+local function opens_document(text, position)
+  return text:find('^%[%s*{%s*"[^"\n]*"%s*:', position) ~= nil
+    or text:find('^{%s*"[^"\n]*"%s*:', position) ~= nil
+end
+
+---Finds the JSON in the head of a file, if nothing but other output comes before it.
+---@param head string
+---@return integer? lines how many come before it
+---@return integer position
+function documents.start(head)
+  for _, start in ipairs(STARTS) do
+    if head:find(start) and not head:find "^%s*%[%s*[%d.]+%s*%] *[^%s%[]" then return 0, 1 end
+  end
+  local position, lines, quotes = 1, 0, 0
+  while not opens_document(head, position) do
+    local feed = head:find("\n", position, true)
+    if not feed or not head:find("{", feed, true) then return nil, 1 end
+    local line = head:sub(position, feed)
+    -- It may be a cell of a table, or lie within a document whose start is lost.
+    quotes = quotes + select(2, line:gsub('"', ""))
+    if line:find '^%s*"[^"]*"%s*:' or line:find "\0" then return nil, 1 end
+    position, lines = feed + 1, lines + 1
+  end
+  return quotes % 2 == 0 and lines or nil, position
+end
+
+---@param text string
+---@return integer
+local function line_feeds(text) return select(2, text:gsub("\n", "")) end
+
+---A stretch of a file.
+---@alias moonstat.Piece { text: string, line: integer, whole: boolean? }
+
+---Cuts what follows a first document into further ones. The last may be damaged.
+---@param rest moonstat.Piece
+---@return moonstat.Piece[] documents
+---@return moonstat.Piece[] others the lines between them
+function documents.split(rest)
+  local text, line, position = rest.text, rest.line, 1
+  local found, others = {}, {}
+  local function advance(finish, into, whole)
+    local piece = text:sub(position, finish - 1)
+    if into then into[#into + 1] = { text = piece, line = line, whole = whole } end
+    position, line = finish, line + line_feeds(piece)
+  end
+  local padded = core.padded(text)
+  while true do
+    advance(text:find("%S", position) or #text + 1)
+    if position > #text then return found, others end
+    local length = text:find("^[%[{]", position) and core.check_json(padded, position)
+    local is_records = opens_document(text, position)
+    if
+      length
+      and (
+        is_records
+        or text:find("^[^\n%S]*\n?$", position + length)
+        or text:find("^%s*[\n%[{]", position + length)
+      )
+    then
+      advance(position + length, found, true)
+    elseif is_records then
+      advance(
+        text:match("\n()%" .. text:sub(position, position), position) or #text + 1,
+        found,
+        false
+      )
+    else
+      advance((text:find("\n", position, true) or #text) + 1, others)
+    end
+  end
+end
+
+return documents
