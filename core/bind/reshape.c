@@ -1,6 +1,7 @@
 /* Joins, pivots and trees in Lua. Each takes groups as their ids followed by their count. */
 #include "frame/reshape.h"
 #include "bind/bind.h"
+#include "frame/outline.h"
 #include "frame/tree.h"
 
 static const ms_column *check_column_of(lua_State *L, int index, size_t length) {
@@ -102,15 +103,86 @@ static int link_rows(lua_State *L) {
     return 3;
 }
 
-/* nest(ids, count, order, starts, ends) */
+/* nest(ids, count, order, starts, ends, slack) */
 static int nest(lua_State *L) {
     ms_groups groups = ms_check_groups(L, 1);
     const ms_rows *order = check_own_rows(L, 3, false);
     luaL_argcheck(L, order->length == groups.length, 3, "wrong length");
     const ms_column *starts = check_numbers(L, 4, groups.length);
     const ms_column *ends = check_numbers(L, 5, groups.length);
-    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), order, &groups, starts, ends), 0);
+    double slack = luaL_checknumber(L, 6);
+    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), order, &groups, starts, ends, slack), 0);
     return 1;
+}
+
+static const ms_column *check_typed(lua_State *L, int index, size_t length, ms_type type) {
+    const ms_column *column = check_column_of(L, index, length);
+    luaL_argcheck(L, column->type == type || length == 0, index, "wrong type of column");
+    return column;
+}
+
+/* pair(stack_ids, count, namesake_ids, count, opens, labels) */
+static int pair(lua_State *L) {
+    ms_tree_marks marks = {.stacks = ms_check_groups(L, 1), .namesakes = ms_check_groups(L, 3)};
+    luaL_argcheck(L, marks.stacks.length == marks.namesakes.length, 3, "wrong length");
+    marks.opens = check_typed(L, 5, marks.stacks.length, MS_BOOLEAN);
+    marks.labels = check_column_of(L, 6, marks.stacks.length);
+    ms_check_allocation(L, ms_tree_pair(ms_push_rows(L), &marks), 0);
+    return 1;
+}
+
+/* unfold(stacks) gives the parents and the names of a tree, and each stack's row in it. */
+static int unfold(lua_State *L) {
+    const ms_column *stacks = check_typed(L, 1, ms_check_column(L, 1)->length, MS_TEXT);
+    for (size_t row = 0; row < stacks->length; row++) {
+        luaL_argcheck(L, !ms_column_is_missing(stacks, row), 1, "a stack is missing");
+    }
+    ms_rows *parents = ms_push_rows(L);
+    ms_column *names = ms_push_column(L);
+    ms_check_allocation(L, ms_tree_unfold(parents, names, ms_push_rows(L), stacks), 0);
+    return 3;
+}
+
+/* The depths of an outline: the first is 0, and none is more than one above the one before. */
+static const ms_column *check_depths(lua_State *L, int index) {
+    const ms_column *depths = check_typed(L, index, ms_check_column(L, index)->length, MS_INTEGER);
+    for (size_t row = 0; row < depths->length; row++) {
+        int64_t depth = depths->integers[row];
+        int64_t most = row == 0 ? 0 : depths->integers[row - 1] + 1;
+        luaL_argcheck(L, depth >= 0 && depth <= most, index, "not the depths of a printed tree");
+    }
+    return depths;
+}
+
+/* outline_parents(depths) */
+static int outline_parents(lua_State *L) {
+    const ms_column *depths = check_depths(L, 1);
+    ms_check_allocation(L, ms_outline_parents(ms_push_rows(L), depths), 0);
+    return 1;
+}
+
+/* outline_totals(depths, amounts) */
+static int outline_totals(lua_State *L) {
+    const ms_column *depths = check_depths(L, 1);
+    const ms_column *amounts = check_numbers(L, 2, depths->length);
+    return ms_return_column(L, ms_outline_totals(ms_push_column(L), depths, amounts));
+}
+
+/* outline_outermost(depths, name_ids, count) */
+static int outline_outermost(lua_State *L) {
+    const ms_column *depths = check_depths(L, 1);
+    ms_groups names = ms_check_groups(L, 2);
+    luaL_argcheck(L, names.length == depths->length, 2, "wrong length");
+    return ms_return_column(L, ms_outline_outermost(ms_push_column(L), depths, &names));
+}
+
+/* outline_prune(depths, kept) gives each row's heir, and the new depths. */
+static int outline_prune(lua_State *L) {
+    const ms_column *depths = check_depths(L, 1);
+    const ms_column *kept = check_typed(L, 2, depths->length, MS_BOOLEAN);
+    ms_rows *heirs = ms_push_rows(L);
+    ms_check_allocation(L, ms_outline_prune(heirs, ms_push_column(L), depths, kept), 0);
+    return 2;
 }
 
 /* self_amounts(parents, amounts) */
@@ -120,15 +192,18 @@ static int self_amounts(lua_State *L) {
     return ms_return_column(L, ms_tree_self(ms_push_column(L), parents, amounts));
 }
 
-/* paths(parents, names [, starts]) gives each row's path, and by path its text and its depth. */
+/* paths(parents, names [, starts [, unspelt]]) gives each row's path, and by path its text and its
+ * depth. With `unspelt`, the column of texts has no cells. */
 static int paths(lua_State *L) {
     const ms_rows *parents = check_own_rows(L, 1, true);
     const ms_column *names = check_column_of(L, 2, parents->length);
     luaL_argcheck(L, names->type == MS_TEXT || names->length == 0, 2, "not a text column");
     const ms_column *starts = lua_isnoneornil(L, 3) ? NULL : check_numbers(L, 3, parents->length);
+    bool unspelt = lua_toboolean(L, 4);
     ms_tree_paths out;
     out.path_of_row = ms_push_rows(L);
     out.texts = ms_push_column(L);
+    if (unspelt) out.texts = NULL;
     out.depths = ms_push_column(L);
     ms_error error;
     return ms_tree_find_paths(&out, parents, names, starts, &error) ? 3
@@ -145,6 +220,12 @@ void ms_bind_reshape(lua_State *L) {
         {"nest", nest},
         {"self_amounts", self_amounts},
         {"paths", paths},
+        {"pair", pair},
+        {"unfold", unfold},
+        {"outline_parents", outline_parents},
+        {"outline_totals", outline_totals},
+        {"outline_outermost", outline_outermost},
+        {"outline_prune", outline_prune},
         {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);

@@ -65,9 +65,16 @@ static bool ends_before(const ms_column *ends, uint32_t row, uint32_t other) {
     return ends->reals[row] < ends->reals[other];
 }
 
+static double gap(const ms_column *from, uint32_t row, const ms_column *to, uint32_t other) {
+    int64_t exact;
+    bool whole = from->type == MS_INTEGER && to->type == MS_INTEGER &&
+                 !__builtin_sub_overflow(to->integers[other], from->integers[row], &exact);
+    return whole ? (double)exact : ms_column_real(to, other) - ms_column_real(from, row);
+}
+
 /* The ranges that are still open are the latest one and its ancestors, so no stack is needed. */
 bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
-                  const ms_column *starts, const ms_column *ends) {
+                  const ms_column *starts, const ms_column *ends, double slack) {
     if (!ms_rows_allocate(parents, order->length)) return false;
     for (size_t row = 0; row < parents->length; row++) parents->items[row] = MS_NO_ROW;
     uint32_t open = MS_NO_ROW;
@@ -75,11 +82,59 @@ bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *group
         uint32_t row = order->items[i];
         if (ms_column_is_missing(starts, row) || ms_column_is_missing(ends, row)) continue;
         if (open != MS_NO_ROW && groups->ids[open] != groups->ids[row]) open = MS_NO_ROW;
-        while (open != MS_NO_ROW && ends_before(ends, open, row)) open = parents->items[open];
+        while (open != MS_NO_ROW && ends_before(ends, open, row) &&
+               !(gap(ends, open, ends, row) <= slack && gap(starts, row, ends, open) > 0)) {
+            open = parents->items[open];
+        }
         parents->items[row] = open;
         open = row;
     }
     return true;
+}
+
+/* Stacks as linked lists. A link is a row plus one, so that zero ends a list. */
+typedef struct {
+    uint32_t *tops;  /* by group */
+    uint32_t *below; /* by row */
+    const uint32_t *groups;
+} stack_set;
+
+/* An open row is on two stacks. Closed through one, it stays on the other until it surfaces. */
+static void pair_row(ms_rows *partners, const ms_tree_marks *marks, stack_set sets[2],
+                     uint32_t row) {
+    partners->items[row] = MS_NO_ROW;
+    if (marks->opens->booleans[row] == 1) {
+        for (size_t i = 0; i < 2; i++) {
+            uint32_t *top = &sets[i].tops[sets[i].groups[row]];
+            sets[i].below[row] = *top;
+            *top = row + 1;
+        }
+        return;
+    }
+    const stack_set *set = &sets[!ms_column_is_missing(marks->labels, row)];
+    uint32_t *top = &set->tops[set->groups[row]];
+    while (*top && partners->items[*top - 1] != MS_NO_ROW) *top = set->below[*top - 1];
+    if (*top == 0) return;
+    partners->items[row] = *top - 1;
+    partners->items[*top - 1] = row;
+}
+
+bool ms_tree_pair(ms_rows *partners, const ms_tree_marks *marks) {
+    size_t length = marks->stacks.length;
+    const ms_groups *groups[2] = {&marks->stacks, &marks->namesakes};
+    stack_set sets[2];
+    bool allocated = ms_rows_allocate(partners, length);
+    for (size_t i = 0; i < 2; i++) {
+        sets[i] = (stack_set){ms_allocate_zeroed(groups[i]->count, sizeof(uint32_t)),
+                              ms_allocate_zeroed(length, sizeof(uint32_t)), groups[i]->ids};
+        allocated = allocated && sets[i].tops && sets[i].below;
+    }
+    for (uint32_t row = 0; allocated && row < length; row++) pair_row(partners, marks, sets, row);
+    for (size_t i = 0; i < 2; i++) {
+        ms_free(sets[i].tops);
+        ms_free(sets[i].below);
+    }
+    return allocated;
 }
 
 bool ms_tree_self(ms_column *out, const ms_rows *parents, const ms_column *amounts) {
@@ -132,6 +187,43 @@ static uint32_t extend_path(walk *self, uint32_t parent, uint32_t name) {
         ms_buffer_append(&self->paths, &added, sizeof added);
     }
     return self->paths.failed ? 0 : number;
+}
+
+/* The number of the stack's path, or 0 if memory ran out. */
+static uint32_t unfold_stack(walk *self, ms_dictionary *names, ms_text stack) {
+    const char *end = stack.bytes + stack.length;
+    uint32_t number = 0;
+    for (const char *at = stack.bytes;;) {
+        const char *stop = memchr(at, ';', (size_t)(end - at));
+        ms_text text = {at, (size_t)((stop ? stop : end) - at)};
+        uint32_t name = ms_dictionary_intern_padded(names, text);
+        number = name ? extend_path(self, number, name) : 0;
+        if (!stop || number == 0) return number;
+        at = stop + 1;
+    }
+}
+
+bool ms_tree_unfold(ms_rows *parents, ms_column *names, ms_rows *leaves, const ms_column *stacks) {
+    walk self = {.identities = ms_dictionary_new()};
+    ms_dictionary *texts = ms_dictionary_new();
+    bool done = self.identities && texts && ms_rows_allocate(leaves, stacks->length);
+    for (size_t row = 0; done && row < stacks->length; row++) {
+        uint32_t number = unfold_stack(&self, texts, ms_column_text(stacks, row));
+        leaves->items[row] = number - 1;
+        done = number > 0;
+    }
+    size_t count = self.paths.length / sizeof(path);
+    done = done && ms_rows_allocate(parents, count) && ms_column_allocate(names, MS_TEXT, count);
+    if (done) names->dictionary = ms_dictionary_retain(texts);
+    for (size_t row = 0; done && row < count; row++) {
+        const path *own = (const path *)self.paths.bytes + row;
+        parents->items[row] = own->parent ? own->parent - 1 : MS_NO_ROW;
+        names->codes[row] = own->name;
+    }
+    ms_dictionary_release(texts);
+    ms_dictionary_release(self.identities);
+    ms_buffer_release(&self.paths);
+    return done;
 }
 
 /* Climbs to a row whose path is known, then numbers the rows on the way back down. */
@@ -196,22 +288,34 @@ static uint32_t next_path(const path *paths, uint32_t number) {
     return paths[number].next_sibling;
 }
 
+static bool place_paths(ms_column *depths, const walk *self, ms_error *error) {
+    path *paths = (path *)self->paths.bytes;
+    uint32_t count = self->identities->count;
+    if (!link_children(paths, count) || !ms_column_allocate(depths, MS_INTEGER, count)) {
+        return ms_fail_memory(error);
+    }
+    uint32_t place = 0;
+    for (uint32_t number = next_path(paths, 0); number; number = next_path(paths, number)) {
+        uint32_t parent = paths[number].parent;
+        depths->integers[place] =
+            place > 0 && parent ? depths->integers[paths[parent].place] + 1 : 0;
+        paths[number].place = place++;
+    }
+    return true;
+}
+
 static bool spell_paths(const ms_tree_paths *out, const walk *self, ms_error *error) {
     path *paths = (path *)self->paths.bytes;
     uint32_t count = self->identities->count;
-    if (!link_children(paths, count) || !ms_column_allocate(out->depths, MS_INTEGER, count)) {
-        return ms_fail_memory(error);
-    }
     ms_builder texts = {0};
     ms_buffer text = {0};
     texts.failed =
         !ms_buffer_seal(&text) || (count > 0 && !ms_builder_prepare(&texts, MS_TEXT, count));
     size_t total = 0;
-    uint32_t place = 0;
     for (uint32_t number = next_path(paths, 0); number && total <= MAX_PATH_BYTES && !texts.failed;
          number = next_path(paths, number)) {
         const path *parent =
-            place > 0 && paths[number].parent ? &paths[paths[number].parent] : NULL;
+            texts.column.length > 0 && paths[number].parent ? &paths[paths[number].parent] : NULL;
         /* The text still starts with the parent's, since that came before all its descendants. */
         text.length = parent ? ms_column_text(&texts.column, parent->place).length : 0;
         if (parent) ms_buffer_append_byte(&text, '/');
@@ -219,8 +323,6 @@ static bool spell_paths(const ms_tree_paths *out, const walk *self, ms_error *er
         texts.failed |= text.failed;
         ms_builder_add_text(&texts, ms_buffer_text(&text));
         total += text.length;
-        out->depths->integers[place] = parent ? out->depths->integers[parent->place] + 1 : 0;
-        paths[number].place = place++;
     }
     ms_buffer_release(&text);
     if (!ms_builder_finish(&texts, out->texts)) return ms_fail_memory(error);
@@ -246,7 +348,8 @@ bool ms_tree_find_paths(const ms_tree_paths *out, const ms_rows *parents, const 
                  ms_rows_allocate(out->path_of_row, parents->length);
     if (found) {
         self.numbers = memset(out->path_of_row->items, 0, parents->length * sizeof *self.numbers);
-        found = number_rows(&self, starts, error) && spell_paths(out, &self, error);
+        found = number_rows(&self, starts, error) && place_paths(out->depths, &self, error) &&
+                (!out->texts || spell_paths(out, &self, error));
     } else {
         ms_fail_memory(error);
     }

@@ -24,9 +24,25 @@ bool ms_tree_link(ms_rows *parents, const ms_tree_ids *ids, ms_tree_faults *orph
                   ms_tree_faults *repeats);
 
 /* Finds parents by time: the innermost range of the same group that encloses each. `order` sorts
- * the rows by group, by start, and then by falling end. A range without both ends is a root. */
+ * the rows by group, by start, and then by falling end. A range without both ends is a root.
+ * One that starts inside another may outlast it by `slack`, as rounded times do. */
 bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
-                  const ms_column *starts, const ms_column *ends);
+                  const ms_column *starts, const ms_column *ends, double slack);
+
+typedef struct {
+    const ms_column *opens;  /* boolean: a row that does not open a range closes one */
+    const ms_column *labels; /* only whether a cell is missing counts */
+    ms_groups stacks;
+    ms_groups namesakes; /* by stack and label */
+} ms_tree_marks;
+
+/* Pairs rows as brackets, in row order. A row closes the latest open one of its stack that has its
+ * label, or any label if it has none. Each gets the other, and a row left over gets MS_NO_ROW. */
+bool ms_tree_pair(ms_rows *partners, const ms_tree_marks *marks);
+
+/* Splits texts such as "a;b;c" at ';' into a tree with a row for each distinct prefix. `leaves`
+ * gets, by text, the row of the whole. No text may be missing. */
+bool ms_tree_unfold(ms_rows *parents, ms_column *names, ms_rows *leaves, const ms_column *stacks);
 
 /* Each row's amount less its children's. */
 bool ms_tree_self(ms_column *out, const ms_rows *parents, const ms_column *amounts);
@@ -35,7 +51,8 @@ bool ms_tree_self(ms_column *out, const ms_rows *parents, const ms_column *amoun
  * before its children, and siblings by their least `starts` cell, or else by their first row. */
 typedef struct {
     ms_rows *path_of_row;
-    ms_column *texts;  /* by path: the names joined by '/', which is written '\/' inside a name */
+    ms_column *texts;  /* by path: the names joined by '/', which is written '\/' inside a name.
+                        * May be NULL, which keeps the work linear in a deep tree. */
     ms_column *depths; /* by path, from 0 */
 } ms_tree_paths;
 

@@ -129,9 +129,15 @@
 ---@field fill_down fun(ids: moonstat.Rows, count: integer, column: moonstat.Column): moonstat.Rows
 ---@field positions fun(ids: moonstat.Rows, count: integer): moonstat.Rows
 ---@field link fun(keys: moonstat.Rows, count: integer, ids: moonstat.Column, parent_ids: moonstat.Column, groups: moonstat.Rows, count: integer): moonstat.Rows, moonstat.Faults, moonstat.Faults
----@field nest fun(ids: moonstat.Rows, count: integer, order: moonstat.Rows, starts: moonstat.Column, ends: moonstat.Column): moonstat.Rows
+---@field nest fun(ids: moonstat.Rows, count: integer, order: moonstat.Rows, starts: moonstat.Column, ends: moonstat.Column, slack: number): moonstat.Rows
 ---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
----@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?): moonstat.Rows?, any, any
+---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?, unspelt: boolean?): moonstat.Rows?, any, any
+---@field pair fun(stacks: moonstat.Rows, count: integer, namesakes: moonstat.Rows, count: integer, opens: moonstat.Column, labels: moonstat.Column): moonstat.Rows
+---@field unfold fun(stacks: moonstat.Column): moonstat.Rows, moonstat.Column, moonstat.Rows
+---@field outline_parents fun(depths: moonstat.Column): moonstat.Rows
+---@field outline_totals fun(depths: moonstat.Column, amounts: moonstat.Column): moonstat.Column
+---@field outline_outermost fun(depths: moonstat.Column, names: moonstat.Rows, count: integer): moonstat.Column
+---@field outline_prune fun(depths: moonstat.Column, kept: moonstat.Column): moonstat.Rows, moonstat.Column
 ---@field database fun(origin: moonstat.Origin): moonstat.Database?, string
 ---@field claim_database fun(path: string): moonstat.Database?, string
 ---@field prepare fun(plan: table): moonstat.Process?, any

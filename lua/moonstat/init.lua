@@ -14,6 +14,7 @@ if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
 ---@field collect table
 ---@field counters table
 ---@field nvtx table
+---@field profile table
 local moonstat = {
   version = "0.1.0",
 
@@ -76,6 +77,7 @@ local LAZY = {
   collect = "moonstat.experiment.collect",
   counters = "moonstat.counters",
   nvtx = "moonstat.nvtx",
+  profile = "moonstat.profile",
 }
 
 return setmetatable(moonstat, {

@@ -183,6 +183,35 @@ WRITERS["steps.log"] = function(file, scale)
   end
 end
 
+-- A begin and an end for each outer range, out of time order, and complete events for the rest.
+WRITERS["trace.json"] = function(file, scale)
+  local template =
+    '{"ph":"%s","cat":"op","name":"%s","pid":%d,"tid":%d,"ts":%.3f%s,"args":{"id":%d}},\n'
+  file:write '{"traceEvents":[\n'
+  ranges(1000000 * scale, function(row)
+    local function event(phase, time, more)
+      file:write(template:format(phase, row[NAME], row[7], row[8], time / 1000, more, row[11]))
+    end
+    if row[9] > 1 then return event("X", row[1], (',"dur":%.3f'):format(row[3] / 1000)) end
+    event("B", row[1], "")
+    event("E", row[2], "")
+  end)
+  file:write '{"ph":"M","name":"process_name","pid":7000,"args":{"name":"train"}}]}\n'
+end
+
+-- Each stack keeps most of the one before it, as sorted stacks do.
+WRITERS["stacks.folded"] = function(file, scale)
+  local stack = {}
+  for _ = 1, 200000 * scale do
+    local depth = random(20, 30)
+    for level = math.max(1, math.min(#stack, depth) - random(0, 2) * random(0, 2)), depth do
+      stack[level] = "module::function_" .. random(5000)
+    end
+    stack = table.move(stack, 1, depth, 1, {})
+    file:write(table.concat(stack, ";"), " ", random(100), "\n")
+  end
+end
+
 WRITERS["small.csv"] = function(file)
   file:write "benchmark,value\n"
   for row = 1, 200 do

@@ -98,6 +98,8 @@ return {
   { "csv-where", by_name("ranges.csv", "Lvl > 1") },
   { "csv-whole", frames("ranges.csv", "read", "CREATE TABLE kept AS FROM ranges") },
   { "nvtx", { "ranges.json", "nvtx", "ranges.json" } },
+  { "profile-chrome", { "trace.json", "profile", "trace.json" } },
+  { "profile-folded", { "stacks.folded", "profile", "stacks.folded" } },
   { "perf-json-plain", { "perf.jsonl", "summary", "perf.jsonl" } },
   { "perf-csv", { "perf.csv", "summary", "perf.csv" } },
   { "go", { "go.txt", "summary", "go.txt" } },

@@ -454,7 +454,7 @@ function Frame:write(path, options) require("moonstat.output").write(self, path,
 -- stylua: ignore
 local MODULE_OF = {
   join = "reshape", distinct = "reshape", fill_down = "reshape", pivot = "reshape",
-  unpivot = "reshape", lookup = "reshape", nest = "tree", tree = "tree",
+  unpivot = "reshape", lookup = "reshape", nest = "tree", pair = "tree", tree = "tree",
 }
 
 function metatable.__index(frame, key)

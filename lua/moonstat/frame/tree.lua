@@ -37,23 +37,58 @@ end
 ---@field within string|string[]? Ranges nest only where these agree, as a process and a thread do.
 ---@field id string? The column that names a range; its row's number by default.
 ---@field as string? The new column; `parent` by default.
+---@field slack number? How far a range may outlast one that it starts in, as rounded times do.
+
+-- stylua: ignore
+local NEST_OPTIONS = {
+  start = "string", finish = "string", within = "string|table", id = "string", as = "string",
+  slack = "number",
+}
 
 ---Adds each range's parent: of the ranges that enclose it, the one that started last.
 ---@param options moonstat.NestOptions
 ---@return moonstat.Frame
 function Frame:nest(options)
-  options = problem.check_options(
-    options,
-    { start = "string", finish = "string", within = "string|table", id = "string", as = "string" }
-  )
+  options = problem.check_options(options, NEST_OPTIONS)
   local starts, ends =
     numbers_of(self, options.start, "start"), numbers_of(self, options.finish, "finish")
   local ids, firsts = core.group(frames.columns(self, list.of(options.within)), #self)
   local order = core.sort({ core.row_numbers(ids), starts, ends }, #self, { false, false, true })
-  local parents = core.nest(ids, #firsts, order, starts, ends)
+  local parents = core.nest(ids, #firsts, order, starts, ends, options.slack or 0)
   local parent_ids = options.id and core.take(self:column(options.id), parents)
     or core.row_numbers(parents)
   return frames.with(self, { [options.as or "parent"] = parent_ids })
+end
+
+---@class moonstat.PairOptions
+---@field opens moonstat.Formula Holds for the rows that open a range; the others close one.
+---@field within string|string[]? Rows pair only where these agree.
+---@field name string? A closing row that has a cell here closes only a row with the same.
+---@field id string? The column to take from the partner; its row's number by default.
+---@field as string? The new column; `partner` by default.
+
+-- stylua: ignore
+local PAIR_OPTIONS = {
+  opens = "string|table|function", within = "string|table", name = "string", id = "string",
+  as = "string",
+}
+
+---Pairs begin and end events as brackets, in the order of the rows, and adds each row's partner.
+---It is missing for a row that is left over.
+---@param options moonstat.PairOptions
+---@return moonstat.Frame
+function Frame:pair(options)
+  options = problem.check_options(options, PAIR_OPTIONS)
+  problem.expect(options.opens, PAIR_OPTIONS.opens, "option 'opens'")
+  local holds = evaluate.column(options.opens, self, true)
+  local opens = core.choose(holds, columns.scalar(true), columns.scalar(false), #self)
+  local labels = options.name and self:column(options.name) or core.empty_column(#self)
+  local stacks, firsts = core.group(frames.columns(self, list.of(options.within)), #self)
+  local namesakes, namesake_firsts = core.group({ core.row_numbers(stacks), labels }, #self)
+  local partners = core.pair(stacks, #firsts, namesakes, #namesake_firsts, opens, labels)
+  local ids = options.id and core.take(self:column(options.id), partners)
+    or core.row_numbers(partners)
+  return frames.with(self, { [options.as or "partner"] = ids })
 end
 
 ---@class moonstat.TreeOptions
