@@ -175,7 +175,8 @@ static void finish_name(ms_buffer *text, size_t first) {
 }
 
 static void append_stack(ms_buffer *text, ms_text path) {
-    size_t first = text->length;
+    size_t line = text->length;
+    size_t first = line;
     for (size_t i = 0; i < path.length; i++) {
         char byte = path.bytes[i];
         if (byte == '/') {
@@ -189,6 +190,7 @@ static void append_stack(ms_buffer *text, ms_text path) {
             byte = path.bytes[++i];
         }
         if (byte == ';') byte = ':';
+        if (byte == '#' && text->length == line) ms_buffer_append_byte(text, '_'); /* no comment */
         if ((unsigned char)byte < ' ') byte = ' ';
         /* Readers trim a line, so spaces around a name would count only in some places. */
         if (byte != ' ' || text->length > first) ms_buffer_append_byte(text, byte);

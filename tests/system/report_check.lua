@@ -1,6 +1,6 @@
 -- The report in headless Chromium. A probe is added to the page, uses it as a reader would, and
 -- leaves what it saw in the document.
-local cjson = require "cjson"
+local browse = require "system.browser"
 local support = require "support"
 
 local HOSTILE = "<img src=x onerror=document.title='hacked'></script><b>"
@@ -56,24 +56,6 @@ local function make_report()
   return support.slurp(path)
 end
 
-local function browse(page, colour_scheme)
-  local path =
-    support.file(page:gsub("</body>", function() return PROBE .. "</body>" end), "page.html")
-  local command = table.concat({
-    "timeout 120 chromium --headless --disable-gpu --disable-quic --no-first-run",
-    "--disable-background-networking --disable-component-update --disable-sync",
-    '$([ "$(id -u)" = 0 ] && echo --no-sandbox)', -- it does not start as root otherwise
-    "--user-data-dir=" .. support.quote(support.folder()),
-    "--blink-settings=preferredColorScheme=" .. (colour_scheme == "dark" and 0 or 1),
-    "--window-size=1200,900 --dump-dom " .. support.quote("file://" .. path),
-  }, " ")
-  local result = support.shell(command)
-  local encoded = assert(result.stdout:match '<pre id="seen">(.-)</pre>', result.stderr)
-  return cjson.decode(
-    (encoded:gsub("%%(%x%x)", function(code) return string.char(tonumber(code, 16)) end))
-  )
-end
-
 local function brightness(colour)
   local red, green, blue = colour:match "(%d+), (%d+), (%d+)"
   return (red + green + blue) / 765
@@ -84,7 +66,7 @@ describe("a report of 2,000 benchmarks in Chromium", function()
 
   setup(function()
     local page = make_report()
-    light, dark = browse(page, "light"), browse(page, "dark")
+    light, dark = browse(page, PROBE, "light"), browse(page, PROBE, "dark")
   end)
 
   it(

@@ -6,7 +6,8 @@ local problem = require "moonstat.problem"
 
 local output = {}
 
----@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"|"trace"|"folded"
+---@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"
+---|"trace"|"folded"
 
 ---@class moonstat.WriteOptions
 ---@field to moonstat.Form? Overrides the path's ending.

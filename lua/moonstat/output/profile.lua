@@ -55,6 +55,10 @@ local function warn_of(message, count, noun)
   end
 end
 
+---@param column moonstat.Column
+---@return moonstat.Column # without infinities, and still exact if it holds integers
+local function finite(column) return column.type == "real" and columns.finite(column) or column end
+
 ---The nearest integers.
 ---@param frame moonstat.Frame
 ---@param name string of a column with no negative cell
@@ -155,11 +159,11 @@ function profile.trace(sink, frame)
   require_columns(frame, "trace", { "name", "start", "duration" })
   local optional = { "file", "pid", "tid", "depth" }
   local ranges = frames.padded(frame, optional):select("name", "start", "duration", optional)
-  local finite = list.map(
+  local times = list.map(
     { "start", "duration" },
-    function(name) return columns.finite(ranges:column(name)) end
+    function(name) return finite(ranges:column(name)) end
   )
-  ranges = frames.with(ranges, { start = finite[1], duration = finite[2] })
+  ranges = frames.with(ranges, { start = times[1], duration = times[2] })
   ranges = ranges:where "start ~= nil and duration >= 0"
   warn_of("the trace leaves out %s with no start or no valid duration", #frame - #ranges, "range")
 
@@ -194,7 +198,7 @@ function profile.folded(sink, frame)
   local whole_unit = base == "s" and "ns" or base
   local factor = unit and units.convert(1, unit, whole_unit) or 1
 
-  local known = frames.with(frame:select "path", { self = columns.finite(frame:column "self") })
+  local known = frames.with(frame:select "path", { self = finite(frame:column "self") })
   known = known:where "path ~= nil and self ~= nil"
   warn_of("the stacks leave out %s with no path or no 'self'", #frame - #known, "row")
   local stacks = known:group_by("path"):summarize { { "self", "sum", as = "self" } }

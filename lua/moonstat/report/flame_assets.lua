@@ -98,8 +98,9 @@ function startFlame(figure) {
 
   function addTree(node, level, left) {
     const least = zoomed.weight * NARROWEST / width;
-    addBox(node, level, left, node.weight / zoomed.weight);
-    if (node.isGroup && node !== zoomed || node.weight < least) return;
+    const box = addBox(node, level, left, node.weight / zoomed.weight);
+    if (node.isGroup && node !== zoomed) return;
+    if (node.weight < least) return box.classList.toggle("match", Boolean(node.holdsMatch));
     for (const child of shownChildren(node, least)) {
       if (child.weight >= least / NARROWEST) addTree(child, level + 1, left);
       left += child.weight / zoomed.weight;

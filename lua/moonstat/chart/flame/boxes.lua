@@ -63,18 +63,19 @@ function boxes.change(node)
     .. (is_fine and "%.1f%%" or "%.0f%%"):format(percent)
 end
 
+---@param amount number
+---@param unit string?
+---@return string # with no decimals for a count, such as 5 samples
+local function spell_amount(amount, unit)
+  local is_count = unit and amount % 1 == 0 and unit:find "^%l%l+$" and units.base(unit) == unit
+  return is_count and units.format(amount) .. " " .. unit or units.format(amount, unit)
+end
+
 ---@param model moonstat.FlameModel
 ---@param node moonstat.FlameNode
 ---@return string # its amount and share, or both sides and the change
 function boxes.detail(model, node)
-  local function spell(amount)
-    local is_count = model.unit
-      and amount % 1 == 0
-      and model.unit:find "^%l%l%l%l+$"
-      and units.base(model.unit) == model.unit
-    return is_count and units.format(amount) .. " " .. model.unit
-      or units.format(amount, model.unit)
-  end
+  local function spell(amount) return spell_amount(amount, model.unit) end
   if node.base then
     return ("%s → %s (%s)"):format(spell(node.base), spell(node.total), boxes.change(node))
   end
@@ -88,10 +89,10 @@ end
 ---@param model moonstat.FlameModel
 ---@return string
 function boxes.caption(model)
-  local detail = boxes.detail(model, model.root)
-  local caption = model.root.base
-      and ("In all, %s. Widths are the mean of both sides."):format(detail)
-    or ("The full width is %s."):format((detail:gsub(" %(100%%%)$", "")))
+  local root = model.root
+  local caption = root.base
+      and ("In all, %s. Widths are the mean of both sides."):format(boxes.detail(model, root))
+    or ("The full width is %s."):format(spell_amount(root.weight, model.unit))
   return model.is_cut and caption .. " Deeper levels are left out." or caption
 end
 

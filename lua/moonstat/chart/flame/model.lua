@@ -86,7 +86,7 @@ local function weigh(parents, totals, bases)
 end
 
 ---@param weights number[]
----@return table<integer, true>? # the rows to show, if not all; ties go to parents, which come first
+---@return table<integer, true>? # the rows to show, if not all; on a tie, parents come first
 local function widest_rows(weights)
   if #weights <= MOST_PATHS then return nil end
   local order = core.sort({ (core.column(weights, #weights)) }, #weights, { true })
