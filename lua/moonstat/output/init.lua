@@ -18,6 +18,7 @@ local OPTIONS = { to = "string", raw_text = "boolean" }
 output.FORMS =
   { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db", "trace", "folded" }
 
+---@type table<string, moonstat.Form>
 -- stylua: ignore
 local BY_ENDING = {
   txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",

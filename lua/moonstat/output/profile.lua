@@ -124,9 +124,12 @@ local function identify(ranges)
       thread = not keeps_tids and spell_id("thread", lane.tid) or nil,
     }
   end
-  local table_of_lanes =
-    frames.from_rows(named, { columns = { "pid", "tid", "process", "thread" } })
-  return frames.take(table_of_lanes, lane_of_row).cells
+  local names, by_name = { "pid", "tid", "process", "thread" }, {}
+  local identities = frames.from_rows(named, { columns = names })
+  for _, name in ipairs(names) do
+    by_name[name] = core.take(identities:column(name), lane_of_row)
+  end
+  return by_name
 end
 
 ---Puts `start` and `end` in whole nanoseconds. Ends are rounded rather than durations, so that
