@@ -6,8 +6,11 @@ local problem = require "moonstat.problem"
 
 local output = {}
 
----@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"
----|"trace"|"folded"
+-- luacheck: push no max comment line length
+
+---@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"|"trace"|"folded"
+
+-- luacheck: pop
 
 ---@class moonstat.WriteOptions
 ---@field to moonstat.Form? Overrides the path's ending.
