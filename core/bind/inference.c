@@ -3,6 +3,7 @@
 #include "stats/compare.h"
 #include "stats/describe.h"
 #include "stats/gsl.h"
+#include "stats/newest.h"
 
 static ms_sample check_sample(lua_State *L, int index) {
     const ms_column *column = ms_check_column(L, index);
@@ -237,6 +238,62 @@ static int compare_pairs(lua_State *L) {
     return 1;
 }
 
+static void append_change(lua_State *L, ms_change change, const char *test) {
+    lua_createtable(L, 0, 5);
+    lua_pushinteger(L, (lua_Integer)change.at + 1);
+    lua_setfield(L, -2, "at");
+    set_real(L, "before", change.before);
+    set_real(L, "after", change.after);
+    set_real(L, "p", change.p);
+    lua_pushstring(L, test);
+    lua_setfield(L, -2, "test");
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}
+
+/* changes(values, slices, least_segment, least_change, alpha, seed, recent) gives a list of changes
+ * for each series. `slices` has three numbers for each: its start, its length, and the `worse` of
+ * an ms_departure. */
+static int changes(lua_State *L) {
+    ms_sample all = check_sample(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    ms_change_search search = {ms_check_size(L, 3), luaL_checknumber(L, 4), luaL_checknumber(L, 5),
+                               (uint32_t)luaL_checkinteger(L, 6)};
+    size_t recent = ms_check_size(L, 7);
+    luaL_argcheck(L, search.least_segment >= 2, 3, "out of range");
+    luaL_argcheck(L, search.alpha >= 1e-6 && search.alpha < 1, 5, "out of range");
+    luaL_argcheck(L, recent > 0, 7, "out of range");
+    size_t count = lua_rawlen(L, 2) / 3;
+    ms_history *histories = ms_push_zeroed(L, NULL, count * sizeof *histories, 0);
+    ms_departure *departures = ms_push_zeroed(L, NULL, count * sizeof *departures, 0);
+    size_t room = 0;
+    for (size_t i = 0; i < count; i++) {
+        histories[i].sample = check_slice(L, all, 3 * i);
+        room += histories[i].sample.count / search.least_segment;
+        lua_rawgeti(L, 2, 3 * (lua_Integer)i + 3);
+        departures[i].worse = (int)luaL_checkinteger(L, -1);
+        lua_pop(L, 1);
+    }
+    ms_change *next = ms_push_zeroed(L, NULL, room * sizeof *next, 0);
+    for (size_t i = 0; i < count; i++) {
+        histories[i].changes = next;
+        next += histories[i].sample.count / search.least_segment;
+    }
+    ms_check_allocation(L, ms_find_changes(histories, count, &search), 0);
+    ms_test_newest(histories, departures, count, search.least_change, recent);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_newtable(L);
+        for (size_t j = 0; j < histories[i].change_count; j++) {
+            append_change(L, histories[i].changes[j], "step");
+        }
+        ms_departure last = departures[i];
+        ms_change change = {histories[i].sample.count - last.length, last.before, last.after, NAN};
+        if (last.length > 0) append_change(L, change, last.is_rare ? "newest" : "stray");
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
 void ms_bind_inference(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"mann_whitney", mann_whitney},
@@ -250,6 +307,7 @@ void ms_bind_inference(lua_State *L) {
         {"draw_rows", draw_rows},
         {"fit", fit},
         {"compare_pairs", compare_pairs},
+        {"changes", changes},
         {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);

@@ -159,6 +159,7 @@
 ---@field draw_rows fun(count: integer, limit: integer, seed: integer): moonstat.Rows
 ---@field fit fun(terms: moonstat.Column[], y: moonstat.Column): number[]?, any, number
 ---@field compare_pairs fun(values: moonstat.Column, slices: integer[], confidence: number, resamples: integer, seed: integer): moonstat.Evidence[]
+---@field changes fun(values: moonstat.Column, slices: integer[], least_segment: integer, least_change: number, alpha: number, seed: integer, recent: integer): table[][]
 ---@field scan_many fun(paths: string[], plan: table): moonstat.Scan?, any
 ---@field source_from_path fun(path: string): moonstat.Origin?, string
 ---@field source_from_text fun(text: string): moonstat.Origin

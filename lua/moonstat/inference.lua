@@ -218,6 +218,31 @@ function inference.samples_needed(base, new, options)
   )
 end
 
+---@class moonstat.ChangeOptions
+---@field min_segment integer? The fewest points that make a level; 5 by default.
+---@field min_change moonstat.Limit? Smaller changes do not count; "1%" by default.
+---@field alpha number? The chance that a series without a change gets one; 0.01 by default.
+---@field seed integer? Of the permutation test; 1 by default.
+
+---Where the level of a series changes. `at` is the position of the new level's first sample, and
+---`before` and `after` are the medians of the two levels.
+---@param samples moonstat.Samples oldest first
+---@param options moonstat.ChangeOptions?
+---@return { at: integer, before: number, after: number }[]
+function inference.changes(samples, options)
+  local search = require "moonstat.history.search"
+  local settings = search.settings(problem.check_options(options, search.OPTIONS))
+  local column = reals_of(samples)
+  local present = core.where(column)
+  if #present == 0 then return {} end
+  return list.map(
+    search.run(core.take(column, present), { 1, #present, 0 }, settings)[1],
+    function(change)
+      return { at = present[change.at], before = change.before, after = change.after }
+    end
+  )
+end
+
 ---A least-squares fit. Points with a missing cell are left out.
 ---@class moonstat.Fit
 ---@field coefficients number[] The constant first, if there is one.

@@ -50,6 +50,13 @@ local moonstat = {
 ---@return moonstat.Frame
 function moonstat.compare(base, new, options) return require "moonstat.compare"(base, new, options) end
 
+---Finds where each series of a history changed. There is a row for each change, and `print` shows
+---them with sparklines. `meta.report()` gives the same as a report, with charts.
+---@param results string|string[]|moonstat.Frame files, folders or globs; or measurements
+---@param options moonstat.HistoryOptions?
+---@return moonstat.Frame
+function moonstat.history(results, options) return require "moonstat.history"(results, options) end
+
 ---An empty report: one HTML page that needs no network.
 ---@param title string
 ---@return moonstat.Report

@@ -230,6 +230,18 @@ WRITERS["samples.csv"] = function(file, scale)
   end
 end
 
+-- Every fifth series has a step, and one point in fifty is an outlier.
+WRITERS["nights.csv"] = function(file, scale)
+  file:write "night,benchmark,value\n"
+  for night = 1, 500 do
+    for case = 1, 2000 * scale do
+      local level = case * (case % 5 == 0 and night > 10 + case % 480 and 1.1 or 1)
+      local value = level * around(1) ^ 0.05 * (random(50) == 1 and 1.5 or 1)
+      file:write(("%d,case%d,%.6g\n"):format(night, case, value))
+    end
+  end
+end
+
 -- The keys of a hart's region, and those of them that are ratios.
 inputs.HART_KEYS = { "tstart", "tend", "start", "end", "cycles" }
 for index = 1, 20 do

@@ -85,6 +85,7 @@ return {
     "--stats", "mean", sql = [[SELECT benchmark, avg(value) FROM read_csv('small.csv',
       auto_detect = false, header = true, columns = {benchmark: 'VARCHAR', value: 'DOUBLE'}) GROUP BY 1]] } },
   { "compare", { "samples.csv", "compare", "samples.csv", "--by", "config", "--test", "u" } },
+  { "history", { "nights.csv", "history", "nights.csv", "--order", "night" } },
 
   { "json-pretty", by_name "pretty.json" },
   { "json-reversed", by_name "reversed.json" },

@@ -76,6 +76,12 @@ function chart.heatmap(frame, options) return chart_of(models.heatmap(frame, opt
 ---@return moonstat.Chart
 function chart.forest(comparison, options) return chart_of(models.forest(comparison, options)) end
 
+---The series of a history that changed most, each with its levels. Several are drawn relative to
+---their first levels.
+---@param history moonstat.Frame from `moonstat.history`
+---@return moonstat.Chart
+function chart.history(history) return chart_of(require("moonstat.history.chart").model(history)) end
+
 ---Ranges from `start` to `finish`, named by `label`, in a lane for each `by`.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
