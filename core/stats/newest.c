@@ -59,6 +59,14 @@ static double bound_of(const past *self, double chance) {
            sqrt(1 + M_PI_2 / (double)self->count);
 }
 
+/* Whether the series has gone that far often enough for such a run to be no surprise. */
+static bool is_habit(const past *self, double shift, size_t length, double chance) {
+    size_t visits = 0;
+    for (size_t age = 0; age < self->count; age++) visits += self->deviations[age] / shift > 0.75;
+    double share = (double)visits / (double)self->count;
+    return visits > 2 && share > STRAY_SHARE && pow(share, (double)length) > chance;
+}
+
 /* Fills the departure in if each of the newest `length` points is off the level, on one side. */
 static bool departs(ms_departure *departure, const ms_history *history, const past *before,
                     size_t length, double chance, size_t recent) {
@@ -84,6 +92,7 @@ static bool departs(ms_departure *departure, const ms_history *history, const pa
                                 after,
                                 bound > 0 ? nearest / bound : INFINITY,
                                 false};
+    if (is_habit(before, shift, length, chance)) departure->score = 0;
     return true;
 }
 
