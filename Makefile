@@ -1,8 +1,10 @@
 # make         builds build/moonstat, and build/moonstat.so for `require "moonstat"`
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
-# make test-system  checks the HTML report in Chromium and experiments on Slurm; installs both
+# make test-system  checks the report in Chromium, Slurm, and installing; installs what it needs
 # make test-aarch64  runs the core's specs on an emulated aarch64; installs the tools for it
+# make install, make uninstall  under PREFIX (/usr/local), within DESTDIR
+# make deb     builds a Debian package in build/
 # make bench   times moonstat beside DuckDB and hyperfine, where they are installed
 # make lint    checks format, warnings and types; `make format` mends the format
 # make reference  rewrites docs/api.md from the annotations
@@ -10,6 +12,11 @@
 BUILD ?= build
 LUA ?= lua5.4
 CFLAGS ?= -O3 -g
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MODULEDIR ?= $(PREFIX)/lib/lua/5.4
+DATADIR ?= $(PREFIX)/share
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 PKG_CONFIG ?= pkg-config
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wvla
@@ -32,6 +39,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
 lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
 
+.PHONY: install install-programs uninstall deb
 .PHONY: all demo test test-system test-aarch64 bench lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
@@ -82,18 +90,48 @@ test:
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua $(SPECS)
 
-# The checks that need more than the build does: the report in a browser, and experiments on a
-# one-node Slurm, which they start on loopback and stop again.
+# The checks that need more than the build does: the report in a browser, experiments on a one-node
+# Slurm, installing, and other tools reading our output. CHECKS picks some.
 test-system:
 	@sh .ci/packages install build test system
 	@$(MAKE) --no-print-directory $(JOBS) all
-	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua --pattern=_check tests/system
+	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua --pattern=_check $(or $(CHECKS),tests/system)
 
 # Also checks that the native build needs no extension of x86-64. SPECS works as for `make test`.
 test-aarch64:
 	@sh .ci/packages install build test cross
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@sh .ci/portability $(BUILD) $(SPECS)
+
+$(BUILD)/moonstat.1: docs/man.lua $(BUILD)/moonstat
+	@$(BUILD)/moonstat $< > $@
+
+$(BUILD)/completion.%: docs/completion.lua $(BUILD)/moonstat
+	@$(BUILD)/moonstat $< $* > $@
+
+install-programs: all
+	install -D $(BUILD)/moonstat '$(DESTDIR)$(BINDIR)/moonstat'
+	install -Dm644 $(BUILD)/moonstat.so '$(DESTDIR)$(MODULEDIR)/moonstat.so'
+
+# The Lua is compiled into the program. These copies are for editors, and to copy from.
+SHARED = $(DESTDIR)$(DATADIR)
+install: install-programs $(BUILD)/moonstat.1 $(BUILD)/completion.bash $(BUILD)/completion.zsh
+	install -Dm644 $(BUILD)/moonstat.1 '$(SHARED)/man/man1/moonstat.1'
+	install -Dm644 $(BUILD)/completion.bash '$(SHARED)/bash-completion/completions/moonstat'
+	install -Dm644 $(BUILD)/completion.zsh '$(DESTDIR)$(ZSHDIR)/_moonstat'
+	rm -rf '$(SHARED)/moonstat' && install -d '$(SHARED)/moonstat'
+	cp -R README.md docs lua plugins scripts '$(SHARED)/moonstat'
+	rm '$(SHARED)/moonstat'/docs/*.lua && chmod -R u+w,go-w,a+rX '$(SHARED)/moonstat'
+
+uninstall:
+	rm -f '$(DESTDIR)$(BINDIR)/moonstat' '$(DESTDIR)$(MODULEDIR)/moonstat.so'
+	rm -f '$(SHARED)/man/man1/moonstat.1' '$(SHARED)/bash-completion/completions/moonstat'
+	rm -rf '$(DESTDIR)$(ZSHDIR)/_moonstat' '$(SHARED)/moonstat'
+
+deb:
+	@sh .ci/packages install build package
+	@$(MAKE) --no-print-directory -s $(JOBS) all
+	@sh .ci/deb $(BUILD)
 
 # ONLY is a Lua pattern that picks jobs, and SCALE multiplies the 3 GB of input: make bench ONLY=^csv
 SCALE ?= 1

@@ -45,11 +45,21 @@ local function definition_of(name)
   return definition
 end
 
+---Every command, for the man page and the shells' completion.
+---@return { name: string, definition: moonstat.Command }[]
+function cli.commands()
+  local commands = {}
+  for index, name in ipairs(command_names()) do
+    commands[index] = { name = name, definition = definition_of(name) }
+  end
+  return commands
+end
+
 ---@return string
 local function usage()
   local lines = {}
-  for index, name in ipairs(command_names()) do
-    lines[index] = ("   %-10s%s"):format(name, definition_of(name).description:match "^[^\n]*")
+  for index, entry in ipairs(cli.commands()) do
+    lines[index] = ("   %-10s%s"):format(entry.name, entry.definition.description:match "^[^\n]*")
   end
   return USAGE:format(table.concat(lines, "\n"))
 end

@@ -141,44 +141,65 @@ local function convert(flag, parts, words)
   return percent and core.shift(number --[[@as number]], -2) or number
 end
 
+---A command's flags under their headings. A script's own replaces a common one of its name.
+---@param definition moonstat.Command
+---@return { title: string, [integer]: { flag: moonstat.Flag, parts: moonstat.FlagParts } }[]
+function command.flag_groups(definition)
+  local groups, taken = {}, {}
+  for _, spelling in ipairs(definition.without or {}) do
+    taken[parts_of({ spelling, "" }).key] = true
+  end
+  local function add_group(title, flags)
+    local group = { title = title }
+    for _, flag in ipairs(flags) do
+      local parts = parts_of(flag)
+      group[#group + 1] = not taken[parts.key] and { flag = flag, parts = parts } or nil
+      taken[parts.key] = true
+    end
+    groups[#groups + 1] = group[1] and group
+  end
+  add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
+  add_group("Input", definition.common ~= false and INPUT_FLAGS or {})
+  add_group("Output", definition.common ~= false and OUTPUT_FLAGS or {})
+  return groups
+end
+
+---@param definition moonstat.Command
+---@return string # such as " FILE... [options]"
+function command.synopsis(definition)
+  local files = definition.files or "FILE"
+  local arguments = files == "none" and ""
+    or files == "optional" and " [FILE...]"
+    or " " .. files .. (files:find "[ .]" and "" or "...")
+  return arguments .. " [options]"
+end
+
 ---@param definition moonstat.Command
 ---@return table parser
 ---@return table<moonstat.Flag, moonstat.FlagParts>
 local function new_parser(definition)
   local name = command.name or (arg or {})[0] or "script"
-  local files = definition.files or "FILE"
   local parser = require "moonstat.argparse"(name, definition.description)
   parser:help_max_width(100):help_description_margin(25):add_help(false)
-  local arguments = files == "none" and ""
-    or files == "optional" and " [FILE...]"
-    or " " .. files .. (files:find "[ .]" and "" or "...")
-  parser:usage("Usage: " .. name .. arguments .. " [options]")
+  parser:usage("Usage: " .. name .. command.synopsis(definition))
   if definition.examples then
     parser:epilog("Examples:\n   " .. table.concat(definition.examples, "\n   "))
   end
-  if files ~= "none" then parser:argument("files"):args("*"):hidden(true) end
+  if definition.files ~= "none" then parser:argument("files"):args("*"):hidden(true) end
 
-  local parts, taken = {}, {}
-  for _, spelling in ipairs(definition.without or {}) do
-    taken[parts_of({ spelling }).key] = true
-  end
-  local function add_group(title, flags)
+  local parts = {}
+  for _, group in ipairs(command.flag_groups(definition)) do
     local elements = {}
-    for _, flag in ipairs(flags) do
-      local own = parts_of(flag)
-      if not taken[own.key] then -- a script's own flag replaces a common one
-        local spellings = table.concat(own.spellings, " ")
-        local element = own.value and parser:option(spellings, flag[2]):argname(own.value):count "*"
-          or parser:flag(spellings, flag[2])
-        if own.several then element:args("+"):action "concat" end
-        taken[own.key], parts[flag], elements[#elements + 1] = true, own, element:target(own.key)
-      end
+    for index, entry in ipairs(group) do
+      local flag, own = entry.flag, entry.parts
+      local spellings = table.concat(own.spellings, " ")
+      local element = own.value and parser:option(spellings, flag[2]):argname(own.value):count "*"
+        or parser:flag(spellings, flag[2])
+      if own.several then element:args("+"):action "concat" end
+      parts[flag], elements[index] = own, element:target(own.key)
     end
-    if #elements > 0 then parser:group(title, table.unpack(elements)) end
+    parser:group(group.title, table.unpack(elements))
   end
-  add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
-  add_group("Input", definition.common ~= false and INPUT_FLAGS or {})
-  add_group("Output", definition.common ~= false and OUTPUT_FLAGS or {})
   return parser, parts
 end
 
