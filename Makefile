@@ -35,9 +35,10 @@ LUA_FOLDERS := core docs lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 
-# Where .ci/linters puts stylua and lua-language-server.
-LINTERS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
-lint format: export PATH := $(LINTERS)/node_modules/.bin:$(LINTERS)/conda/bin:$(PATH)
+# Where .ci/tools puts stylua, lua-language-server and DuckDB.
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
+lint format: export PATH := $(TOOLS)/node_modules/.bin:$(TOOLS)/conda/bin:$(PATH)
+test-system: export PATH := $(PATH):$(TOOLS)/duckdb/bin
 
 .PHONY: install install-programs uninstall deb
 .PHONY: all demo test test-system test-aarch64 bench lint format reference clean prerequisites FORCE
@@ -135,7 +136,7 @@ deb:
 
 # ONLY is a Lua pattern that picks jobs, and SCALE multiplies the 3 GB of input: make bench ONLY=^csv
 SCALE ?= 1
-bench: export PATH := $(abspath $(BUILD)):$(PATH)
+bench: export PATH := $(abspath $(BUILD)):$(PATH):$(TOOLS)/duckdb/bin
 bench: all
 	@mkdir -p $(BUILD)/bench-$(SCALE)
 	@cd $(BUILD)/bench-$(SCALE) && export ONLY='$(ONLY)' SCALE=$(SCALE) && \

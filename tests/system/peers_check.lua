@@ -82,7 +82,11 @@ describe("DuckDB", function()
       it(name, function()
         local output =
           output_of("duckdb -init /dev/null -noheader -csv -c " .. support.quote(query))
-        assert.are.equal("VARCHAR,BIGINT,DOUBLE,BOOLEAN,9007199254740993,0.1,8\n", output)
+        local integer = form == "csv" and "BIGINT" or "HUGEINT" -- its JSON type for both signs
+        assert.are.equal(
+          ("VARCHAR,%s,DOUBLE,BOOLEAN,9007199254740993,0.1,8\n"):format(integer),
+          output
+        )
       end)
     else
       pending(name .. " (needs duckdb)")
