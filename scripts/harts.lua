@@ -9,12 +9,12 @@ local options = moonstat.options {
   { "-o --output FILE", "Where to write; '-' prints CSV (default: perf.csv)" },
   { "--filter NAME...", "Keep only these metrics", type = "list" },
   { "--decimal-ids", "Read the id in a file's name as decimal, not hexadecimal" },
-  { "--stats", "Show statistics across harts, with the load imbalance: max / mean - 1" },
+  { "--imbalance", "Show statistics across harts, with the load imbalance: max / mean - 1" },
   { "--dma", "Show the transfers in the DMA dumps" },
   { "--chart FILE", "Also draw a timeline, as .svg, .pdf or .png" },
   examples = {
     "moonstat harts -i logs/hart_*_perf.json -o perf.csv --filter tstart tend",
-    "moonstat harts -i logs --stats --filter cycles total_ipc",
+    "moonstat harts -i logs --imbalance --filter cycles total_ipc",
     "moonstat harts -i logs -o run.trace.json",
   },
 }
@@ -22,12 +22,12 @@ if options.chart then moonstat.chart.check_path(options.chart, "timeline") end
 local inputs = options.inputs or {}
 table.move(options.files, 1, #options.files, #inputs + 1, inputs)
 if #inputs == 0 then moonstat.fail("no dump was given", "name files or folders after -i") end
-if options.dma and (options.stats or options.filter) then
-  moonstat.fail "--dma does not go with --stats or --filter"
+if options.dma and (options.imbalance or options.filter) then
+  moonstat.fail "--dma does not go with --imbalance or --filter"
 end
 local is_export = options:form() == "trace" or options:form() == "folded"
-if is_export and (options.stats or options.filter) then
-  moonstat.fail "--stats and --filter do not go with a trace or stacks"
+if is_export and (options.imbalance or options.filter) then
+  moonstat.fail "--imbalance and --filter do not go with a trace or stacks"
 end
 
 local kind = options.dma and "dma" or "hart"
@@ -37,7 +37,7 @@ table.sort(files)
 for index = #files, 2, -1 do -- a file may be named, and be in a folder too
   if files[index] == files[index - 1] then table.remove(files, index) end
 end
-local wanted = options.dma and "dma" or (options.stats or is_export) and "regions" or "harts"
+local wanted = options.dma and "dma" or (options.imbalance or is_export) and "regions" or "harts"
 local dumps = moonstat.read(files, options:with { from = "snitch", table = wanted })
 if #dumps == 0 then moonstat.fail(("found no %s data in %s"):format(kind, inputs[1])) end
 
@@ -107,7 +107,7 @@ local function as_ranges(rows)
 end
 
 local result = is_export and as_ranges(dumps)
-  or options.stats and across_harts(dumps)
+  or options.imbalance and across_harts(dumps)
   or options.dma and dumps:drop "file"
 if not result then
   options.output = options.output or "perf.csv"

@@ -93,7 +93,7 @@ describe("moonstat harts", function()
   end)
 
   it("gives statistics across harts, with the imbalance", function()
-    local statistics = support.read_text(harts(SAMPLES, "--stats").stdout)
+    local statistics = support.read_text(harts(SAMPLES, "--imbalance").stdout)
     local cycles = support.row(statistics, { region = 1, metric = "cycles" })
     assert.are.same({ 2, 1000, 800, 1200 }, { cycles.n, cycles.mean, cycles.min, cycles.max })
     support.near(0.2, cycles.imbalance)

@@ -332,7 +332,7 @@ describe("--chart", function()
     for _, case in ipairs {
       { "ideal", "scan", EXAMPLES .. "patatrack/scan.json" },
       { "█ load_model", "nvtx", EXAMPLES .. "nsys" },
-      { "hart=10 │", "harts", EXAMPLES .. "snitch", "--stats" },
+      { "hart=10 │", "harts", EXAMPLES .. "snitch", "--imbalance" },
       { "page-faults      │█", "counters", perf .. "gzip-9.csv" },
       { "relative to", "counters", perf .. "gzip-9.csv", perf .. "gzip-1.txt" },
     } do
