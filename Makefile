@@ -66,11 +66,13 @@ $(BUILD)/bundle.c: core/bundle.lua $(BUILD)/launcher $(BUNDLED) $(BUILD)/bundle.
 	@echo "bundle $(words $(BUNDLED)) Lua files"
 	@$(LUA) core/bundle.lua $@ $(BUILD)/launcher $(BUNDLED)
 
-# Its size is the floor of every run's peak memory, so it gets no sanitizer.
+# Its size is the floor of every run's peak memory, so it gets no sanitizer. Its symbols are bound at
+# its start, and not while it times a run.
 $(BUILD)/launcher: core/launcher.c core/process/protocol.h | prerequisites
 	@mkdir -p $(@D)
 	@echo "cc $<"
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS)) -s -o $@ $<
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS)) \
+	  -s -Wl,-z,now -o $@ $<
 
 # Changes when a Lua file is added or removed, which no time stamp shows.
 $(BUILD)/bundle.list: FORCE

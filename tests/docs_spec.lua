@@ -15,14 +15,48 @@ local function assert_works(result)
   assert.not_matches("warning", result.stderr)
 end
 
-local function in_fresh_folder(line)
+-- What the examples take a reader to have.
+local STAND_INS = {
+  ["bench-main"] = "#!/bin/sh\ncat scripts/examples/gbench/before.json",
+  ["bench-branch"] = "#!/bin/sh\ncat scripts/examples/gbench/before.json",
+  ["program"] = "#!/bin/sh\nseq 1000 > /dev/null",
+  ["data.txt"] = ("some text\n"):rep(100),
+}
+
+-- These need more than a folder, and are run elsewhere.
+local ELSEWHERE = { "^make demo", "^make install", "^make bench", "^SPEC=" }
+
+local function reader_folder()
   local folder = support.folder()
   assert(lfs.link(lfs.currentdir() .. "/scripts", folder .. "/scripts", true))
-  return support.shell(line, folder)
+  for name, content in pairs(STAND_INS) do
+    os.execute("chmod +x " .. support.quote(support.write(folder .. "/" .. name, content)))
+  end
+  return folder
 end
 
--- Examples on files that a reader is to bring cannot run here.
-local function uses_samples(code) return code:find("scripts/examples", 1, true) end
+local has_perf = support.shell("perf stat true").status == 0
+
+-- A block of Lua whose first line is a file's name is saved under it, for the commands below.
+local function run_lua(code, folder)
+  local name = code:match "^%-%- (%S+%.lua)\n"
+  support.write(folder .. "/" .. (name or "example.lua"), code)
+  assert(load(code))
+  local how = code:find "%f[^\n\0]return {%s*name =" and "formats --plugin"
+    or code:find "return moonstat.experiment" and "run"
+    or ""
+  if not name then assert_works(support.shell("moonstat " .. how .. " example.lua", folder)) end
+end
+
+local RUNNERS = { lua = run_lua }
+
+function RUNNERS.sh(code, folder) assert_works(support.shell("set -e; " .. code, folder)) end
+
+function RUNNERS.console(code, folder)
+  for line, output in (code .. "$ "):gmatch "$ ([^\n]*)\n(.-)%f[$]" do
+    assert.are.equal(output, support.shell("exec 2>&1; " .. line, folder).stdout)
+  end
+end
 
 describe("the API reference", function()
   it("is what `make reference` gives", function()
@@ -44,33 +78,18 @@ end)
 
 for _, page in ipairs(pages()) do
   describe(page, function()
-    local content = support.slurp(page)
+    local content, folder = support.slurp(page), reader_folder()
 
     for position, language, code in content:gmatch "()```(%a+)\n(.-)```" do
-      local name = ("the example at line %d"):format(
-        select(2, content:sub(1, position):gsub("\n", "")) + 1
-      )
-      if language == "console" then
-        it(name .. " prints what it shows", function()
-          for line, output in (code .. "$ "):gmatch "$ ([^\n]*)\n(.-)%f[$]" do
-            local result = support.shell(line)
-            assert.are.equal(output, result.stdout .. result.stderr)
-          end
-        end)
-      elseif language == "lua" and code:find "%f[^\n\0]return {%s*name =" then
-        it(
-          name .. " is a plugin",
-          function()
-            assert_works(support.run("formats", "--plugin", support.file(code, "plugin.lua")))
-          end
-        )
-      elseif language == "lua" and uses_samples(code) then
-        it(
-          name .. " runs",
-          function() assert_works(support.run(support.file(code, "example.lua"))) end
-        )
-      elseif language == "sh" and code:find "^moonstat" and uses_samples(code) then
-        it(name .. " runs", function() assert_works(in_fresh_folder("set -e; " .. code)) end)
+      local line = select(2, content:sub(1, position):gsub("\n", "")) + 1
+      local name, run = ("has a working example at line %d"):format(line), RUNNERS[language]
+      for _, pattern in ipairs(ELSEWHERE) do
+        run = not code:find(pattern) and run
+      end
+      if run and code:find "perf stat " and language == "sh" and not has_perf then
+        pending(name .. " (needs perf)")
+      elseif run then
+        it(name, function() run(code, folder) end)
       end
     end
 

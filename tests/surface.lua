@@ -41,6 +41,12 @@ local is_section = {}
 for _, section in ipairs(reference.sections) do
   local names = names_of(section.functions, "[%w_]+$")
   local fields = names_of(section.type and section.type.fields)
+  for name in pairs(section.name == "expression" and getmetatable(moonstat.col "x").__index or {}) do
+    fields[#fields + 1] = not table.concat(names, " "):find("%f[%w_]" .. name .. "%f[^%w_]")
+        and name
+      or nil
+  end
+  if section.name == "expression" then table.sort(fields) end
   add(section.name, table.move(fields, 1, #fields, #names + 1, names))
   is_section[section.class or ""] = true
 end
