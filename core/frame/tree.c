@@ -178,7 +178,7 @@ typedef struct {
 #define ON_THE_WAY UINT32_MAX
 
 static uint32_t extend_path(walk *self, uint32_t parent, uint32_t name) {
-    uint32_t identity[4] = {parent, name}; /* with room for the dictionary's loads */
+    uint32_t identity[MS_LEAD_SIZE / sizeof parent] = {parent, name}; /* the dictionary loads all */
     uint32_t known = self->identities->count;
     ms_text key = {(const char *)identity, 2 * sizeof *identity};
     uint32_t number = ms_dictionary_intern_padded(self->identities, key);
