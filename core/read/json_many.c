@@ -3,6 +3,8 @@
 #include "base/interrupt.h"
 #include "base/threads.h"
 
+#include <errno.h>
+
 /* Past this size, a file keeps all cores busy by itself. */
 enum { SMALL_FILE_SIZE = 1 << 20, MOST_FILES_PER_JOB = 32, JOBS_PER_THREAD = 16 };
 
@@ -13,6 +15,7 @@ typedef struct {
     ms_buffer outside; /* the document around its records */
     size_t first_file;
     size_t end_file;
+    bool starved; /* memory ran out, which is no fault of a file */
 } file_job;
 
 typedef struct {
@@ -71,9 +74,11 @@ static bool read_file(const many *self, file_job *job, size_t file) {
     ms_stream *stream = NULL;
     ms_error error;
     size_t rows = job->batch.row_count;
+    errno = 0;
     bool sound = job->parser && ms_source_from_path(&source, self->paths[file], &error) &&
                  source.path && ms_source_open(&source, &stream, &error) &&
                  parse_file(self->json, job, stream);
+    job->starved |= !sound && (!job->parser || errno == ENOMEM);
     self->counts[file] = sound ? (uint32_t)(job->batch.row_count - rows) : MS_NOT_READ;
     ms_stream_close(stream);
     ms_source_release(&source);
@@ -102,6 +107,7 @@ static void read_files(void *context, size_t slot) {
 static bool commit_files(void *context, size_t slot) {
     many *self = context;
     if (ms_interrupted()) return ms_batch_fail(self->result, NULL, "interrupted");
+    if (self->jobs[slot].starved) return ms_batch_fail_memory(self->result);
     return ms_batch_append(self->result, &self->jobs[slot].batch);
 }
 

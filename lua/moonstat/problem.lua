@@ -81,6 +81,12 @@ function problem.raise_again(message)
   error(message, 0)
 end
 
+---Raises a caught failure again if memory ran out, which says nothing about the input.
+---@param fault any
+function problem.raise_if_out_of_memory(fault)
+  if tostring(fault):match("^[^\n]*"):find "not enough memory$" then error(fault, 0) end
+end
+
 ---A message handler for `xpcall`. It adds a traceback if the fault is in the user's own Lua.
 ---@param fault any
 ---@return string

@@ -105,6 +105,7 @@ function folder.description(result)
   local file <close> = io.open(path)
   if not file then return {} end
   local decoded, description = pcall(cjson.decode, file:read "a")
+  if not decoded and description == "not enough memory" then error(description, 0) end
   if not decoded or type(description) ~= "table" then
     result.any:warn(nil, path .. " is damaged, so the benchmark's name is a guess")
     return {}

@@ -80,6 +80,7 @@ end
 ---@param line string
 function Log:event(line)
   local decoded, event = pcall(cjson.decode, line)
+  if not decoded and event == "not enough memory" then error(event, 0) end
   if not decoded then return self.source:warn(self.number, "skipped: not valid JSON") end
   if type(event.name) ~= "string" then return end
   if event.type == "bench" then

@@ -34,6 +34,7 @@ function records.json_header(text)
     if colon ~= "" then
       local quoted = text:sub(start --[[@as integer]], finish - 1)
       local decoded, key = pcall(require("cjson").decode, quoted)
+      if not decoded and key == "not enough memory" then error(key, 0) end
       if nested ~= "" or not decoded then return nil end
       if seen[key] then break end
       headers[#headers + 1], seen[key] = key, true

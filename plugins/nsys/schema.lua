@@ -45,6 +45,7 @@ end
 function schema.is_export(head, path)
   if declares_export(head) then return true end
   local is_whole, pages = pcall(schema_pages, head, path)
+  if not is_whole and pages == "not enough memory" then error(pages, 0) end
   return is_whole and declares_export(pages)
 end
 

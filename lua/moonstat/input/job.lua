@@ -260,6 +260,7 @@ function Job:read_following(unit, parts)
       pcall(self.read_first, self, list.merge(unit, { source = source:part(piece.text, line) }))
     parts[#parts + 1] = read and part or nil
     if not read then
+      problem.raise_if_out_of_memory(part)
       source:warn(
         line,
         "skipped: a further JSON document: " .. tostring(part):match("^[^\n]*"):gsub("^.-: ", "")

@@ -110,7 +110,10 @@ local function decode(source, text, line_offset)
   end
   local cjson = require "cjson"
   local decoded, value = pcall(cjson.decode, text:sub(1, length))
-  if not decoded then source:fail(nil, "invalid JSON: " .. value) end
+  if not decoded then
+    problem.raise_if_out_of_memory(value)
+    source:fail(nil, "invalid JSON: " .. value)
+  end
   return value ~= cjson.null and tidy(value, cjson.null) or nil
 end
 

@@ -169,7 +169,8 @@ end
 ---@param line string
 ---@return table[]?
 local function parse_again(source, plan, line)
-  local scan = core.scan(core.source_from_text(line), list.merge(plan, { skip = 0 }))
+  local scan, message = core.scan(core.source_from_text(line), list.merge(plan, { skip = 0 }))
+  if not scan then problem.raise_if_out_of_memory(message) end
   if not scan or scan.reject_count > 0 then return nil end
   local rows = {}
   for row in frame_of(source, scan, { decimal_comma = plan.decimal_comma }):rows() do
