@@ -44,10 +44,17 @@ static bool needs_quotes(ms_text text, char separator) {
     return found;
 }
 
+/* In a table of one column, a reader could take any of these for the separator. */
+static bool has_any_separator(ms_text text) {
+    return memchr(text.bytes, ',', text.length) || memchr(text.bytes, ';', text.length) ||
+           memchr(text.bytes, '|', text.length);
+}
+
 static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {
     bool guarded =
         (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && ms_text_needs_guard(text);
-    if (!needs_quotes(text, self->separator)) {
+    bool is_alone = self->table->column_count == 1;
+    if (!needs_quotes(text, self->separator) && !(is_alone && has_any_separator(text))) {
         if (guarded) ms_buffer_append_byte(line, '\'');
         ms_buffer_append(line, text.bytes, text.length);
     } else if (ms_buffer_reserve(line, 2 * text.length + 3)) {

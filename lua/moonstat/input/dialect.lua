@@ -22,6 +22,7 @@ local dialect = {}
 ---@field fields string[]
 ---@field filled integer the position of the last field that is not empty
 ---@field line integer
+---@field next_line integer the line below its last
 ---@field comment boolean
 
 local SEPARATORS = { "\t", ";", ",", "|" } -- a tie goes to the one that is rarer inside cells
@@ -55,13 +56,15 @@ local function sample_rows(head, separator)
     while filled > 0 and fields[filled] == "" do
       filled = filled - 1
     end
+    local has_breaks = text:find("\n", 1, true) ~= #text
+    local next_line = line + (has_breaks and select(2, text:gsub("\n", "")) or 1)
     if filled > 0 then
       local comment = is_comment(text, fields)
-      rows[#rows + 1] = { fields = fields, filled = filled, line = line, comment = comment }
+      rows[#rows + 1] =
+        { fields = fields, filled = filled, line = line, next_line = next_line, comment = comment }
       data_count = data_count + (comment and 0 or 1)
     end
-    local has_breaks = text:find("\n", 1, true) ~= #text
-    line = line + (has_breaks and select(2, text:gsub("\n", "")) or 1)
+    line = next_line
   end
   return rows
 end
@@ -145,8 +148,9 @@ local function is_title(rows, index, filled)
   if row.filled < filled and row.filled <= 2 then return true end -- padded by a spreadsheet
   if not third or has_numbers(row) or not is_word(following.fields[1]) then return false end
   if filled == 1 then return has_numbers(third) or is_title(rows, index + 1, filled) end
-  local stands_apart = following.line > row.line + 1 and third.line == following.line + 1
-  return stands_apart and has_numbers(third)
+  local stands_apart = following.line > row.next_line and third.line == following.next_line
+  -- A header names every column, so it is no shorter than its title.
+  return stands_apart and row.filled <= following.filled and has_numbers(third)
 end
 
 ---Whether the row above the first values is their header, though a comment or of another width.

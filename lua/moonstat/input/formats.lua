@@ -152,6 +152,22 @@ function formats.named(name)
   return registry[name].plugin
 end
 
+---@param head string
+---@return boolean
+local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" end
+
+---A database holds its cells as plain text, which may well be a tool's output. A bundled plugin
+---that fits even without the signature has seen only that.
+---@param format moonstat.Format
+---@param head string
+---@param path string
+---@return any
+local function fits(format, head, path)
+  local detect = format.plugin.detect
+  if not detect or not detect(head, path) then return false end
+  return not (format.origin == "bundled" and is_database(head) and detect("?" .. head:sub(2), path))
+end
+
 ---@param source moonstat.Source
 ---@param head string
 ---@return string[] names of the plugins of the highest priority that fit
@@ -161,7 +177,7 @@ local function best_fitting(source, head)
     if priority and format.priority < priority then break end
     local plugin = format.plugin
     local shown = plugin.timestamps and source.stamped_head or head
-    if plugin.detect and plugin.detect(shown, source.path) then
+    if fits(format, shown, source.path) then
       fitting[#fitting + 1], priority = plugin.name, format.priority
     end
   end
@@ -175,7 +191,8 @@ function formats.detect(source)
   local _ <close> = problem.while_reading(source.path)
   local fitting = best_fitting(source, source.head)
   if #fitting == 0 and source.settings.separator then return formats.named "csv" end
-  if #fitting == 0 or registry[fitting[1]].priority < BUNDLED_PRIORITY then
+  local is_generic = #fitting == 0 or registry[fitting[1]].priority < BUNDLED_PRIORITY
+  if is_generic and not is_database(source.head) then
     -- A plugin for JSON need not know that a program's output may come first.
     local lines, position = require("moonstat.input.documents").start(source.head)
     local below = (lines or 0) > 0 and best_fitting(source, source.head:sub(position)) or {}
