@@ -1,6 +1,7 @@
 # make         builds build/moonstat, and build/moonstat.so for `require "moonstat"`
 # make demo    installs missing packages, builds, and analyses the sample files
 # make test    installs missing packages, builds, and runs the specs
+# make test-sanitizers  runs them under AddressSanitizer, UBSan and ThreadSanitizer
 # make test-system  checks the report in Chromium, Slurm, and installing; installs what it needs
 # make test-aarch64  runs the core's specs on an emulated aarch64; installs the tools for it
 # make install, make uninstall  under PREFIX (/usr/local), within DESTDIR
@@ -41,7 +42,8 @@ lint format: export PATH := $(TOOLS)/node_modules/.bin:$(TOOLS)/conda/bin:$(PATH
 test-system: export PATH := $(PATH):$(TOOLS)/duckdb/bin
 
 .PHONY: install install-programs uninstall deb
-.PHONY: all demo test test-system test-aarch64 bench lint format reference clean prerequisites FORCE
+.PHONY: all demo test test-sanitizers test-address test-thread test-system test-aarch64
+.PHONY: bench lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -91,7 +93,20 @@ demo:
 test:
 	@sh .ci/packages install build test
 	@$(MAKE) --no-print-directory $(JOBS) all
-	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua $(SPECS)
+	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/suite.lua $(SPECS)
+
+# The two run one after the other, since each takes all cores. SPECS works as for `make test`.
+test-sanitizers:
+	@$(MAKE) --no-print-directory test-address
+	@$(MAKE) --no-print-directory test-thread
+
+test-address: SANITIZE := address,undefined,float-cast-overflow
+test-thread: SANITIZE := thread
+test-address test-thread: test-%:
+	@sh .ci/packages install build test
+	@$(MAKE) --no-print-directory $(JOBS) BUILD=$(BUILD)/$* CPPFLAGS='$(CPPFLAGS) -DMS_CHECKED' \
+	  CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(SANITIZE)' all
+	@MOONSTAT_BUILD=$(BUILD)/$* MOONSTAT_SANITIZER=$* $(LUA) tests/suite.lua $(SPECS)
 
 # The checks that need more than the build does: the report in a browser, experiments on a one-node
 # Slurm, installing, and other tools reading our output. CHECKS picks some.

@@ -309,7 +309,9 @@ describe("a user's script", function()
     local shell = project { ["s.lua"] = "print(require('moonstat').stats.median { 1, 9, 2 })" }
     assert.are.equal(
       "2.0\n",
-      shell(("LUA_CPATH='%s.so;;' lua5.4 s.lua"):format(support.program:gsub("moonstat$", "?"))).stdout
+      shell(
+        ("LUA_CPATH='%s.so;;' %s s.lua"):format(support.program:gsub("moonstat$", "?"), support.lua)
+      ).stdout
     )
   end)
 

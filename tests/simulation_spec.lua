@@ -1,5 +1,6 @@
 -- Seeded simulations of the gate's error rates and of the intervals' coverage.
 local moonstat = require "moonstat"
+local support = require "support"
 
 local BENCHMARKS, NOISE = 100, 0.02
 
@@ -40,6 +41,8 @@ end
 local function unchanged() return 1 end
 local function ten_improve(benchmark, side) return benchmark <= 10 and side == "new" and 0.8 or 1 end
 
+local slow_it = support.without_sanitizer(it, pending, "too slow under a sanitizer")
+
 describe("100 unchanged benchmarks fail the gate in at most 5% of trials", function()
   for _, case in ipairs {
     { "3 samples", 3, 1, unchanged },
@@ -50,7 +53,8 @@ describe("100 unchanged benchmarks fail the gate in at most 5% of trials", funct
     { "5 samples, beside ten that improve", 5, 1, ten_improve },
     { "10 samples, beside ten that improve", 10, 1, ten_improve },
   } do
-    it("with " .. case[1], function()
+    local case_it = case[2] == 3 and it or slow_it
+    case_it("with " .. case[1], function()
       local share = share_of(200, 1, function() return gate_fails(table.unpack(case, 2)) end)
       assert.is_true(share <= 0.05, "the share was " .. share)
     end)
@@ -60,7 +64,8 @@ end)
 describe("a 2× slowdown in one of 100 benchmarks is caught in at least 99.5% of trials", function()
   for _, samples in ipairs { 3, 5, 6, 10 } do
     for _, outlier in ipairs { "neither", "base", "new" } do
-      it(("with %d samples, and a 3× outlier on %s"):format(samples, outlier), function()
+      local case_it = samples == 5 and outlier == "new" and it or slow_it
+      case_it(("with %d samples, and a 3× outlier on %s"):format(samples, outlier), function()
         local function factor(benchmark, side, run)
           if benchmark > 1 then return 1 end
           return (side == "new" and 2 or 1) * (side == outlier and run == 2 and 3 or 1)

@@ -182,7 +182,9 @@ describe("memory", function()
     return tonumber(kilobytes)
   end
 
-  it("follows the columns that are kept, not the size of the file", function()
+  local plain_it = support.without_sanitizer(it, pending, "a sanitizer holds on to freed memory")
+
+  plain_it("follows the columns that are kept, not the size of the file", function()
     local wide = ("x"):rep(2000)
     local forms = { ["n,s\n"] = "1," .. wide .. "\n", [""] = '{"n":1,"s":"' .. wide .. '"}\n' }
     for header, line in pairs(forms) do

@@ -9,6 +9,12 @@ local function absolute(path) return path:find "^/" and path or lfs.currentdir()
 
 support.program = absolute(os.getenv "MOONSTAT_BUILD" or "build") .. "/moonstat"
 
+-- The shell words that start a plain Lua which can load the module.
+support.lua = os.getenv "MOONSTAT_LUA" or "lua5.4"
+
+-- "address" or "thread", under `make test-sanitizers`.
+support.sanitizer = os.getenv "MOONSTAT_SANITIZER"
+
 function support.quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 local root = assert(io.popen "mktemp -d"):read "l"
@@ -142,6 +148,12 @@ end
 function support.with_corpus(it, pending)
   if has_corpus then return it end
   return function(name) pending(name .. " (needs the corpus)") end
+end
+
+-- Likewise an `it` that is skipped under a sanitizer, for a reason.
+function support.without_sanitizer(it, pending, reason)
+  if not support.sanitizer then return it end
+  return function(name) pending(("%s (%s)"):format(name, reason)) end
 end
 
 return support

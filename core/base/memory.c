@@ -1,10 +1,32 @@
 #include "base/memory.h"
 
+#include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum { HUGE_BLOCK = 4 << 20 };
+
+#ifdef MS_CHECKED
+ms_shortage ms_core_shortage;
+
+bool ms_shortage_strikes(ms_shortage *shortage) {
+    /* Relaxed, or the counter would order the threads and hide races from ThreadSanitizer. */
+    size_t number = atomic_fetch_add_explicit(&shortage->made, 1, memory_order_relaxed) + 1;
+    return number >= shortage->first && number - shortage->first < shortage->count;
+}
+#endif
+
+static bool is_refused(void) {
+#ifdef MS_CHECKED
+    if (ms_shortage_strikes(&ms_core_shortage)) {
+        errno = ENOMEM;
+        return true;
+    }
+#endif
+    return false;
+}
 
 /* Faulting in small pages costs more than filling them, so large blocks ask for huge ones.
  * The advice covers whole pages: a split mapping could no longer be moved by realloc. */
@@ -23,12 +45,13 @@ void *ms_allocate(size_t count, size_t size) {
 }
 
 void *ms_allocate_zeroed(size_t count, size_t size) {
+    if (is_refused()) return NULL;
     return advise(calloc(count ? count : 1, size ? size : 1), count * size);
 }
 
 void *ms_reallocate(void *block, size_t count, size_t size) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes)) return NULL;
+    if (__builtin_mul_overflow(count, size, &bytes) || is_refused()) return NULL;
     return advise(realloc(block, bytes ? bytes : 1), bytes);
 }
 

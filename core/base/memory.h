@@ -13,6 +13,21 @@ void *ms_allocate_zeroed(size_t count, size_t size);
 void *ms_reallocate(void *block, size_t count, size_t size);
 void ms_free(void *block);
 
+#ifdef MS_CHECKED
+/* A plan for the specs: `count` allocations fail, from number `first` on, counted from 1. */
+typedef struct {
+    _Atomic size_t made;
+    size_t first;
+    size_t count;
+} ms_shortage;
+
+/* The plan that the functions above follow. Change it only while no other thread runs. */
+extern ms_shortage ms_core_shortage;
+
+/* Counts an allocation, and tells whether it is to fail. */
+bool ms_shortage_strikes(ms_shortage *shortage);
+#endif
+
 /* Bytes that may be read past the end of "padded" text, so that loops can load whole words. */
 enum { MS_PADDING = 128 };
 

@@ -129,6 +129,9 @@ static int open_core(lua_State *L) {
     ms_bind_interrupt(L);
     ms_bind_process(L);
     ms_bind_system(L);
+#ifdef MS_CHECKED
+    ms_bind_shortage(L);
+#endif
     lua_pushcfunction(L, compile);
     lua_setfield(L, -2, "compile");
     lua_newtable(L);

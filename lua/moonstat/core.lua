@@ -174,6 +174,7 @@
 ---@field parse_number fun(text: string, decimal_mark: string?): number?
 ---@field shift fun(number: number, places: integer): number
 ---@field as_utf8 fun(text: string): string
+---@field starve fun(heap: "core"|"lua", first: integer, count: integer, action: function): integer, boolean, any Only with MS_CHECKED.
 ---@field threads fun(count: integer?): integer
 ---@field kernels fun(portable: boolean?): "avx2"|"portable"
 ---@field terminal_width fun(descriptor: integer): integer?

@@ -1,0 +1,48 @@
+/* Makes allocations fail, for the specs. Only a build with MS_CHECKED has this. */
+#include "bind/bind.h"
+
+#include "base/memory.h"
+
+#ifdef MS_CHECKED
+
+static ms_shortage lua_shortage;
+static lua_Alloc usual_resize;
+static void *usual_context;
+
+static void *resize(void *context, void *block, size_t old_size, size_t size) {
+    bool grows = size > (block ? old_size : 0);
+    if (grows && ms_shortage_strikes(&lua_shortage)) return NULL;
+    return usual_resize(context, block, old_size, size);
+}
+
+/* starve("core"|"lua", first, count, action) calls `action` while `count` allocations fail, from
+ * number `first` on. It gives the number of allocations, and then two results as pcall does. */
+static int starve(lua_State *L) {
+    static const char *const heaps[] = {"core", "lua", NULL};
+    ms_shortage *shortage = luaL_checkoption(L, 1, NULL, heaps) ? &lua_shortage : &ms_core_shortage;
+    size_t first = ms_check_size(L, 2);
+    size_t count = ms_check_size(L, 3);
+    luaL_argcheck(L, lua_getallocf(L, NULL) != resize, 4, "calls do not nest");
+    lua_settop(L, 4);
+
+    usual_resize = lua_getallocf(L, &usual_context);
+    lua_setallocf(L, resize, usual_context);
+    shortage->made = 0;
+    shortage->first = first;
+    shortage->count = count;
+    int status = lua_pcall(L, 0, 1, 0);
+    shortage->count = 0;
+    lua_setallocf(L, usual_resize, usual_context);
+
+    lua_pushinteger(L, (lua_Integer)shortage->made);
+    lua_pushboolean(L, status == LUA_OK);
+    lua_pushvalue(L, 4);
+    return 3;
+}
+
+void ms_bind_shortage(lua_State *L) {
+    lua_pushcfunction(L, starve);
+    lua_setfield(L, -2, "starve");
+}
+
+#endif
