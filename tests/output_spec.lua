@@ -91,7 +91,7 @@ describe("output for programs", function()
   it("keeps a spreadsheet from running text, unless asked not to", function()
     local frame = column_of("=1+1", "@SUM(A1,B1)", "+1+1", "-2+3", "-cmd|x!A0", "--fast")
     assert.are.equal(
-      "v\n'=1+1\n\"'@SUM(A1,B1)\"\n'+1+1\n'-2+3\n'-cmd|x!A0\n'--fast\n",
+      "v\n'=1+1\n\"'@SUM(A1,B1)\"\n'+1+1\n'-2+3\n\"'-cmd|x!A0\"\n'--fast\n",
       frame:format "csv"
     )
     assert.are.equal("v\n=1+1\n", frame:head(1):format("csv", { raw_text = true }))
