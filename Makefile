@@ -6,6 +6,7 @@
 # make test-aarch64  runs the core's specs on an emulated aarch64; installs the tools for it
 # make install, make uninstall  under PREFIX (/usr/local), within DESTDIR
 # make deb     builds a Debian package in build/
+# make fuzz    runs libFuzzer on the readers and the plugins; installs clang for it
 # make bench   times moonstat beside DuckDB and hyperfine, where they are installed
 # make lint    checks format, warnings and types; `make format` mends the format
 # make reference  rewrites docs/api.md from the annotations
@@ -30,7 +31,7 @@ CORE_LIBRARIES := -lcsv -lgsl -lgslcblas -lsqlite3 -lz -lzstd -lm -ldl -pthread
 LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesystem lua5.4-cjson)
 
 CORE_SOURCES := $(wildcard core/*/*.c)
-C_FILES := core/main.c core/launcher.c $(CORE_SOURCES) $(wildcard core/*/*.h)
+C_FILES := core/main.c core/launcher.c $(CORE_SOURCES) $(wildcard core/*/*.h tests/*/*.[ch])
 BUNDLED := $(sort $(filter-out scripts/examples/%,$(shell find lua plugins scripts -name '*.lua')))
 LUA_FOLDERS := core docs lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
@@ -43,7 +44,7 @@ test-system: export PATH := $(PATH):$(TOOLS)/duckdb/bin
 
 .PHONY: install install-programs uninstall deb
 .PHONY: all demo test test-sanitizers test-address test-thread test-system test-aarch64
-.PHONY: bench lint format reference clean prerequisites FORCE
+.PHONY: fuzz bench lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -151,6 +152,21 @@ deb:
 	@$(MAKE) --no-print-directory -s $(JOBS) all
 	@sh .ci/deb $(BUILD)
 
+# TARGET picks some, and FUZZ_SECONDS=0 only replays the seeds: make fuzz TARGET=csv FUZZ_SECONDS=60
+FUZZ_TARGETS := csv json lines source formats
+TARGET = $(FUZZ_TARGETS)
+FUZZ_SECONDS ?= 600
+FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+fuzz:
+	@sh .ci/packages install build fuzz
+	@$(MAKE) --no-print-directory -s $(JOBS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' \
+	  $(TARGET:%=$(BUILD)/fuzz/%)
+	@sh tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(TARGET)
+
+$(FUZZ_TARGETS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/fuzz.o $(OBJECTS)
+	@echo "link $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES)
+
 # ONLY is a Lua pattern that picks jobs, and SCALE multiplies the 3 GB of input: make bench ONLY=^csv
 SCALE ?= 1
 bench: export PATH := $(abspath $(BUILD)):$(PATH):$(TOOLS)/duckdb/bin
@@ -185,4 +201,4 @@ reference: all
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(BUILD)/core/main.d
+-include $(OBJECTS:.o=.d) $(BUILD)/core/main.d $(wildcard $(BUILD)/tests/fuzz/*.d)

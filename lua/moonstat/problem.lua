@@ -12,11 +12,14 @@ local BUNDLED = "@[moonstat] "
 ---@type any
 local last_raised
 
+---@type string?
+local last_about_input
+
 ---@param message string
 ---@param hint string?
-local function raise(message, hint)
-  last_raised = text.printable(message) .. (hint and "\n  " .. text.printable(hint) or "")
-  error(last_raised, 0)
+---@return string
+local function worded(message, hint)
+  return text.printable(message) .. (hint and "\n  " .. text.printable(hint) or "")
 end
 
 ---@param file string?
@@ -32,7 +35,14 @@ end
 ---@param line integer?
 ---@param message string
 ---@param hint string?
-function problem.input(file, line, message, hint) raise(problem.place(file, line) .. message, hint) end
+function problem.input(file, line, message, hint)
+  last_about_input = worded(problem.place(file, line) .. message, hint)
+  problem.raise_again(last_about_input)
+end
+
+---@param fault any
+---@return boolean # whether `problem.input` raised it
+function problem.is_about_input(fault) return fault == last_about_input end
 
 ---@param about debuginfo with `source`
 ---@return boolean # whether the function is the library's own
@@ -59,7 +69,8 @@ local function file_of(frame) return frame.source:match "^@(.*)" or frame.short_
 ---@param hint string?
 function problem.misuse(message, hint)
   local frame = user_frames()[1]
-  raise((frame and problem.place(file_of(frame), frame.currentline) or "") .. message, hint)
+  local place = frame and problem.place(file_of(frame), frame.currentline) or ""
+  problem.raise_again(worded(place .. message, hint))
 end
 
 ---@type string?

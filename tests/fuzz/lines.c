@@ -1,0 +1,80 @@
+/* The pattern reader, which must agree with string.match. The input's first line is the pattern. */
+#include "fuzz.h"
+
+#include "read/lines.h"
+
+#include <lauxlib.h>
+#include <lualib.h>
+
+/* Lua backtracks without bound, so it gets only what it can finish. */
+static bool suits_lua(ms_text pattern, ms_text line) {
+    double work = (double)line.length;
+    for (size_t i = 0; i < pattern.length; i++) {
+        char byte = pattern.bytes[i];
+        if (byte == '*' || byte == '+' || byte == '-') work *= (double)line.length;
+        if (byte == '?') work *= 2;
+    }
+    return work < 1e7;
+}
+
+static void compare_with_lua(const ms_pattern *pattern, ms_text spelling, ms_text line) {
+    static lua_State *L;
+    if (!L) {
+        L = luaL_newstate();
+        luaL_requiref(L, "string", luaopen_string, false);
+    }
+    lua_settop(L, 1);
+    lua_getfield(L, 1, "match");
+    lua_pushlstring(L, line.bytes, line.length);
+    lua_pushlstring(L, spelling.bytes, spelling.length);
+    if (lua_pcall(L, 2, LUA_MULTRET, 0) != LUA_OK) {
+        const char *message = lua_tostring(L, -1);
+        fuzz_expect(strstr(message, "too "), "Lua refuses a pattern only for its own limits");
+        return;
+    }
+    ms_matcher matcher = {0};
+    bool matched = ms_pattern_match(pattern, &matcher, line) == MS_MATCHED;
+    fuzz_expect(matched == !lua_isnil(L, 2), "Lua matches the same lines");
+    for (size_t i = 0; matched && i < pattern->capture_count; i++) {
+        ms_text capture;
+        capture.bytes = lua_tolstring(L, 2 + (int)i, &capture.length);
+        fuzz_expect(ms_text_equal(capture, ms_matcher_capture(&matcher, i)), "captures agree");
+    }
+    ms_buffer_release(&matcher.tried);
+}
+
+static ms_text take_line(ms_text *text) {
+    const char *feed = memchr(text->bytes, '\n', text->length);
+    ms_text line = {text->bytes, feed ? (size_t)(feed - text->bytes) : text->length};
+    size_t taken = line.length + (feed != NULL);
+    *text = (ms_text){text->bytes + taken, text->length - taken};
+    return line;
+}
+
+static void read_lines(fuzz_input *input, ms_text pattern, size_t capture_count) {
+    fuzz_request request;
+    fuzz_choose_request(&request, input, capture_count);
+    ms_lines_format lines = {.format.request = &request.request};
+    ms_error error;
+    fuzz_expect(ms_lines_format_start(&lines, pattern, &error), "the pattern compiles again");
+    ms_scan_result result = {0};
+    fuzz_expect(fuzz_scan(&result, &lines.format, input, NULL), "no text is an error");
+    ms_scan_result_release(&result);
+    ms_lines_format_release(&lines);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    fuzz_input input = fuzz_split(data, size);
+    ms_text spelling = take_line(&input.text);
+    ms_pattern pattern = {0};
+    ms_error error;
+    if (ms_pattern_compile(&pattern, spelling, &error)) {
+        if (pattern.capture_count > 0) read_lines(&input, spelling, pattern.capture_count);
+        for (size_t i = 0; i < 8 && input.text.length > 0; i++) {
+            ms_text line = take_line(&input.text);
+            if (suits_lua(spelling, line)) compare_with_lua(&pattern, spelling, line);
+        }
+    }
+    ms_pattern_release(&pattern);
+    return 0;
+}
