@@ -1,4 +1,5 @@
 -- Throughput scans from Patatrack's run-scan.py (one program) and run-many.py (several at once).
+local check_shape = require "moonstat.plugins.harness.shape"
 local moonstat = require "moonstat"
 
 local KEYS = { "run", "program", "args", "hostname", "streams", "threads" }
@@ -16,6 +17,8 @@ local UNITS = {
   throughput = "events/s", cpueff = "%", rss = "MiB", gpuMem = "MiB", cpuUtilization = "%",
   cpuClock = "MHz", gpuUtilization = "%", gpuTemperature = "°C", gpuPower = "W", gpuClock = "MHz",
 }
+
+local RESULT = { monitor = { time = { "cell" } } }
 
 ---One monitored quantity in one run.
 ---@class patatrack.Series
@@ -194,7 +197,9 @@ local function read_runs(source)
   if type(results) ~= "table" or next(results) and results[1] == nil then
     source:fail(nil, "not a Patatrack scan: there is no list of 'results'")
   end
+  if type(document.args) == "table" then check_shape(source, document.args, { "text" }, "args") end
   for number, result in ipairs(results) do
+    check_shape(source, table_of(result), RESULT, "result " .. number)
     local run = run_of(document, table_of(result), number)
     if run.cells.streams and run.cells.threads then
       runs[#runs + 1] = run

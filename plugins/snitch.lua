@@ -119,6 +119,20 @@ local function refuse(sources, dumps, name, message)
   end
 end
 
+---Times are compared and subtracted, so they must be numbers.
+---@param sources moonstat.Sources
+---@param dumps moonstat.Frame
+local function check_times(sources, dumps)
+  for _, name in ipairs(dumps:names()) do
+    local kind = (name:find "%.tstart$" or name:find "%.tend$") and dumps:column(name).type
+    if kind == "text" or kind == "boolean" then
+      local words = dumps:where(function(row) return not tonumber(row[name] or 0) end)
+      local culprits = #words > 0 and words or dumps
+      refuse(sources, culprits, name, ("'%s' should be a number"):format(name))
+    end
+  end
+end
+
 ---A row for each hart, with a column `<region>_<metric>` for each of its numbers.
 ---@param sources moonstat.Sources
 ---@return moonstat.Frame
@@ -132,6 +146,7 @@ local function read_harts(sources)
       refuse(sources, dumps, name, "not a hart dump, which is a JSON array of regions")
     end
   end
+  check_times(sources, dumps)
   return dumps:rename(new_names)
 end
 

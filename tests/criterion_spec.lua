@@ -91,3 +91,15 @@ thread 'main' panicked at benches/b.rs:3:5:
     assert.are.equal(323.9e-12, support.row(console, { benchmark = "file", count = 100 }).value)
   end)
 end)
+
+describe("a Criterion benchmark with a throughput", function()
+  it("gives its samples and its description", function()
+    local sample = support.file('{"iters":[1,2],"times":[10,30]}', "sample.json")
+    local description = support.write(
+      sample:gsub("sample.json$", "benchmark.json"),
+      '{"group_id":"g","function_id":"f","throughput":{"Bytes":8},"full_id":"g/f"}'
+    )
+    assert.are.same({ 10, 15 }, support.values(support.read(sample), "time"))
+    assert.are.same({ "g/f" }, support.values(support.read(description), "benchmark"))
+  end)
+end)

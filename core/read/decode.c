@@ -6,6 +6,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* Input for a step: enough for any character, and for any magic number. */
 enum { STEP_INPUT = 8, CONVERTED_SIZE = 1 << 16 };
@@ -18,6 +19,7 @@ struct decoder {
      * if the input is wrong. The input is empty only at its end. */
     void (*step)(decoder *self, ms_text input, size_t *used, char *output, size_t *made);
     const char *cut_short; /* the damage to report if the input ends here, or NULL */
+    bool lacks_memory;
     ms_buffer converted;   /* for UTF-16, whose characters may not fit the room that is left */
     size_t converted_start;
     union {
@@ -36,6 +38,7 @@ static bool produce_decoded(ms_stream *stream, char *bytes, size_t capacity, siz
         size_t used = 0;
         *count = capacity < INT_MAX ? capacity : INT_MAX;
         self->step(self, input, &used, bytes, count);
+        if (self->lacks_memory) return ms_fail_memory(error);
         ms_stream_skip(stream->inner, used);
         if (used == 0 && *count == 0) {
             if (!stream->damage) stream->damage = self->cut_short;
@@ -63,6 +66,7 @@ static void step_gzip(decoder *self, ms_text input, size_t *used, char *output, 
     *used = input.length - gzip->avail_in;
     *made -= gzip->avail_out;
     self->cut_short = status == Z_STREAM_END ? NULL : "the gzip data is cut short";
+    self->lacks_memory = status == Z_MEM_ERROR;
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
         self->stream.damage = "the gzip data is corrupt";
     }
@@ -75,6 +79,7 @@ static void step_zstd(decoder *self, ms_text input, size_t *used, char *output, 
     size_t status = ZSTD_decompressStream(self->zstd, &out, &in);
     *used = in.pos;
     *made = out.pos;
+    self->lacks_memory = ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation;
     if (ZSTD_isError(status)) self->stream.damage = "the zstd data is corrupt";
     if (in.pos > 0 || out.pos > 0) self->cut_short = status ? "the zstd data is cut short" : NULL;
 }

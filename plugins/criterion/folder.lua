@@ -1,9 +1,16 @@
 -- Sorting Criterion's files into results, one for each benchmark and baseline.
+local check_shape = require "moonstat.plugins.harness.shape"
 local cjson = require "cjson"
 local kind_of = require "moonstat.plugins.criterion.kind"
 local lfs = require "lfs"
 
 local folder = {}
+
+-- stylua: ignore
+local DESCRIPTION = {
+  full_id = "text", group_id = "text", function_id = "text", value_str = "text", title = "cell",
+  directory_name = "cell",
+}
 
 ---The files that one run of one benchmark left.
 ---@class moonstat.CriterionResult
@@ -100,7 +107,8 @@ end
 ---@param result moonstat.CriterionResult
 ---@return table
 function folder.description(result)
-  if result.files.benchmark then return result.files.benchmark:document() end
+  local source = result.files.benchmark
+  if source then return check_shape(source, source:document(), DESCRIPTION) end
   local path = result.stem .. "benchmark.json"
   local file <close> = io.open(path)
   if not file then return {} end
@@ -113,7 +121,7 @@ function folder.description(result)
   for key, value in pairs(description) do
     if value == cjson.null then description[key] = nil end
   end
-  return description
+  return check_shape(result.any, description, DESCRIPTION, path)
 end
 
 ---The benchmark's name as far as the folders tell it.

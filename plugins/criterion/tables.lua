@@ -1,4 +1,5 @@
 -- The tables and the measurements of Criterion's files.
+local check_shape = require "moonstat.plugins.harness.shape"
 local folder = require "moonstat.plugins.criterion.folder"
 local log_tables = require "moonstat.plugins.libtest.tables"
 local moonstat = require "moonstat"
@@ -15,6 +16,11 @@ local ESTIMATES = {
   { "median_abs_dev", old = "MedianAbsDev" },
   { "slope", old = "Slope" },
   { "std_dev", old = "StdDev", statistic = "stdev" },
+}
+local ESTIMATE = {
+  point_estimate = "number",
+  standard_error = "number",
+  confidence_interval = { ["*"] = "number" },
 }
 
 ---@param ... any a group, a function and a value, of which any may be missing
@@ -42,6 +48,7 @@ end
 ---@return table[]
 local function read_sample(source)
   local document, rows = source:document(), {}
+  if type(document) ~= "table" then document = {} end
   local iters, times = document.iters or document[1], document.times or document[2]
   if type(iters) ~= "table" or type(times) ~= "table" or #iters ~= #times then
     source:fail(nil, "'iters' and 'times' should be lists of the same length")
@@ -84,13 +91,14 @@ end
 ---@param source moonstat.Source
 ---@return table[]
 local function read_estimates(source)
-  local document, rows = source:document(), {}
+  local document, rows = check_shape(source, source:document(), {}), {}
   if not (document.std_dev or document.StdDev) and document.median then
     source:fail(nil, "these are relative changes, not times", "read the folder 'new'")
   end
   for _, kind in ipairs(ESTIMATES) do
     local estimate = document[kind[1]] or document[kind.old]
-    if type(estimate) == "table" then
+    if estimate ~= nil then
+      check_shape(source, estimate, ESTIMATE, "the estimate " .. kind[1])
       local interval = estimate.confidence_interval or {}
       rows[#rows + 1] = {
         estimate = kind[1],

@@ -1,10 +1,30 @@
 -- Finding the final reports among the messages and the interim reports that fio prints.
+local check_shape = require "moonstat.plugins.harness.shape"
 local lpeg = require "lpeg"
 
 local P, S = lpeg.P, lpeg.S
 local STRING = '"' * ("\\" * P(1) + (1 - S '"\n')) ^ 0 * '"'
 local OBJECT = P { "{" * ((1 - S '{}"') ^ 1 + STRING + lpeg.V(1)) ^ 0 * "}" }
 local MESSAGES = { fio = true, note = true, warning = true, error = true }
+
+local NUMBERS = { ["*"] = "number" }
+-- stylua: ignore
+local LATENCY = {
+  N = "number", min = "number", max = "number", mean = "number", stddev = "number",
+  percentile = NUMBERS, bins = NUMBERS,
+}
+-- stylua: ignore
+local TOTALS = {
+  total_ios = "number", io_bytes = "number", iops = "number", bw = "number", bw_bytes = "number",
+  slat = LATENCY, slat_us = LATENCY, slat_ns = LATENCY, clat = LATENCY, clat_us = LATENCY,
+  clat_ns = LATENCY, lat = LATENCY, lat_us = LATENCY, lat_ns = LATENCY,
+}
+-- stylua: ignore
+local JOB = {
+  jobname = "cell", hostname = "cell", read = TOTALS, write = TOTALS, trim = TOTALS, mixed = TOTALS,
+  sync = TOTALS,
+}
+local REPORT = { timestamp = "number", timestamp_ms = "number", jobs = { JOB }, disk_util = { {} } }
 
 ---Passes fio's messages on. They may fall in the middle of a report.
 ---@param source moonstat.Source
@@ -65,6 +85,7 @@ return function(source)
     local report = source:part(json, line):document()
     report.jobs = report.jobs or report.client_stats
     if type(report.jobs) == "table" then
+      check_shape(source, report, REPORT)
       local is_update = #reports > 0 and continues(report, reports[#reports])
       reports[#reports + (is_update and 0 or 1)] = report
     else

@@ -91,7 +91,7 @@ end
 local function repetition_counts(rows)
   local counts = {}
   for _, row in ipairs(rows) do
-    if row.aggregate_name and (row.repetitions or 0) > 1 then
+    if row.aggregate_name and (tonumber(row.repetitions) or 0) > 1 then
       counts[row.run_name] = row.repetitions
     elseif row.aggregate_name == "cv" then
       counts[row.run_name] = row.iterations

@@ -1,9 +1,17 @@
 -- hyperfine's results, from either export.
+local check_shape = require "moonstat.plugins.harness.shape"
 local fold_templates = require "moonstat.plugins.hyperfine.templates"
 local results = require "moonstat.plugins.harness.results"
 
 local TIMES = { "mean", "stddev", "median", "user", "system", "min", "max" }
 local COLUMNS = { "command", table.unpack(TIMES) }
+local RESULT = {
+  times = { "cell" },
+  memory_usage_byte = { "cell" },
+  exit_codes = { "cell" },
+  parameter = "cell",
+  parameters = { ["*"] = "cell" },
+}
 
 ---@param value any
 ---@return table
@@ -92,7 +100,7 @@ local function from_json(source)
   if type(entries) ~= "table" then source:fail(nil, "expected hyperfine's array 'results'") end
   for index, entry in ipairs(entries) do
     if type(array(entry).command) == "string" and (entry.mean or array(entry.times)[1]) then
-      list[#list + 1] = result_of(entry)
+      list[#list + 1] = result_of(check_shape(source, entry, RESULT, "result " .. index))
     else
       source:warn(nil, ("result %d has no command or no times"):format(index))
     end

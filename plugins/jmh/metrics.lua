@@ -38,7 +38,8 @@ local function bins_of(histograms)
   for run, fork in ipairs(array(histograms)) do
     for _, iteration in ipairs(array(fork)) do
       for _, bin in ipairs(array(iteration)) do
-        local count = math.tointeger(array(bin)[2]) or 0
+        -- Within these bounds the total cannot wrap around.
+        local count = math.max(0, math.min(math.tointeger(array(bin)[2]) or 0, 1 << 40))
         bins[#bins + 1] = { run = run, value = array(bin)[1], count = count }
         total = total + count
       end

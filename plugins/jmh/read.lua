@@ -1,8 +1,22 @@
 -- JMH's results, from JSON or CSV.
+local check_shape = require "moonstat.plugins.harness.shape"
 local measurements = require "moonstat.plugins.jmh.metrics"
 local results = require "moonstat.plugins.harness.results"
 
 local COLUMNS = { "benchmark", "threads", "forks", "samples", "score", "scoreError", "scoreUnit" }
+local METRIC = {
+  scoreUnit = "text",
+  samples = "number",
+  rawData = { { "cell" } },
+  rawDataHistogram = { { { { "cell" } } } },
+}
+local RESULT = {
+  mode = "text",
+  threads = "cell",
+  forks = "cell",
+  primaryMetric = METRIC,
+  secondaryMetrics = { ["*"] = METRIC },
+}
 
 ---@param source moonstat.Source
 ---@return table[]
@@ -14,7 +28,7 @@ local function json_entries(source)
   for index, entry in ipairs(document) do
     local is_named = type(entry) == "table" and type(entry.benchmark) == "string"
     if is_named and entry.mode and type(entry.primaryMetric) == "table" then
-      entries[#entries + 1] = entry
+      entries[#entries + 1] = check_shape(source, entry, RESULT, "result " .. index)
     else
       source:warn(nil, ("result %d lacks its benchmark, mode or primaryMetric"):format(index))
     end

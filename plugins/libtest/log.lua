@@ -120,15 +120,15 @@ function Log:estimate(name, text)
   if name == "" then name = self.started and self.started.name or self.previous or "default" end
   self:start(name)
   local low, low_unit, middle, unit, high, high_unit = text:match(INTERVAL)
-  if not (tonumber(low) and tonumber(middle) and tonumber(high)) then
-    return self:bench(name, "")
-  end
   local function bound(value, own_unit)
-    local number = tonumber(value) --[[@as number]]
-    return own_unit == unit and number or moonstat.units.convert(number, own_unit, unit)
+    local number = tonumber(value)
+    if not number or own_unit == unit then return number end
+    local converted, result = pcall(moonstat.units.convert, number, own_unit, unit)
+    return converted and result or nil
   end
   local row = { name = name, estimate = tonumber(middle), unit = unit }
   row.low, row.high = bound(low, low_unit), bound(high, high_unit)
+  if not (row.low and row.estimate and row.high) then return self:bench(name, "") end
   row.samples = self.started.samples
   self:add(row)
   self.last = row

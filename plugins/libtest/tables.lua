@@ -73,9 +73,9 @@ end
 ---@param columns string[]
 ---@return moonstat.Frame
 function tables.in_order(rows, columns)
-  local frame, present = moonstat.frame(rows), {}
+  local frame, present = moonstat.frame(rows, { columns = columns }), {}
   for _, name in ipairs(columns) do
-    present[#present + 1] = frame:has(name) and name or nil
+    present[#present + 1] = frame:column(name).type ~= "empty" and name or nil
   end
   return frame:select(present)
 end

@@ -1,4 +1,5 @@
 -- Brings both of NVBench's layouts to one list of states, with numbers taken out of their strings.
+local check_shape = require "moonstat.plugins.harness.shape"
 local moonstat = require "moonstat"
 
 local states = {}
@@ -20,6 +21,8 @@ local states = {}
 ---@field states nvbench.State[]
 ---@field axes string[]
 ---@field devices table[]
+
+local NAMED = { name = "text", value = "cell" }
 
 local TAGS_OF_2021 = {
   ["Number of Samples (Cold)"] = "nv/cold/sample_size",
@@ -64,7 +67,7 @@ end
 ---@param owner string
 ---@return number|string|nil # nil for the "inf" that is the noise of too few samples
 local function value_of(source, entry, owner)
-  local value = entry.value
+  local value = check_shape(source, entry, NAMED, owner).value
   if type(value) == "number" then return value end
   if type(value) ~= "string" then return nil end
   if entry.type ~= "int64" and entry.type ~= "float64" then return value end
@@ -156,7 +159,8 @@ function states.read(source)
   for _, name in ipairs(axes) do
     settle_axis(list, name)
   end
-  return { states = list, axes = axes, devices = entries(document.devices) }
+  local devices = check_shape(source, entries(document.devices), { { ["*"] = "cell" } }, "devices")
+  return { states = list, axes = axes, devices = devices }
 end
 
 ---Adds what names the state to a row.

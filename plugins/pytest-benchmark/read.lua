@@ -1,8 +1,10 @@
 -- pytest-benchmark's results.
+local check_shape = require "moonstat.plugins.harness.shape"
 local results = require "moonstat.plugins.harness.results"
 
 local TIMES = { "min", "max", "mean", "stddev", "median", "q1", "q3", "iqr", "total" }
 local LONGEST_PARAMETER = 100
+local BENCHMARK = { name = "cell", group = "cell" }
 
 ---Whether `data` has every round. People shorten it, since it makes up most of the file.
 ---@param stats table
@@ -116,7 +118,8 @@ return function(source)
     source:fail(nil, "expected pytest-benchmark's array 'benchmarks'")
   end
   for index, entry in ipairs(document.benchmarks) do
-    local result = is_benchmark(entry) and result_of(entry)
+    local result = is_benchmark(entry)
+      and result_of(check_shape(source, entry, BENCHMARK, "benchmark " .. index))
     if result and #result.measurements > 0 then
       list[#list + 1] = result
       if entry.stats.data and not has_samples(entry.stats) then

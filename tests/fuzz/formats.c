@@ -17,7 +17,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
 /* Over twenty times what the largest seed takes. */
 enum { COUNTERS = 1 << 16, MOST_LINES = 20000000 };
 
-__attribute__((section("__libfuzzer_extra_counters"))) static uint8_t counters[COUNTERS];
+__attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t counters[COUNTERS];
 static size_t lines_run;
 
 __attribute__((no_sanitize("coverage", "address", "undefined"))) static void

@@ -19,6 +19,7 @@ local shortest = {}
 
 local function report(input, fault)
   if not findings then error("there is no fault: " .. fault, 0) end
+  fault = fault:gsub("tests/fuzz/formats.lua:%d+: ", ""):gsub(": it holds .* stopped at", "")
   local place = fault:match "[%w/_-]+%.lua:%d+" or fault:gsub("'.-'", ""):gsub("%d", ""):sub(1, 120)
   if #input >= (shortest[place] or math.huge) then return end
   shortest[place] = #input

@@ -8,6 +8,13 @@
 /* A stream reads WINDOW bytes ahead. A small input may unpack to any size, so LONGEST ends it. */
 enum { WINDOW = 1 << 16, LONGEST = 1 << 18 };
 
+/* A zstd header may ask for a window of 2 GiB. That costs nothing until it is filled, except under
+ * the sanitizer, so here it is refused. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+    return "allocator_may_return_null=1:max_allocation_size_mb=32";
+}
+
 typedef struct {
     ms_buffer text;
     const char *damage;
@@ -34,15 +41,16 @@ static outcome decode(ms_text text, ms_dirt dirt, size_t step) {
     ms_source_from_pull(&source, pull, &pipe);
     ms_stream *stream = NULL;
     ms_error error;
-    fuzz_expect(ms_source_open(&source, &stream, &error), "a source opens");
+    bool readable = ms_source_open(&source, &stream, &error);
     outcome result = {0};
     ms_buffer *out = &result.text;
-    for (size_t count = step; count == step && out->length < LONGEST; out->length += count) {
+    for (size_t count = step; readable && count == step && out->length < LONGEST;) {
         fuzz_expect(ms_buffer_reserve(out, step), "there is memory");
-        fuzz_expect(ms_stream_read(stream, out->bytes + out->length, step, &count, &error),
-                    "bad bytes are damage, not an error");
+        readable = ms_stream_read(stream, out->bytes + out->length, step, &count, &error);
+        out->length += count;
     }
-    if (out->length < LONGEST) result.damage = ms_stream_damage(stream);
+    fuzz_expect(readable || strstr(error.message, "memory"), "bad bytes are damage, not an error");
+    if (out->length < LONGEST) result.damage = readable ? ms_stream_damage(stream) : "no memory";
     if (out->length > LONGEST) out->length = LONGEST;
     fuzz_expect(ms_buffer_seal(out), "there is memory");
     ms_stream_close(stream);

@@ -54,7 +54,9 @@ end
 local function settle_dialect(source, options)
   local separator = options.separator
   if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then
-    problem.misuse "the separator should be one ASCII character"
+    local message = "the separator should be one ASCII character"
+    if separator == source.settings.separator then source:fail(nil, message) end
+    problem.misuse(message)
   end
   local head = source.head
   for _ = 1, options.skip or 0 do

@@ -168,6 +168,30 @@ local function fits(format, head, path)
   return not (format.origin == "bundled" and is_database(head) and detect("?" .. head:sub(2), path))
 end
 
+local NOT_THE_FILES_FAULT = { interrupted = true, ["not enough memory"] = true }
+
+---Calls into a plugin. The user cannot mend a bundled one, so a fault in it becomes an error about
+---the file.
+---@param plugin moonstat.Plugin
+---@param source moonstat.Source
+---@param action function
+---@return any # the action's first result
+function formats.call(plugin, source, action, ...)
+  local format = registry[plugin.name]
+  if format.origin ~= "bundled" then return action(...) end
+  local done, result = pcall(action, ...)
+  if done then return result end
+  if problem.is_about_input(result) or NOT_THE_FILES_FAULT[result] then
+    problem.raise_again(result)
+  end
+  source:fail(
+    nil,
+    ("cannot be read as %s: it holds something that this format should not"):format(plugin.name),
+    "if it is of another format, name that with --from; the plugin stopped at: "
+      .. tostring(result):match "[^\n]*"
+  )
+end
+
 ---@param source moonstat.Source
 ---@param head string
 ---@return string[] names of the plugins of the highest priority that fit
@@ -177,7 +201,7 @@ local function best_fitting(source, head)
     if priority and format.priority < priority then break end
     local plugin = format.plugin
     local shown = plugin.timestamps and source.stamped_head or head
-    if fits(format, shown, source.path) then
+    if formats.call(plugin, source, fits, format, shown, source.path) then
       fitting[#fitting + 1], priority = plugin.name, format.priority
     end
   end

@@ -4,6 +4,7 @@ local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local evaluate = require "moonstat.expression.evaluate"
 local expression = require "moonstat.expression"
+local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local paths = require "moonstat.input.paths"
@@ -94,12 +95,8 @@ end
 ---@package
 function Job:ask(unit, request)
   local plugin = unit.plugin
-  local result
-  if unit.many then
-    result = plugin.read_many(unit.many, request)
-  else
-    result = plugin.read(unit.source, request)
-  end
+  local read = unit.many and plugin.read_many or plugin.read --[[@as function]]
+  local result = formats.call(plugin, unit.source, read, unit.many or unit.source, request)
   local offer = tables.offer(unit.source, plugin, result)
   local ready = request.measurements and offer.entries.measurements
   local frame = tables.pick(offer, ready and "measurements" or request.table)
@@ -167,8 +164,8 @@ function Job:read_measurements(unit)
   frame = self:filter(frame, early)
   local beneath, ready = frame:names(), frame.meta.table == "measurements"
   if mapping.map and not ready then
-    local mapped =
-      tables.check_frame(source, unit.plugin, mapping.map(frame, source), "the measurements")
+    local mapped = formats.call(unit.plugin, source, mapping.map, frame, source)
+    tables.check_frame(source, unit.plugin, mapped, "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
   elseif not ready then
     frame = require "moonstat.convention"(source, frame, self.options, unit.many ~= nil)

@@ -1,0 +1,100 @@
+-- Files that pass for a tool's output, but hold what the tool never writes. `make fuzz` finds such.
+local support = require "support"
+
+local HYPERFINE = '{"results":[{"command":"a","mean":1,"user":1,"system":1,%s}]}'
+local JMH = '[{"jmhVersion":"1","benchmark":"a","mode":"avgt",%s"primaryMetric":{"score":2,%s}}]'
+local FIO = '{"fio version":"fio-3.1",%s}\n'
+local NVBENCH = '{"devices":[%s],"benchmarks":[{"states":[{"type_config_index":0,%s}]}]}'
+local ESTIMATES = '{"mean":{"confidence_interval":%s,"point_estimate":1,"standard_error":1}}'
+
+local function fio_reads(totals)
+  return FIO:format('"jobs":[{"jobname":"a","read":{"iops":1,' .. totals .. "}}]")
+end
+
+-- stylua: ignore
+local REFUSED = {
+  { "hyperfine", HYPERFINE:format '"times":[1,{"x":1},[]]',
+    "'times[1]' of result 1 should be a single value, not an object" },
+  { "jmh", JMH:format('"threads":[1],', '"scoreUnit":"s"'),
+    "'threads' of result 1 should be a single value, not a list" },
+  { "jmh", JMH:format("", '"scoreUnit":5'),
+    "'primaryMetric.scoreUnit' of result 1 should be text, not 5" },
+  { "pytest-benchmark", '{"benchmarks":[{"fullname":"a","name":[1],"stats":{"mean":1}}]}',
+    "'name' of benchmark 1 should be a single value, not a list" },
+  { "criterion", ESTIMATES:format "1.5",
+    "'confidence_interval' of the estimate mean should be an object, not 1.5" },
+  { "criterion", ESTIMATES:format '{"lower_bound":"x"}',
+    "'confidence_interval.lower_bound' of the estimate mean should be a number, not the text 'x'" },
+  { "fio", FIO:format '"jobs":[null]', "'jobs[0]' should be an object, not null or false" },
+  { "fio", FIO:format '"jobs":[],"disk_util":true', "'disk_util' should be a list, not true" },
+  { "fio", fio_reads '"bw":true', "'jobs[0].read.bw' should be a number, not true" },
+  { "fio", fio_reads '"clat_ns":{"percentile":[1]}',
+    "'jobs[0].read.clat_ns.percentile' should be an object, not a list" },
+  { "nvbench", NVBENCH:format('{"name":[1]}', '"device":0'),
+    "'[0].name' of devices should be a single value, not a list" },
+  { "nvbench", NVBENCH:format("", '"axis_values":[{"name":"n","value":[1]}]'),
+    "'value' of default, n should be a single value, not a list" },
+  { "patatrack", '{"results":[{"streams":1,"threads":1,"monitor":{"time":[[1]]}}]}',
+    "'monitor.time[0]' of result 1 should be a single value, not a list" },
+  { "snitch", '[{"snitch_issues":1,"tstart":"x","tend":5}]', "'0.tstart' should be a number" },
+  { "snitch", '[{"snitch_issues":1,"tstart":1,"tend":true}]', "'0.tend' should be a number" },
+}
+
+describe("a malformed file", function()
+  for _, case in ipairs(REFUSED) do
+    local format, content, message = table.unpack(case)
+    it(("of %s is refused: %s"):format(format, message), function()
+      local path = support.file(content)
+      local raised = support.raises(message, support.measurements, path, { from = format })
+      assert.are.equal(path .. ": " .. message, raised)
+    end)
+  end
+
+  it("with counts that would wrap around gives the histogram's mean", function()
+    local bins = '"scoreUnit":"s","rawDataHistogram":[[[[1,4e15],[1,-4e15],[3,5]]]]'
+    local frame = support.measure_text(JMH:format("", bins), { from = "jmh" })
+    assert.are.same({ 2 }, support.values(frame, "value"))
+    assert.are.same({ "mean" }, support.values(frame, "statistic"))
+  end)
+
+  it("with a word for its repetitions gives an aggregate without a count", function()
+    local frame = support.measure_text(
+      '{"benchmarks":[{"name":"a_mean","run_name":"a","aggregate_name":"mean",'
+        .. '"repetitions":"x","real_time":2,"time_unit":"s"}]}',
+      { from = "google-benchmark" }
+    )
+    assert.is_nil(support.row(frame, { benchmark = "a", value = 2, statistic = "mean" }).count)
+  end)
+
+  it("with a garbled unit in an interval skips that result", function()
+    local log = "a    time:   [1 ms 2 ms 3 1]\nb    time:   [900 ms 2 s 3 s]\n"
+    local frame = support.read_text(log, { from = "criterion" })
+    assert.are.equal(1, frame.warnings[1].line)
+    assert.is_nil(support.row(frame, { name = "a" }).estimate)
+    support.near(0.9, support.row(frame, { name = "b" }).low)
+  end)
+
+  it("that makes a bundled plugin raise is named with its format, and gives status 2", function()
+    local script = [[
+      package.loaded["moonstat.plugins.hyperfine.read"] = function(source) return source.none.x end
+      require("moonstat").read(arg[1])
+    ]]
+    local path = support.file(HYPERFINE:format '"times":[1]')
+    local result = support.run(support.file(script, "fault.lua"), path)
+    assert.are.equal(2, result.status)
+    assert.matches("moonstat: " .. path .. ": cannot be read as hyperfine", result.stderr, 1, true)
+    assert.does_not.match("traceback", result.stderr)
+  end)
+end)
+
+describe("a zstd window that the memory cannot hold", function()
+  it("is not taken for damage", function()
+    if support.shell("ulimit -v 1000000; moonstat formats").status ~= 0 then
+      return pending "a sanitizer cannot start under ulimit -v"
+    end
+    local line = "printf 'a\\n1\\n' | zstd --long=31 > a.zst; ulimit -v 1000000; moonstat read a.zst"
+    local result = support.shell(line, support.folder())
+    assert.are.equal(2, result.status)
+    assert.are.equal("moonstat: a.zst: not enough memory\n", result.stderr)
+  end)
+end)
