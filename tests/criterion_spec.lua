@@ -97,7 +97,8 @@ describe("a Criterion benchmark with a throughput", function()
     local sample = support.file('{"iters":[1,2],"times":[10,30]}', "sample.json")
     local description = support.write(
       sample:gsub("sample.json$", "benchmark.json"),
-      '{"group_id":"g","function_id":"f","throughput":{"Bytes":8},"full_id":"g/f"}'
+      '{"group_id":"g","function_id":"f","throughput":{"Bytes":8},"full_id":"g/f",'
+        .. '"value_str":null,"directory_name":"g/f","title":"g/f"}'
     )
     assert.are.same({ 10, 15 }, support.values(support.read(sample), "time"))
     assert.are.same({ "g/f" }, support.values(support.read(description), "benchmark"))

@@ -55,7 +55,11 @@ describe("fio", function()
   it(
     "refuses text in place of a number",
     function()
-      support.raises("'jobs[0].read.iops' should be", support.read_text, report '{"read":{"iops":"n/a"}}')
+      support.raises(
+        "'jobs[0].read.iops' should be",
+        support.read_text,
+        report '{"read":{"iops":"n/a"}}'
+      )
     end
   )
 

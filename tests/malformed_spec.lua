@@ -92,7 +92,8 @@ describe("a zstd window that the memory cannot hold", function()
     if support.shell("ulimit -v 1000000; moonstat formats").status ~= 0 then
       return pending "a sanitizer cannot start under ulimit -v"
     end
-    local line = "printf 'a\\n1\\n' | zstd --long=31 > a.zst; ulimit -v 1000000; moonstat read a.zst"
+    local line =
+      "printf 'a\\n1\\n' | zstd --long=31 > a.zst; ulimit -v 1000000; moonstat read a.zst"
     local result = support.shell(line, support.folder())
     assert.are.equal(2, result.status)
     assert.are.equal("moonstat: a.zst: not enough memory\n", result.stderr)

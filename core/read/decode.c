@@ -20,7 +20,7 @@ struct decoder {
     void (*step)(decoder *self, ms_text input, size_t *used, char *output, size_t *made);
     const char *cut_short; /* the damage to report if the input ends here, or NULL */
     bool lacks_memory;
-    ms_buffer converted;   /* for UTF-16, whose characters may not fit the room that is left */
+    ms_buffer converted; /* for UTF-16, whose characters may not fit the room that is left */
     size_t converted_start;
     union {
         z_stream gzip;

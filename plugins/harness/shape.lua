@@ -12,7 +12,9 @@ local TYPES = { number = "number", text = "string" }
 ---@return string
 local function described(value)
   if type(value) == "table" then return value[1] ~= nil and "a list" or "an object" end
-  if type(value) == "string" then return ("the text '%s'"):format(value:match "[^\n]*":sub(1, 40)) end
+  if type(value) == "string" then
+    return ("the text '%s'"):format(value:match("[^\n]*"):sub(1, 40))
+  end
   return value and tostring(value) or "null or false"
 end
 

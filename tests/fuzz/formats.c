@@ -14,7 +14,7 @@ int luaopen_lpeg(lua_State *L);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 
-/* Over twenty times what the largest seed takes. */
+/* More lines than MOST_LINES for one input are a finding. */
 enum { COUNTERS = 1 << 16, MOST_LINES = 20000000 };
 
 __attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t counters[COUNTERS];
@@ -84,9 +84,9 @@ static size_t end_of_value(const uint8_t *data, size_t size, size_t at) {
  * changes replace a whole value, or drop a line. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
     static const char *const values[] = {
-        "",     "null",  "true",  "0",       "-1",       "1.5", "1e999",
-        "NaN",  "\"x\"", "\"\"",  "\"%\"",   "[]",       "{}",  "9223372036854775807",
-        "[[]]", "[1]",   "[{}]",  "[\"x\"]", "[null,1]", "x",   "99999999999999999999",
+        "",     "null",  "true",  "0",        "-1",       "1.5", "1e999",
+        "NaN",  "\"x\"", "\"\"",  "\"%\"",    "[]",       "{}",  "9223372036854775807",
+        "[[]]", "[1]",   "[{}]",  "[\"x\"]",  "[null,1]", "x",   "99999999999999999999",
         ".",    "1.2.3", "\"1\"", "{\"x\":1}"};
     uint64_t state = seed;
     size_t kind = pick(&state, 8);
