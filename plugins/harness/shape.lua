@@ -3,7 +3,7 @@
 -- A shape is "number", "text" or "cell" (either, or a boolean); `{ shape }` for a list; or the
 -- shapes of an object's members by key, where "*" stands for the others. Any member may be absent.
 
----@alias moonstat.Shape string|table
+---@alias moonstat.JsonShape string|table
 
 local NAMES = { number = "a number", text = "text", cell = "a single value" }
 local TYPES = { number = "number", text = "string" }
@@ -19,7 +19,7 @@ local function described(value)
 end
 
 ---@param value any
----@param shape moonstat.Shape
+---@param shape moonstat.JsonShape
 ---@return string? path within the value, such as `.jobs[1].read`; nil if the value fits
 ---@return string? fault
 local function misfit(value, shape)
@@ -48,7 +48,7 @@ end
 ---Fails unless the value has that shape. The message gives the place as jq would.
 ---@param source moonstat.Source
 ---@param value any
----@param shape moonstat.Shape
+---@param shape moonstat.JsonShape
 ---@param owner string? such as "result 2", if the value is not the whole document
 ---@return any value
 return function(source, value, shape, owner)
