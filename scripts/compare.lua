@@ -20,7 +20,7 @@ local options = moonstat.options {
   { "--noise PERCENT", "Smaller changes than this do not count (default: 1%)" },
   { "--seed N", "Seed the bootstrap (default: 1)", type = "count" },
   { "--trim N", "Drop the first and last N samples of each run", type = "count" },
-  { "--chart FILE", "Also draw the ratios, as .svg, .pdf or .png" },
+  { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat compare old.txt new.txt",
     "moonstat compare main=results/main/ 'branch=results/pr-*.json' --fail-above 5% --to markdown",

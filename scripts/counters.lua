@@ -7,7 +7,7 @@ local options = moonstat.options {
   { "--define FILE", "Add the derived metrics that this Lua file returns", type = "each" },
   { "--stats NAMES", "As for summary (default: n,mean,stdev,min,max)", type = "list" },
   { "--pool", "Put the runs of all the arguments together" },
-  { "--chart FILE", "Also draw bars, as .svg, .pdf or .png, or as .perf for bargraph.pl" },
+  { "--chart FILE", "Also draw bars, as .svg, .pdf, .png, .html or .perf (bargraph.pl)" },
   examples = {
     "moonstat counters runs.csv",
     "moonstat counters before/ after/ --metric ipc,branch_miss_rate",

@@ -11,7 +11,7 @@ local options = moonstat.options {
   { "--decimal-ids", "Read the id in a file's name as decimal, not hexadecimal" },
   { "--imbalance", "Show statistics across harts, with the load imbalance: max / mean - 1" },
   { "--dma", "Show the transfers in the DMA dumps" },
-  { "--chart FILE", "Also draw a timeline, as .svg, .pdf or .png" },
+  { "--chart FILE", "Also draw a timeline, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat harts -i logs/hart_*_perf.json -o perf.csv --filter tstart tend",
     "moonstat harts -i logs --imbalance --filter cycles total_ipc",

@@ -10,10 +10,10 @@ local options = moonstat.options {
   { "--fail-above PERCENT", "Exit with 1 if a series has lately got worse by more than this" },
   { "--recent N", "The gate looks at the last N points (default: 10)", type = "count" },
   { "--min-segment N", "The fewest points that make a level (default: 5)", type = "count" },
-  { "--min-change PERCENT", "Smaller changes than this do not count (default: 1%)" },
+  { "--noise PERCENT", "Smaller changes than this do not count (default: 1%)" },
   { "--alpha P", "The chance of a false step in a series (default: 0.01)", type = "number" },
   { "--seed N", "Seed the permutation test (default: 1)", type = "count" },
-  { "--chart FILE", "Also draw the series that changed most, as .svg, .pdf or .png" },
+  { "--chart FILE", "Also draw the series that changed most, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat history nightly/ --metric time -o history.html",
     "moonstat history results/ --git . --fail-above 5% --to markdown",
@@ -21,6 +21,9 @@ local options = moonstat.options {
   },
 }
 moonstat.chart.check_path(options.chart, "lines")
+if options.recent and not options.fail_above then
+  moonstat.fail("--recent applies only to the gate", "turn that on with --fail-above 5%")
+end
 
 local history = moonstat.history(options.files, {
   order = options.order,
@@ -28,7 +31,7 @@ local history = moonstat.history(options.files, {
   fail_above = options.fail_above,
   recent = options.recent,
   min_segment = options.min_segment,
-  min_change = options.min_change,
+  noise = options.noise,
   alpha = options.alpha,
   seed = options.seed,
   reading = options:with { quiet = false },

@@ -9,7 +9,7 @@ local options = moonstat.options {
   { "--batches FILE...", "CV-CUDA's benchmark.json: one for all the traces, or one for each" },
   { "--warmup N", "Cut the first and the last N batches (default: 1)", type = "count" },
   { "--stages", "Show statistics of each stage over the kept batches, in place of the tree" },
-  { "--chart FILE", "Also draw a timeline, as .svg, .pdf or .png" },
+  { "--chart FILE", "Also draw a timeline, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat nvtx report.sqlite",
     "moonstat nvtx run_nvtx_pushpop_trace.csv --gpu run_nvtx_gpu_proj_trace.csv --to csv",

@@ -26,7 +26,7 @@ local options = moonstat.options {
   { "--y-label TEXT", "Name the y axis" },
   { "--width N", "The width of a file's chart, in pixels", type = "number" },
   { "--height N", "Its height", type = "number" },
-  { "-o --output FILE", "Write .svg, .pdf or .png, or .perf for bargraph.pl" },
+  { "-o --output FILE", "Write .svg, .pdf, .png or .html, or .perf for bargraph.pl" },
   examples = {
     "moonstat plot scan.json -o scaling.svg",
     "moonstat plot before.json after.json --kind forest",

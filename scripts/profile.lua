@@ -41,6 +41,8 @@ elseif form == "trace" and (options.focus or options.hide or options.depth) then
   moonstat.fail("--focus, --hide and --depth do not apply to a trace", "--where picks its ranges")
 elseif exports and (options.min_share or options.head) then
   moonstat.fail("--min-share and --head apply only to tables", "--depth and --focus cut the tree")
+elseif (options.alpha or options.noise) and (options.tree or not options.files[2]) then
+  moonstat.fail "--alpha and --noise apply only to the verdicts of two sides, without --tree"
 elseif options.min_share and not (options.min_share >= 0 and options.min_share < 1) then
   moonstat.fail("--min-share should be from 0% to below 100%", "write 1% or 0.01")
 end

@@ -23,7 +23,7 @@ local options = moonstat.options {
     "--fail-above PERCENT",
     "Exit with 1 if a config is worse than the baseline by more than this",
   },
-  { "--chart FILE", "Also draw the ratios, as .svg, .pdf or .png" },
+  { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat run compress.lua",
     "moonstat run compress.lua --only zstd --only level=9 --until 2%",

@@ -9,7 +9,7 @@ local options = moonstat.options {
   { "--speedup", "Show speed-up and efficiency against the smallest configuration" },
   { "--metric NAME", "Keep only this metric", type = "list" },
   { "--by COLS", "Keep runs apart by these too, such as file or hostname", type = "list" },
-  { "--chart FILE", "Also draw the scaling curve, as .svg, .pdf or .png" },
+  { "--chart FILE", "Also draw the scaling curve, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat scan scan.json",
     "moonstat scan before.json after.json --by file --speedup",

@@ -8,7 +8,7 @@ local options = moonstat.options {
   { "--exclude NAMES", "Leave out these benchmarks", type = "list" },
   { "--mean KIND", "geometric (the default) or arithmetic", type = { "geometric", "arithmetic" } },
   { "--tune TUNE", "base (the default) or peak", type = { "base", "peak" }, default = "base" },
-  { "--chart FILE", "Also draw bars, as .svg, .pdf or .png, or as .perf for bargraph.pl" },
+  { "--chart FILE", "Also draw bars, as .svg, .pdf, .png, .html or .perf (bargraph.pl)" },
   examples = { "moonstat spec native.csv traced.csv --exclude gcc", "moonstat spec result.csv" },
 }
 if options.chart then moonstat.chart.check_path(options.chart) end

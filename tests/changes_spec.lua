@@ -90,7 +90,7 @@ describe("stats.changes", function()
     assert.are.equal(2, #changes(blip, { min_segment = 4 }))
     assert.are.same({}, changes(levels(40, 1, 3, 2)))
     assert.are.same({}, changes(small))
-    assert.are.equal(21, changes(small, { min_change = "0.5%" })[1].at)
+    assert.are.equal(21, changes(small, { noise = "0.5%" })[1].at)
     support.raises("at least 2", changes, small, { min_segment = 1 })
     support.raises("alpha", changes, small, { alpha = 0 })
   end)
@@ -141,15 +141,15 @@ end)
 
 describe("in simulation, the gate", function()
   -- `level` is that of the first series; the others are flat.
-  local function history(count, draw, level, options)
+  local function history(count, draw, level, length)
     local rows = {}
     for number = 1, count do
-      for night, value in ipairs(series(60, number == 1 and level or flat, draw)) do
+      for night, value in ipairs(series(length or 60, number == 1 and level or flat, draw)) do
         rows[#rows + 1] = { benchmark = "b" .. number, night = night, value = value }
       end
     end
     local frame = moonstat.frame(rows, { columns = { "benchmark", "night", "value" } })
-    return moonstat.history(frame, options or { order = "night", fail_above = "5%", quiet = true })
+    return moonstat.history(frame, { order = "night", fail_above = "5%", quiet = true })
   end
   local function fails(...) return not history(...).meta.gate.passed end
   local function since(night, factor)
@@ -167,6 +167,22 @@ describe("in simulation, the gate", function()
     it("seldom fails 50 series with one old step and " .. name, function()
       local function alarm() return fails(50, draw, since(30, 1.3)) end
       assert.is_true(rate("clean gate, " .. name, 60, alarm) <= 0.07)
+    end)
+  end
+
+  -- Far from normal noise, a lone point has only the earlier ones to go by, so false alarms rise.
+  local function skewed() return 1 - 0.03 * math.log(1 - math.random()) end
+  local function coarse() return math.floor(10.5 + 0.3 * normal()) end
+  for _, case in ipairs {
+    { "skewed noise", 50, 60, skewed, 0.15 },
+    { "a coarse timer", 50, 60, coarse, 0.2 },
+    { "15 points", 10, 15, noise(0.02, 0), 0.05 },
+    { "15 points and outliers", 10, 15, noise(0.02, 0.02), 0.2 },
+  } do
+    local name, count, length, draw, most = table.unpack(case)
+    it("mostly passes flat series with " .. name, function()
+      local function alarm() return fails(count, draw, flat, length) end
+      assert.is_true(rate("flat gate, " .. name, 60, alarm) <= most)
     end)
   end
 

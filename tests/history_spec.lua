@@ -136,6 +136,52 @@ describe("a history", function()
     end
   end)
 
+  local function order_of(ids)
+    local path = long_table("id,time_s", #ids, function(line) return ids[line] .. ",1" end)
+    local meta = history(path, { order = "id" }).meta
+    return table.concat(meta.timeline.labels, " "), table.concat(meta.advice)
+  end
+
+  it("tells decimals from versions", function()
+    assert.are.equal("0.250 0.5 0.75", (order_of { "0.250", "0.5", "0.75" }))
+    assert.are.equal("1.8 1.9 1.11", (order_of { "1.11", "1.9", "1.8" }))
+    assert.are.equal("1.1 1.9 1.10", (order_of { "1.9", "1.10", "1.1" }))
+    local order, advice = order_of { "0.5", "0.250", "0.75" }
+    assert.are.equal("0.250 0.5 0.75", order)
+    assert.matches("could be versions", advice)
+  end)
+
+  it("orders times by their zones too", function()
+    -- In UTC: 22:00 and 23:00 on the leap day, then 01:00 and 04:00.
+    local times = {
+      "2024-03-01T03:30:00+05:30",
+      "2024-02-29T23:00:00Z",
+      "2024-03-01T02:00:00+01:00",
+      "2024-02-29T20:00:00-08:00",
+    }
+    assert.are.equal(
+      table.concat(times, " "),
+      (order_of { times[3], times[1], times[4], times[2] })
+    )
+  end)
+
+  it("refuses files whose names would sort wrongly", function()
+    local function named(form)
+      return nights(12, function(night) return "time_s\n1\n", form:format(night, night * 7919) end)
+    end
+    support.raises("2025-12-31", history, named "bench_%02d-01-2026.csv")
+    support.raises("--git", history, named "bench-abc%d%x.csv")
+    for _, form in ipairs { "%d-abcd%x.csv", "2026-01-%02d.csv", "abcdef0-%d.csv", "x-%d-2-2048.csv" } do
+      assert.are.equal(12, #history(named(form)).meta.timeline.labels)
+    end
+  end)
+
+  it("gives no ratio for a level that crosses zero", function()
+    local result = history(timed(30, since(11, -1, 12)))
+    assert_step(result, "n11.csv", -1, 12)
+    assert.is_nil(result[1].ratio)
+  end)
+
   it("is the same on any number of threads", function()
     math.randomseed(1)
     local path = long_table(
@@ -218,6 +264,13 @@ describe("the gate of a history", function()
     assert.are.equal(0, gate(timed(40, since(34, 10, 10.4))).status)
   end)
 
+  it("refuses flags that would do nothing, or blind it", function()
+    local folder = timed(20, since(20, 10, 12))
+    assert.matches("hide changes from the gate", gate(folder, "--noise", "50%").stderr)
+    assert.matches("only to the gate", support.run("history", folder, "--recent", "3").stderr)
+    assert.matches("No change", support.run("history", folder, "--noise", "50%").stdout)
+  end)
+
   it("sees a new regression on top of one that was just accepted", function()
     local folder = timed(
       40,
@@ -234,6 +287,15 @@ describe("the gate of a history", function()
       )
       assert.are.equal(0, gate(folder).status)
     end
+  end)
+
+  it("passes a return to where a short history has been twice", function()
+    local function with(slow)
+      local function level(night) return (slow[night] and 13 or 10) * wobble(night) end
+      return history(timed(15, level), { fail_above = "5%" }).meta.gate.passed
+    end
+    assert.is_true(with { [3] = true, [8] = true, [14] = true, [15] = true })
+    assert.is_false(with { [3] = true, [14] = true, [15] = true })
   end)
 
   it("knows which way is worse", function()

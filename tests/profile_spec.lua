@@ -384,6 +384,8 @@ describe("two sides", function()
       ["this is no profile"] = { support.file "x,y\n1,2\n" },
       ["there is no profile"] = { support.file "" },
       ["more than two sides"] = { stacks, stacks, stacks },
+      ["--alpha and --noise apply only"] = { stacks, "--noise", "5%" },
+      ["without --tree"] = { stacks, stacks, "--tree", "--alpha", "0.1" },
       ["have no times"] = { stacks, "-o", support.folder() .. "/x.trace.json" },
     } do
       local result = support.run("profile", table.unpack(arguments))

@@ -64,7 +64,9 @@ static bool is_habit(const past *self, double shift, size_t length, double chanc
     size_t visits = 0;
     for (size_t age = 0; age < self->count; age++) visits += self->deviations[age] / shift > 0.75;
     double share = (double)visits / (double)self->count;
-    return visits > 2 && share > STRAY_SHARE && pow(share, (double)length) > chance;
+    /* Two visits may be outliers, unless they are over a tenth of a short history. */
+    bool is_often = visits > 2 || (visits == 2 && share > 0.1);
+    return is_often && share > STRAY_SHARE && pow(share, (double)length) > chance;
 }
 
 /* Fills the departure in if each of the newest `length` points is off the level, on one side. */

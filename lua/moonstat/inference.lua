@@ -220,7 +220,7 @@ end
 
 ---@class moonstat.ChangeOptions
 ---@field min_segment integer? The fewest points that make a level; 5 by default.
----@field min_change moonstat.Limit? Smaller changes do not count; "1%" by default.
+---@field noise moonstat.Limit? Smaller changes do not count; "1%" by default.
 ---@field alpha number? The chance that a series without a change gets one; 0.01 by default.
 ---@field seed integer? Of the permutation test; 1 by default.
 

@@ -22,13 +22,18 @@ local KINDS = {
   X = "complete", B = "paired", E = "paired", b = "async", e = "async", S = "async", F = "async",
 }
 local COLUMNS = { "name", "category", "pid", "tid", "async", "start_ns", "duration_ns", "line" }
+-- Up to here a double has digits to spare for nanoseconds.
+local SMALL_MICROSECONDS = 1e11
 
 ---Times since 1970 leave a double no digits to spare, so the fraction is scaled on its own.
 ---@param events moonstat.Frame
 ---@param name string of a column in microseconds
 ---@return moonstat.Expression
 local function nanoseconds(events, name)
-  if events:column(name).type ~= "real" then return col(name) * 1000 end
+  local column = events:column(name)
+  if column.type ~= "real" then return col(name) * 1000 end
+  local reach = math.max(moonstat.stats.max(column) or 0, -(moonstat.stats.min(column) or 0))
+  if reach < SMALL_MICROSECONDS then return (col(name) * 1000 + 0.5):floor() end
   local whole = col(name):floor()
   return whole * 1000 + ((col(name) - whole) * 1000 + 0.5):floor()
 end

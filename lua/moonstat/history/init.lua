@@ -19,7 +19,7 @@ local words = require "moonstat.compare.words"
 ---@field order string? The column whose values are the points; by default each file is one.
 ---@field git string? A repository. The files, or the values of `order`, are named by its commits.
 ---@field min_segment integer? The fewest points that make a level; 5 by default.
----@field min_change moonstat.Limit? Smaller changes do not count; "1%" by default.
+---@field noise moonstat.Limit? Smaller changes do not count; "1%" by default.
 ---@field alpha number? The chance that a series without a step gets one; 0.01 by default.
 ---@field seed integer? Of the permutation test; 1 by default.
 ---@field fail_above moonstat.Limit? Turns the gate on; its result is in `meta.gate`.
@@ -134,6 +134,13 @@ local function advise(timeline, say)
   end
 end
 
+---@param change table
+---@return number? # nothing where the level starts at zero or crosses it
+local function ratio_of(change)
+  local ratio = change.after / change.before
+  return change.before ~= 0 and ratio >= 0 and ratio or nil
+end
+
 ---@param timeline moonstat.Timeline
 ---@param labels any[] as the input has them
 ---@return moonstat.Frame
@@ -146,7 +153,7 @@ local function result_of(timeline, labels)
           at = labels[change.place],
           before = change.before,
           after = change.after,
-          ratio = change.before ~= 0 and change.after / change.before or nil,
+          ratio = ratio_of(change),
           test = change.test,
           verdict = change.verdict,
         })

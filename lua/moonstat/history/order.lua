@@ -4,35 +4,12 @@ local core = require "moonstat.core"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
 local series = require "moonstat.series"
+local sorting = require "moonstat.history.sorting"
 local text = require "moonstat.text"
 
 ---@class moonstat.Remarks
 ---@field say fun(message: string) a note
 ---@field warn fun(message: string) a fault of the input, which fails the gate
-
----@param names string[]
----@return boolean
-local function are_hashes(names)
-  local lettered = false
-  for _, name in ipairs(names) do
-    if not name:find "^%x%x%x%x%x%x%x+$" then return false end
-    lettered = lettered or name:find "%a" ~= nil
-  end
-  return lettered and #names > 1
-end
-
----False for hashes, words, and dates that do not start with the year.
----@param names string[]
----@return boolean
-local function sort_well(names)
-  for _, name in ipairs(names) do
-    local same_start = name:match "^%D*" == names[1]:match "^%D*"
-    if not same_start or name:find "^%d%d?[-/. ]%w+[-/. ]%d%d%d%d" or name:find "^%d%d?/" then
-      return false
-    end
-  end
-  return not are_hashes(names)
-end
 
 ---@param paths string[]
 ---@return integer # the length of the folder that all are in
@@ -135,12 +112,19 @@ local function by_file(frame, options, remarks)
   local names = point_names(frame, files)
   local function name_of(file) return names[file] end
   local labels = text.sort_naturally(list.union(list.map(files, name_of)))
-  if are_hashes(list.map(labels, function(label) return label:match "^[^./]*" end)) then
+  if sorting.lead_with_hashes(labels) then
     problem.input(
       nil,
       nil,
       "the results are named by hashes, which have no order",
       "name their repository with --git DIR"
+    )
+  elseif sorting.lead_with_days(labels) then
+    problem.input(
+      nil,
+      nil,
+      ("dates that end in the year do not sort, as in '%s'"):format(labels[1]),
+      "name the results as in 2025-12-31"
     )
   end
   return by_label(files, name_of, labels)
@@ -161,18 +145,10 @@ local function by_column(column, options, remarks)
     )
   end
   if options.git then return by_commit(keys, tostring, options.git, remarks) end
-  if columns.is_numeric(column) then
-    table.sort(keys)
-  elseif sort_well(keys) then
-    text.sort_naturally(keys)
-  else
-    remarks.say(
-      ("the values of '%s' do not sort, so they are taken as they come, from %s to %s"):format(
-        options.order,
-        keys[1],
-        keys[#keys]
-      )
-    )
+  local doubt = sorting.sort(keys)
+  if doubt then
+    local message = "the values of '%s' %s, from %s to %s"
+    remarks.say(message:format(options.order, doubt, keys[1], keys[#keys]))
   end
   return by_label(keys, function(key) return key end, keys)
 end

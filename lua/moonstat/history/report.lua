@@ -19,7 +19,8 @@ return function(history)
     table.insert(report.parts, html.list(view.reasons(verdict)))
   end
   table.insert(report.parts, html.element("p", view.tally(history), "lead"))
-  report:table(history:with_meta { emphasis = { verdict = { worse = "bad", better = "good" } } })
+  local rounded = history:derive { ratio = "tonumber(format('%.3f', ratio))" }
+  report:table(rounded:with_meta { emphasis = { verdict = { worse = "bad", better = "good" } } })
   if history.meta.advice[1] then table.insert(report.parts, html.list(history.meta.advice)) end
 
   local tracks = list.union(view.by_importance(timeline))
@@ -38,7 +39,7 @@ return function(history)
       settings.alpha,
       settings.seed,
       settings.min_segment,
-      words.limit(settings.min_change)
+      words.limit(settings.noise)
     )
   )
   return report:method "The newest points are tested against the spread of their level, and against the earlier outliers of all series."

@@ -6,11 +6,11 @@ local problem = require "moonstat.problem"
 local search = {}
 
 search.OPTIONS =
-  { min_segment = "integer", min_change = "string|number", alpha = "number", seed = "integer" }
+  { min_segment = "integer", noise = "string|number", alpha = "number", seed = "integer" }
 
 ---@class moonstat.HistorySettings
 ---@field min_segment integer
----@field min_change number
+---@field noise number
 ---@field alpha number
 ---@field seed integer
 ---@field recent integer
@@ -21,14 +21,17 @@ search.OPTIONS =
 function search.settings(options)
   local settings = {
     min_segment = options.min_segment or 5,
-    min_change = gate.share(options.min_change, "the least change") or 0.01,
+    noise = gate.share(options.noise, "the noise") or 0.01,
     alpha = options.alpha or 0.01,
     seed = options.seed or 1,
     recent = options.recent or 10,
     fail_above = gate.share(options.fail_above, "the limit") or nil,
   }
-  if not options.min_change and settings.fail_above then
-    settings.min_change = math.min(settings.min_change, settings.fail_above)
+  if not options.noise and settings.fail_above then
+    settings.noise = math.min(settings.noise, settings.fail_above)
+  end
+  if settings.fail_above and settings.noise > settings.fail_above then
+    problem.misuse "the noise should not exceed the limit, or it would hide changes from the gate"
   end
   if settings.min_segment < 2 then problem.misuse "a segment should have at least 2 points" end
   if settings.recent < 1 then problem.misuse "at least 1 point should count as recent" end
@@ -48,7 +51,7 @@ function search.run(values, slices, settings)
     values,
     slices,
     settings.min_segment,
-    settings.min_change,
+    settings.noise,
     settings.alpha,
     settings.seed,
     settings.recent

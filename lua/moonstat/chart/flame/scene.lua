@@ -21,10 +21,10 @@ return function(model)
     scene:text(MARGIN, top + typeset.LINE / 2, line)
     top = top + typeset.LINE
   end
-  local entries = list.map(
-    model.root.base and boxes.STEPS or {},
-    function(step) return { name = step.name, look = { colour = step.colour }, sample = "block" } end
-  )
+  local function entry_of(step)
+    return { name = step.name, look = { colour = step.colour }, sample = "block" }
+  end
+  local entries = list.map(model.root.base and boxes.STEPS or {}, entry_of)
   top = top + 4 + legend.draw(scene, entries, MARGIN, top + 4, room)
 
   local placed, level_count = boxes.place(model, room, NARROWEST)
