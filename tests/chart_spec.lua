@@ -431,7 +431,7 @@ describe("a chart's file", function()
 
   it("is refused with an unknown ending, in a missing folder, or over an input", function()
     local drawn, folder = chart.cdf { 1, 2 }, support.folder()
-    support.raises(".svg, .pdf or .png", drawn.write, drawn, folder .. "/chart.gif")
+    support.raises(".svg, .pdf, .png or .html", drawn.write, drawn, folder .. "/chart.gif")
     assert.is_nil(lfs.attributes(folder .. "/chart.gif"))
     support.raises("cannot write", drawn.write, drawn, folder .. "/none/chart.svg")
     local input = support.file("a,b\n1,2\n", "data.svg")

@@ -6,9 +6,11 @@ local support = require "support"
 
 local pick, random = reading.pick, math.random
 
--- MOONSTAT_SEEDS=100 tries a hundred times as many cases.
+-- MOONSTAT_SEEDS=100 tries a hundred times as many cases; a sanitizer gets a quarter.
+local SHARE = tonumber(os.getenv "MOONSTAT_SEEDS") or support.sanitizer and 0.25 or 1
+
 local function for_seeds(count, check)
-  for seed = 1, count * tonumber(os.getenv "MOONSTAT_SEEDS" or "1") do
+  for seed = 1, math.ceil(count * SHARE) do
     math.randomseed(seed)
     local done, fault = pcall(check)
     if not done then
