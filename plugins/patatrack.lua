@@ -321,7 +321,7 @@ end
 ---Folders are left out of a benchmark's name, so that two builds of a program can be compared.
 ---@param program any
 ---@return string
-local function without_folders(program) return (tostring(program):gsub("[^+]*/", "")) end
+local function without_folders(program) return (tostring(program):gsub("%f[^+\0][^+]*/", "")) end
 
 ---@param metrics moonstat.Frame
 ---@return moonstat.Frame

@@ -109,7 +109,7 @@ local function read_results(report, fields, line)
     return report.source:warn(line, "skipped: the line is cut short")
   end
   local description = fields[report.layout.shared.description] or ""
-  local workload, iteration = description:match "(%a+)%)? iteration #(%d+)"
+  local workload, iteration = description:match "%f[%a](%a+)%)? iteration #(%d+)"
   report.workload = report.workload or workload
   for _, tune in ipairs(TUNES) do
     local result, damage = read_result(report, fields, tune)

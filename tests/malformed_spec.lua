@@ -87,6 +87,29 @@ describe("a malformed file", function()
   end)
 end)
 
+-- A pattern that crosses such a run again from each of its places would take hours.
+describe("a very long run of one character", function()
+  local SPACES, LETTERS = (" "):rep(1 << 20), ("a"):rep(1 << 20)
+  local CONSOLE = "Benchmark  Time  CPU  Iterations\n---\n-%s-\na  2 s  2 s  1\n"
+  -- stylua: ignore
+  local cases = {
+    { "google-benchmark", CONSOLE:format(SPACES) },
+    { "gem5", "simSeconds 2 # a" .. SPACES .. "b (Second)\n" },
+    { "go", "cpu: a" .. SPACES .. "b\nBenchmarkA 1 2000000000 ns/op\n" },
+    { "libtest", "test a" .. SPACES .. "time: b\ntest a ... bench: 2,000,000,000 ns/iter (+/- 1)\n" },
+    { "csv", "name,a" .. SPACES:sub(1, 60000) .. "b,value\n" .. LETTERS .. "1,x,2\n" },
+  }
+  for _, case in ipairs(cases) do
+    it("does not hold up " .. case[1], function()
+      local line =
+        "timeout 100 moonstat read %s --from %s --table measurements --columns value --to csv"
+      local result = support.shell(line:format(support.file(case[2]), case[1]))
+      assert.are.equal(0, result.status, result.stderr:sub(1, 200))
+      assert.are.equal(2, tonumber(result.stdout:match "^value\n([^\n]*)"))
+    end)
+  end
+end)
+
 describe("a zstd window that the memory cannot hold", function()
   it("is not taken for damage", function()
     if support.shell("ulimit -v 1000000; moonstat formats").status ~= 0 then

@@ -182,7 +182,7 @@ local function note_total(source, frame)
   local cell = #frame > 2 and frame:column(name)[#frame]
   if
     type(cell) == "string"
-    and TOTALS[cell:lower():match "%a*$"]
+    and TOTALS[cell:lower():match "%f[%a]%a+$"]
     and frame:column(name)[1] ~= cell
   then
     local message = "the last row, %s, looks like a summary of the others, but counts as data"

@@ -82,7 +82,10 @@ end
 function units.scale(unit)
   local known = simple_scale(unit)
   if known then return known end
-  local amount, per = unit:match "^(.-)%s*/%s*([^/]+)$"
+  local amount, per = unit:match "^(.*)/([^/]+)$"
+  if amount then
+    amount, per = amount:match "^.*%S" or "", per:match "%S.*" or per
+  end
   if unit:find "^%a?i?Bps$" then
     amount, per = unit:sub(1, -3), "s"
   end
@@ -193,7 +196,8 @@ end
 ---@return string name, string? unit
 function public.split_header(header)
   problem.expect(header, "string", "the header")
-  local name, unit = header:match "^(.-)%s*[(%[]([^()%[%]]+)[)%]]$"
+  local name, unit = header:match "^(.-)[(%[]([^()%[%]]+)[)%]]$"
+  name = name and (name:match "^.*%S" or "")
   if name and name ~= "" and (simple_scale(unit) or is_quotient(unit)) then return name, unit end
   if name then return header end
   name, unit = split_per(header)

@@ -23,10 +23,10 @@ local function parse_tail(tail)
   end
   rest = rest or tail
   if rest:find "^[^#(]" then return nil end
-  local description = rest:match "^#?%s*(.-)%s*$"
-  local before, unit = description:match "^(.-)%s*(%b())$"
+  local description = rest:match("^#?%s*(.*)"):match "^.*%S" or ""
+  local before, unit = description:match "^(.-)(%b())$"
   if unit and UNIT_WORDS[unit:match "%a+"] then
-    description, unit = before, unit:sub(2, -2)
+    description, unit = before:match "^.*%S" or "", unit:sub(2, -2)
     unit = unit:match "^%b()$" and unit:sub(2, -2) or unit
   else
     unit = nil

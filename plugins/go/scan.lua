@@ -190,7 +190,8 @@ function Scanner:take_setting(line)
       self.unit_facts[unit][key] = value
     end
   end
-  local key, value = line:match "^(%l[^%s%u:]*):%f[%s\0]%s*(.-)%s*$"
+  local key, value = line:match "^(%l[^%s%u:]*):%f[%s\0]%s*(.*)"
+  value = value and (value:match "^.*%S" or "")
   if key then self:configure(key, value ~= "" and value or nil) end
 end
 

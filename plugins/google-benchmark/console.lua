@@ -1,8 +1,9 @@
 -- The console reporter, in which times are rounded and counters have prefixes.
 local runs = require "moonstat.plugins.google-benchmark.runs"
 
-local TIMES = "^(%S.-)%s+([%d.e+-]+) ([num]?s)%s+([%d.e+-]+) %3%s+(%d+)%f[%s\0](.*)"
-local PERCENTAGES = "^(%S.-)%s+(%S+) %%%s+(%S+) %%%s*(%d*)"
+-- Without the frontiers, a long run of spaces would be crossed again from each of its places.
+local TIMES = "^(%S.-)%f[%s]%s+([%d.e+-]+) ([num]?s)%s+([%d.e+-]+) %3%s+(%d+)%f[%s\0](.*)"
+local PERCENTAGES = "^(%S.-)%f[%s]%s+(%S+) %%%s+(%S+) %%%s*(%d*)"
 local COMPLEXITY = "^(%S.-_BigO)%s+(%S+) (%S+)%s+(%S+) "
 
 -- stylua: ignore
@@ -10,6 +11,14 @@ local POWERS = {
   [""] = 0, k = 1, K = 1, M = 2, G = 3, T = 4, P = 5, E = 6, Z = 7, Y = 8,
   m = -1, u = -2, n = -3, p = -4, f = -5, a = -6, z = -7, y = -8,
 }
+
+---@param line string
+---@param label string
+---@return string? name, string? message
+local function match_message(line, label)
+  local name, message = line:match("^(%S.-)%f[%s]%s+" .. label .. ": '(.*)")
+  return name, message and ((message:match "^.*%S" or ""):gsub("'$", ""))
+end
 
 ---Reads `3.69G/s`, `13.7Gi/s` or `1.2ns`.
 ---@param text string
@@ -90,9 +99,9 @@ end
 ---@param line string
 ---@return table? # a row that holds no timing
 local function parse_other(line)
-  local name, message = line:match "^(%S.-)%s+ERROR OCCURRED: '(.-)'?%s*$"
+  local name, message = match_message(line, "ERROR OCCURRED")
   if name then return { name = name, error_occurred = true, error_message = message } end
-  name, message = line:match "^(%S.-)%s+SKIPPED: '(.-)'?%s*$"
+  name, message = match_message(line, "SKIPPED")
   if name then return { name = name, skipped = true, skip_message = message } end
   local fitted, real, big_o, cpu = line:match(COMPLEXITY)
   if fitted then

@@ -16,7 +16,7 @@ local function array(value) return type(value) == "table" and value or {} end
 local function secondary_name(label, benchmark)
   local owner, rest = label:match "^(.-)·(.+)$"
   if not owner then return label end
-  return (owner == "" or owner == benchmark:match "[^.]*$") and rest or owner .. ":" .. rest
+  return (owner == "" or owner == benchmark:match "%f[^.\0][^.]*$") and rest or owner .. ":" .. rest
 end
 
 ---@param name string

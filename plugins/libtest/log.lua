@@ -154,12 +154,13 @@ end
 
 ---@param line string without the space around it
 function Log:take(line)
-  local name, outcome = line:match "^test (.-) +%.%.%. ?(.*)"
+  local name, outcome = line:match "^test (.-)%f[ ] +%.%.%. ?(.*)"
   if name then return self:test(name, outcome) end
   if line:find '^{ ?"type"' then return self:event(line) end
   local timed = line:find("time:", 1, true)
   if timed then
-    name, outcome = line:match "^(.-) *time: +(%[[%d.]+ .*)"
+    name, outcome = line:match "^(.-)time: +(%[[%d.]+ .*)"
+    name = name and (name:match "^.*[^ ]" or "")
     if name then return self:estimate(name, outcome) end
   end
   if line:find "^Benchmarking " then

@@ -21,7 +21,7 @@ end
 
 ---@param text string
 ---@return string
-local function trim(text) return text:match "^%s*(.*%S)" or "" end
+local function trim(text) return text:match "%f[^%s\0].*%S" or "" end
 
 ---@param line string
 ---@param first integer

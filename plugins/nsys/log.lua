@@ -24,11 +24,11 @@ local logs = {}
 ---@field lost { line: integer, name: string }[] Reports whose header does not fit its rule.
 
 local ANNOUNCEMENTS = {
-  "^ *%*%* .* %(([%w_]+)[^()]*%):%s*$",
-  "^ *Processing %[.-%] with %[[^%]]-([%w_]+)%.py",
-  "^ *Processing %[.-%.sqlite%] with %[[^%]]-([%w_]+)[ %]]",
-  "^ *%a+ing %[[^%]]-reports[/\\]([%w_]+)[^%]]*%.sqlite",
-  "^ *%[%d+/%d+%].- Executing '([%w_]+)[^']*' stats report",
+  "^ *%*%* .* %(([%w_]+)%f[^%w_][^()]*%):%s*$",
+  "^ *Processing %[.-%] with %[[^%]]-%f[%w_]([%w_]+)%.py",
+  "^ *Processing %[.-%.sqlite%] with %[[^%]]-%f[%w_]([%w_]+)[ %]]",
+  "^ *%a+ing %[[^%]]-reports[/\\]([%w_]+)%f[^%w_][^%]]*%.sqlite",
+  "^ *%[%d+/%d+%].- Executing '([%w_]+)%f[^%w_][^']*' stats report",
 }
 
 ---@param line string

@@ -11,7 +11,7 @@ local TOLERANCE = 1e-6
 ---@param recorded string
 ---@return string?
 local function locate(json_path, recorded)
-  local folder, name = recorded:match "([^/\\]+%-bin)[/\\]([^/\\]+)$"
+  local folder, name = recorded:match "%f[^/\\\0]([^/\\]+%-bin)[/\\]([^/\\]+)$"
   if not folder or lfs.attributes(json_path, "mode") ~= "file" then return nil end
   for _, path in ipairs { json_path .. "-bin", (json_path:match "^.*/" or "") .. folder } do
     local file = path .. "/" .. name

@@ -199,7 +199,7 @@ function csv_line.parse(line, separator)
     value, place = value .. "," .. fields[place + 1], place + 1
     if not is_count(value) then return nil end
   end
-  local unit = (fields[place + 1] or ""):match "^ *(.-) *$"
+  local unit = (fields[place + 1] or ""):match "%f[^ \0].*[^ ]" or ""
   record.value, record.unit = names.decimal(value), unit ~= "" and unit or nil
   record.event, place = take_event(fields, place + 2, separator)
   if not record.event:find "%a" or unit:find "^%d" then return nil end

@@ -158,8 +158,11 @@ function metric_only.read(source)
     end
     if not are_values(values) then return pass:damaged(number) end
     for index, label in ipairs(labels) do
-      local row =
-        { run = run, metric = label:match "^%s*(.-)%s*$", value = names.decimal(values[index]) }
+      local row = {
+        run = run,
+        metric = label:match "%f[^%s\0].*%S" or "",
+        value = names.decimal(values[index]),
+      }
       for name, cell in pairs(place) do
         row[name] = cell
       end
