@@ -175,7 +175,7 @@ local function read_report(source)
   local last_line
   for fields, line in source:rows(separator) do
     for position, field in ipairs(fields) do
-      fields[position] = field:match "^%s*(.*%S)" or ""
+      fields[position] = field:match "%f[^%s\0].*%S" or ""
     end
     if table.concat(fields) ~= "" then read_line(report, fields, line) end
     last_line = line

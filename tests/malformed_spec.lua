@@ -90,13 +90,14 @@ end)
 -- A pattern that crosses such a run again from each of its places would take hours.
 describe("a very long run of one character", function()
   local SPACES, LETTERS = (" "):rep(1 << 20), ("a"):rep(1 << 20)
-  local CONSOLE = "Benchmark  Time  CPU  Iterations\n---\n-%s-\na  2 s  2 s  1\n"
+  local CONSOLE = "Benchmark  Time  CPU  Iterations\n---\n-%s-\na  2 s  2 s  1%sb\n"
   -- stylua: ignore
   local cases = {
-    { "google-benchmark", CONSOLE:format(SPACES) },
+    { "google-benchmark", CONSOLE:format(SPACES, SPACES) },
     { "gem5", "simSeconds 2 # a" .. SPACES .. "b (Second)\n" },
     { "go", "cpu: a" .. SPACES .. "b\nBenchmarkA 1 2000000000 ns/op\n" },
-    { "libtest", "test a" .. SPACES .. "time: b\ntest a ... bench: 2,000,000,000 ns/iter (+/- 1)\n" },
+    { "libtest", SPACES .. "\ntest a" .. SPACES .. "time: b\n"
+      .. "test a ... bench: 2,000,000,000 ns/iter (+/- 1)\n" },
     { "csv", "name,a" .. SPACES:sub(1, 60000) .. "b,value\n" .. LETTERS .. "1,x,2\n" },
   }
   for _, case in ipairs(cases) do

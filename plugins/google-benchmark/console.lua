@@ -56,7 +56,7 @@ end
 local function take_named_counters(row, text)
   local previous = ""
   while true do
-    local name, word, rest = text:match "^%s+([^=]+)=(%S+)(.*)"
+    local name, word, rest = text:match "^%s+%f[%S]([^=]+)=(%S+)(.*)"
     local value = name and counter_value(word, name == "bytes_per_second")
     if not value or name <= previous then return text end
     row[row[name] and "counter." .. name or name], previous, text = value, name, rest

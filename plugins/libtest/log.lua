@@ -192,7 +192,7 @@ return function(source, results, ignored)
     log.number = number
     -- On a terminal, Criterion writes over its line of progress.
     for piece in text:gsub("\27%[[%d;]*[mK]", ""):gmatch "[^\r]+" do
-      local line = piece:gsub("^%d+%-%d+%-%d+T[%d:.]+Z ", ""):match "^%s*(.*%S)"
+      local line = piece:gsub("^%d+%-%d+%-%d+T[%d:.]+Z ", ""):match "%f[^%s\0].*%S"
       if line then
         log:take(line)
         log.previous = line

@@ -95,7 +95,7 @@ end
 ---@param index integer
 ---@return string
 local function name_in(cell, index)
-  local name = cell:match "^%s*(.*%S)" or ("column" .. index)
+  local name = cell:match "%f[^%s\0].*%S" or ("column" .. index)
   name = name:match "^'('*[=+@-].+)" or name
   -- A header may be written as a comment, but "# of threads" is a name.
   local is_comment = index == 1 and not name:find "^# of "

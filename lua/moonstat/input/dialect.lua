@@ -192,7 +192,7 @@ local function decimal_mark_in(digits)
   if not mark then return nil, false end
   if before:find "^%d*$" then return mark, #after ~= 3 or not before:find "^[1-9]%d?%d?$" end
   local groups = before:match "^[1-9]%d?%d?(%D.*)"
-  if not groups or groups:gsub("%D+%d%d%d", "") ~= "" then return nil, false end
+  if not groups or groups:gsub("%f[^%d\0]%D+%d%d%d", "") ~= "" then return nil, false end
   if not groups:find(mark, 1, true) then return mark, true end
   -- Three numbers with points between them may well be a version, or with four an address.
   return #after == 3 and mark == "," and "." or nil, true
