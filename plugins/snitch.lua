@@ -85,6 +85,18 @@ local function unmerge(source, kind)
   return moonstat.concat(dumps)
 end
 
+---@param sources moonstat.Sources
+---@param files moonstat.Column the file of each document
+local function warn_of_joined(sources, files)
+  local joined = {}
+  for row = 2, #files do
+    joined[files[row]] = files[row] == files[row - 1]
+  end
+  for index, path in ipairs(sources.paths) do
+    if joined[path] then sources[index]:warn(nil, "skipped: a second dump in the same file") end
+  end
+end
+
 ---A row for each dump of one kind, empty ones included: `file`, `hart`, then its flattened keys.
 ---@param sources moonstat.Sources
 ---@param kind "hart"|"dma"
@@ -102,7 +114,9 @@ local function read_dumps(sources, kind)
   local dumps = moonstat.frame(files, { columns = { "file" } }):derive { hart = id_of_file(kind) }
   if #files > 0 then
     local cells = sources:only(function(path) return wanted[path] end):json { flatten = true }
-    dumps = dumps:join(cells:distinct "file", "file", { kind = "left" })
+    local firsts = cells:distinct "file"
+    if #firsts < #cells then warn_of_joined(sources, cells:column "file") end
+    dumps = dumps:join(firsts, "file", { kind = "left" })
   end
   return #parts > 0 and dumps:concat(table.unpack(parts)) or dumps
 end

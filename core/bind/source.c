@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     ms_stream *stream;
     ms_csv_fields fields;
+    bool lacked_last_end;
 } stream_handle;
 
 ms_source *ms_check_source(lua_State *L, int index) {
@@ -177,6 +178,7 @@ static bool split_record(stream_handle *handle, char separator, ms_text *record,
         if (record->length == 0) return true;
         bool last = stream->ended && !ms_stream_damage(stream);
         if (last && record->bytes[record->length - 1] != '\n') {
+            handle->lacked_last_end = true;
             ms_buffer_append_byte(&stream->ahead, '\n');
             if (!ms_buffer_seal(&stream->ahead)) return ms_fail_memory(error);
             ms_stream_peek(stream, 1, record, error);
@@ -192,7 +194,7 @@ static bool split_record(stream_handle *handle, char separator, ms_text *record,
 }
 
 /* stream:record(separator) gives the text of a CSV record and its fields, which are nil if a quote
- * is not closed; false at the end. */
+ * is not closed; at the end false, nil, and whether the last record lacked its line end. */
 static int stream_record(lua_State *L) {
     char separator = *luaL_checkstring(L, 2);
     stream_handle *handle = check_stream(L);
@@ -204,7 +206,9 @@ static int stream_record(lua_State *L) {
     }
     if (record.length == 0) {
         lua_pushboolean(L, false);
-        return 1;
+        lua_pushnil(L);
+        lua_pushboolean(L, handle->lacked_last_end);
+        return 3;
     }
     lua_pushlstring(L, record.bytes, record.length);
     if (outcome == MS_CSV_UNCLOSED) return 1;

@@ -9,8 +9,12 @@ typedef struct {
     bool mid_line;
 } cleaner;
 
-/* The length of the escape code at `at`, or 0. */
+/* Each of several files that were joined may start with one. */
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* The length of the escape code or byte-order mark at `at`, or 0. */
 static size_t code_length(const char *at) {
+    if (strncmp(at, BYTE_ORDER_MARK, 3) == 0) return 3;
     if (at[0] != ESCAPE) return 0;
     if (at[1] == '(' && at[2] == 'B') return 3;
     size_t length = 2;
@@ -60,7 +64,7 @@ static const char *after_job_and_step(const char *at) {
     for (int tabs = 0; tabs < 2; tabs += *at++ == '\t') {
         if (*at == '\n' || *at == '\0' || at - start > LONGEST_DIRT / 2) return NULL;
     }
-    return optional(at, "\xEF\xBB\xBF");
+    return optional(at, BYTE_ORDER_MARK);
 }
 
 /* The length of the timestamp that starts a line, with the space after it; or 0. */
@@ -84,17 +88,28 @@ ms_dirt ms_find_dirt(ms_text head) {
     ms_dirt dirt = {0};
     const char *end = head.bytes + head.length;
     if (memchr(head.bytes, 0, head.length)) return dirt;
+    dirt.colours = strstr(head.bytes, "\n" BYTE_ORDER_MARK);
     for (const char *at = head.bytes; !dirt.colours && (at = strchr(at, ESCAPE)); at++) {
         dirt.colours = code_length(at) > 0;
     }
     size_t stamped = 0;
     size_t others = 0;
+    bool has_text = false; /* or else the times are the data */
     for (const char *line = head.bytes; line < end && others <= stamped; line++) {
-        if (*line != '\n' && *line != '\r') ++*(timestamp_length(line) ? &stamped : &others);
+        size_t length = timestamp_length(line);
+        if (*line != '\n' && *line != '\r') ++*(length ? &stamped : &others);
+        has_text |= length > 0 && (unsigned char)line[length] >= ' ';
         line = strchrnul(line, '\n');
     }
-    dirt.timestamps = stamped > 0 && others <= stamped / 10;
+    dirt.timestamps = has_text && others <= stamped / 10;
     return dirt;
+}
+
+static const char *find_code(const char *at, size_t length) {
+    for (const char *end = at + length; at < end; at++) {
+        if (*at == ESCAPE || *at == *BYTE_ORDER_MARK) return at;
+    }
+    return NULL;
 }
 
 static bool produce_clean(ms_stream *stream, char *bytes, size_t capacity, size_t *count,
@@ -116,7 +131,7 @@ static bool produce_clean(ms_stream *stream, char *bytes, size_t capacity, size_
             size_t length =
                 (size_t)(end - at) < capacity - *count ? (size_t)(end - at) : capacity - *count;
             const char *stop = self->removes_timestamps ? memchr(at, '\n', length)
-                                                        : memchr(at + 1, ESCAPE, length - 1);
+                                                        : find_code(at + 1, length - 1);
             if (stop) length = (size_t)(stop - at) + self->removes_timestamps;
             self->mid_line = !stop;
             memcpy(bytes + *count, at, length);

@@ -2,6 +2,7 @@
 local columns = require "moonstat.columns"
 local core = require "moonstat.core"
 local frames = require "moonstat.frame"
+local headers = require "moonstat.headers"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
 local quantities = require "moonstat.input.quantities"
@@ -10,75 +11,7 @@ local strays = require "moonstat.input.strays"
 local text = require "moonstat.text"
 local units = require "moonstat.units"
 
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch "%S+" do
-    set[word] = true
-  end
-  return set
-end
-
--- A numeric column whose name ends in one of these is a setting, not a result.
-local SETTINGS = set_of [[
-  threads thread nthreads size n procs nprocs np processes cores cpus gpus nodes ranks rank workers
-  jobs streams clients connections concurrency batch batchsize blocksize level depth width height
-  length dim rows cols version commit device config
-]]
--- These only number or describe the samples.
-local ANNOTATIONS = set_of [[
-  iteration iter rep repetition repeat trial sample round index i id seed pid tid timestamp date
-  datetime comment note notes column1
-]]
-local TOTALS = set_of "total totals average mean geomean"
-local HIGHER =
-  set_of "throughput bandwidth bw speedup ipc score ops iops qps rps tps fps flops gflops"
-local LOWER = set_of [[
-  time latency duration elapsed runtime wall memory rss cycles instructions misses faults allocs
-  allocations errors
-]]
-
----@param name string
----@return string[] # in lower case, with camelCase taken apart
-local function words_of(name)
-  local words = {}
-  for word in name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%w+" do
-    words[#words + 1] = word
-  end
-  return words
-end
-
----@param name string
----@return boolean
-local function is_setting(name)
-  local stem, unit = units.public.split_header(name)
-  local words = words_of(stem)
-  if unit then return #words == 1 and words[1] == "size" end
-  return SETTINGS[words[#words] == "count" and words[#words - 1] or words[#words]] or false
-end
-
----@param name string
----@return boolean
-local function is_annotation(name)
-  local words = words_of(name)
-  local numbered = #words == 2 and (words[2] == "id" or words[2] == "index" or words[2] == "number")
-  return (#words == 1 or numbered) and (ANNOTATIONS[words[1]] or numbered and words[1] == "run")
-    or false
-end
-
----@param metric string
----@param unit string?
----@return "lower"|"higher"|nil
-local function direction(metric, unit)
-  local by_unit = unit and units.direction(units.scale(unit).base)
-  if by_unit then return by_unit end
-  local words = words_of(metric)
-  for index = #words, 1, -1 do
-    if HIGHER[words[index]] then return "higher" end
-    if LOWER[words[index]] then return "lower" end
-  end
-end
+local TOTALS = list.set { "total", "totals", "average", "mean", "geomean" }
 
 ---Finds the columns that already have a meaning, in any letter case.
 ---@param frame moonstat.Frame
@@ -116,8 +49,8 @@ end
 local function holds_numbers(frame, name)
   local column = frame:column(name)
   if column.type ~= "text" then return columns.is_numeric(column) end
-  local survey = not is_setting(name) and strays.survey(frame, name)
-  if not survey or quantities.are_labels(survey) then return false end
+  local survey = not headers.is_setting(name) and strays.survey(frame, name)
+  if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then return false end
   -- Plain numbers that are text, such as 007, are names.
   return survey.word_count > 0 or survey.doubtful_row ~= nil
 end
@@ -147,8 +80,8 @@ local function sort_columns(frame, names, chosen, keys, has_value)
     local kind, numeric = frame:column(name).type, holds_numbers(frame, name)
     -- A first column without a header numbers the rows, unless it cannot.
     local first_unnamed = name == "column1" and (kind ~= "integer" or #names == 1)
-    if kind ~= "empty" and (first_unnamed or not is_annotation(name)) then
-      local is_parameter = not chosen and (not numeric or is_setting(name))
+    if kind ~= "empty" and (first_unnamed or not headers.is_annotation(name)) then
+      local is_parameter = not chosen and (not numeric or headers.is_setting(name))
       if is_parameter or numeric then table.insert(is_parameter and parameters or numbers, name) end
       guessed = guessed or numeric
     end
@@ -194,15 +127,15 @@ end
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param kept moonstat.Frame the columns that every measurement carries
----@param headers string[]
+---@param metrics string[]
 ---@return moonstat.Frame
-local function stack_metrics(source, frame, kept, headers)
+local function stack_metrics(source, frame, kept, metrics)
   local uses = {}
-  for _, header in ipairs(headers) do
+  for _, header in ipairs(metrics) do
     local stem = units.public.split_header(header)
     uses[stem] = (uses[stem] or 0) + 1
   end
-  return frames.concat(list.map(headers, function(header)
+  return frames.concat(list.map(metrics, function(header)
     local stem, unit = units.public.split_header(header)
     local metric = uses[stem] > 1 and header or stem:lower() == "time" and "time" or stem
     local values, own = strays.as_numbers(source, frame, header)
@@ -212,7 +145,7 @@ local function stack_metrics(source, frame, kept, headers)
       value = values,
       unit = columns.stretch(strays.prefer(own, columns.scalar(unit)), #frame),
       better = columns.constant(
-        direction(metric, own and columns.distinct(own)[1] or unit),
+        headers.direction(metric, own and columns.distinct(own)[1] or unit),
         #frame
       ),
     })
@@ -235,7 +168,7 @@ local function complete_values(source, frame, kept, header)
   local better = stated and kept:column "better"
     or columns.apply(
       function(metric, own_unit)
-        return direction(tostring(metric or ""), own_unit and tostring(own_unit)) or "lower"
+        return headers.direction(tostring(metric or ""), own_unit and tostring(own_unit)) or "lower"
       end,
       { kept:column "metric", unit },
       length

@@ -26,7 +26,7 @@
 ---@field read fun(self: moonstat.Stream, size: integer): string?, string
 ---@field line fun(self: moonstat.Stream): string|false|nil, any
 ---@field lines fun(self: moonstat.Stream, list: string[]): integer?, string
----@field record fun(self: moonstat.Stream, separator: string): string|false|nil, any
+---@field record fun(self: moonstat.Stream, separator: string): string|false|nil, any, boolean?
 ---@field damage fun(self: moonstat.Stream): string?
 ---@field position fun(self: moonstat.Stream): integer, integer
 ---@field close fun(self: moonstat.Stream)

@@ -1,6 +1,7 @@
 -- `source:csv`: reads the header, and describes the rest to the C reader.
 local core = require "moonstat.core"
 local dialect = require "moonstat.input.dialect"
+local ending = require "moonstat.input.ending"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
@@ -42,7 +43,7 @@ local function note_guesses(source, options, found)
   if not options.decimal and found.ambiguous_number then
     local mark = found.decimal == "," and "comma" or "point"
     local message =
-      "the %s in '%s' is read as a decimal mark (--decimal %s reads it as grouping digits)"
+      "the %s in '%s' is read as a decimal mark (--decimal %s reads it otherwise)"
     source:note(message:format(mark, found.ambiguous_number, found.decimal == "," and "." or ","))
   end
 end
@@ -156,24 +157,12 @@ local function repeatable_header(record, cells)
   return #cells > 1 and #numbers < #cells and record:match "^.*[^ \t\r\n]" or nil
 end
 
----A last line without its end is common, but may be all that shows of a killed writer.
----@param source moonstat.Source
----@param scan moonstat.Scan
----@param settled { separator: string, decimal: string }
-local function check_last_line(source, scan, settled)
-  local cell = scan.unterminated
-    and dialect.cut_number(source.head, scan.unterminated, settled.separator, settled.decimal)
-  if not cell then return sources.report_open_end(source, scan.last_line, scan.unterminated) end
-  local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "
-    .. "it may have lost digits"
-  source:warn(sources.place(source, scan.last_line), message:format(cell))
-end
-
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions?
 ---@return moonstat.Frame
 return function(source, options)
   options = problem.check_options(options, OPTIONS)
+  sources.expect_text(source)
   local settings = source.settings
   options = list.merge({ separator = settings.separator, decimal = settings.decimal }, options)
   local settled = settle_dialect(source, options)
@@ -208,7 +197,7 @@ return function(source, options)
     skip = settled.skip + (settled.header and select(2, record:gsub("\n", "")) or 0),
     header = settled.header and repeatable_header(record, cells) or nil,
   }, options)
-  check_last_line(source, scan, settled)
+  ending.check(source, scan.last_line, scan.unterminated, settled)
 
   -- Separators at the end of every line make no columns.
   local function is_empty(name) return frame:has(name) and frame:column(name).type == "empty" end

@@ -24,6 +24,7 @@ local dialect = {}
 ---@field line integer
 ---@field next_line integer the line below its last
 ---@field comment boolean
+---@field spaced boolean a space follows its first separator, as in a sentence
 
 local SEPARATORS = { "\t", ";", ",", "|" } -- a tie goes to the one that is rarer inside cells
 local SAMPLE_ROWS = 100
@@ -62,6 +63,7 @@ local function sample_rows(head, separator)
       local comment = is_comment(text, fields)
       rows[#rows + 1] =
         { fields = fields, filled = filled, line = line, next_line = next_line, comment = comment }
+      rows[#rows].spaced = text:byte((text:find(separator, 1, true) or #text) + 1) == 32
       data_count = data_count + (comment and 0 or 1)
     end
     line = next_line
@@ -146,7 +148,11 @@ local function is_title(rows, index, filled)
   -- Below a title comes another, or a header.
   if not following or has_numbers(following) then return false end
   if row.filled < filled and row.filled <= 2 then return true end -- padded by a spreadsheet
-  if not third or has_numbers(row) or not is_word(following.fields[1]) then return false end
+  if not third or not is_word(following.fields[1]) then return false end
+  if row.spaced and not following.spaced and following.filled == filled then
+    return not third.spaced and number_in(third.fields[filled]) ~= nil and is_word(following.fields[filled])
+  end
+  if has_numbers(row) then return false end
   if filled == 1 then return has_numbers(third) or is_title(rows, index + 1, filled) end
   local stands_apart = following.line > row.next_line and third.line == following.next_line
   -- A header names every column, so it is no shorter than its title.
@@ -198,6 +204,18 @@ local function decimal_mark_in(digits)
   return #after == 3 and mark == "," and "." or nil, true
 end
 
+---Between commas, a cell such as "0,1" that may as well be a list.
+---@param rows moonstat.SampleRow[]
+---@param first integer
+---@return string?
+local function first_pair(rows, first)
+  for index = first, #rows do
+    for _, cell in ipairs(rows[index].fields) do
+      if cell:find "^%d+,%d+$" then return cell end
+    end
+  end
+end
+
 ---@param rows moonstat.SampleRow[]
 ---@param first integer
 ---@param separator string
@@ -231,7 +249,7 @@ local function find_decimal_mark(rows, first, separator)
   end
   -- Spreadsheets write semicolons just where the comma is the decimal mark.
   if commas > points or separator == ";" and commas > 0 and commas == points then
-    return ",", true
+    return ",", true, separator == "," and first_pair(rows, first) or nil
   end
   if points > 0 or separator ~= ";" then return ".", points + doubtful["."] > 0 end
   -- No format of decimals writes both 900 and 1.200.

@@ -27,7 +27,9 @@ function documents.start(head)
     if not feed or not head:find("{", feed, true) then return nil, 1 end
     local line = head:sub(position, feed)
     -- It may be a cell of a table, or lie within a document whose start is lost.
-    quotes = quotes + select(2, line:gsub('"', ""))
+    if quotes % 2 == 1 or line:find '^"' or line:find '[,;\t|]"' then
+      quotes = quotes + select(2, line:gsub('"', ""))
+    end
     if line:find '^%s*"[^"]*"%s*:' or line:find "\0" then return nil, 1 end
     position, lines = feed + 1, lines + 1
   end
@@ -37,6 +39,33 @@ end
 ---@param text string
 ---@return integer
 local function line_feeds(text) return select(2, text:gsub("\n", "")) end
+
+---A document that is cut short, up to the last whole item of its outermost array, and closed.
+---@param text string valid as far as it goes
+---@return string?
+function documents.close(text)
+  local closers, arrays, kept, closing = "", 0, nil, nil
+  local position, in_string = text:find '[][{}"]', false
+  while position do
+    local mark = text:sub(position, position)
+    if mark == '"' then
+      in_string = not in_string
+    elseif mark == "\\" then
+      position = position + 1
+    elseif mark == "[" then
+      closers, arrays, kept = "]" .. closers, arrays + 1, arrays > 0 and kept or nil
+    elseif mark == "{" then
+      closers = "}" .. closers
+    else
+      closers, arrays = closers:sub(2), arrays - (mark == "]" and 1 or 0)
+      if mark == "}" and arrays == 1 and closers:find "^]" then
+        kept, closing = position, closers
+      end
+    end
+    position = text:find(in_string and '["\\]' or '[][{}"]', position + 1)
+  end
+  return kept and text:sub(1, kept) .. closing
+end
 
 ---A stretch of a file.
 ---@alias moonstat.Piece { text: string, line: integer, whole: boolean? }

@@ -233,6 +233,22 @@ function formats.detect(source)
   return fitting[1] and registry[fitting[1]].plugin
 end
 
+---Whether a plugin for one tool's output, and not for any table, fits a stretch of a file.
+---@param source moonstat.Source
+---@param stretch string
+---@return boolean
+function formats.knows(source, stretch)
+  local _ <close> = problem.while_reading(source.path)
+  for _, format in ipairs(ranked()) do
+    local plugin = format.plugin
+    if format.priority < BUNDLED_PRIORITY then break end
+    if plugin.detect and not plugin.timestamps and plugin.detect(stretch, source.path) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param source moonstat.Source
 function formats.fail_unknown(source)
   local head = source.head

@@ -6,6 +6,7 @@ local evaluate = require "moonstat.expression.evaluate"
 local expression = require "moonstat.expression"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
+local headers = require "moonstat.headers"
 local list = require "moonstat.list"
 local paths = require "moonstat.input.paths"
 local problem = require "moonstat.problem"
@@ -53,10 +54,13 @@ function Job.new(options, many)
   local projected = options.columns and not by_row
   -- A key that a condition uses stays a number, or comparing it would be an error.
   keys = list.without(list.union(keys, list.of(options.param)), used)
+  local table_name = options.table or options.metric and "measurements" or nil
+  local is_setting = table_name == "measurements" and headers.is_setting
   return setmetatable({
     options = options,
-    table = options.table or options.metric and "measurements" or nil,
+    table = table_name,
     settings = {
+      is_setting = is_setting or nil,
       text = list.set(list.of(options.text)),
       keys = list.set(keys),
       decimal = options.decimal,

@@ -103,7 +103,14 @@ end
 ---@return any
 local function decode(source, text, line_offset)
   local length, message, line = core.check_json(text)
-  if not length then source:fail(sources.place(source, line + line_offset), message) end
+  if not length then
+    local closed = message == "the JSON is cut short" and documents.close(text)
+    line = sources.place(source, line + line_offset)
+    if not closed then source:fail(line, message) end
+    ---@cast closed string
+    source:warn(line, message .. "; the whole records before it are kept")
+    text, length = closed, #closed
+  end
   ---@cast length integer
   if text:find("%S", length + 1) then
     leave_rest(source, text:sub(length + 1), line_offset + 1 + line_feeds(text, length))

@@ -15,6 +15,7 @@ local paths = {}
 ---@field found boolean? in a folder, where files of no known format are passed over
 ---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
+---@field preamble integer? how many lines of other output were found above its results
 
 ---Every input so far, so that `-o` can refuse to overwrite one.
 ---@type table<string, true>

@@ -98,6 +98,23 @@ function quantities.are_labels(survey)
   return true
 end
 
+---Whether every cell only looks like grouped digits: a shape such as 128,256,512, or an address.
+---@param column moonstat.Column
+---@return boolean
+function quantities.are_lists(column)
+  for _, cell in ipairs(columns.distinct(column)) do
+    local count, are_powers, are_bytes = 0, true, true
+    for digits in cell:gmatch "%d+" do
+      local part = math.tointeger(tonumber(digits)) or 0
+      count, are_bytes = count + 1, are_bytes and part < 256 and not digits:find "^0"
+      are_powers = are_powers and part > 0 and part & (part - 1) == 0 and not digits:find "^0"
+    end
+    local is_shape = count > 1 and are_powers and cell:find "^[%d, ]+$"
+    if not (is_shape or count == 4 and are_bytes and cell:find "^[%d.]+$") then return false end
+  end
+  return true
+end
+
 ---A column that a reader gave as text, as numbers if every cell of it is one.
 ---@param source moonstat.Source
 ---@param column moonstat.Column
@@ -107,11 +124,19 @@ end
 ---@return string? unit
 function quantities.recognise(source, column, name, wording)
   local survey = quantities.survey(column, wording, true)
-  if not survey or quantities.are_labels(survey) then return nil end
+  if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then return nil end
+  local is_setting = source.settings.is_setting
+  if survey.units.type == "text" and is_setting and is_setting(name) then return nil end
   local doubt, hint, is_toss_up = quantities.doubt(survey, column, name, wording)
   if doubt then source:note(("%s (%s)"):format(doubt, hint), wording.line) end
   if is_toss_up then return nil end
-  return quantities.in_one_unit(survey)
+  local numbers, unit = quantities.in_one_unit(survey)
+  -- Measurements show their unit, but a table's cells would lose it unseen.
+  if numbers and unit and not is_setting then
+    local message = "column '%s' is read as numbers in '%s' (--text keeps its cells as they are)"
+    source:note(message:format(name, unit))
+  end
+  return numbers, unit
 end
 
 return quantities

@@ -6,6 +6,7 @@ local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local paths = require "moonstat.input.paths"
+local preamble = require "moonstat.input.preamble"
 local problem = require "moonstat.problem"
 local sources = require "moonstat.input.source"
 local text = require "moonstat.text"
@@ -64,7 +65,25 @@ end
 ---@param job moonstat.Job
 ---@param input moonstat.Input
 ---@return moonstat.Source
-local function open(job, input) return sources.open(input.path, job.settings, job.options.filter) end
+local function open(job, input)
+  local source = sources.open(input.path, job.settings, job.options.filter)
+  return input.preamble and sources.below(source, input.preamble) or source
+end
+
+---The plugin for a file, and the part of the file that it is for.
+---@param input moonstat.Input
+---@param source moonstat.Source
+---@return moonstat.Plugin?, moonstat.Source
+local function detect(input, source)
+  local plugin = formats.detect(source)
+  if plugin and plugin.name ~= "csv" then return plugin, source end
+  input.preamble = preamble.above_table(source, source.head)
+    or not plugin and not input.found and preamble.above_results(source)
+    or nil
+  if not input.preamble then return plugin, source end
+  source = sources.below(source, input.preamble)
+  return formats.detect(source), source
+end
 
 ---@param job moonstat.Job
 ---@param plugin moonstat.Plugin
@@ -122,7 +141,9 @@ local function take_input(pass, input)
     keep_log(pass, source)
     return true
   end
-  plugin = plugin or formats.detect(source --[[@as moonstat.Source]])
+  if source and not plugin then
+    plugin, source = detect(input, source)
+  end
   if not plugin and input.found then return false end
   if not plugin then
     formats.fail_unknown(source --[[@as moonstat.Source]])

@@ -1,7 +1,9 @@
 -- What the C readers have in common: declaring fields, and dealing with rejected records.
 local columns = require "moonstat.columns"
 local core = require "moonstat.core"
+local ending = require "moonstat.input.ending"
 local frames = require "moonstat.frame"
+local headers = require "moonstat.headers"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
 local quantities = require "moonstat.input.quantities"
@@ -47,10 +49,6 @@ local FIELD_KEYS = {
 }
 local TYPES = { "auto", "key", "text", "number", "integer" }
 
----Columns that name things, so that `1.10` and `1.1` must stay apart.
-local KEY_NAMES =
-  list.set { "benchmark", "name", "version", "commit", "revision", "hash", "sha", "tag" }
-
 ---For tests, which shrink the blocks to put a seam at every byte.
 ---@type integer?
 reader.block_size = nil
@@ -64,7 +62,7 @@ local function plan_field(source, options, field, kept)
   local name, kind = field[1], field.type or "auto"
   if (source.settings.text or {})[name] then
     kind = "text"
-  elseif kind == "auto" and ((source.settings.keys or {})[name] or KEY_NAMES[name:lower()]) then
+  elseif kind == "auto" and ((source.settings.keys or {})[name] or headers.is_key(name)) then
     kind = "key"
   end
   return {
@@ -122,7 +120,7 @@ end
 ---@return string[]
 function reader.special_names(source)
   local names = list.merge(source.settings.text, source.settings.keys)
-  for name in pairs(KEY_NAMES) do
+  for name in pairs(headers.KEYS) do
     names[name], names[name:upper()], names[name:gsub("^.", string.upper)] = true, true, true
   end
   return list.sorted_keys(names)
@@ -271,6 +269,7 @@ end
 ---@param options moonstat.ReaderOptions
 ---@return moonstat.Frame, moonstat.Scan
 function reader.run(source, plan, options)
+  sources.expect_text(source)
   local progress = source.settings.progress
   local line_wanted = not options.columns or list.set(options.columns)[options.line]
   plan.line = line_wanted and options.line or nil
@@ -292,7 +291,7 @@ function reader.run(source, plan, options)
   end
   sources.report_damage(source, scan.last_line + 1, scan.damage)
   if plan.kind == "match" then
-    sources.report_open_end(source, scan.last_line, scan.unterminated)
+    ending.check(source, scan.last_line, scan.unterminated)
   end
   return frame, scan
 end

@@ -1,5 +1,6 @@
 -- The source: one input as a plugin sees it, already opened, decompressed and decoded.
 local core = require "moonstat.core"
+local ending = require "moonstat.input.ending"
 local problem = require "moonstat.problem"
 
 local sources = {}
@@ -34,6 +35,7 @@ Source.__name = "moonstat.source"
 ---@class moonstat.SourceSettings
 ---@field text table<string, true>? columns to read as text
 ---@field keys table<string, true>? columns whose spelling matters
+---@field is_setting (fun(name: string): boolean)? for measurements: where `10s` is a name
 ---@field separator string?
 ---@field decimal "."|","?
 ---@field progress fun(label: string, done: integer, total: integer)?
@@ -102,6 +104,15 @@ local function open(source)
   return stream --[[@as moonstat.Stream]]
 end
 
+---Refuses a binary file, whatever format was named for it. Zeros alone may be damage to a text.
+---@param source moonstat.Source
+function sources.expect_text(source)
+  local head = source.head
+  if head:find("\0", 1, true) and select(2, head:gsub("[\1-\6\14-\25]", "")) > 4 + #head // 100 then
+    source:fail(nil, "the file is binary, and this format is text")
+  end
+end
+
 ---@param source moonstat.Source
 ---@param line integer?
 ---@param damage string?
@@ -126,17 +137,6 @@ function sources.report_others(source, others)
   if others[1] then
     source:note("passed over what follows the JSON", sources.place(source, others[1].line))
   end
-end
-
----A last line without its end is common, but may be all that shows of a killed writer.
----@param source moonstat.Source
----@param number integer
----@param line string?
-function sources.report_open_end(source, number, line)
-  local last = line and line:sub(-40):match "%f[%w.][%d.]*%d[.eE]?$"
-  if not last then return end
-  local message = "the last line has no end; '%s' is taken as whole, though it may have lost digits"
-  source:note(message:format(last), sources.place(source, number))
 end
 
 ---@param source moonstat.Source
@@ -181,14 +181,14 @@ end
 ---@return fun(): string, integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
 function Source:lines()
+  sources.expect_text(self)
   local stream, original_line = open(self), self.original_line
-  local lines, count, index, number = {}, 0, 0, 0
+  local lines, count, index, number, unended = {}, 0, 0, 0, nil
   local function next_line()
     if index == count then
-      local unended
+      if unended then ending.check(self, number, lines[1]) end
       index, count, unended = 0, read_lines(self, stream, lines, number)
       if count == 0 then return end
-      if unended then sources.report_open_end(self, number + 1, lines[1]) end
     end
     index, number = index + 1, number + 1
     return lines[index], original_line and original_line(number) or number
@@ -202,13 +202,19 @@ end
 ---@return fun(): string[], integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
 function Source:rows(separator)
-  local stream, next_number = open(self), 1
+  sources.expect_text(self)
+  separator = separator or ","
+  local stream, next_number, last = open(self), 1, nil
   local function next_row()
     while true do
-      local text, fields = stream:record(separator or ",")
+      local text, fields, unended = stream:record(separator)
       local number = sources.place(self, next_number)
       if text == nil then self:fail(number, fields) end
+      if unended and last then
+        ending.check(self, next_number - 1, last:sub(1, -2), { separator = separator })
+      end
       if not text then return sources.report_damage(self, next_number, stream:damage()) end
+      last = fields and text
       next_number = next_number + select(2, text:gsub("\n", ""))
       show_progress(self, stream, next_number)
       if fields then return fields, number end
@@ -221,6 +227,7 @@ end
 ---The whole text.
 ---@return string
 function Source:text()
+  sources.expect_text(self)
   local stream <close> = open(self)
   local blocks = {}
   repeat
@@ -336,94 +343,17 @@ function Source:sql(query, values) return require "moonstat.input.sql"(self, que
 ---@return any
 function Source:document() return require("moonstat.input.json").document(self) end
 
----Maps the lines that a filter gives to those of the file, with an entry only where they part.
----@return fun(number: integer) add says which line of the file the next line comes from
----@return fun(line: integer): integer original_line
-local function new_line_map()
-  -- From line starts[i] on, the file's numbers are offsets[i] further on.
-  local starts, offsets, count = { 1 }, { 0 }, 0
-  local offset = 0
-  local function add(number)
-    count = count + 1
-    if number - count ~= offset then
-      offset = number - count
-      starts[#starts + 1], offsets[#offsets + 1] = count, offset
-    end
-  end
-  local function original_line(line)
-    local low, high = 1, #starts
-    while low < high do
-      local middle = (low + high + 1) // 2
-      if starts[middle] <= line then
-        low = middle
-      else
-        high = middle - 1
-      end
-    end
-    return line + offsets[low]
-  end
-  return add, original_line
-end
-
----@param source moonstat.Source
----@param filter fun(line: string, number: integer): string?
----@param add_line fun(number: integer)
----@return fun(): string # gives the next of the filtered text, and "" at its end
-local function filtered_blocks(source, filter, add_line)
-  local stream, original_line = open(source), source.original_line
-  local lines, done, finished = {}, 0, false
-  ---Moves what the filter gives to the start of the list, and says how many strings that is.
-  local function apply(count)
-    local kept = 0
-    for index = 1, count do
-      local line = lines[index]
-      local number = original_line and original_line(done + index) or done + index
-      local result = filter(line, number)
-      if result and result ~= line then
-        if type(result) ~= "string" then
-          source:fail(number, ("the filter gave a %s, not a string or nil"):format(type(result)))
-        end
-        for _ = 1, result:find("\n", 1, true) and select(2, result:gsub("\n", "")) or 0 do
-          add_line(number)
-        end
-      end
-      if result then
-        add_line(number)
-        kept = kept + 1
-        lines[kept] = result
-      end
-    end
-    done = done + count
-    return kept
-  end
-  return function()
-    while not finished do
-      local count, unended = read_lines(source, stream, lines, done)
-      local kept = apply(count)
-      finished = count == 0
-      lines[kept + 1] = ""
-      -- A missing last line end stays missing, since it may be the sign of a cut.
-      if kept > 0 then return table.concat(lines, "\n", 1, unended and kept or kept + 1) end
-    end
-    stream:close()
-    return ""
-  end
-end
-
 ---The source with each line rewritten or dropped. Line numbers remain those of the file.
 ---@param source moonstat.Source
 ---@param filter fun(line: string, number: integer): string?
 ---@return moonstat.Source
 local function filtered(source, filter)
-  local add_line, original_line = new_line_map()
-  local next_block = filtered_blocks(source, filter, add_line)
-  local function pull()
-    -- Going on after a fault would leave out the lines of the block that failed.
-    if source.log.fault then return nil end
-    local done, block = xpcall(next_block, problem.explain)
-    if done then return block end
-    source.log.fault = block
-  end
+  local stream = open(source)
+  local pull, original_line = require "moonstat.input.filter"(source, filter, function(lines, done)
+    local count, unended = read_lines(source, stream, lines, done)
+    if count == 0 then stream:close() end
+    return count, unended
+  end)
   return new(core.source_from_function(pull), source, original_line)
 end
 
@@ -456,14 +386,27 @@ function sources.open(path, settings, filter)
   return filter and clean(filtered(source, filter), true) or source
 end
 
+---The source without its first lines.
+---@param source moonstat.Source
+---@param count integer
+---@return moonstat.Source
+function sources.below(source, count)
+  sources.keep_timestamps(source, false)
+  source:note("passed over what comes before the results", sources.place(source, count + 1))
+  local function drop(line)
+    count = count - 1
+    return count < 0 and line or nil
+  end
+  return clean(filtered(source, drop), true)
+end
+
 ---A source over the head alone, whose warnings go nowhere.
 ---@param source moonstat.Source
+---@param text string? in place of the head
 ---@return moonstat.Source
-function sources.sample(source)
-  return new(
-    core.source_from_text(source.head),
-    { path = source.path, log = new_log(), settings = {} }
-  )
+function sources.sample(source, text)
+  local parent = { path = source.path, log = new_log(), settings = {} }
+  return clean(new(core.source_from_text(text or source.head), parent), text ~= nil)
 end
 
 ---A source that is there only to take warnings and to be named in errors.

@@ -1,0 +1,57 @@
+-- A last line without its end. That is common, but may be all that shows of a killed writer.
+local ending = {}
+
+local LONGEST_LINE = 4096
+
+---A line without what varies between records: its first word, its digits and its spacing.
+---@param line string
+---@return string
+local function shape_of(line)
+  return (line:gsub("^%s*[^%s,;=]+", "w"):gsub("%d+", "0"):gsub("%s+", " "):gsub(" $", ""))
+end
+
+---Whether a line is the start of a kind of line that the head has twice, and the whole of none.
+---@param head string
+---@param line string
+---@return boolean
+local function stops_early(head, line)
+  if #line > LONGEST_LINE or not line:find "%S" then return false end
+  local shape, longer = shape_of(line), 0
+  for above in (head:match "^.*\n" or ""):gmatch "[^\n]+" do
+    local other = shape_of(above)
+    -- A word alone is the start of any shape, so it has to be spelt alike too.
+    if shape ~= "w" or #line >= 6 and above:sub(1, 6) == line:sub(1, 6) then
+      if other == shape then return false end
+      longer = longer + (other:sub(1, #shape) == shape and 1 or 0)
+    end
+  end
+  return longer >= 2
+end
+
+---Warns if the line looks cut, and otherwise notes a number at its very end.
+---@param source moonstat.Source
+---@param number integer
+---@param line string? nil if the last line has its end
+---@param cells { separator: string, decimal: string? }? if the line is a row of a table
+function ending.check(source, number, line, cells)
+  if not line then return end
+  number = source.original_line and source.original_line(number) or number
+  local warnings = source.log.warnings
+  if warnings[1] and warnings[#warnings].line == number then return end
+  local cut_number = cells and require("moonstat.input.dialect").cut_number
+  local cell = cells and cut_number(source.head, line, cells.separator, cells.decimal or ".")
+  local digits = line:sub(-40):match "%f[%w.][%d.]*%d[.eE]?$"
+  if cell then
+    local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "
+      .. "it may have lost digits"
+    source:warn(number, message:format(cell))
+  elseif not cells and stops_early(source.head, line) then
+    source:warn(number, "the last line has no end, and stops before those above do: it may be cut")
+  elseif digits then
+    local message =
+      "the last line has no end; '%s' is taken as whole, though it may have lost digits"
+    source:note(message:format(digits), number)
+  end
+end
+
+return ending

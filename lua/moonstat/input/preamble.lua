@@ -1,0 +1,53 @@
+-- Finding a tool's results below other output, where detection at the top of the file misses them.
+local documents = require "moonstat.input.documents"
+local formats = require "moonstat.input.formats"
+local sources = require "moonstat.input.source"
+
+local preamble = {}
+
+local MOST_TABLE_STARTS, TABLE_SAMPLE = 8, 8 << 10
+local HALF_WINDOW, FARTHEST = 30 << 10, 8 << 20 -- a pipe can still be read again from its start
+
+---How many lines of a stretch come before a tool's table. One may start wherever the number of
+---separators changes, until that number holds for some lines.
+---@param source moonstat.Source
+---@param head string
+---@return integer?
+function preamble.above_table(source, head)
+  local lines, tries, previous, alike = 0, 0, nil, 0
+  for position, line in head:gmatch "()([^\n]*)" do
+    local count = select(2, line:gsub('"[^"]*"', ""):gsub("[,;\t]%S", ""))
+    alike = count == previous and count > 0 and alike + 1 or 0
+    if alike == 2 or tries == MOST_TABLE_STARTS then return nil end
+    if previous and count > 0 and count ~= previous then
+      if formats.knows(source, head:sub(position, position + TABLE_SAMPLE)) then return lines end
+      tries = tries + 1
+    end
+    lines, previous = lines + 1, count
+  end
+end
+
+---How many lines of a long log come before its results. Windows overlap by half, so that the
+---start of the results is inside the first one that a plugin knows.
+---@param source moonstat.Source
+---@return integer?
+function preamble.above_results(source)
+  if source.head:find("\0", 1, true) then return nil end
+  local stream <close> = source.origin:open()
+  local window, lines = stream and stream:read(2 * HALF_WINDOW) or "", 0
+  for _ = 1, FARTHEST // HALF_WINDOW do
+    local more = stream and stream:read(HALF_WINDOW) or ""
+    local feed = window:find("\n", #window - HALF_WINDOW, true)
+    if more == "" or not feed then return nil end
+    lines = lines + select(2, window:sub(1, feed):gsub("\n", ""))
+    window = window:sub(feed + 1) .. more
+    local stretch = sources.sample(source, window).head
+    if formats.knows(source, stretch) then return lines end
+    local above_json, position = documents.start(stretch)
+    if above_json and formats.knows(source, stretch:sub(position)) then return lines + above_json end
+    local above_table = preamble.above_table(source, stretch)
+    if above_table then return lines + above_table end
+  end
+end
+
+return preamble
