@@ -40,7 +40,9 @@ local function pass_over_others(source)
   return function(line, number)
     if line:find "^%s*#" then return false end
     if line:find "^%s*{" or line:find '"%s*:' or line:find "}%s*$" or line:find "\0" then return end
-    if not noted then source:note("passed over this and any further line that is not JSON", number) end
+    if not noted then
+      source:note("passed over this and any further line that is not JSON", number)
+    end
     noted = true
     return false
   end

@@ -182,6 +182,88 @@ describe("JSON among other text", function()
   end)
 end)
 
+describe("results below other output", function()
+  local function same_as_alone(path, before, after)
+    local found = support.measure_text(before .. support.slurp(path) .. (after or ""))
+    assert.are.equal(
+      support.measurements(path):drop("file"):format "csv",
+      found:drop("file"):format "csv"
+    )
+    assert.are.same({}, found.warnings)
+  end
+  local HYPERFINE = "command,mean,stddev,median,user,system,min,max\nls,2,0.5,2,1,1,1,3\n"
+
+  it("are found however far down, in any form", function()
+    local long = ("compiling something\n"):rep(9000)
+    same_as_alone("scripts/examples/hyperfine/gzip-levels.json", long, "done\n")
+    same_as_alone("scripts/examples/perf/gzip-1.txt", long)
+    same_as_alone(support.file(HYPERFINE), long)
+  end)
+
+  it("go to their tool's plugin, not to that of plain tables", function()
+    same_as_alone(support.file(HYPERFINE), "+ make\nBuilding, please wait\n")
+    same_as_alone("scripts/examples/spec/native.csv", "+ make\nBuilding, please wait\n")
+  end)
+
+  it("keep their line numbers, and lose colours that start late", function()
+    local frame = support.measure_text(
+      ("compiling something\n"):rep(9000) .. HYPERFINE .. "\27[1mcat,5,0,5,1,1,5,5\27[0m\nls,1\n"
+    )
+    assert.are.same({ "cat", 9004 }, { frame[#frame].benchmark, frame.warnings[1].line })
+  end)
+
+  it("may be JSON below a stray quote, or JSON Lines", function()
+    assert.are.same({ 1, 2 }, values(read 'a 5" disk\n[{"n":1},{"n":2}]\n', "n"))
+    local frame = read 'make\n{"n":1}\n{"n":2}\ndone\n'
+    assert.are.same({ { 1, 2 }, {} }, { values(frame, "n"), frame.warnings })
+  end)
+
+  it(
+    "may be below a title that has a comma",
+    function()
+      assert.are.same({ 1, 2 }, values(read "Results for May, 2024\nname,time\na,1\na,2\n", "time"))
+    end
+  )
+end)
+
+describe("joined files", function()
+  it("may each have a byte-order mark", function()
+    for _, content in ipairs { "a,n\nx,1\n", '{"n":1}\n', '[\n{"n":1}\n]\n' } do
+      local frame = read(("\u{FEFF}" .. content):rep(2))
+      assert.are.same({ { 1, 1 }, {} }, { values(frame, "n"), frame.warnings })
+    end
+  end)
+end)
+
+describe("names that look like quantities", function()
+  it("stay as they are if they are shapes, addresses or versions", function()
+    assert.are.same({ "128,256,512", "64,128" }, values(column_of { "128,256,512", "64,128" }, "x"))
+    local addresses = { "192.168.100.200", "10.100.100.101" }
+    assert.are.same(addresses, values(column_of(addresses, { decimal = "," }, ";"), "x"))
+    assert.are.same({ "3.10", "3.1" }, values(read "go_version,t\n3.10,1\n3.1,2\n", "go_version"))
+  end)
+
+  it("stay as they are if they are parameters", function()
+    local samples =
+      support.measure_text "model,timeout,size,time\n7B,10s,100MB,1\n13B,500ms,1GB,2\n"
+    assert.are.same({ "model", "timeout", "size" }, samples.meta.parameters)
+    assert.are.same(
+      { "13B", "500ms", "1GB" },
+      { samples[2].model, samples[2].timeout, samples[2].size }
+    )
+  end)
+
+  it("are not changed in silence", function()
+    assert.matches("'x' is read as numbers in 's'", column_of({ "900 ms", "2 s" }).notes[1].message)
+    assert.matches("'0,1' is read as a decimal", column_of({ "0,1", "2,3" }).notes[1].message)
+  end)
+
+  it(
+    "are not taken for a log's timestamps if nothing follows them",
+    function() assert.are.equal(2, #read "1\t2\t2026-03-02T09:00:00Z\n3\t4\t2026-03-02T09:00:01Z\n") end
+  )
+end)
+
 describe("a last line with no end", function()
   it("is pointed out if it ends in a digit", function()
     local frame = read "a,b\n1,20\n2,31"

@@ -130,8 +130,8 @@ static bool produce_clean(ms_stream *stream, char *bytes, size_t capacity, size_
             if (skipped > 0) continue;
             size_t length =
                 (size_t)(end - at) < capacity - *count ? (size_t)(end - at) : capacity - *count;
-            const char *stop = self->removes_timestamps ? memchr(at, '\n', length)
-                                                        : find_code(at + 1, length - 1);
+            const char *stop =
+                self->removes_timestamps ? memchr(at, '\n', length) : find_code(at + 1, length - 1);
             if (stop) length = (size_t)(stop - at) + self->removes_timestamps;
             self->mid_line = !stop;
             memcpy(bytes + *count, at, length);

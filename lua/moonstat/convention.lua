@@ -50,7 +50,9 @@ local function holds_numbers(frame, name)
   local column = frame:column(name)
   if column.type ~= "text" then return columns.is_numeric(column) end
   local survey = not headers.is_setting(name) and strays.survey(frame, name)
-  if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then return false end
+  if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then
+    return false
+  end
   -- Plain numbers that are text, such as 007, are names.
   return survey.word_count > 0 or survey.doubtful_row ~= nil
 end

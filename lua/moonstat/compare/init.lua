@@ -170,8 +170,9 @@ local function gather(base, new, options)
     parts[index] = parts[index]:derive { [ARGUMENT] = expression.literal(labels[index]) }
   end
   local inputs = list.union(parts[1].meta.inputs, parts[2].meta.inputs)
-  return frames.concat(parts):with_meta { argument = ARGUMENT, arguments = labels, inputs = inputs },
-    ARGUMENT
+  local ruined = list.union(parts[1].meta.ruined, parts[2].meta.ruined)
+  local meta = { argument = ARGUMENT, arguments = labels, inputs = inputs, ruined = ruined }
+  return frames.concat(parts):with_meta(meta), ARGUMENT
 end
 
 ---@param outcome moonstat.Outcome
@@ -258,7 +259,8 @@ return function(base, new, options)
   local outcome = judge(frame, by, options, function(message) table.insert(advice, message) end)
   require "moonstat.compare.advice"(outcome)
   local gated = outcome.settings.fail_above or outcome.settings.budgets
-  local verdict = gated and gate.check(outcome, frame.warnings) or nil
+  local verdict = gated and gate.check(outcome, list.union(frame.warnings, frame.meta.ruined))
+    or nil
   local result = result_of(outcome, frame):with_meta { advice = advice, gate = verdict }
   if options.overall then
     local means = require "moonstat.compare.overall"(result)

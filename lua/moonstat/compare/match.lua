@@ -44,7 +44,7 @@ local function pair_single_benchmarks(frame, parameters, say)
   if #named:distinct(SIDE, "benchmark") > side_count then return frame end
   local differing = list.filter(
     list.union({ "benchmark" }, #named == side_count and parameters or nil),
-    function(name) return #named:where(col(name):is_present()):distinct(name) > 1 end
+    function(name) return #columns.distinct(named:column(name)) > 1 end
   )
   if #differing == 0 then return frame end
   local labels, baseline = {}, {}
@@ -52,7 +52,7 @@ local function pair_single_benchmarks(frame, parameters, say)
     labels[number] = words.label(row, list.without(differing, { "benchmark" }))
   end
   for _, name in ipairs(differing) do
-    baseline[name] = columns.constant(named:where(col(name):is_present())[1][name], #frame)
+    baseline[name] = columns.constant(columns.distinct(named:column(name))[1], #frame)
   end
   say(
     ("each side has one benchmark, so they are paired: %s"):format(text.names(list.union(labels)))
@@ -70,9 +70,10 @@ local function matching_parameters(frame, parameters)
   local distinct = frame:select(list.union(fixed, parameters)):distinct()
   local side_count = #distinct:distinct(SIDE)
   for _, name in ipairs(parameters) do
-    local others = list.without(parameters, { name })
-    local lacking = #distinct:where(col(name):is_present()):distinct(SIDE) < side_count
-    if lacking and #distinct:distinct(list.union(fixed, others)) == #distinct then
+    local sides =
+      frames.new({ SIDE, name }, distinct.cells, #distinct):where(col(name):is_present())
+    local others = #sides:distinct(SIDE) < side_count and list.without(parameters, { name })
+    if others and #distinct:distinct(list.union(fixed, others)) == #distinct then
       parameters = others
     end
   end

@@ -11,7 +11,7 @@ local words = {}
 function words.telling_parameters(frame, parameters)
   return list.filter(
     parameters or frame.meta.parameters or {},
-    function(name) return #frame:select(name):distinct() > 1 end
+    function(name) return #select(2, core.group({ frame:column(name) }, #frame)) > 1 end
   )
 end
 

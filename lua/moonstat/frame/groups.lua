@@ -73,8 +73,15 @@ function Groups:summarize(value, statistics)
   local frame, known_units = self.frame, self.frame.meta.units or {}
   local aggregates = aggregates_in(value, statistics)
   local names, cells, units = {}, {}, {}
-  for _, input in ipairs(list.union(list.map(aggregates, function(entry) return entry[1] end))) do
-    local own = list.filter(aggregates, function(entry) return entry[1] == input end)
+  local inputs, by_input = {}, {}
+  for _, entry in ipairs(aggregates) do
+    if not by_input[entry[1]] then
+      inputs[#inputs + 1], by_input[entry[1]] = entry[1], {}
+    end
+    table.insert(by_input[entry[1]], entry)
+  end
+  for _, input in ipairs(inputs) do
+    local own = by_input[input]
     local named = type(input) == "string"
     local column = named and frame:column(input) or evaluate.column(input, frame)
     local label = named and ("column '%s'"):format(input) or "the expression"

@@ -6,7 +6,6 @@ local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local gate = require "moonstat.history.gate"
 local list = require "moonstat.list"
-local paths = require "moonstat.input.paths"
 local problem = require "moonstat.problem"
 local read = require "moonstat.input.read"
 local search = require "moonstat.history.search"
@@ -41,26 +40,6 @@ local RESULT_COLUMNS = { "metric", "unit", "at", "before", "after", "ratio", "te
 ---@field settings moonstat.HistorySettings
 ---@field name fun(row: table): string
 
----A folder's files of no known format are passed over. One that ends like the results is more
----likely a result that was ruined.
----@param arguments string|string[]
----@param frame moonstat.Frame
----@param warn fun(message: string)
-local function check_passed_over(arguments, frame, warn)
-  local seen, endings = {}, {}
-  for _, input in ipairs(frame.meta.inputs) do
-    seen[input.file], endings[input.file:match "%.[^./]*$" or ""] = true, true
-  end
-  for _, warning in ipairs(frame.warnings) do
-    seen[warning.file or ""] = true
-  end
-  for _, input in ipairs(paths.expand(arguments)) do
-    if not seen[input.name] and endings[input.name:match "%.[^./]*$" or ""] then
-      warn(("%s is named like a result, but holds none"):format(input.name))
-    end
-  end
-end
-
 ---@param results any
 ---@param options moonstat.HistoryOptions
 ---@param warn fun(message: string)
@@ -74,7 +53,9 @@ local function gather(results, options, warn)
   end
   if frames.is(results) then return require("moonstat.measurements").of_frame(results, reading) end
   local frame = read.measurements(results, reading)
-  check_passed_over(results, frame, warn)
+  for _, ruined in ipairs(frame.meta.ruined) do
+    warn(ruined.message)
+  end
   return frame
 end
 

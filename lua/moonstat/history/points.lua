@@ -40,20 +40,20 @@ local function matching_parameters(frame, parameters, say)
   local cells = frame:select(list.union({ POINT }, FIXED, parameters)):distinct()
   local point_count = #cells:distinct(POINT)
   for _, name in ipairs(parameters) do
-    local others, settings =
-      list.without(parameters, { name }), cells:select(POINT, name):distinct()
+    local settings = frames.new({ POINT, name }, cells.cells, #cells):distinct()
     local describes = #settings == point_count
       and #settings:distinct(name) > math.max(2, point_count / 2)
     local partial = false
     if #settings:where(col(name):is_present()):distinct(POINT) < point_count then
-      local keys, all = list.union(FIXED, others), cells:distinct(FIXED, parameters)
+      local keys, all =
+        list.union(FIXED, list.without(parameters, { name })), cells:distinct(FIXED, parameters)
       local having = all:where(col(name):is_present())
       partial = #having:distinct(keys) == #having
         and #all:distinct(keys) < #all
         and #cells:distinct(POINT, keys) == #cells
     end
     if describes or partial then
-      parameters = others
+      parameters = list.without(parameters, { name })
       local reason = describes and "changes from point to point" or "is in only some of the results"
       say(("'%s' %s, so it does not tell series apart"):format(name, reason))
     end

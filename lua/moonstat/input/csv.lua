@@ -42,8 +42,7 @@ local function note_guesses(source, options, found)
   end
   if not options.decimal and found.ambiguous_number then
     local mark = found.decimal == "," and "comma" or "point"
-    local message =
-      "the %s in '%s' is read as a decimal mark (--decimal %s reads it otherwise)"
+    local message = "the %s in '%s' is read as a decimal mark (--decimal %s reads it otherwise)"
     source:note(message:format(mark, found.ambiguous_number, found.decimal == "," and "." or ","))
   end
 end
@@ -51,7 +50,7 @@ end
 ---Fills in what the options leave open.
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions
----@return { separator: string, skip: integer, header: boolean, decimal: string, comments: boolean, shows_decimal: boolean? }
+---@return moonstat.Dialect
 local function settle_dialect(source, options)
   local separator = options.separator
   if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then

@@ -150,7 +150,9 @@ local function is_title(rows, index, filled)
   if row.filled < filled and row.filled <= 2 then return true end -- padded by a spreadsheet
   if not third or not is_word(following.fields[1]) then return false end
   if row.spaced and not following.spaced and following.filled == filled then
-    return not third.spaced and number_in(third.fields[filled]) ~= nil and is_word(following.fields[filled])
+    return not third.spaced
+      and number_in(third.fields[filled]) ~= nil
+      and is_word(following.fields[filled])
   end
   if has_numbers(row) then return false end
   if filled == 1 then return has_numbers(third) or is_title(rows, index + 1, filled) end

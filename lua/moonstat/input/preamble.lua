@@ -44,7 +44,9 @@ function preamble.above_results(source)
     local stretch = sources.sample(source, window).head
     if formats.knows(source, stretch) then return lines end
     local above_json, position = documents.start(stretch)
-    if above_json and formats.knows(source, stretch:sub(position)) then return lines + above_json end
+    if above_json and formats.knows(source, stretch:sub(position)) then
+      return lines + above_json
+    end
     local above_table = preamble.above_table(source, stretch)
     if above_table then return lines + above_table end
   end

@@ -220,6 +220,28 @@ local function read_inputs(pass, inputs)
   reconcile(pass)
 end
 
+---Empty files, and a folder's files of no known format, are passed over. But one that ends like
+---the results is more likely a result that was ruined, and a gate must know of it.
+---@param pass moonstat.Pass
+---@param inputs moonstat.Input[]
+---@return moonstat.Warning[]
+local function find_ruined(pass, inputs)
+  local function ending_of(name) return name:match "%.[^./]*$" or "" end
+  local seen, endings, ruined = {}, {}, {}
+  for _, input in ipairs(pass.taken) do
+    seen[input.file], endings[ending_of(input.file)] = true, true
+  end
+  for _, warning in ipairs(pass.log.warnings) do
+    seen[warning.file or ""] = true
+  end
+  for _, input in ipairs(inputs) do
+    if not seen[input.name] and endings[ending_of(input.name)] then
+      ruined[#ruined + 1] = { message = input.name .. " is named like a result, but holds none" }
+    end
+  end
+  return ruined
+end
+
 ---@param count integer?
 ---@return table # closing it restores the count
 local function use_threads(count)
@@ -261,7 +283,7 @@ function read.read(arguments, options)
   local pass = { job = job, log = log, parts = {}, again = {}, taken = {} }
   read_inputs(pass, inputs)
   local frame = job:finish(pass.parts)
-  frame.meta.inputs = pass.taken
+  frame.meta.inputs, frame.meta.ruined = pass.taken, find_ruined(pass, inputs)
   if options.argument then -- an argument of empty files has no row to tell of it
     frame.meta.argument = options.argument
     frame.meta.arguments = list.union(list.map(inputs, function(input) return input.argument end))

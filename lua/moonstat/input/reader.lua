@@ -290,9 +290,7 @@ function reader.run(source, plan, options)
     end
   end
   sources.report_damage(source, scan.last_line + 1, scan.damage)
-  if plan.kind == "match" then
-    ending.check(source, scan.last_line, scan.unterminated)
-  end
+  if plan.kind == "match" then ending.check(source, scan.last_line, scan.unterminated) end
   return frame, scan
 end
 
