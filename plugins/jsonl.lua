@@ -32,20 +32,9 @@ local function detect(head, path)
   return objects >= others and objects + broken > 1
 end
 
----Passes over comments and a program's own output, but not what may be a piece of a record.
----@param source moonstat.Source
----@return moonstat.Mend
-local function pass_over_others(source)
-  local noted = false
-  return function(line, number)
-    if line:find "^%s*#" then return false end
-    if line:find "^%s*{" or line:find '"%s*:' or line:find "}%s*$" or line:find "\0" then return end
-    if not noted then
-      source:note("passed over this and any further line that is not JSON", number)
-    end
-    noted = true
-    return false
-  end
+---@type moonstat.Mend
+local function pass_over_comment(line)
+  if line:find "^%s*#" then return false end
 end
 
 ---@type moonstat.Plugin
@@ -55,6 +44,6 @@ return {
   priority = 30,
   detect = detect,
   read = function(source, request)
-    return source:jsonl { columns = request.columns, mend = pass_over_others(source) }
+    return source:jsonl { columns = request.columns, mend = pass_over_comment }
   end,
 }

@@ -70,8 +70,7 @@ local function matching_parameters(frame, parameters)
   local distinct = frame:select(list.union(fixed, parameters)):distinct()
   local side_count = #distinct:distinct(SIDE)
   for _, name in ipairs(parameters) do
-    local sides =
-      frames.new({ SIDE, name }, distinct.cells, #distinct):where(col(name):is_present())
+    local sides = frames.bare(distinct, { SIDE, name }):where(col(name):is_present())
     local others = #sides:distinct(SIDE) < side_count and list.without(parameters, { name })
     if others and #distinct:distinct(list.union(fixed, others)) == #distinct then
       parameters = others

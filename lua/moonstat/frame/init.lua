@@ -75,6 +75,12 @@ function frames.new(names, by_name, length, parent)
   }, metatable)
 end
 
+---Some columns without the frame's facts, at a cost that does not grow with its width.
+---@param frame moonstat.Frame
+---@param names string[]
+---@return moonstat.Frame
+function frames.bare(frame, names) return frames.new(names, frame.cells, #frame) end
+
 ---A frame of what a reader in the core has made.
 ---@param entries { name: string, column: moonstat.Column }[]
 ---@param length integer

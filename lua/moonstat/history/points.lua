@@ -40,7 +40,7 @@ local function matching_parameters(frame, parameters, say)
   local cells = frame:select(list.union({ POINT }, FIXED, parameters)):distinct()
   local point_count = #cells:distinct(POINT)
   for _, name in ipairs(parameters) do
-    local settings = frames.new({ POINT, name }, cells.cells, #cells):distinct()
+    local settings = frames.bare(cells, { POINT, name }):distinct()
     local describes = #settings == point_count
       and #settings:distinct(name) > math.max(2, point_count / 2)
     local partial = false

@@ -67,6 +67,13 @@ function documents.close(text)
   return kept and text:sub(1, kept) .. closing
 end
 
+---Whether a line looks like a piece of JSON, and not like a program's other output.
+---@param line string
+---@return boolean
+function documents.is_fragment(line)
+  return (line:find '^[%]},:"{]' or line:find '"%s*:' or line:find "}%s*$" or line:find "\0") ~= nil
+end
+
 ---A stretch of a file.
 ---@alias moonstat.Piece { text: string, line: integer, whole: boolean? }
 

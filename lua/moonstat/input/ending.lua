@@ -38,8 +38,13 @@ function ending.check(source, number, line, cells)
   number = source.original_line and source.original_line(number) or number
   local warnings = source.log.warnings
   if warnings[1] and warnings[#warnings].line == number then return end
-  local cut_number = cells and require("moonstat.input.dialect").cut_number
-  local cell = cells and cut_number(source.head, line, cells.separator, cells.decimal or ".")
+  local cell = cells
+    and require("moonstat.input.dialect").cut_number(
+      source.head,
+      line,
+      cells.separator,
+      cells.decimal or "."
+    )
   local digits = line:sub(-40):match "%f[%w.][%d.]*%d[.eE]?$"
   if cell then
     local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "
@@ -47,6 +52,7 @@ function ending.check(source, number, line, cells)
     source:warn(number, message:format(cell))
   elseif not cells and stops_early(source.head, line) then
     source:warn(number, "the last line has no end, and stops before those above do: it may be cut")
+    source.log.doubt = warnings[#warnings]
   elseif digits then
     local message =
       "the last line has no end; '%s' is taken as whole, though it may have lost digits"

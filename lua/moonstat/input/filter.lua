@@ -2,7 +2,7 @@
 local problem = require "moonstat.problem"
 
 ---Puts the next lines in a list. Gives their count, and whether the last lacks its line end.
----@alias moonstat.LineReader fun(lines: string[], done: integer): integer, boolean?
+---@alias moonstat.LineBatches fun(lines: string[], done: integer): integer, boolean?
 
 ---Maps the lines that a filter gives to those of the file, with an entry only where they part.
 ---@return fun(number: integer) add says which line of the file the next line comes from
@@ -36,7 +36,7 @@ end
 ---@param source moonstat.Source
 ---@param filter fun(line: string, number: integer): string?
 ---@param add_line fun(number: integer)
----@param read_lines moonstat.LineReader
+---@param read_lines moonstat.LineBatches
 ---@return fun(): string # gives the next of the filtered text, and "" at its end
 local function filtered_blocks(source, filter, add_line, read_lines)
   local original_line = source.original_line
@@ -80,7 +80,7 @@ end
 
 ---@param source moonstat.Source
 ---@param filter fun(line: string, number: integer): string?
----@param read_lines moonstat.LineReader
+---@param read_lines moonstat.LineBatches
 ---@return fun(): string? pull for the core
 ---@return fun(line: integer): integer original_line
 return function(source, filter, read_lines)

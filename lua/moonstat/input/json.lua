@@ -105,10 +105,10 @@ local function decode(source, text, line_offset)
   local length, message, line = core.check_json(text)
   if not length then
     local closed = message == "the JSON is cut short" and documents.close(text)
-    line = sources.place(source, line + line_offset)
-    if not closed then source:fail(line, message) end
+    local place = sources.place(source, line + line_offset)
+    if not closed then source:fail(place, message) end
     ---@cast closed string
-    source:warn(line, message .. "; the whole records before it are kept")
+    source:warn(place, message .. "; the whole records before it are kept")
     text, length = closed, #closed
   end
   ---@cast length integer

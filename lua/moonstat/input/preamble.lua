@@ -16,6 +16,7 @@ local HALF_WINDOW, FARTHEST = 30 << 10, 8 << 20 -- a pipe can still be read agai
 function preamble.above_table(source, head)
   local lines, tries, previous, alike = 0, 0, nil, 0
   for position, line in head:gmatch "()([^\n]*)" do
+    ---@cast position +integer, -string
     local count = select(2, line:gsub('"[^"]*"', ""):gsub("[,;\t]%S", ""))
     alike = count == previous and count > 0 and alike + 1 or 0
     if alike == 2 or tries == MOST_TABLE_STARTS then return nil end

@@ -1,6 +1,7 @@
 -- What the C readers have in common: declaring fields, and dealing with rejected records.
 local columns = require "moonstat.columns"
 local core = require "moonstat.core"
+local documents = require "moonstat.input.documents"
 local ending = require "moonstat.input.ending"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.headers"
@@ -213,6 +214,23 @@ local function add_context(frame, history, wanted)
   return frames.with(frame, cells)
 end
 
+---Warns of a rejected record, unless it is a program's output above or below JSON Lines.
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@param plan table
+---@param reject { line: integer, row: integer, text: string, reason: string }
+local function report_reject(source, scan, plan, reject)
+  -- The core keeps the text only for a plugin that mends.
+  local is_outside = plan.kind == "lines" and scan.length > 0 and reject.row % scan.length == 0
+  if is_outside and reject.text:find "%S" and not documents.is_fragment(reject.text) then
+    source:note(
+      ("passed over what %s the JSON"):format(reject.row == 0 and "comes before" or "follows")
+    )
+  else
+    source:warn(sources.place(source, reject.line), "skipped: " .. reject.reason)
+  end
+end
+
 ---Lets the plugin mend each reject, and puts the rows that this gives where the rejects were.
 ---@param source moonstat.Source
 ---@param scan moonstat.Scan
@@ -229,7 +247,7 @@ local function mend_rejects(source, scan, frame, plan, options)
     problem.expect(rows, "string|table|boolean|nil", "what mend returns")
     note_changes(history, context, reject.row + #added)
     if type(rows) == "string" then rows = parse_again(source, plan, rows) end
-    if rows == nil then source:warn(number, "skipped: " .. reject.reason) end
+    if rows == nil then report_reject(source, scan, plan, reject) end
     if type(rows) == "table" and next(rows) then
       rows = rows[1] and rows or { rows }
       table.move(
@@ -283,7 +301,7 @@ function reader.run(source, plan, options)
     frame = mend_rejects(source, scan, frame, plan, options)
   else
     for _, reject in ipairs(scan.rejects) do
-      source:warn(sources.place(source, reject.line), "skipped: " .. reject.reason)
+      report_reject(source, scan, plan, reject)
     end
     if scan.reject_count > #scan.rejects then
       sources.warn_more(source, scan.reject_count - #scan.rejects)

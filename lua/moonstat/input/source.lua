@@ -1,5 +1,6 @@
 -- The source: one input as a plugin sees it, already opened, decompressed and decoded.
 local core = require "moonstat.core"
+local documents = require "moonstat.input.documents"
 local ending = require "moonstat.input.ending"
 local problem = require "moonstat.problem"
 
@@ -13,6 +14,7 @@ local KEPT_WARNINGS = 1000
 ---@field warnings moonstat.Warning[]
 ---@field notes moonstat.Warning[]
 ---@field seen table<string, true> a second pass meets the same faults
+---@field doubt moonstat.Warning? that the last line may be cut
 ---@field fault any an error in a filter, which cannot be raised through the core
 
 ---@class moonstat.Source
@@ -78,7 +80,11 @@ local function record(source, entries, line, message)
   problem.expect(message, "string", "the message")
   local key = tostring(line) .. message
   if source.log.seen[key] then return end
-  if #entries < KEPT_WARNINGS then
+  local doubt = source.log.doubt
+  if doubt and doubt.line == line and entries == source.log.warnings then
+    -- The plugin knows more about that line.
+    doubt.message, source.log.seen[key], source.log.doubt = message, true, nil
+  elseif #entries < KEPT_WARNINGS then
     source.log.seen[key] = true
     entries[#entries + 1] = { file = source.path, line = line, message = message }
   elseif entries == source.log.warnings then
@@ -127,7 +133,7 @@ end
 ---@param others moonstat.Piece[]
 function sources.report_others(source, others)
   for _, other in ipairs(others) do
-    if other.text:find '^[%]},:"{]' or other.text:find '"%s*:' or other.text:find "\0" then
+    if documents.is_fragment(other.text) then
       return source:warn(
         sources.place(source, other.line),
         "skipped: what follows the JSON is damaged"
