@@ -103,7 +103,7 @@ if #means:distinct "metric" == 1 then
 elseif apart then -- metrics in different units share an axis only as ratios
   local first = col(ARGUMENT):eq(counts[1][ARGUMENT])
   means = means:group_by(table.unpack(keys, 2)):normalize("mean", { baseline = first })
-  drawing.y, drawing.baseline, drawing.y_label = "ratio", 1, "relative to the first"
+  drawing.y, drawing.reference, drawing.y_label = "ratio", 1, "relative to the first"
 elseif not options.metric then
   local events = counts:where("unit == nil"):distinct("metric"):column("metric"):values()
   local counted = means:where(col("metric"):is_in(events) & col("mean"):gt(0))

@@ -15,7 +15,7 @@ local options = moonstat.options {
   { "--label COL", "What names them" },
   { "--table NAME", "Draw this table of the files" },
   { "--stacked", "Stack the bars" },
-  { "--baseline N", "Draw a line at this value", type = "number" },
+  { "--reference N", "Draw a line at this value", type = "number" },
   { "--ideal", "Add the line of ideal scaling" },
   { "--bins N", "Give a histogram this many bins", type = "count" },
   { "--log-x", "Make the x axis logarithmic" },
@@ -84,7 +84,7 @@ else
 end
 
 local drawing = { by = by }
-for name in ("kind x y value start finish label stacked baseline ideal bins"):gmatch "%S+" do
+for name in ("kind x y value start finish label stacked reference ideal bins"):gmatch "%S+" do
   drawing[name] = options[name]
 end
 for name in ("log_x log_y title x_label y_label width height"):gmatch "%S+" do

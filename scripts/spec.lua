@@ -17,11 +17,11 @@ local MEAN = options.mean == "arithmetic" and "mean" or "geomean"
 local function unnumbered(name) return (name:gsub("^%d+%.", "")) end
 local function names(frame) return table.concat(frame:column("benchmark"):values(), ", ") end
 
-local function finish(result, bars, y_label, baseline)
+local function finish(result, bars, y_label, reference)
   moonstat.output(result, options)
   if not options.chart then return end
-  local drawing = { x = "benchmark", y = "value", y_label = y_label, baseline = baseline }
-  drawing.by = baseline and "metric"
+  local drawing = { x = "benchmark", y = "value", y_label = y_label, reference = reference }
+  drawing.by = reference and "metric"
   moonstat.chart.bars(result:select("benchmark", bars):unpivot(bars), drawing):write(options.chart)
 end
 

@@ -138,12 +138,12 @@ local function template_name(number)
 end
 
 describe("a chart's marks", function()
-  it("put bars, error bars and the baseline at their values, in a unit that suits", function()
+  it("put bars, error bars and the reference line at their values, in a unit that suits", function()
     local data = frame {
       { name = "a", time_us = 2000, least = 1000, most = 3000 },
       { name = "b", time_us = -4000 },
     }
-    local options = { x = "name", y = "time_us", low = "least", high = "most", baseline = 1000 }
+    local options = { x = "name", y = "time_us", low = "least", high = "most", reference = 1000 }
     local scene = tidy(chart.bars(data, options))
     local up, down = shapes(scene, "rect", "a: ")[1], shapes(scene, "rect", "b: ")[1]
     assert.equal("a: 2.00 ms (1.00 ms to 3.00 ms)", up.tooltip)

@@ -72,7 +72,7 @@ local function report(measurements)
   for _, figure in ipairs(FIGURES) do
     local bars = slowdowns(figure, medians:lookup("config", "benchmark"))
     if bars then
-      local looks = { x = "benchmark", y = "ratio", by = "config", baseline = 1 }
+      local looks = { x = "benchmark", y = "ratio", by = "config", reference = 1 }
       looks.y_label = "time over " .. figure.over.name
       local chart = moonstat.chart.bars(bars, looks)
       chart:write(figure.name .. ".pdf")

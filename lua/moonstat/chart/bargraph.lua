@@ -86,7 +86,7 @@ return function(model)
   add("ylabel=" .. harmless(y.unit and ("%s (%s)"):format(y.label, y.unit) or y.label))
   add "yformat=%g"
   add(y.log and "logscaley=10")
-  add(model.baseline and "horizline=" .. decimal(model.baseline))
+  add(model.reference and "horizline=" .. decimal(model.reference))
   add "=table;"
   add_rows(lines, model, function(series, place) return series.y[place] end)
   local bounded = list.filter(model.series, function(series) return next(series.low) end)

@@ -95,7 +95,7 @@ end
 ---@return moonstat.Scene
 function clusters.bars(model)
   local bars, extent = list_bars(model), ticks.extent(model.y)
-  extent:include(0, model.baseline)
+  extent:include(0, model.reference)
   for _, bar in ipairs(bars) do
     extent:include(bar.foot + bar.value, bar.foot + (bar.low or 0), bar.foot + (bar.high or 0))
   end
@@ -120,7 +120,7 @@ function clusters.bars(model)
     scene:path(bar.lines, list.merge(Scene.INK_LINE, { tooltip = bar.tooltip }))
   end
   if extent.low < 0 then scene:path({ chart.stage:line_at(0) }, Scene.INK_LINE) end
-  chart.stage:draw_baseline(extent, model.baseline)
+  chart.stage:draw_reference(extent, model.reference)
   return scene
 end
 
@@ -166,7 +166,7 @@ end
 ---@return moonstat.Scene
 function clusters.box(model)
   local extent = ticks.extent(model.y)
-  extent:include(model.baseline)
+  extent:include(model.reference)
   for _, series in ipairs(model.series) do
     for _, box in pairs(series.boxes) do
       extent:include(box.points[1], box.points[#box.points])
@@ -178,7 +178,7 @@ function clusters.box(model)
       if series.boxes[category] then draw_box(model, chart, category, place) end
     end
   end
-  chart.stage:draw_baseline(extent, model.baseline)
+  chart.stage:draw_reference(extent, model.reference)
   return chart.stage.scene
 end
 

@@ -103,7 +103,7 @@ end
 ---@return moonstat.Scene
 function curves.lines(model)
   local up, entries = ticks.extent(model.y), legend.of_series(model.series, "line")
-  up:include(model.baseline)
+  up:include(model.reference)
   for place, series in ipairs(model.series) do
     for index, y in ipairs(series.y) do
       up:include(y, series.low[index], series.high[index])
@@ -115,7 +115,7 @@ function curves.lines(model)
   for place, series in ipairs(model.series) do
     draw_band(stage, series, entries[place].look.colour)
   end
-  stage:draw_baseline(up, model.baseline)
+  stage:draw_reference(up, model.reference)
   for place, series in ipairs(model.series) do
     draw_series(model, stage, series, entries[place].look)
   end

@@ -70,7 +70,7 @@ return function(model)
     guides[row] = { stage.left, y, stage.right, y }
   end
   stage.scene:path(guides, list.merge(Scene.GRID, { thickness = 0.5 }))
-  stage:draw_baseline(extent, model.baseline)
+  stage:draw_reference(extent, model.reference)
   for row, entry in ipairs(entries) do
     local look = LOOKS[entry.verdict] or LOOKS.inconclusive
     local y, low, high = (stage.edges[row] + stage.edges[row + 1]) / 2, entry.low, entry.high

@@ -28,7 +28,7 @@ local col, places_of = expression.column, plots.places_of
 ---@field label string?
 ---@field depth string?
 ---@field stacked boolean? Stacks bars.
----@field baseline number? Draws a line at this value, in the unit of `y`.
+---@field reference number? Draws a line at this value, in the unit of `y`.
 ---@field ideal boolean? Adds to lines that of perfect scaling, through the first point.
 ---@field bins integer? Of a histogram.
 ---@field log_x boolean?
@@ -76,7 +76,7 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field categories string[]? bars, box, a heat map's columns, and lines over text
 ---@field series moonstat.ChartSeries[]?
 ---@field stacked boolean?
----@field baseline number?
+---@field reference number?
 ---@field edges number[]? of a histogram's bins
 ---@field rows string[]? of a heat map
 ---@field cells number[][]? of a heat map, by row and column
@@ -342,7 +342,7 @@ function models.forest(comparison, options)
     label = plot.options.x_label or (varies "metric" and ratio or shown[1].metric .. ": " .. ratio),
     log = true,
   }
-  model.y, model.baseline = { label = plot.options.y_label or "" }, 1
+  model.y, model.reference = { label = plot.options.y_label or "" }, 1
   return model
 end
 

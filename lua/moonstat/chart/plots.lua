@@ -19,7 +19,7 @@ local NAMES = "string|table"
 local OPTIONS = {
   x = NAMES, y = NAMES, by = NAMES, low = "string", high = "string", value = "string",
   start = "string", finish = "string", label = "string", depth = "string", stacked = "boolean",
-  baseline = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
+  reference = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
   title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
 }
 
@@ -143,8 +143,8 @@ function plots.measure(plot, key, companions)
         core.arithmetic("shift", column, columns.scalar(scale.places), #frame)
     end
   end
-  if key == "y" and options.baseline then
-    plot.model.baseline = units.public.convert(options.baseline, unit or "")
+  if key == "y" and options.reference then
+    plot.model.reference = units.public.convert(options.reference, unit or "")
   end
   local log = options["log_" .. key]
   plot.frame = frames.with(frame, cells)

@@ -251,7 +251,7 @@ end
 
 ---@param extent moonstat.Extent
 ---@param value number?
-function Stage:draw_baseline(extent, value)
+function Stage:draw_reference(extent, value)
   if not value or not extent:admits(value) then return end
   local line = self:line_at(value)
   local tooltip = "baseline: " .. ticks.describe(extent.axis, value)

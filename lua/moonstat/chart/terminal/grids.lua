@@ -153,8 +153,8 @@ local function canvas_of(model, across, up, width)
   for row = 1, CURVE_ROWS do
     canvas.cells[row] = {}
   end
-  if model.baseline then
-    stroke(canvas, { across.low, model.baseline }, { across.high, model.baseline }, "2", 2)
+  if model.reference then
+    stroke(canvas, { across.low, model.reference }, { across.high, model.reference }, "2", 2)
   end
   for number = #model.series, 1, -1 do
     trace(canvas, model, number)
@@ -184,7 +184,7 @@ end
 ---@param model moonstat.ChartModel
 function draw.lines(page, model)
   local across, up, legend, canvas = Scale.new(model.x), Scale.new(model.y), {}, nil
-  up:cover { 0, model.baseline }
+  up:cover { 0, model.reference }
   for number, series in ipairs(model.series) do
     across:cover(series.x)
     up:cover(series.y)

@@ -18,18 +18,18 @@ local VERDICT_STYLES = { better = "32", worse = "31" }
 ---@return string
 local function fill_of(number) return FILLS[(number - 1) % #FILLS + 1] end
 
----Adds rows over a ruler, with the model's baseline behind them.
+---Adds rows over a ruler, with the model's reference line behind them.
 ---@param page moonstat.TerminalPage
 ---@param rows moonstat.TerminalRow[]
 ---@param scale moonstat.TerminalScale
----@param baseline number?
-local function add_rows(page, rows, scale, baseline)
-  for _, row in ipairs(baseline and rows or {}) do
+---@param reference number?
+local function add_rows(page, rows, scale, reference)
+  for _, row in ipairs(reference and rows or {}) do
     local own = row.draw
     row.draw = own
       and function(strip, width)
         strip[
-          scale:cell(baseline --[[@as number]], width)
+          scale:cell(reference --[[@as number]], width)
         ] = BASELINE
         own(strip, width)
       end
@@ -105,7 +105,7 @@ local function stacks(page, model, scale)
   for number, series in ipairs(model.series) do
     legend[number] = series.name and { mark = fill_of(number), name = series.name, style = number }
   end
-  add_rows(page, list.union({ heading_of(model) }, rows), scale, model.baseline)
+  add_rows(page, list.union({ heading_of(model) }, rows), scale, model.reference)
   page:legend(legend)
 end
 
@@ -113,7 +113,7 @@ end
 ---@param model moonstat.ChartModel
 function draw.bars(page, model)
   local scale = Scale.new(model.y)
-  scale:cover { 0, model.baseline }
+  scale:cover { 0, model.reference }
   for _, series in ipairs(model.series) do
     scale:cover(series.y)
   end
@@ -137,14 +137,14 @@ function draw.bars(page, model)
         end,
       }
   end)
-  add_rows(page, rows, scale, model.baseline)
+  add_rows(page, rows, scale, model.reference)
 end
 
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.box(page, model)
   local scale = Scale.new(model.y)
-  scale:cover { model.baseline }
+  scale:cover { model.reference }
   local rows = clustered(model, function(series, place, number)
     local box = series.boxes[place]
     if not box then return nil end
@@ -164,7 +164,7 @@ function draw.box(page, model)
     end
     return { remark = ("%s n=%d"):format(scale:format(box.median), box.n), draw = paint }
   end)
-  add_rows(page, rows, scale, model.baseline)
+  add_rows(page, rows, scale, model.reference)
   page:legend {
     { mark = "█", name = "median" },
     { mark = "▒", name = "middle half" },
@@ -196,7 +196,7 @@ function draw.forest(page, model)
       end,
     }
   end)
-  add_rows(page, rows, scale, model.baseline)
+  add_rows(page, rows, scale, model.reference)
 end
 
 ---Numbers the labels, those that take the most time first.
