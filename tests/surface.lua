@@ -37,6 +37,8 @@ add("output flags", spellings_of(common[3]))
 add("--to", require("moonstat.output").FORMS)
 add("--from", moonstat.formats():where("origin == 'bundled'"):sort("name"):column("name"):values())
 
+add("moonstat", { moonstat.version and "version" })
+
 local is_section = {}
 for _, section in ipairs(reference.sections) do
   local names = names_of(section.functions, "[%w_]+$")

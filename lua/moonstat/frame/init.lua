@@ -14,6 +14,9 @@ local frames = {}
 ---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
 ---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
 ---@field inputs { file: string, argument: string, format: string }[]? The files that were read.
+---@field format string? The format that it was read as.
+---@field advice string[]? Of a comparison or a history: the notes on how far to trust it.
+---@field gate moonstat.GateResult? Of a comparison or a history that has a limit.
 ---@field footnote string? Shown below the table on a terminal.
 ---@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? What people see in its place.
 ---@field right table<string, true>? Text columns to align as numbers are.
@@ -366,16 +369,16 @@ end
 ---@return moonstat.Frame
 function Frame:derive(formulas)
   problem.expect(formulas, "table", "the new columns")
-  local cells, units = {}, list.merge(self.meta.units)
+  local cells, kept_units = {}, list.merge(self.meta.units)
   for _, name in ipairs(frames.names_in(list.sorted_keys(formulas))) do
     local formula = formulas[name] --[[@as any]]
     cells[name] = core.is_column(formula) and formula or evaluate.column(formula, self)
     if #cells[name] ~= #self then
       problem.misuse(("column '%s' has %d cells for %d rows"):format(name, #cells[name], #self))
     end
-    units[name] = nil
+    kept_units[name] = nil
   end
-  return frames.with(self, cells):with_meta { units = units }
+  return frames.with(self, cells):with_meta { units = kept_units }
 end
 
 ---Sorts stably by some columns; `"-name"` is descending. Missing cells come last either way.

@@ -14,6 +14,7 @@ local dialect = {}
 ---@field regularity number The share of the rows in the head that are as wide as the table.
 ---@field row_count integer The rows in the head, the header included.
 ---@field titles integer How many of the skipped lines are neither blank nor comments.
+---@nodoc
 ---@field comments boolean Whether a line that starts with `# ` is a comment even if it fits.
 ---@field shows_decimal boolean Whether some number leaves no doubt about that.
 ---@field ambiguous_number string? A number such as 1,234 whose mark was taken for a decimal one.
