@@ -20,12 +20,12 @@ local moonstat = require "moonstat"
 -- This gives the script --help, --where, --to, -o and the other common flags.
 local options = moonstat.options {
   description = "The noisiest series in some results.",
-  { "--top N", "How many series to show", type = "count", default = 10 },
+  { "--head N", "How many series to show", type = "count", default = 10 },
 }
 
 local samples = moonstat.measurements(options.files, options)
 local series = moonstat.summary(samples, { stats = { "n", "median", "cv" } })
-moonstat.output(series:sort("-cv"):head(options.top), options)
+moonstat.output(series:sort("-cv"):head(options.head), options)
 ]]
 
 TEMPLATES.plugin = [[
