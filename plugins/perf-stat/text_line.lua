@@ -79,7 +79,7 @@ end
 ---@param text string
 ---@param record table
 ---@return string rest
-function text_line.take_prefix(text, record)
+local function take_prefix(text, record)
   local stamp, after = text:match(STAMPED)
   record.interval, text = tonumber(stamp or ""), after or text:match "^%s*(.*)"
   local word, rest = text:match "^(%S*)%s*(.*)"
@@ -126,7 +126,7 @@ function text_line.parse(line)
   local record = {}
   local front, mark = take_suffix(line, record)
   if not front then return nil end
-  local text = text_line.take_prefix(front, record)
+  local text = take_prefix(front, record)
   local thread, rest = text:match "^(.-%-%d+)%s+([%d<].*)"
   if not thread and record.metric then
     thread, rest = text:match "^(.-%-%d+)%s*$", ""

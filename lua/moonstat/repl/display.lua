@@ -19,7 +19,7 @@ end
 ---Spells out control characters, but keeps lines and tabs.
 ---@param value string
 ---@return string
-function display.safe(value) return (value:gsub("[^\n\t]+", text.printable)) end
+local function safe(value) return (value:gsub("[^\n\t]+", text.printable)) end
 
 ---The text as it would be typed between two of this quote.
 ---@param value string
@@ -54,7 +54,7 @@ end
 ---@return string
 function display.printed(value)
   local shown = tostring(value)
-  return metafield(value, "__name") == "moonstat.chart" and shown or display.safe(shown)
+  return metafield(value, "__name") == "moonstat.chart" and shown or safe(shown)
 end
 
 ---@param frame moonstat.Frame
