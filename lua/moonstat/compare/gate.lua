@@ -1,5 +1,4 @@
 -- The gate: whether a comparison is within its limits. When it cannot tell, it does not pass.
-local core = require "moonstat.core"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
 local text = require "moonstat.text"
@@ -7,75 +6,9 @@ local words = require "moonstat.compare.words"
 
 local gate = {}
 
----A limit is a percentage such as "5%", a share below 1, or false for none.
----@alias moonstat.Limit string|number|false
-
----@class moonstat.Budget
----@field benchmark string? A name, or a Lua pattern for the name with its parameters.
----@field metric string? A name, or a Lua pattern.
----@field limit moonstat.Limit
-
----@class moonstat.Budgets
----@field [integer] moonstat.Budget The first that fits a series gives its limit.
----@field default moonstat.Limit? For the other series, unless `fail_above` is given.
----@field forbid_removed boolean? Fails if the baseline has a series that a candidate lacks.
-
 ---@class moonstat.GateResult
 ---@field passed boolean
 ---@field reasons string[] Why it did not pass.
-
----A percentage as a share. A bare 5 could mean 5% or 500%, so it is refused.
----@param value any
----@param what string
----@return number|false|nil
-function gate.share(value, what)
-  if not value then return value end
-  local digits = type(value) == "string" and value:match "^%s*(.-)%s*%%$"
-  local number = type(value) == "number" and value or core.parse_number(digits or tostring(value))
-  if not (number and number >= 0) or not digits and number >= 1 then
-    problem.misuse(("%s should be a percentage such as 5%%, not '%s'"):format(what, value))
-  end
-  ---@cast number number
-  return digits and core.shift(number, -2) or number
-end
-
----@param budgets moonstat.Budgets
----@return moonstat.Budgets # with the limits as shares
-local function checked(budgets)
-  problem.expect(budgets, "table", "the budgets")
-  local settings, rules = {}, {}
-  for key, value in pairs(budgets) do
-    settings[key] = math.type(key) ~= "integer" and value or nil
-  end
-  problem.check_options(
-    settings,
-    { default = "string|number|boolean", forbid_removed = "boolean" },
-    "budgets key"
-  )
-  for index, rule in ipairs(budgets) do
-    problem.check_options(
-      rule,
-      { benchmark = "string", metric = "string", limit = "string|number|boolean" },
-      "budget key"
-    )
-    if rule.limit == nil then problem.misuse(("budget %d has no limit"):format(index)) end
-    rules[index] = list.merge(rule, { limit = gate.share(rule.limit, "a limit") })
-  end
-  rules.default, rules.forbid_removed =
-    gate.share(settings.default, "the default"), settings.forbid_removed
-  return rules
-end
-
----@param budgets string|moonstat.Budgets the path of a Lua file that returns them, or themselves
----@return moonstat.Budgets
-function gate.load_budgets(budgets)
-  if type(budgets) ~= "string" then return checked(budgets) end
-  local chunk, message = loadfile(budgets, "t")
-  if not chunk then problem.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
-  local valid, result = pcall(checked, (chunk --[[@as function]])())
-  if not valid then problem.raise_again(budgets .. ": " .. tostring(result)) end
-  return result
-end
 
 ---@param name string
 ---@param pattern string?
@@ -190,9 +123,7 @@ local function check_limits(outcome, limits, fail)
       )
     end
   end
-  if #directed == 0 then
-    return fail "no metric has a direction; give one with --lower METRIC or --higher METRIC"
-  end
+  if #directed == 0 then return fail(words.NO_DIRECTION) end
   if #limited == 0 and not (outcome.settings.budgets or {}).forbid_removed then
     return fail "no series has a limit; add a budget that fits, a default, or --fail-above"
   end
@@ -257,14 +188,7 @@ function gate.check(outcome, warnings)
   if #removed > 0 and (outcome.settings.budgets or {}).forbid_removed then
     fail("removed, which the budgets forbid: " .. words.some(removed, outcome.name))
   end
-  if warnings[1] then
-    fail(
-      ("the input is damaged (%s%s); mend it or measure again"):format(
-        problem.place(warnings[1].file, warnings[1].line),
-        warnings[1].message
-      )
-    )
-  end
+  if warnings[1] then fail(words.damaged(warnings[1], "mend it or measure again")) end
   return { passed = #reasons == 0, reasons = reasons }
 end
 

@@ -6,6 +6,7 @@ local expression = require "moonstat.expression"
 local frames = require "moonstat.frame"
 local gate = require "moonstat.compare.gate"
 local list = require "moonstat.list"
+local percentage = require "moonstat.percentage"
 local problem = require "moonstat.problem"
 local read = require "moonstat.input.read"
 local series = require "moonstat.series"
@@ -87,10 +88,10 @@ local function settings_of(options)
       or gated and "holm"
       or "bh",
     alpha = alpha,
-    noise = gate.share(options.noise, "the noise band") or 0.01,
+    noise = percentage(options.noise, "the noise band") or 0.01,
     seed = options.seed or 1,
-    fail_above = gate.share(options.fail_above, "the limit") or nil,
-    budgets = options.budgets and gate.load_budgets(options.budgets),
+    fail_above = percentage(options.fail_above, "the limit") or nil,
+    budgets = options.budgets and require "moonstat.compare.budgets"(options.budgets),
   }
 end
 

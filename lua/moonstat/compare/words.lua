@@ -1,6 +1,7 @@
 -- How a comparison's series and figures are written for people.
 local core = require "moonstat.core"
 local list = require "moonstat.list"
+local problem = require "moonstat.problem"
 
 local words = {}
 
@@ -61,6 +62,17 @@ function words.some(items, name)
   end
   return table.concat(shown, "; ")
     .. (#items > #shown and ("; and %d more"):format(#items - #shown) or "")
+end
+
+words.NO_DIRECTION = "no metric has a direction; give one with --lower METRIC or --higher METRIC"
+
+---Why a gate does not pass input that has a warning.
+---@param warning moonstat.Warning
+---@param remedy string
+---@return string
+function words.damaged(warning, remedy)
+  local place = problem.place(warning.file, warning.line)
+  return ("the input is damaged (%s%s); %s"):format(place, warning.message, remedy)
 end
 
 return words

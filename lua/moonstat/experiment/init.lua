@@ -1,5 +1,6 @@
 -- Declaring an experiment: its configs and its keys, checked before anything runs.
 local list = require "moonstat.list"
+local percentage = require "moonstat.percentage"
 local placeholders = require "moonstat.experiment.placeholders"
 local problem = require "moonstat.problem"
 local text = require "moonstat.text"
@@ -252,9 +253,7 @@ function declare.experiment(fields)
   end
   check_params(fields.params or {})
   require("moonstat.experiment.sbatch").arguments(fields.slurm)
-  if fields.fail_above then
-    require("moonstat.compare.gate").share(fields.fail_above, "fail_above")
-  end
+  percentage(fields.fail_above, "fail_above")
   local experiment = list.merge(fields, { configs = complete_configs(fields) })
   local names = list.map(experiment.configs, function(config) return config.name end)
   local baseline = fields.baseline or names[1]
@@ -262,7 +261,7 @@ function declare.experiment(fields)
   if not list.set(names)[experiment.baseline] then
     problem.misuse(problem.unknown("config", experiment.baseline, names))
   end
-  experiment.points = require("moonstat.experiment.points").expand(experiment)
+  require("moonstat.experiment.points").of(experiment) -- so that a fault in one shows here
   return setmetatable(experiment, experiment_type)
 end
 

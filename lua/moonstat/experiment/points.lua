@@ -197,7 +197,7 @@ end
 
 ---@param experiment moonstat.Experiment
 ---@return moonstat.Point[]
-function points.expand(experiment)
+local function expand(experiment)
   local function no_lookup(name)
     problem.misuse(("the experiment's own steps run once, so they have no {%s}"):format(name))
   end
@@ -220,6 +220,17 @@ function points.expand(experiment)
   end
   if #all == 0 then problem.misuse "'exclude' leaves out every point" end
   return all
+end
+
+-- Kept apart from the experiment, whose fields are public.
+local expanded = setmetatable({}, { __mode = "k" })
+
+---An experiment's points. They are worked out once, so its functions are called once for each.
+---@param experiment moonstat.Experiment
+---@return moonstat.Point[]
+function points.of(experiment)
+  expanded[experiment] = expanded[experiment] or expand(experiment)
+  return expanded[experiment]
 end
 
 ---@param experiment moonstat.Experiment
@@ -258,7 +269,7 @@ end
 function points.pick(experiment, only, with_baseline)
   local wanted = wanted_values(experiment, only)
   if wanted.config and with_baseline then wanted.config[experiment.baseline] = true end
-  local picked = list.filter(experiment.points, function(point)
+  local picked = list.filter(points.of(experiment), function(point)
     for name, values in pairs(wanted) do
       local value = name == "config" and point.config.name or point.params[name]
       if not values[placeholders.spell(value, name)] then return false end

@@ -6,11 +6,11 @@ local declare = require "moonstat.experiment"
 local diagnostics = require "moonstat.diagnostics"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.experiment.folders"
-local gate = require "moonstat.compare.gate"
 local lfs = require "lfs"
 local list = require "moonstat.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
+local percentage = require "moonstat.percentage"
 local points = require "moonstat.experiment.points"
 local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
@@ -148,7 +148,7 @@ end
 ---@param campaign moonstat.Campaign
 ---@param picked table<moonstat.Point, true>
 local function settle_files(campaign, picked)
-  for _, point in ipairs(campaign.experiment.points) do
+  for _, point in ipairs(points.of(campaign.experiment)) do
     local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
     local fault = builds and measure.steps("setup", point, campaign.scratch)
     local settled, message = pcall(files.settle, point, fault or not picked[point])
@@ -199,7 +199,7 @@ local function make_runs(campaign, picked, options)
   if core.stop_signal() then return 0 end
   if fault then problem.input(campaign.path, nil, fault) end
   local superseded =
-    store:adopt(campaign.experiment.points, options.rerun and list.set(picked) or {})
+    store:adopt(points.of(campaign.experiment), options.rerun and list.set(picked) or {})
   local slots, ages = schedule.missing(store, picked, options.seed)
   local why = options.rerun and "" or " of another definition, program or input"
   local old = ("; %s%s kept apart"):format(text.count(superseded, "older run"), why)
@@ -280,8 +280,8 @@ return function(path, options)
   if not GROWTH[options.on] then
     problem.misuse(problem.unknown("place", options.on, list.sorted_keys(GROWTH)))
   end
-  options.precision = gate.share(options.precision, "the precision") --[[@as number?]]
-  gate.share(options.fail_above, "the limit")
+  options.precision = percentage(options.precision, "the precision") --[[@as number?]]
+  percentage(options.fail_above, "the limit")
   local experiment = declare.load(path)
   experiment.fail_above = options.fail_above or experiment.fail_above
   options.store = options.store or experiment.name .. ".db"

@@ -8,6 +8,7 @@ local formats = require "moonstat.input.formats"
 local list = require "moonstat.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
+local points = require "moonstat.experiment.points"
 local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 
@@ -17,7 +18,7 @@ local SIGNAL_PATIENCE = 0.25 -- seconds
 ---@param wanted table the point as it was submitted
 ---@return moonstat.Point?
 local function find_point(path, wanted)
-  for _, point in ipairs(declare.load(path).points) do
+  for _, point in ipairs(points.of(declare.load(path))) do
     local same = point.config.name == wanted.config and point.parameters == wanted.parameters
     if same and core.digest(point.definition) == wanted.definition then
       point.files = wanted.files

@@ -2,7 +2,6 @@
 local col = require("moonstat.expression").column
 local columns = require "moonstat.columns"
 local list = require "moonstat.list"
-local problem = require "moonstat.problem"
 local text = require "moonstat.text"
 local words = require "moonstat.compare.words"
 
@@ -60,9 +59,7 @@ local function check_limit(timeline, fail, say)
   local directed = list.filter(current, function(track) return track.row.better end)
   local tested = list.filter(directed, function(track) return track.n >= gate.LEAST_POINTS end)
   if #current == 0 then return fail(("the newest point, %s, has no measurement"):format(newest)) end
-  if #directed == 0 then
-    return fail "no metric has a direction; give one with --lower METRIC or --higher METRIC"
-  end
+  if #directed == 0 then return fail(words.NO_DIRECTION) end
   if #tested == 0 then
     return fail(
       ("no series of %s has the %d points that a test needs; use 'moonstat compare' until then"):format(
@@ -115,14 +112,7 @@ function gate.check(timeline, warnings, say)
   if timeline.valueless[1] then
     fail(("%s has no value for %s"):format(newest, words.some(timeline.valueless, timeline.name)))
   end
-  if warnings[1] then
-    fail(
-      ("the input is damaged (%s%s); mend it or take it away"):format(
-        problem.place(warnings[1].file, warnings[1].line),
-        warnings[1].message
-      )
-    )
-  end
+  if warnings[1] then fail(words.damaged(warnings[1], "mend it or take it away")) end
   return { passed = #reasons == 0, reasons = reasons }
 end
 

@@ -1,6 +1,6 @@
 -- The settings of the search for changes, and the call that makes it.
 local core = require "moonstat.core"
-local gate = require "moonstat.compare.gate"
+local percentage = require "moonstat.percentage"
 local problem = require "moonstat.problem"
 
 local search = {}
@@ -21,11 +21,11 @@ search.OPTIONS =
 function search.settings(options)
   local settings = {
     min_segment = options.min_segment or 5,
-    noise = gate.share(options.noise, "the noise") or 0.01,
+    noise = percentage(options.noise, "the noise") or 0.01,
     alpha = options.alpha or 0.01,
     seed = options.seed or 1,
     recent = options.recent or 10,
-    fail_above = gate.share(options.fail_above, "the limit") or nil,
+    fail_above = percentage(options.fail_above, "the limit") or nil,
   }
   if not options.noise and settings.fail_above then
     settings.noise = math.min(settings.noise, settings.fail_above)

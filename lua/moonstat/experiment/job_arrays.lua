@@ -1,0 +1,241 @@
+-- Slurm's job arrays: writing and submitting one, and finding out what became of its tasks.
+--
+-- An array has a folder beside the store, which is written before it is submitted and removed once
+-- all its tasks are gathered or gone. Its job is named after that folder, so a submitter that was
+-- killed at any moment finds out from `squeue` what became of it.
+local canonical = require "moonstat.experiment.canonical"
+local cjson = require "cjson"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.diagnostics"
+local folders = require "moonstat.experiment.folders"
+local formats = require "moonstat.input.formats"
+local lfs = require "lfs"
+local list = require "moonstat.list"
+local machine = require "moonstat.experiment.machine"
+local placeholders = require "moonstat.experiment.placeholders"
+local problem = require "moonstat.problem"
+local process = require "moonstat.experiment.process"
+local sbatch = require "moonstat.experiment.sbatch"
+local text = require "moonstat.text"
+
+local job_arrays = {}
+
+---@class moonstat.Array
+---@field name string
+---@field folder string
+---@field store string the identity of the store that it is for
+---@field user integer who submitted it
+---@field open table<integer, moonstat.Task> by index, those neither gathered nor given up
+
+---@class moonstat.Task
+---@field point integer
+---@field repetition integer
+---@field entry moonstat.QueueEntry? as the queue last showed it
+---@field absent number? since when it has been out of the queue
+---@field outdated boolean? it is for a definition or a store that is no longer current
+
+---@alias moonstat.Settle fun(task: moonstat.Task, result: table?, log: string?)
+
+local REQUEST_PATIENCE = 1 -- seconds for a request to reach the queue
+
+local JOB_SCRIPT = [[
+#!/bin/sh
+exec >>%s/"$SLURM_ARRAY_TASK_ID".log 2>&1
+cd %s && exec %s %s/task.lua %s "$SLURM_ARRAY_TASK_ID"
+]]
+
+---@param path string
+---@return any # nil if it is not there, or not whole
+local function read_json(path)
+  local decoded, value = pcall(cjson.decode, process.excerpt(path, math.maxinteger))
+  return decoded and value or nil
+end
+
+---@return integer
+local function own_user() return lfs.attributes("/proc/self", "uid") end
+
+---@param campaign moonstat.Campaign
+---@param name string
+---@return moonstat.Array? # nil if it was never submitted
+local function read_array(campaign, name)
+  local folder = campaign.work .. "/" .. name
+  local path = folder .. "/plan.json"
+  if not lfs.attributes(path) then return nil end
+  local plan = read_json(path)
+    or problem.input(path, nil, "cannot read the plan of a job array", "cancel it, and remove this")
+  local open = {}
+  for number, task in ipairs(plan.tasks) do
+    open[number - 1] =
+      { point = math.tointeger(task.point), repetition = math.tointeger(task.repetition) }
+  end
+  local user = math.tointeger(plan.user)
+  return { name = name, folder = folder, store = plan.store, user = user, open = open }
+end
+
+---@param campaign moonstat.Campaign
+---@return moonstat.Array[]
+function job_arrays.of(campaign)
+  local arrays = {}
+  for name in lfs.dir(campaign.work) do
+    if name:find "^moonstat%-%x+$" then
+      local array = read_array(campaign, name)
+      arrays[#arrays + 1] = array
+      if not array then folders.remove(campaign.work .. "/" .. name) end
+    end
+  end
+  return arrays
+end
+
+---@param arrays moonstat.Array[]
+---@return moonstat.Task[]
+function job_arrays.open_tasks(arrays)
+  local tasks = {}
+  for _, array in ipairs(arrays) do
+    for _, task in pairs(array.open) do
+      tasks[#tasks + 1] = task
+    end
+  end
+  return tasks
+end
+
+---Notes in each task where it stands in the queue.
+---@param campaign moonstat.Campaign
+---@param arrays moonstat.Array[]
+---@return integer? count of their tasks that Slurm still has; nil if it did not answer
+---@return string fault
+function job_arrays.ask_queue(campaign, arrays)
+  local users = list.union({ own_user() }, list.map(arrays, function(array) return array.user end))
+  local queue, fault = sbatch.queue(users, campaign.scratch)
+  if not queue then return nil, fault end
+  local count = 0
+  for _, array in ipairs(arrays) do
+    local entries = queue[array.name] or {}
+    for _ in pairs(entries) do
+      count = count + 1
+    end
+    for index, task in pairs(array.open) do
+      task.entry = entries[index]
+      task.absent = not task.entry and (task.absent or core.now()) or nil
+    end
+  end
+  return count, ""
+end
+
+---Takes in an array's new results, and gives up the tasks that left the queue without one.
+---@param campaign moonstat.Campaign
+---@param array moonstat.Array
+---@param patience number seconds
+---@param settle moonstat.Settle
+function job_arrays.gather(campaign, array, patience, settle)
+  if not next(array.open) then return end
+  -- One listing costs a file server less than a look for each task.
+  local present = {}
+  if lfs.attributes(array.folder) then
+    for name in lfs.dir(array.folder) do
+      present[name] = true
+    end
+  end
+  for _, index in ipairs(list.sorted_keys(array.open)) do
+    if core.stop_signal() then return end
+    local task, stem = array.open[index], ("%s/%d"):format(array.folder, index)
+    local result = present[index .. ".json"] and read_json(stem .. ".json")
+    if result and array.store == campaign.store.identity then
+      local run = { point = task.point, repetition = task.repetition, task = result.task }
+      campaign.store:record(run, result.attempts, result.machine)
+    end
+    if result or task.absent and (task.outdated or core.now() - task.absent >= patience) then
+      array.open[index] = nil
+      local log = not result and process.excerpt(stem .. ".log", 4096) or ""
+      settle(task, result, log:match ".*moonstat: ([^\n]+)" or log:match "([^\n]+)\n*$")
+    end
+  end
+  if not next(array.open) then folders.remove(array.folder) end
+end
+
+---Finds out what became of the arrays of earlier submitters. Only queued tasks stay open.
+---@param campaign moonstat.Campaign
+---@param arrays moonstat.Array[]
+---@param settle moonstat.Settle
+---@return integer? count of their tasks that Slurm still has; nil if it did not answer
+---@return string fault
+function job_arrays.catch_up(campaign, arrays, settle)
+  -- The queue comes first: a task that has left it by now has already written its result.
+  local count, fault = job_arrays.ask_queue(campaign, arrays)
+  local doubtful = list.filter(
+    arrays,
+    function(array) return array.open[0].absent and not lfs.attributes(array.folder .. "/job") end
+  )
+  if doubtful[1] then -- its submitter was killed, and the request may still be on its way
+    core.sleep(REQUEST_PATIENCE)
+    count, fault = job_arrays.ask_queue(campaign, arrays)
+  end
+  for _, array in ipairs(arrays) do
+    job_arrays.gather(campaign, array, count and 0 or math.huge, settle)
+  end
+  return count, fault
+end
+
+---@return string # the program that the tasks start
+local function own_program()
+  local path = (lfs.symlinkattributes("/proc/self/exe", "target") or ""):gsub(" %(deleted%)$", "")
+  local found = require("moonstat.command").name and path
+    or process.find_program { command = { "moonstat" } }
+  return found or problem.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
+end
+
+---@return string[] # the user's, since a task does not get the submitter's `--plugin`
+local function plugin_files()
+  local origins = formats.list():column("origin"):values()
+  return list.without(list.union(origins), { "bundled", "script" })
+end
+
+---@param campaign moonstat.Campaign
+---@param slots moonstat.Slot[]
+---@return moonstat.Array
+local function write_array(campaign, slots)
+  local name, program = "moonstat-" .. machine.token(), own_program()
+  local folder = folders.make(campaign.work .. "/" .. name)
+  local plan = { store = campaign.store.identity, experiment = campaign.path, points = {} }
+  plan.source, plan.user, plan.plugins = campaign.source, own_user(), plugin_files()
+  plan.tasks = list.map(slots, function(slot)
+    local point = slot.point
+    plan.points[tostring(point.id)] = {
+      config = point.config.name,
+      parameters = point.parameters,
+      definition = core.digest(point.definition),
+      files = point.files,
+    }
+    return { point = point.id, repetition = slot.repetition }
+  end)
+  local quote = placeholders.quote
+  local here, there = quote(lfs.currentdir()), quote(folder)
+  folders.write(folder .. "/job.sh", JOB_SCRIPT:format(there, here, quote(program), there, there))
+  folders.write(folder .. "/task.lua", 'require "moonstat.experiment.task"(...)\n')
+  folders.write(folder .. "/plan.json", canonical(plan))
+  return assert(read_array(campaign, name))
+end
+
+---@param campaign moonstat.Campaign
+---@param slots moonstat.Slot[]
+---@return moonstat.Array? # nil if it was refused
+---@return string fault
+function job_arrays.submit(campaign, slots)
+  local array = write_array(campaign, slots)
+  local request = { name = array.name, folder = array.folder, size = #slots }
+  local job, fault = sbatch.submit(request, campaign.experiment.slurm, campaign.scratch)
+  if job then
+    folders.write(array.folder .. "/job", job .. "\n")
+    diagnostics.say(("submitted %s as job %s"):format(text.count(#slots, "run"), job))
+    return array, ""
+  end
+  -- An answer that was lost on its way does not mean that the array was refused.
+  if core.stop_signal() then return array, "" end
+  if job_arrays.ask_queue(campaign, { array }) ~= 0 or lfs.attributes(array.folder .. "/0.log") then
+    diagnostics.say(("sbatch failed, but Slurm may have the runs: %s"):format(fault))
+    return array, ""
+  end
+  folders.remove(array.folder)
+  return nil, fault
+end
+
+return job_arrays
