@@ -313,21 +313,8 @@ static size_t guess_start(void *argument, ms_text text) {
     return feed ? (size_t)(feed - text.bytes) + 1 : text.length;
 }
 
-/* Lists the columns first, so that a table without rows still has them. */
-static bool seek(const ms_format *format, ms_stream *stream, ms_batch *result, ms_buffer *prefix) {
-    (void)stream;
-    (void)prefix;
-    for (size_t i = 0; i < format->request->field_count; i++) {
-        const ms_field *field = &format->request->fields[i];
-        uint32_t index = 0;
-        if (!ms_batch_find_column(result, field->name, field, &index)) return false;
-        ms_batch_list_column(result, index);
-    }
-    return !result->failed;
-}
-
 void ms_csv_format_start(ms_csv_format *csv) {
-    csv->format.seek = seek;
+    csv->format.seek = ms_list_fields;
     csv->format.new_parser = new_parser;
     csv->format.free_parser = free_parser;
     csv->format.guess_start = guess_start;

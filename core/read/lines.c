@@ -79,19 +79,6 @@ static size_t guess_start(void *argument, ms_text text) {
     return feed ? (size_t)(feed - text.bytes) + 1 : text.length;
 }
 
-/* Lists the columns first, so that a table without rows still has them. */
-static bool seek(const ms_format *format, ms_stream *stream, ms_batch *result, ms_buffer *prefix) {
-    (void)stream;
-    (void)prefix;
-    for (size_t i = 0; i < format->request->field_count; i++) {
-        const ms_field *field = &format->request->fields[i];
-        uint32_t index = 0;
-        if (!ms_batch_find_column(result, field->name, field, &index)) return false;
-        ms_batch_list_column(result, index);
-    }
-    return !result->failed;
-}
-
 bool ms_lines_format_start(ms_lines_format *lines, ms_text pattern, ms_error *error) {
     if (!ms_pattern_compile(&lines->pattern, pattern, error)) return false;
     const ms_request *request = lines->format.request;
@@ -100,7 +87,7 @@ bool ms_lines_format_start(ms_lines_format *lines, ms_text pattern, ms_error *er
             return ms_fail(error, "a field has no capture in the pattern");
         }
     }
-    lines->format.seek = seek;
+    lines->format.seek = ms_list_fields;
     lines->format.new_parser = new_parser;
     lines->format.free_parser = free_parser;
     lines->format.guess_start = guess_start;

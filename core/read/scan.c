@@ -265,3 +265,16 @@ void ms_scan_result_release(ms_scan_result *result) {
     ms_buffer_release(&result->outside);
     ms_buffer_release(&result->unterminated);
 }
+
+bool ms_list_fields(const ms_format *format, ms_stream *stream, ms_batch *result,
+                    ms_buffer *prefix) {
+    (void)stream;
+    (void)prefix;
+    for (size_t i = 0; i < format->request->field_count; i++) {
+        const ms_field *field = &format->request->fields[i];
+        uint32_t index = 0;
+        if (!ms_batch_find_column(result, field->name, field, &index)) return false;
+        ms_batch_list_column(result, index);
+    }
+    return !result->failed;
+}

@@ -32,6 +32,10 @@ struct ms_format {
     size_t (*parse)(void *parser, ms_text text, bool last);
 };
 
+/* A `seek` that only lists the request's fields, so that a table without rows has its columns. */
+bool ms_list_fields(const ms_format *format, ms_stream *stream, ms_batch *result,
+                    ms_buffer *prefix);
+
 typedef struct {
     size_t block_size; /* 0 for the default; tests make it tiny */
     /* Optional, and called on the calling thread. `total` is 0 if unknown. False stops the read. */
