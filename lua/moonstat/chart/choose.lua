@@ -175,17 +175,11 @@ local FILLERS = {
   heatmap = { fill_heatmap, "value" },
 }
 
----@param options table
----@return string[]
-local function shown_columns(options)
-  return list.union(list.of(options.x), list.of(options.y), list.of(options.by))
-end
-
 ---Files are kept apart whatever the options say; other series that they pool get a note.
 ---@param choice moonstat.Choice
 local function mind_pooling(choice)
   local options = choice.options
-  local pooled = open_keys(choice, list.without(shown_columns(options), { choice.value }))
+  local pooled = open_keys(choice, list.without(samples.named_columns(options), { choice.value }))
   if pooled[#pooled] == "file" then
     local key = choice.kind == "heatmap" and "x" or "by"
     options[key] = list.union({ table.remove(pooled) }, list.of(options[key]))
@@ -246,7 +240,9 @@ return function(frame, given)
   fill(choice)
   options[value_option] = choice.value
   mind_pooling(choice)
-  if not OF_SAMPLES[choice.kind] then samples.reduce_runs(choice, shown_columns(options)) end
+  if not OF_SAMPLES[choice.kind] then
+    samples.reduce_runs(choice, samples.named_columns(options))
+  end
   if value_option == "y" and not options.stacked then mind_span(choice, "y") end
   if choice.kind == "lines" or value_option == "x" then mind_span(choice, "x") end
   return choice.kind, choice.frame, options

@@ -25,9 +25,9 @@ function samples.has_aggregates(frame)
 end
 
 ---@param options table
----@return table<string, true>
-local function named_columns(options)
-  return list.set(list.union(list.of(options.x), list.of(options.y), list.of(options.by)))
+---@return string[]
+function samples.named_columns(options)
+  return list.union(list.of(options.x), list.of(options.y), list.of(options.by))
 end
 
 ---Unwraps lists of one column, and finds the parameter `n` under its name `param.n`.
@@ -60,7 +60,7 @@ local function pick_metric(choice)
   local known, metric = list.set(metrics), nil
   if known[options[key]] and not frame:has(options[key]) then
     metric, options[key] = options[key], "value"
-  elseif #metrics > 1 and not named_columns(options).metric then
+  elseif #metrics > 1 and not list.set(samples.named_columns(options)).metric then
     metric = known.time and "time" or metrics[1]
     local others = text.names(list.without(metrics, { metric }), 6)
     choice.say(("the chart shows '%s'; --metric picks one of %s"):format(metric, others))
@@ -121,7 +121,7 @@ local function likely_values(choice)
     local column = frame:column(name)
     return columns.is_numeric(column) and column.type ~= "empty"
   end)
-  local free = list.without(numeric, list.sorted_keys(named_columns(choice.options)))
+  local free = list.without(numeric, samples.named_columns(choice.options))
   if list.set(numeric)[x] and (not choice.kind or #free == 0) then return x end
   local times = list.filter(free, function(name)
     local label, unit = units.split_header(name)
@@ -157,7 +157,8 @@ end
 ---@param choice moonstat.Choice
 function samples.select(choice)
   resolve_names(choice)
-  local argument = not named_columns(choice.options).file and choice.frame.meta.argument or nil
+  local named = list.set(samples.named_columns(choice.options))
+  local argument = not named.file and choice.frame.meta.argument or nil
   local frame = samples.with_short_files(choice.frame, argument)
   choice.frame = frame
   local file = { frame:has "file" and "file" or nil }

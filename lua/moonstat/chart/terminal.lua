@@ -1,18 +1,16 @@
 -- Draws any chart with characters. Colour only repeats what the characters already tell apart.
 local Page = require "moonstat.chart.terminal.page"
-local core = require "moonstat.core"
-local list = require "moonstat.list"
 local grids = require "moonstat.chart.terminal.grids"
+local list = require "moonstat.list"
 local rows = require "moonstat.chart.terminal.rows"
+local terminal = require "moonstat.output.terminal"
 
 local DRAW = list.merge(rows, grids, { flame = require "moonstat.chart.flame.terminal" })
 
 ---@return moonstat.Layout
 local function terminal_layout()
-  local width = core.terminal_width(1)
-  local plain = (os.getenv "NO_COLOR" or "") ~= "" or os.getenv "TERM" == "dumb"
-  local asked = math.tointeger(tonumber(os.getenv "COLUMNS" or "")) or width or 0
-  return { width = asked > 0 and asked or 80, colour = width and not plain }
+  local width, colour = terminal()
+  return { width = width, colour = colour }
 end
 
 ---@param model moonstat.ChartModel

@@ -3,6 +3,7 @@ local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.list"
 local problem = require "moonstat.problem"
+local terminal = require "moonstat.output.terminal"
 
 local output = {}
 
@@ -63,11 +64,8 @@ end
 ---How to lay a table out on standard output.
 ---@return moonstat.Layout
 local function terminal_layout()
-  local width = core.terminal_width(1)
-  if not width then return {} end
-  local plain = (os.getenv "NO_COLOR" or "") ~= "" or os.getenv "TERM" == "dumb"
-  width = math.tointeger(tonumber(os.getenv "COLUMNS" or "")) or width
-  return { width = width > 0 and width or 80, colour = not plain, most_rows = TERMINAL_ROWS }
+  local width, colour, is_terminal = terminal()
+  return is_terminal and { width = width, colour = colour, most_rows = TERMINAL_ROWS } or {}
 end
 
 ---@param sink moonstat.Sink
