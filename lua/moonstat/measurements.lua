@@ -56,7 +56,7 @@ end
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame with `value`, and any other measurement columns
 ---@return moonstat.Frame
-function measurements.normalise(source, frame)
+function measurements.normalize(source, frame)
   if #frame > 0 and not frame:has "value" and not frame:has "error" then
     source:fail(nil, "the plugin's measurements have no column 'value'")
   end
@@ -166,7 +166,7 @@ function measurements.of_frame(frame, options)
   end
   local source = require("moonstat.input.source").without_text("the frame", {})
   local mapped =
-    measurements.normalise(source, require "moonstat.convention"(source, frame, options))
+    measurements.normalize(source, require "moonstat.input.convention"(source, frame, options))
   require("moonstat.diagnostics").report(source.log.warnings, source.log.notes, options)
   mapped = measurements.finish(mapped, options)
   mapped.warnings = list.union(frame.warnings, source.log.warnings)

@@ -172,9 +172,9 @@ function Job:read_measurements(unit)
     tables.check_frame(source, unit.plugin, mapped, "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
   elseif not ready then
-    frame = require "moonstat.convention"(source, frame, self.options, unit.many ~= nil)
+    frame = require "moonstat.input.convention"(source, frame, self.options, unit.many ~= nil)
   end
-  frame = require("moonstat.measurements").normalise(source, frame)
+  frame = require("moonstat.measurements").normalize(source, frame)
   local late = list.without(self.conditions, early)
   check_unmixed(source, late, list.without(beneath, frame:names()))
   return frame, late
