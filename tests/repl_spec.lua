@@ -283,7 +283,11 @@ describe("the REPL on a terminal", function()
     ["an endless read"] = "io.popen 'exec yes 1,2 >pipe' moonstat.read('pipe', { columns = {} })",
     ["a read of the keyboard"] = "io.read()",
   } do
-    it("stops " .. name .. " at Ctrl-C, and keeps what was loaded", function()
+    local case_it = it
+    if support.sanitizer == "thread" and code:find "while true do end" then
+      case_it = support.without_sanitizer(it, pending, "signals wait for a call to the C library")
+    end
+    case_it("stops " .. name .. " at Ctrl-C, and keeps what was loaded", function()
       local folder = folder_with_times()
       support.shell("mkfifo pipe", folder)
       local terminal <close> = started(nil, folder)
