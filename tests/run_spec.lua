@@ -73,7 +73,9 @@ describe("a run's own measurements", function()
     )
   end)
 
-  it("give the program's peak memory, and not that of a 300 MB parent", function()
+  local plain_it = support.without_sanitizer(it, pending, "a sanitizer multiplies that memory")
+
+  plain_it("give the program's peak memory, and not that of a 300 MB parent", function()
     local lab = Lab.new(
       [[repetitions = 1, teardown = function() assert(#BALLAST > 0) end, configs = {
         { name = "small", command = { "true" } },
