@@ -33,7 +33,7 @@ end
 ---@return string[]
 function paths.entries(folder)
   local opened, iterate, state = pcall(lfs.dir, folder)
-  if not opened then problem.input(folder, nil, tostring(iterate):match("[^:]*$"):sub(2)) end
+  if not opened then problem.input(folder, nil, (tostring(iterate):gsub("^.*: ", ""))) end
   local prefix, found = folder:gsub("/*$", "/", 1), {}
   for name in iterate, state do
     if name:sub(1, 1) ~= "." then found[#found + 1] = prefix .. name end
