@@ -58,7 +58,11 @@ end
 ---@return moonstat.Frame
 function measurements.normalize(source, frame)
   if #frame > 0 and not frame:has "value" and not frame:has "error" then
-    source:fail(nil, "the plugin's measurements have no column 'value'")
+    source:fail(
+      nil,
+      "the plugin's measurements have no column 'value'",
+      "rename the column of samples, or stack several with frame:unpivot"
+    )
   end
   local new_names = {}
   for _, name in ipairs(frame.meta.parameters or {}) do

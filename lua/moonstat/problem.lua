@@ -64,12 +64,28 @@ end
 ---@return string
 local function file_of(frame) return frame.source:match "^@(.*)" or frame.short_src end
 
+---@type { place: string, depth: integer }?
+local callee
+
+---Until the result is closed, blames a user's function for a misuse in its tail call, as in
+---`return frame:select(...)`, which leaves nothing of the function on the stack.
+---@param action function
+---@return table?
+function problem.while_calling(action)
+  local about, outer = debug.getinfo(action, "S"), callee
+  if problem.is_bundled(about) then return nil end
+  callee = { place = problem.place(file_of(about), about.linedefined), depth = #user_frames() }
+  return setmetatable({}, { __close = function() callee = outer end })
+end
+
 ---Raises an error about a call, at the line of the user's code that led to it.
 ---@param message string
 ---@param hint string?
 function problem.misuse(message, hint)
-  local frame = user_frames()[1]
-  local place = frame and problem.place(file_of(frame), frame.currentline) or ""
+  local frames = user_frames()
+  local place = callee and callee.depth == #frames and callee.place
+    or frames[1] and problem.place(file_of(frames[1]), frames[1].currentline)
+    or ""
   problem.raise_again(worded(place .. message, hint))
 end
 

@@ -52,6 +52,10 @@ function plots.start(kind, data, options, required)
       problem.misuse(("a chart of kind '%s' needs the option '%s'"):format(kind, name))
     end
   end
+  -- Later, the frame has columns of the chart's own, which an error should not offer.
+  for _, name in ipairs(required) do
+    frames.columns(data --[[@as moonstat.Frame]], frames.names_in(options[name]))
+  end
   if (options.low == nil) ~= (options.high == nil) then
     problem.misuse "the options 'low' and 'high' go together"
   end

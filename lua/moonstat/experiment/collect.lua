@@ -112,7 +112,11 @@ local function read_results(paths, reading, run)
   end
   problem.expect(result, "table|nil", "the function's result")
   local is_empty = not result or #result == 0 and (result.meta or next(result) == nil)
-  if is_empty then fail "no measurement was found" end
+  if is_empty then
+    local start = process.excerpt(paths[1], 4096):match "%S[^\r\n]*"
+    local what = start and "text that starts with " .. text.names { start } or "an empty text"
+    fail("no measurement was found in " .. what)
+  end
   return result
 end
 

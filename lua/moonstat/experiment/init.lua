@@ -112,14 +112,22 @@ local function check_collector(collector)
 end
 
 ---@param fields table
+local function check_commands(fields)
+  for _, key in ipairs { "command", "setup", "teardown" } do
+    if type(fields[key]) == "string" then
+      local what = key == "command" and "a command" or ("a command in '%s'"):format(key)
+      problem.misuse(
+        what .. ' is a list of arguments, as in { "gzip", "-9" }',
+        'for a line of shell, write { shell = "gzip -9 < in > out" }'
+      )
+    end
+  end
+end
+
+---@param fields table
 ---@param known table<string, string>
 local function check_values(fields, known)
-  if type(fields.command) == "string" then
-    problem.misuse(
-      'a command is a list of arguments, as in { "gzip", "-9" }',
-      'for a line of shell, write { shell = "gzip -9 < in > out" }'
-    )
-  end
+  check_commands(fields)
   for key, types in pairs(known) do
     if fields[key] then problem.expect(fields[key], types, ("'%s'"):format(key)) end
   end
@@ -245,6 +253,13 @@ end
 function declare.experiment(fields)
   problem.expect(fields, "table", "the experiment")
   check_values(fields, {})
+  problem.expect(fields, "table", "the experiment")
+  for key, meant in pairs(list.merge(SYNONYMS, { build = "setup", gate = "fail_above" })) do
+    if fields[key] ~= nil then
+      problem.misuse(("unknown experiment key '%s'; did you mean '%s'?"):format(key, meant))
+    end
+  end
+  check_commands(fields)
   problem.check_options(fields, EXPERIMENT_KEYS, "experiment key")
   problem.expect(fields.name, "string", "the experiment's name")
   problem.expect(fields.configs, "table", "'configs'")

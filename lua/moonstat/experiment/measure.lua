@@ -57,11 +57,14 @@ local function protected(what, action, ...)
   return ("%s: %s"):format(what, (tostring(result):gsub("\n%s*", "; ")))
 end
 
+local LOG_BYTES = 4096
+
 ---Runs steps until one fails.
 ---@param what "setup"|"teardown"
 ---@param owner table a point or the experiment
 ---@param scratch string
 ---@return string? fault
+---@return string? log the start and the end of what a failed command printed
 function measure.steps(what, owner, scratch)
   local place = owner.config and owner or {}
   for _, step in ipairs(owner[what]) do
@@ -71,9 +74,11 @@ function measure.steps(what, owner, scratch)
     else
       local log = scratch .. "/" .. what
       local launch = { command = step, env = place.env, folder = place.folder, output = log }
-      launch.errors, launch.keeps_children = log, true
+      launch.errors, launch.keeps_children, launch.may_compile = log, true, true
       fault = process.run(launch, what == "teardown")
-      fault = fault and ("%s '%s': %s"):format(what, step[1], fault)
+      if fault then
+        return ("%s '%s': %s"):format(what, step[1], fault), process.excerpt(log, LOG_BYTES)
+      end
     end
     if fault then return fault end
   end

@@ -19,6 +19,7 @@ local process = {}
 ---@field cpus integer[]?
 ---@field timeout number?
 ---@field keeps_children boolean? what it leaves in the background lives on
+---@field may_compile boolean? its first error says more than its last line
 
 local LONG_WAIT, TAIL_BYTES = 0.5, 4096
 
@@ -136,12 +137,13 @@ function process.fault(launch, ending)
       table.concat(launch.cpus or {}, ",")
     ),
   }
-  local last_line
+  local telling
   for line in process.excerpt(launch.errors, TAIL_BYTES):gmatch "%S[^\r\n]*" do
-    last_line = line
+    telling = line
+    if launch.may_compile and line:find "%f[%w]error[%[%]%w]*: " then break end
   end
   return reasons[ending.ending]
-    .. (last_line and ": " .. text.fit(text.printable(last_line), 200) or "")
+    .. (telling and ": " .. text.fit(text.printable(telling), 200) or "")
 end
 
 ---Runs a program to its end.

@@ -188,16 +188,29 @@ local function tighten(campaign, picked, options, make)
   end
 end
 
+---The store does not keep what the experiment's own set-up prints, so the error shows it.
+---@param path string
+---@param fault string
+---@param log string?
+local function fail_setup(path, fault, log)
+  local lines = {}
+  for line in (log or ""):gmatch "[^\r\n]+" do
+    lines[#lines + 1] = "\n  " .. text.printable((line:gsub("\t", "  ")))
+  end
+  local message = text.printable(problem.place(path) .. fault)
+  problem.raise_again(message .. (#lines > 1 and table.concat(lines) or ""))
+end
+
 ---@param campaign moonstat.Campaign
 ---@param picked moonstat.Point[]
 ---@param options moonstat.RunOptions
 ---@return integer reused
 local function make_runs(campaign, picked, options)
   local store = campaign.store
-  local fault = measure.steps("setup", campaign.experiment, campaign.scratch)
+  local fault, log = measure.steps("setup", campaign.experiment, campaign.scratch)
   if not fault then settle_files(campaign, list.set(picked)) end
   if core.stop_signal() then return 0 end
-  if fault then problem.input(campaign.path, nil, fault) end
+  if fault then fail_setup(campaign.path, fault, log) end
   local superseded =
     store:adopt(points.of(campaign.experiment), options.rerun and list.set(picked) or {})
   local slots, ages = schedule.missing(store, picked, options.seed)

@@ -64,6 +64,18 @@ local function aggregates_in(value, statistics)
   return value
 end
 
+---The unit of a column's statistics, which have no `unit` cell to look in unless that is a key.
+---@param self moonstat.Groups
+---@param input any
+---@return string|true|nil
+local function unit_of(self, input)
+  local frame = self.frame
+  local unit = (frame.meta.units or {})[input]
+  if unit ~= true or list.set(self.keys).unit or not frame:has "unit" then return unit end
+  local _, firsts = core.group({ frame:column "unit" }, #frame)
+  return #firsts == 1 and frame:column("unit")[1] or true
+end
+
 ---A row for each group: its keys, then statistics. Either `summarize("ms", { "n", "mean" })`, or
 ---for several columns `summarize { { "ms", "sum", as = "total" }, { "kb", "max" } }`.
 ---@param value string|moonstat.Expression|function|moonstat.Aggregate[]
@@ -86,10 +98,11 @@ function Groups:summarize(value, statistics)
     local column = named and frame:column(input) or evaluate.column(input, frame)
     local label = named and ("column '%s'"):format(input) or "the expression"
     local wanted = list.map(own, function(entry) return entry[2] end)
+    local unit = unit_of(self, input)
     for index, result in ipairs(stats.aggregate(column, label, self.ids, #self, wanted)) do
       local name = own[index].as or wanted[index]
       cells[name] = result
-      units[name] = not stats.UNITLESS[wanted[index]] and known_units[input] or nil
+      units[name] = not stats.UNITLESS[wanted[index]] and unit or nil
     end
   end
   local parameters = frame.meta.parameters and {}

@@ -107,7 +107,7 @@ function frames.names_in(...)
     if not list.is(given) then
       problem.misuse(
         "columns should be given by name",
-        "a formula gets a name from frame:derive { name = ... }"
+        'as in "a" or { "a", "b" }; a formula gets a name from frame:derive { name = ... }'
       )
     end
     for _, name in ipairs(given) do
@@ -217,6 +217,18 @@ local function in_unit(part, name, unit)
   return core.arithmetic("shift", column, columns.scalar(scale.places), #column)
 end
 
+---@param parts moonstat.Frame[]
+---@return table[] # the files that any of them was read from
+local function common_inputs(parts)
+  local inputs, seen = {}, {}
+  for _, part in ipairs(parts) do
+    local own = part.meta.inputs or {}
+    if not seen[own] then list.extend(inputs, own) end
+    seen[own] = true
+  end
+  return list.union(inputs)
+end
+
 ---The facts of all the parts. In `meta`, the first part to have a key gives its value.
 ---@param parts moonstat.Frame[]
 ---@return { meta: table, warnings: table, notes: table }
@@ -232,6 +244,7 @@ local function common_facts(parts)
   end
   meta.parameters = meta.parameters and list.union(parameters)
   meta.units = meta.units and common_units(parts)
+  meta.inputs = meta.inputs and common_inputs(parts)
   return { meta = meta, warnings = list.union(warnings), notes = list.union(notes) }
 end
 
@@ -285,7 +298,14 @@ function Frame:has(name) return self.cells[name] ~= nil end
 ---@param name string
 ---@return moonstat.Column
 function Frame:column(name)
-  if not self.cells[name] then problem.misuse(problem.unknown("column", name, self.order)) end
+  if not self.cells[name] then
+    local message, hint = problem.unknown("column", name, self.order)
+    local metrics = self.cells.metric
+    if metrics and metrics.type == "text" and list.set(columns.distinct(metrics))[name] then
+      hint = ("it is a metric, whose rows are those where metric == '%s'; %s"):format(name, hint)
+    end
+    problem.misuse(message, hint)
+  end
   return self.cells[name]
 end
 

@@ -107,6 +107,19 @@ local function key_texts(frame, keys, row)
   end)
 end
 
+---The units of a pivot's new columns, where each row has its own. One that mixes units has none.
+---@param frame moonstat.Frame
+---@param across string[]
+---@return table<string, string|false>
+local function units_across(frame, across)
+  local kinds, units = frame:distinct(list.union(across, { "unit" })), {}
+  for row = 1, #kinds do
+    local name = table.concat(key_texts(kinds, across, row), "_")
+    units[name] = units[name] == nil and kinds:column("unit")[row] or false
+  end
+  return units
+end
+
 ---Turns long into wide: a column for each value of some keys, in the order of appearance.
 ---@param options moonstat.PivotOptions
 ---@return moonstat.Frame
@@ -140,10 +153,15 @@ function Frame:pivot(options)
   for _, key in ipairs(down) do
     cells[key] = core.take(frame:column(key), row_firsts)
   end
+  local unit = (frame.meta.units or {})[value]
+  local own_units = unit == true
+    and self:has "unit"
+    and not cells.unit
+    and units_across(self, across)
   for index, rows in ipairs(grid) do
     local name = table.concat(key_texts(frame, across, column_firsts[index]), "_")
     order[#order + 1], cells[name] = name, core.take(frame:column(value), rows)
-    units[name] = (frame.meta.units or {})[value]
+    units[name] = own_units and own_units[name] or unit
   end
   return frames.new(order, cells, #row_firsts, frame):with_meta { units = units }
 end

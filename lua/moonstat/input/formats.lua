@@ -147,7 +147,8 @@ end
 function formats.named(name)
   load_defaults()
   if not registry[name] then
-    problem.misuse(problem.unknown("format", name, list.sorted_keys(registry)))
+    local message, hint = problem.unknown("format", name, list.sorted_keys(registry))
+    problem.misuse(message, hint .. "; --plugin FILE loads one of your own")
   end
   return registry[name].plugin
 end
@@ -178,7 +179,10 @@ local NOT_THE_FILES_FAULT = { interrupted = true, ["not enough memory"] = true }
 ---@return any # the action's first result
 function formats.call(plugin, source, action, ...)
   local format = registry[plugin.name]
-  if format.origin ~= "bundled" then return action(...) end
+  if format.origin ~= "bundled" then
+    local _ <close> = problem.while_calling(action)
+    return action(...)
+  end
   local done, result = pcall(action, ...)
   if done then return result end
   if problem.is_about_input(result) or NOT_THE_FILES_FAULT[result] then
@@ -249,16 +253,24 @@ function formats.knows(source, stretch)
   return false
 end
 
+---@return string # what to try with a file that no plugin fits
+function formats.advice()
+  local own = list.filter(ranked(), function(format) return format.origin ~= "bundled" end)
+  local names = list.map(own, function(format) return format.plugin.name end)
+  if #names == 0 then
+    return "name the format with --from, or add a plugin with --plugin; 'moonstat formats' lists the known ones"
+  end
+  return ("no 'detect' accepts it, not even that of %s; --from NAME skips detection"):format(
+    text.names(names)
+  )
+end
+
 ---@param source moonstat.Source
 function formats.fail_unknown(source)
   local head = source.head
   local what = head:find("\0", 1, true) and "the file is binary"
     or ("it starts with %s"):format(text.names { head:match "%S[^\n]*" })
-  source:fail(
-    nil,
-    "unknown format: " .. what,
-    "name the format with --from, or add a plugin with --plugin; 'moonstat formats' lists the known ones"
-  )
+  source:fail(nil, "unknown format: " .. what, formats.advice())
 end
 
 return formats

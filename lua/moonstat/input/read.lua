@@ -151,7 +151,13 @@ local function take_input(pass, input)
   ---@cast plugin moonstat.Plugin
   table.insert(pass.taken, { file = input.name, argument = input.argument, format = plugin.name })
   if options.file_params and not input.parameters then
-    problem.input(input.name, nil, ("the path does not end like '%s'"):format(options.file_params))
+    local message = ("the path does not end like '%s'"):format(options.file_params)
+    problem.input(
+      input.name,
+      nil,
+      message,
+      "every file must fit; a quoted glob picks those that do"
+    )
   end
   -- A batch tells its files apart by name, so one that comes again starts another.
   local waiting = pass.waiting
@@ -207,7 +213,7 @@ local function read_inputs(pass, inputs)
   for _, input in ipairs(inputs) do
     if not readable[input.argument] then
       local message = "no file in the folder is of a known format"
-      problem.input(input.argument, nil, message, "'moonstat formats' lists them")
+      problem.input(input.argument, nil, message, formats.advice())
     end
   end
   if #unknown > 0 then
