@@ -113,9 +113,7 @@ end)
 
 describe("a zstd window that the memory cannot hold", function()
   it("is not taken for damage", function()
-    if support.shell("ulimit -v 1000000; moonstat formats").status ~= 0 then
-      return pending "a sanitizer cannot start under ulimit -v"
-    end
+    if support.sanitizer then return pending "a sanitizer cannot start under ulimit -v" end
     local line =
       "printf 'a\\n1\\n' | zstd --long=31 > a.zst; ulimit -v 1000000; moonstat read a.zst"
     local result = support.shell(line, support.folder())
