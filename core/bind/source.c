@@ -34,9 +34,11 @@ static bool pull_from_lua(void *context, ms_text *bytes, ms_error *error) {
     const source_handle *handle = context;
     lua_State *L = handle->L;
     lua_getiuservalue(L, handle->index, PULL_FUNCTION);
-    bool pulled = lua_pcall(L, 0, 1, 0) == LUA_OK && lua_type(L, -1) == LUA_TSTRING;
+    int status = lua_pcall(L, 0, 1, 0);
+    bool pulled = status == LUA_OK && lua_type(L, -1) == LUA_TSTRING;
     if (pulled) bytes->bytes = lua_tolstring(L, -1, &bytes->length);
     lua_setiuservalue(L, handle->index, PULLED_STRING);
+    if (status == LUA_ERRMEM) return ms_fail_memory(error);
     return pulled || ms_fail(error, "the filter failed");
 }
 
