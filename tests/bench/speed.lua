@@ -20,6 +20,12 @@ local function tool(name, command)
   return moonstat.config {
     name = name,
     command = function(_, at) return command(jobs[at.benchmark]) end,
+    -- A round takes a minute, in which the system may have dropped the input from its cache.
+    setup = function(_, at)
+      assert(
+        os.execute(("find %s -type f -exec cat {} + > /dev/null"):format(jobs[at.benchmark][1]))
+      )
+    end,
   }
 end
 
@@ -43,6 +49,8 @@ if os.execute "command -v duckdb > /dev/null" then
   )
 end
 
+local function ratio(above, below) return above and tonumber(("%.2g"):format(above / below)) end
+
 local function overview(measurements)
   local medians =
     measurements:group_by("benchmark", "config", "metric"):summarize("value", { "median" })
@@ -59,14 +67,22 @@ local function overview(measurements)
         time = time,
         rate = input.mode == "file" and input.size / time or nil,
         memory = of("moonstat", "max_rss"),
-        ["× reading"] = time / of("read", "time"),
-        ["DuckDB's time"] = peer and peer / time,
-        ["its memory"] = of("duckdb", "max_rss"),
+        ["× reading"] = ratio(time, of("read", "time")),
+        ["× faster than DuckDB"] = ratio(peer, time),
+        ["DuckDB's memory"] = of("duckdb", "max_rss"),
       }
   end
   return moonstat.frame(rows, {
-    columns = { "job", "time", "rate", "memory", "× reading", "DuckDB's time", "its memory" },
-    meta = { units = { time = "s", rate = "B/s", memory = "B", ["its memory"] = "B" } },
+    columns = {
+      "job",
+      "time",
+      "rate",
+      "memory",
+      "× reading",
+      "× faster than DuckDB",
+      "DuckDB's memory",
+    },
+    meta = { units = { time = "s", rate = "B/s", memory = "B", ["DuckDB's memory"] = "B" } },
   })
 end
 
