@@ -244,6 +244,7 @@ local function find_decimal_mark(rows, first, separator)
         has_bare[place] = true
       end
     end
+    if separator == "," and counts["."] > 0 then break end -- nothing below could change that
   end
   -- Between commas, a cell such as "0,1" is more likely a list, if any other has a point.
   local points, commas = counts["."], counts[","]
@@ -277,21 +278,23 @@ end
 
 ---@param head string
 ---@return string
+---@return moonstat.SampleRow[]? # those of that separator, if they have been cut
 local function choose_separator(head)
   local declared = head:match '^"?sep=([^\n"])'
   if declared and declared:byte() < 128 then return declared end
-  local best, best_share = nil, 0
+  local best, best_share, best_rows = nil, 0, nil
   for _, separator in ipairs(SEPARATORS) do
     if head:find(separator, 1, true) then
-      local rows = list.filter(sample_rows(head, separator), is_data)
+      local all = sample_rows(head, separator)
+      local rows = list.filter(all, is_data)
       local width, share = common_width(rows)
       if separator == "," and width == 2 and is_one_decimal_column(rows) then return ";" end
       if width > 1 and share > best_share then
-        best, best_share = separator, share
+        best, best_share, best_rows = separator, share, all
       end
     end
   end
-  return best or ","
+  return best or ",", best_rows
 end
 
 ---The head without a last line that its limit may have cut.
@@ -303,8 +306,11 @@ local function whole_lines(head) return #head >= LONG_HEAD and head:match "^.*\n
 ---@param separator string?
 ---@return moonstat.Dialect?
 local function examine(head, separator)
-  separator = separator or choose_separator(head)
-  local rows = sample_rows(head, separator)
+  local rows
+  if not separator then
+    separator, rows = choose_separator(head)
+  end
+  rows = rows or sample_rows(head, separator)
   local width = common_width(list.filter(rows, is_data))
   if width == 0 then return nil end
   local first, header = find_start(rows, width)
