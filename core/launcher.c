@@ -91,6 +91,7 @@ static ms_outcome run(const ms_order *order, const char *program, char **argumen
     int failure = posix_spawn(&child, program, NULL, &attributes, arguments, environment);
     if (failure) return (ms_outcome){.ending = MS_NO_PROGRAM, .code = failure};
     event first = await(child, signals, order->timeout > 0 ? start + order->timeout : 0);
+    ms_outcome outcome = {.wall = now() - start};
 
     if (first == LATE || first == ASKED_TO_STOP) {
         killpg(child, SIGTERM);
@@ -102,7 +103,6 @@ static ms_outcome run(const ms_order *order, const char *program, char **argumen
     int status = 0;
     struct rusage usage = {0};
     wait4(child, &status, 0, &usage);
-    ms_outcome outcome = {.wall = now() - start}; /* until it is reaped, as time(1) has it */
     if (kills_all) kill_orphans();
     outcome.ending = first == LATE       ? MS_TIMED_OUT
                      : first != ENDED    ? MS_STOPPED
@@ -145,9 +145,6 @@ static bool serve(const ms_order *order, char *strings, char **lists) {
     ms_outcome outcome = {0};
     if (chdir(folder) != 0) outcome = (ms_outcome){.ending = MS_NO_FOLDER, .code = errno};
     if (!pin(&order->cpus)) outcome = (ms_outcome){.ending = MS_NO_CPUS, .code = EINVAL};
-
-    /* A start that fails brings in the pages that the real one would otherwise wait for. */
-    run(order, "", lists, signals);
 
     char byte = 0;
     if (send(CHANNEL, &byte, 1, MSG_NOSIGNAL) != 1 || !receive(&byte, 1)) return false;

@@ -1,7 +1,7 @@
 -- What `moonstat run` measures beside what `hyperfine -N` does, in turns.
 local moonstat = require "moonstat"
 
-local ROUNDS, RUNS = 25, 8
+local ROUNDS, RUNS = 5, 20
 
 local file <close> = assert(io.open("tiny.lua", "w"))
 assert(file:write(([[
