@@ -167,7 +167,7 @@ $(FUZZ_TARGETS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES)
 
-# ONLY is a Lua pattern that picks jobs, and SCALE multiplies the 3 GB of input: make bench ONLY=^csv
+# ONLY is a Lua pattern that picks jobs, SCALE multiplies the input, and RUNS is 5 by default.
 SCALE ?= 1
 bench: export PATH := $(abspath $(BUILD)):$(PATH):$(TOOLS)/duckdb/bin
 bench: all
