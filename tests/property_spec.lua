@@ -19,13 +19,7 @@ local function for_seeds(count, check)
   end
 end
 
-local function list_of(count, make)
-  local items = {}
-  for index = 1, count do
-    items[index] = make(index)
-  end
-  return items
-end
+local list_of = support.list_of
 
 local function shuffled(items)
   local mixed = {}

@@ -21,18 +21,12 @@ for name in pairs(EXPECTED) do
   ALL[#ALL + 1] = name
 end
 
-local function filled(count, make)
-  local values = {}
-  for index = 1, count do
-    values[index] = make(index)
-  end
-  return values
-end
+local list_of = support.list_of
 
 describe("statistics", function()
   for _, scale in ipairs { 1, 1e-300, 1e300 } do
     it("agree with numpy and scipy at the scale " .. scale, function()
-      local samples = filled(#SAMPLES, function(index) return SAMPLES[index] * scale end)
+      local samples = list_of(#SAMPLES, function(index) return SAMPLES[index] * scale end)
       local together = stats.describe(samples, ALL)
       for name, expected in pairs(EXPECTED) do
         near(expected * scale, stats[name](samples), 1e-14)
@@ -43,7 +37,7 @@ describe("statistics", function()
   end
 
   it("are the same for integers", function()
-    local samples = filled(#SAMPLES, function(index) return math.tointeger(SAMPLES[index] * 8) end)
+    local samples = list_of(#SAMPLES, function(index) return math.tointeger(SAMPLES[index] * 8) end)
     for name, expected in pairs(EXPECTED) do
       near(expected * 8, stats[name](samples), 1e-14)
     end
@@ -68,7 +62,7 @@ describe("statistics", function()
   it("are exact for a constant", function()
     for _, value in ipairs { 0.1, 1 / 3, 7, 1e-310, 1e300, 1.7e308 } do
       for _, count in ipairs { 1, 2, 3, 1001 } do
-        local described = stats.describe(filled(count, function() return value end), ALL)
+        local described = stats.describe(list_of(count, function() return value end), ALL)
         for _, name in ipairs { "mean", "median", "p99", "geomean" } do
           assert.are.equal(value, described[name], name)
         end
@@ -86,12 +80,12 @@ describe("statistics", function()
       stats.describe({ 1, huge, 2 }, { "sum", "mean", "stdev", "median", "p75", "mad", "geomean" })
     )
     assert.is_nil(stats.mean { huge, -huge })
-    assert.are.equal(-huge, stats.median(filled(50, function() return -huge end)))
+    assert.are.equal(-huge, stats.median(list_of(50, function() return -huge end)))
   end)
 
   it("lose nothing to cancellation", function()
     assert.are.equal(2, stats.sum { 1e100, 1.0, -1e100, 1.0 })
-    assert.are.equal(1000, stats.sum(filled(10000, function() return 0.1 end)))
+    assert.are.equal(1000, stats.sum(list_of(10000, function() return 0.1 end)))
   end)
 
   it("keep the digits of large integers", function()
@@ -110,7 +104,7 @@ describe("statistics", function()
     math.randomseed(4)
     for _, count in ipairs { 2, 13, 100, 1025, 20000 } do
       for _, range in ipairs { 2, 50, 1 << 40 } do
-        local samples = filled(count, function() return math.random(range) / 4 end)
+        local samples = list_of(count, function() return math.random(range) / 4 end)
         local sorted = table.move(samples, 1, count, 1, {})
         table.sort(sorted)
         for _, percent in ipairs { 0, 1e-5, 10, 50, 99.9, 100 } do

@@ -89,6 +89,14 @@ function support.measure_text(content, options)
   return support.measurements(support.file(content), options)
 end
 
+function support.list_of(count, make)
+  local items = {}
+  for index = 1, count do
+    items[index] = make(index)
+  end
+  return items
+end
+
 function support.rows(frame)
   local rows = {}
   for row, number in frame:rows() do

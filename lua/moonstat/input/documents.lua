@@ -75,7 +75,7 @@ function documents.is_fragment(line)
 end
 
 ---A stretch of a file.
----@alias moonstat.Piece { text: string, line: integer, whole: boolean? }
+---@alias moonstat.Piece { text: string, line: integer }
 
 ---Cuts what follows a first document into further ones. The last may be damaged.
 ---@param rest moonstat.Piece
@@ -84,9 +84,9 @@ end
 function documents.split(rest)
   local text, line, position = rest.text, rest.line, 1
   local found, others = {}, {}
-  local function advance(finish, into, whole)
+  local function advance(finish, into)
     local piece = text:sub(position, finish - 1)
-    if into then into[#into + 1] = { text = piece, line = line, whole = whole } end
+    if into then into[#into + 1] = { text = piece, line = line } end
     position, line = finish, line + line_feeds(piece)
   end
   local padded = core.padded(text)
@@ -103,13 +103,9 @@ function documents.split(rest)
         or text:find("^%s*[\n%[{]", position + length)
       )
     then
-      advance(position + length, found, true)
+      advance(position + length, found)
     elseif is_records then
-      advance(
-        text:match("\n()%" .. text:sub(position, position), position) or #text + 1,
-        found,
-        false
-      )
+      advance(text:match("\n()%" .. text:sub(position, position), position) or #text + 1, found)
     else
       advance((text:find("\n", position, true) or #text) + 1, others)
     end

@@ -224,10 +224,7 @@ function formats.detect(source)
     -- A plugin for JSON need not know that a program's output may come first.
     local lines, position = require("moonstat.input.documents").start(source.head)
     local below = (lines or 0) > 0 and best_fitting(source, source.head:sub(position)) or {}
-    if
-      below[1] and fitting[1] ~= "jsonl"
-      or below[1] and registry[below[1]].priority >= BUNDLED_PRIORITY
-    then
+    if below[1] and (fitting[1] ~= "jsonl" or registry[below[1]].priority >= BUNDLED_PRIORITY) then
       fitting, source.lines_above, source.head = below, lines, source.head:sub(position)
     end
   end
