@@ -32,8 +32,8 @@ LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesyste
 
 CORE_SOURCES := $(wildcard core/*/*.c)
 C_FILES := core/main.c core/launcher.c $(CORE_SOURCES) $(wildcard core/*/*.h tests/*/*.[ch])
-BUNDLED := $(sort $(filter-out scripts/examples/%,$(shell find lua plugins scripts -name '*.lua')))
-LUA_FOLDERS := core docs lua plugins scripts tests
+BUNDLED := $(sort $(wildcard scripts/*.lua) $(shell find lua plugins -name '*.lua'))
+LUA_FOLDERS := core lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 
@@ -83,16 +83,16 @@ $(BUILD)/bundle.list: FORCE
 	@echo '$(BUNDLED)' | cmp -s - $@ || echo '$(BUNDLED)' > $@
 
 prerequisites:
-	@sh .ci/packages check build
+	@sh scripts/packaging/packages check build
 
 demo:
-	@sh .ci/packages install build
+	@sh scripts/packaging/packages install build
 	@$(MAKE) --no-print-directory -s $(JOBS) all
 	@sh scripts/examples/demo.sh $(BUILD)/moonstat
 
-# SPECS picks some: make test SPECS=tests/frame_spec.lua
+# SPECS picks some: make test SPECS=tests/frame/frame_spec.lua
 test:
-	@sh .ci/packages install build test
+	@sh scripts/packaging/packages install build test
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/suite.lua $(SPECS)
 
@@ -104,7 +104,7 @@ test-sanitizers:
 test-address: SANITIZE := address,undefined,float-cast-overflow
 test-thread: SANITIZE := thread
 test-address test-thread: test-%:
-	@sh .ci/packages install build test
+	@sh scripts/packaging/packages install build test
 	@$(MAKE) --no-print-directory $(JOBS) BUILD=$(BUILD)/$* CPPFLAGS='$(CPPFLAGS) -DMS_CHECKED' \
 	  CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=$(SANITIZE)' all
 	@MOONSTAT_BUILD=$(BUILD)/$* MOONSTAT_SANITIZER=$* $(LUA) tests/suite.lua $(SPECS)
@@ -112,20 +112,20 @@ test-address test-thread: test-%:
 # The checks that need more than the build does: the report in a browser, experiments on a one-node
 # Slurm, installing, and other tools reading our output. CHECKS picks some.
 test-system:
-	@sh .ci/packages install build test system
+	@sh scripts/packaging/packages install build test system
 	@$(MAKE) --no-print-directory $(JOBS) all
 	@MOONSTAT_BUILD=$(BUILD) $(LUA) tests/run.lua --pattern=_check $(or $(CHECKS),tests/system)
 
 # Also checks that the native build needs no extension of x86-64. SPECS works as for `make test`.
 test-aarch64:
-	@sh .ci/packages install build test cross
+	@sh scripts/packaging/packages install build test cross
 	@$(MAKE) --no-print-directory $(JOBS) all
-	@sh .ci/portability $(BUILD) $(SPECS)
+	@sh tests/portability $(BUILD) $(SPECS)
 
-$(BUILD)/moonstat.1: docs/man.lua $(BUILD)/moonstat
+$(BUILD)/moonstat.1: scripts/docs/man.lua $(BUILD)/moonstat
 	@$(BUILD)/moonstat $< > $@
 
-$(BUILD)/completion.%: docs/completion.lua $(BUILD)/moonstat
+$(BUILD)/completion.%: scripts/docs/completion.lua $(BUILD)/moonstat
 	@$(BUILD)/moonstat $< $* > $@
 
 install-programs: all
@@ -140,7 +140,8 @@ install: install-programs $(BUILD)/moonstat.1 $(BUILD)/completion.bash $(BUILD)/
 	install -Dm644 $(BUILD)/completion.zsh '$(DESTDIR)$(ZSHDIR)/_moonstat'
 	rm -rf '$(SHARED)/moonstat' && install -d '$(SHARED)/moonstat'
 	cp -R README.md docs lua plugins scripts '$(SHARED)/moonstat'
-	rm '$(SHARED)/moonstat'/docs/*.lua && chmod -R u+w,go-w,a+rX '$(SHARED)/moonstat'
+	rm -r '$(SHARED)/moonstat/scripts/docs' '$(SHARED)/moonstat/scripts/packaging'
+	chmod -R u+w,go-w,a+rX '$(SHARED)/moonstat'
 
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/moonstat' '$(DESTDIR)$(MODULEDIR)/moonstat.so'
@@ -148,9 +149,9 @@ uninstall:
 	rm -rf '$(DESTDIR)$(ZSHDIR)/_moonstat' '$(SHARED)/moonstat'
 
 deb:
-	@sh .ci/packages install build package
+	@sh scripts/packaging/packages install build package
 	@$(MAKE) --no-print-directory -s $(JOBS) all
-	@sh .ci/deb $(BUILD)
+	@sh scripts/packaging/deb $(BUILD)
 
 # TARGET picks some, and FUZZ_SECONDS=0 only replays the seeds: make fuzz TARGET=csv FUZZ_SECONDS=60
 FUZZ_TARGETS := csv json lines source formats
@@ -158,7 +159,7 @@ TARGET = $(FUZZ_TARGETS)
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 fuzz:
-	@sh .ci/packages install build fuzz
+	@sh scripts/packaging/packages install build fuzz
 	@$(MAKE) --no-print-directory -s $(JOBS) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' \
 	  $(TARGET:%=$(BUILD)/fuzz/%)
 	@sh tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(TARGET)
@@ -196,7 +197,7 @@ format:
 	@env stylua $(LUA_FOLDERS)
 
 reference: all
-	$(BUILD)/moonstat docs/reference.lua > $(BUILD)/api.md && mv $(BUILD)/api.md docs/api.md
+	$(BUILD)/moonstat scripts/docs/reference.lua > $(BUILD)/api.md && mv $(BUILD)/api.md docs/api.md
 
 clean:
 	rm -rf $(BUILD)

@@ -60,7 +60,7 @@ local arrays = {
   "const size_t ms_launcher_size = sizeof ms_launcher_image;",
 }
 for index, module in ipairs(modules) do
-  -- moonstat.problem tells bundled code from the user's by this prefix.
+  -- moonstat.util.errors tells bundled code from the user's by this prefix.
   local chunk = assert(load(module.code, "@[moonstat] " .. module.label))
   local bytes = initialiser(string.dump(chunk))
   arrays[#arrays + 1] = ("static const unsigned char code_%d[] = %s;"):format(index, bytes)

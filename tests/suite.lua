@@ -45,24 +45,32 @@ local function sanitizer_options(folder)
   local common = ('log_path="%s/report":allocator_may_return_null=1:'):format(folder)
   return ("ASAN_OPTIONS=%s LSAN_OPTIONS=%s UBSAN_OPTIONS=%s TSAN_OPTIONS=%s"):format(
     quote(common .. "detect_leaks=1:handle_abort=1"),
-    quote(('print_suppressions=0:suppressions="%s/tests/leaks.txt"'):format(lfs.currentdir())),
+    quote(
+      ('print_suppressions=0:suppressions="%s/tests/support/leaks.txt"'):format(lfs.currentdir())
+    ),
     quote(common .. "print_summary=1:report_error_type=1:print_stacktrace=1"),
     quote(common .. "atexit_sleep_ms=0")
   )
 end
 
 local options, specs = {}, {}
+
+local function add_specs_in(folder)
+  for path in output_of("find " .. quote(folder) .. " -name '*_spec.lua' | sort"):gmatch "[^\n]+" do
+    specs[#specs + 1] = path
+  end
+end
+
 for _, word in ipairs(arg) do
   if word:find "^%-" then
     options[#options + 1] = quote(word)
   elseif lfs.attributes(word, "mode") == "directory" then
-    local found = files_in(word, "_spec%.lua$")
-    table.move(found, 1, #found, #specs + 1, specs)
+    add_specs_in(word)
   else
     specs[#specs + 1] = word
   end
 end
-if #options == #arg then specs = files_in("tests", "_spec%.lua$") end
+if #options == #arg then add_specs_in "tests" end
 
 local root = output_of("mktemp -d"):match "[^\n]+"
 local _ <close> = setmetatable(

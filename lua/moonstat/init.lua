@@ -1,8 +1,8 @@
 -- The public library. Everything that scripts and plugins may use is named here.
-local command = require "moonstat.command"
+local command = require "moonstat.cli.options"
 local core = require "moonstat.core"
-local diagnostics = require "moonstat.diagnostics"
-local expression = require "moonstat.expression"
+local diagnostics = require "moonstat.util.diagnostics"
+local expression = require "moonstat.frame.expression"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local read = require "moonstat.input.read"
@@ -30,10 +30,10 @@ local moonstat = {
   col = expression.column,
   literal = expression.literal,
 
-  series = require("moonstat.series").keys,
-  summary = require "moonstat.summary",
+  series = require("moonstat.frame.series").keys,
+  summary = require "moonstat.analysis.summary",
   stats = require("moonstat.stats").public,
-  units = require("moonstat.units").public,
+  units = require("moonstat.util.units").public,
 
   options = command.options,
   output = command.output,
@@ -48,19 +48,23 @@ local moonstat = {
 ---@param new moonstat.Side?
 ---@param options moonstat.CompareOptions?
 ---@return moonstat.Frame
-function moonstat.compare(base, new, options) return require "moonstat.compare"(base, new, options) end
+function moonstat.compare(base, new, options)
+  return require "moonstat.analysis.compare"(base, new, options)
+end
 
 ---Finds where each series of a history changed. There is a row for each change, and `print` shows
 ---them with sparklines. `meta.report()` gives the same as a report, with charts.
 ---@param results string|string[]|moonstat.Frame files, folders or globs; or measurements
 ---@param options moonstat.HistoryOptions?
 ---@return moonstat.Frame
-function moonstat.history(results, options) return require "moonstat.history"(results, options) end
+function moonstat.history(results, options)
+  return require "moonstat.analysis.history"(results, options)
+end
 
 ---An empty report: one HTML page that needs no network.
 ---@param title string
 ---@return moonstat.Report
-function moonstat.report(title) return require("moonstat.report").new(title) end
+function moonstat.report(title) return require("moonstat.render.report").new(title) end
 
 ---Declares one way to run a program, for an experiment.
 ---@param fields moonstat.Config
@@ -80,11 +84,11 @@ function moonstat.run(path, options) return require "moonstat.experiment.run"(pa
 
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = {
-  chart = "moonstat.chart",
+  chart = "moonstat.render.chart",
   collect = "moonstat.experiment.collect",
-  counters = "moonstat.counters",
-  nvtx = "moonstat.nvtx",
-  profile = "moonstat.profile",
+  counters = "moonstat.analysis.counters",
+  nvtx = "moonstat.analysis.nvtx",
+  profile = "moonstat.analysis.profile",
 }
 
 return setmetatable(moonstat, {

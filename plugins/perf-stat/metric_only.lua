@@ -1,10 +1,10 @@
 -- `perf stat --metric-only`: a header of labels, then a row of values for each interval and id.
+local Pass = require "moonstat.plugins.perf-stat.pass"
 local csv_line = require "moonstat.plugins.perf-stat.csv_line"
 local json_line = require "moonstat.plugins.perf-stat.json_line"
 local moonstat = require "moonstat"
 local names = require "moonstat.plugins.perf-stat.names"
 local text_line = require "moonstat.plugins.perf-stat.text_line"
-local Pass = require "moonstat.plugins.perf-stat.pass"
 
 local metric_only = {}
 

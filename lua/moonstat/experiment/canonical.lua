@@ -1,8 +1,8 @@
 -- JSON with sorted keys and exact numbers, so that equal values give equal text. Stores hold hashes
 -- of it: a change to its spelling makes every user's experiments run again.
 local core = require "moonstat.core"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
 
 ---@type table<string, string[]>
 local lines_of = setmetatable({}, {
@@ -34,7 +34,7 @@ end
 ---@return table
 local function function_parts(action)
   local about = debug.getinfo(action, "Su")
-  if about.what == "C" or problem.is_bundled(about) then return {} end
+  if about.what == "C" or errors.is_bundled(about) then return {} end
   local lines = table.move(lines_of[about.source], about.linedefined, about.lastlinedefined, 1, {})
   local source, uses = table.concat(lines, "\n"), {}
   for name in source:gmatch "[%a_][%w_]*" do

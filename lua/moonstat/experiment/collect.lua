@@ -1,11 +1,11 @@
 -- `moonstat.collect`: the bundled collectors.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local list = require "moonstat.util.list"
 local process = require "moonstat.experiment.process"
 local read = require "moonstat.input.read"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local collect = {}
 
@@ -16,7 +16,7 @@ local collect = {}
 local PERF_PATIENCE, PERF_LOOK = 60, 0.002 -- seconds
 
 ---@param message string
-local function fail(message) problem.input(nil, nil, message) end
+local function fail(message) errors.input(nil, nil, message) end
 
 ---@param path string
 ---@return integer
@@ -34,7 +34,7 @@ end
 ---@param options { events: string[]?, program: string? }? perf's default events by default
 ---@return moonstat.Collector
 function collect.perf(options)
-  options = problem.check_options(options, { events = "table", program = "string" })
+  options = errors.check_options(options, { events = "table", program = "string" })
   local function before(run)
     local command = { options.program or "perf", "stat", "-x", ";", "-o", run.scratch .. "/perf" }
     for _, event in ipairs(options.events or {}) do
@@ -71,7 +71,7 @@ end
 ---@param options { interval: number? }? seconds; 0.1 by default
 ---@return moonstat.Collector
 function collect.monitor(options)
-  options = problem.check_options(options, { interval = "number" })
+  options = errors.check_options(options, { interval = "number" })
   local function during(run, seen)
     local processes, bytes, cpu_seconds = core.usage(run.parent)
     if not processes then fail(bytes) end
@@ -110,7 +110,7 @@ local function read_results(paths, reading, run)
     local options = type(reading) == "string" and { from = reading } or reading
     result = read.measurements(paths, list.merge({ quiet = true }, options --[[@as table?]]))
   end
-  problem.expect(result, "table|nil", "the function's result")
+  errors.expect(result, "table|nil", "the function's result")
   local is_empty = not result or #result == 0 and (result.meta or next(result) == nil)
   if is_empty then
     local start = process.excerpt(paths[1], 4096):match "%S[^\r\n]*"
@@ -122,7 +122,7 @@ end
 
 ---@param reading any
 local function check_reading(reading)
-  problem.expect(reading, "string|table|function|nil", "the way to read it")
+  errors.expect(reading, "string|table|function|nil", "the way to read it")
   local options = type(reading) == "string" and { from = reading } or reading
   if type(options) ~= "table" then return end
   read.check_options(options)
@@ -136,7 +136,7 @@ end
 function collect.output(reading, stream)
   check_reading(reading)
   if stream ~= nil and stream ~= "stdout" and stream ~= "stderr" then
-    problem.misuse(problem.unknown("stream", stream, { "stdout", "stderr" }))
+    errors.misuse(errors.unknown("stream", stream, { "stdout", "stderr" }))
   end
   return {
     name = "output",
@@ -150,7 +150,7 @@ end
 ---@param reading moonstat.Reading?
 ---@return moonstat.Collector
 function collect.file(pattern, reading)
-  problem.expect(pattern, "string", "the pattern")
+  errors.expect(pattern, "string", "the pattern")
   check_reading(reading)
   local function after(run)
     local paths = {}

@@ -1,9 +1,9 @@
 -- The hashes of the files that a point depends on: its programs, its standard input and `inputs`.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 
 local files = {}
@@ -109,7 +109,7 @@ end
 function files.settle(point, tolerant)
   local hashes, absent = files.hash(point)
   if absent and not tolerant then
-    problem.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
+    errors.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
   end
   point.files = hashes
 end

@@ -1,9 +1,9 @@
 -- Declaring an experiment: its configs and its keys, checked before anything runs.
-local list = require "moonstat.list"
-local percentage = require "moonstat.percentage"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
+local percentage = require "moonstat.util.percentage"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local declare = {}
 
@@ -103,11 +103,11 @@ local experiment_type = { __name = "moonstat.experiment" }
 
 ---@param collector any
 local function check_collector(collector)
-  problem.expect(collector, "table", "a collector")
-  problem.check_options(collector, COLLECTOR_KEYS, "collector key")
-  problem.expect(collector.name, "string", "a collector's name")
+  errors.expect(collector, "table", "a collector")
+  errors.check_options(collector, COLLECTOR_KEYS, "collector key")
+  errors.expect(collector.name, "string", "a collector's name")
   if collector.interval and collector.interval < 0.001 then
-    problem.misuse "a collector's interval should be at least 0.001 seconds"
+    errors.misuse "a collector's interval should be at least 0.001 seconds"
   end
 end
 
@@ -116,7 +116,7 @@ local function check_commands(fields)
   for _, key in ipairs { "command", "setup", "teardown" } do
     if type(fields[key]) == "string" then
       local what = key == "command" and "a command" or ("a command in '%s'"):format(key)
-      problem.misuse(
+      errors.misuse(
         what .. ' is a list of arguments, as in { "gzip", "-9" }',
         'for a line of shell, write { shell = "gzip -9 < in > out" }'
       )
@@ -129,15 +129,15 @@ end
 local function check_values(fields, known)
   check_commands(fields)
   for key, types in pairs(known) do
-    if fields[key] then problem.expect(fields[key], types, ("'%s'"):format(key)) end
+    if fields[key] then errors.expect(fields[key], types, ("'%s'"):format(key)) end
   end
   for key, least in pairs(LEAST) do
     if fields[key] and fields[key] < least then
-      problem.misuse(("'%s' should be at least %d"):format(key, least))
+      errors.misuse(("'%s' should be at least %d"):format(key, least))
     end
   end
   if fields.collectors and not list.is(fields.collectors) then
-    problem.misuse("'collectors' should be a list", "as in { moonstat.collect.perf() }")
+    errors.misuse("'collectors' should be a list", "as in { moonstat.collect.perf() }")
   end
   for _, collector in ipairs(fields.collectors or {}) do
     check_collector(collector)
@@ -147,9 +147,9 @@ end
 ---@param fields moonstat.Config
 ---@return moonstat.Config
 function declare.config(fields)
-  problem.expect(fields, "table", "the config")
+  errors.expect(fields, "table", "the config")
   for key in pairs(fields) do
-    problem.expect(key, "string", "a config's key")
+    errors.expect(key, "string", "a config's key")
   end
   check_values(fields, CONFIG_KEYS)
   return setmetatable(list.merge(fields), config_type)
@@ -169,7 +169,7 @@ end
 ---@param changes table
 ---@return moonstat.Config
 function Config:with(changes)
-  problem.expect(changes, "table", "the changes")
+  errors.expect(changes, "table", "the changes")
   local fields = list.merge(self, changes)
   fields.env = merge_env(self.env, changes.env)
   return declare.config(fields)
@@ -182,12 +182,12 @@ function declare.check_own_fields(config, used)
   for _, key in ipairs(list.sorted_keys(config)) do
     local meant = SYNONYMS[key]
     for _, known in ipairs(list.union(list.sorted_keys(EXPERIMENT_KEYS), { "environment" })) do
-      local is_slip = problem.distance(key:lower(), known) <= (#known > 6 and 2 or 1)
+      local is_slip = errors.distance(key:lower(), known) <= (#known > 6 and 2 or 1)
       meant = meant or is_slip and (SYNONYMS[known] or known)
     end
     if meant and not CONFIG_KEYS[key] and not used[key] then
       local advice = CONFIG_KEYS[meant] and "did you mean '%s'?" or "'%s' belongs to the experiment"
-      problem.misuse(
+      errors.misuse(
         ("unknown key '%s' in config '%s'; " .. advice):format(key, config.name, meant),
         "a field of your own needs another name, unless the command uses it"
       )
@@ -199,23 +199,23 @@ end
 local function check_params(params)
   for name, values in pairs(params) do
     if type(name) ~= "string" or not name:find "^[%a_][%w_]*$" or name == "config" then
-      problem.misuse(("'%s' will not do as the name of a parameter"):format(name))
+      errors.misuse(("'%s' will not do as the name of a parameter"):format(name))
     end
     if type(values) ~= "table" or not list.is(values) or #values == 0 then
-      problem.misuse(("parameter '%s' should be a list of values"):format(name))
+      errors.misuse(("parameter '%s' should be a list of values"):format(name))
     end
     local spellings = {}
     for index, value in ipairs(values) do
       spellings[index] = placeholders.spell(value, ("a value of '%s'"):format(name))
       if not utf8.len(spellings[index]) then
-        problem.misuse(("parameter '%s' has a value that is not UTF-8"):format(name))
+        errors.misuse(("parameter '%s' has a value that is not UTF-8"):format(name))
       end
       if math.type(value) and value - value ~= 0 then
-        problem.misuse(("parameter '%s' has a value that is not finite"):format(name))
+        errors.misuse(("parameter '%s' has a value that is not finite"):format(name))
       end
     end
     if math.min(#list.union(values), #list.union(spellings)) < #values then
-      problem.misuse(("parameter '%s' has a value twice"):format(name))
+      errors.misuse(("parameter '%s' has a value twice"):format(name))
     end
   end
 end
@@ -224,7 +224,7 @@ end
 ---@return moonstat.Config[] # each with what the experiment sets for all
 local function complete_configs(fields)
   if not list.is(fields.configs) or #fields.configs == 0 then
-    problem.misuse "'configs' should be a list of at least one config"
+    errors.misuse "'configs' should be a list of at least one config"
   end
   local shared, names = { repetitions = 10 }, {}
   for key in pairs(SHARED_KEYS) do
@@ -232,14 +232,12 @@ local function complete_configs(fields)
   end
   return list.map(fields.configs, function(own)
     local config = declare.config(shared):with(declare.config(own))
-    problem.expect(config.name, "string", "a config's name")
-    if names[config.name] then
-      problem.misuse(("two configs are named '%s'"):format(config.name))
-    end
+    errors.expect(config.name, "string", "a config's name")
+    if names[config.name] then errors.misuse(("two configs are named '%s'"):format(config.name)) end
     names[config.name] = true
     for name in pairs(fields.params or {}) do
       if own[name] ~= nil and not SHARED_KEYS[name] then
-        problem.misuse(("'%s' is both a parameter and a field of '%s'"):format(name, config.name))
+        errors.misuse(("'%s' is both a parameter and a field of '%s'"):format(name, config.name))
       end
     end
     if own.collectors then config.collectors = list.union(fields.collectors, own.collectors) end
@@ -251,30 +249,30 @@ end
 ---@param fields moonstat.Experiment
 ---@return moonstat.Experiment
 function declare.experiment(fields)
-  problem.expect(fields, "table", "the experiment")
+  errors.expect(fields, "table", "the experiment")
   check_values(fields, {})
-  problem.expect(fields, "table", "the experiment")
+  errors.expect(fields, "table", "the experiment")
   for key, meant in pairs(list.merge(SYNONYMS, { build = "setup", gate = "fail_above" })) do
     if fields[key] ~= nil then
-      problem.misuse(("unknown experiment key '%s'; did you mean '%s'?"):format(key, meant))
+      errors.misuse(("unknown experiment key '%s'; did you mean '%s'?"):format(key, meant))
     end
   end
   check_commands(fields)
-  problem.check_options(fields, EXPERIMENT_KEYS, "experiment key")
-  problem.expect(fields.name, "string", "the experiment's name")
-  problem.expect(fields.configs, "table", "'configs'")
+  errors.check_options(fields, EXPERIMENT_KEYS, "experiment key")
+  errors.expect(fields.name, "string", "the experiment's name")
+  errors.expect(fields.configs, "table", "'configs'")
   if not fields.name:find "^[%w_\x80-\xFF][%w_.+ \x80-\xFF-]*$" then
-    problem.misuse(("'%s' will not do as the name of a file"):format(fields.name))
+    errors.misuse(("'%s' will not do as the name of a file"):format(fields.name))
   end
   check_params(fields.params or {})
   require("moonstat.experiment.sbatch").arguments(fields.slurm)
-  percentage(fields.fail_above, "fail_above")
+  percentage.parse(fields.fail_above, "fail_above")
   local experiment = list.merge(fields, { configs = complete_configs(fields) })
   local names = list.map(experiment.configs, function(config) return config.name end)
   local baseline = fields.baseline or names[1]
   experiment.baseline = type(baseline) == "table" and baseline.name or baseline
   if not list.set(names)[experiment.baseline] then
-    problem.misuse(problem.unknown("config", experiment.baseline, names))
+    errors.misuse(errors.unknown("config", experiment.baseline, names))
   end
   require("moonstat.experiment.points").of(experiment) -- so that a fault in one shows here
   return setmetatable(experiment, experiment_type)
@@ -284,14 +282,14 @@ end
 ---@param path string
 ---@return moonstat.Experiment
 function declare.load(path)
-  local loaded, experiment = xpcall(require "moonstat.script"(path), problem.explain, path)
+  local loaded, experiment = xpcall(require "moonstat.util.script"(path), errors.explain, path)
   if not loaded then
     -- `return moonstat.experiment { ... }` is a tail call, which leaves no line to name.
     local has_place = tostring(experiment):find "^[^\n]-:%d+: "
-    problem.raise_again(has_place and experiment or text.printable(path) .. ": " .. experiment)
+    errors.raise_again(has_place and experiment or text.printable(path) .. ": " .. experiment)
   end
   if getmetatable(experiment) ~= experiment_type then
-    problem.input(
+    errors.input(
       path,
       nil,
       "the file does not return an experiment",

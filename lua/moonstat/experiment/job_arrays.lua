@@ -6,17 +6,17 @@
 local canonical = require "moonstat.experiment.canonical"
 local cjson = require "cjson"
 local core = require "moonstat.core"
-local diagnostics = require "moonstat.diagnostics"
-local folders = require "moonstat.experiment.folders"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local folders = require "moonstat.util.folders"
 local formats = require "moonstat.input.formats"
 local lfs = require "lfs"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 local sbatch = require "moonstat.experiment.sbatch"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local job_arrays = {}
 
@@ -62,7 +62,7 @@ local function read_array(campaign, name)
   local path = folder .. "/plan.json"
   if not lfs.attributes(path) then return nil end
   local plan = read_json(path)
-    or problem.input(path, nil, "cannot read the plan of a job array", "cancel it, and remove this")
+    or errors.input(path, nil, "cannot read the plan of a job array", "cancel it, and remove this")
   local open = {}
   for number, task in ipairs(plan.tasks) do
     open[number - 1] =
@@ -178,9 +178,9 @@ end
 ---@return string # the program that the tasks start
 local function own_program()
   local path = (lfs.symlinkattributes("/proc/self/exe", "target") or ""):gsub(" %(deleted%)$", "")
-  local found = require("moonstat.command").name and path
+  local found = require("moonstat.cli.options").name and path
     or process.find_program { command = { "moonstat" } }
-  return found or problem.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
+  return found or errors.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
 end
 
 ---@return string[] # the user's, since a task does not get the submitter's `--plugin`

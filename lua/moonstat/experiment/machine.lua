@@ -1,6 +1,6 @@
 -- The facts of the machine and of the source tree, which each run is stored with.
 local core = require "moonstat.core"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local process = require "moonstat.experiment.process"
 
 local machine = {}

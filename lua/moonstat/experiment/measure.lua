@@ -1,10 +1,10 @@
 -- Making one run of one point: its steps, its program and its collectors.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
-local folders = require "moonstat.experiment.folders"
-local list = require "moonstat.list"
+local folders = require "moonstat.util.folders"
+local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 local samples = require "moonstat.experiment.samples"
 
@@ -168,12 +168,12 @@ local function observe(point, watch, attempt, tick)
   local warnings = {}
   watch:each("after", function(collector, index)
     local result = collector.after(run, watch.states[index])
-    problem.expect(result, "table|nil", "its result")
+    errors.expect(result, "table|nil", "its result")
     for _, warning in
       ipairs(result and samples.add(attempt.samples, point, collector.name, result) or {})
     do
       local file = warning.file and warning.file:match "[^/]*$"
-      warnings[#warnings + 1] = problem.place(file, warning.line) .. warning.message
+      warnings[#warnings + 1] = errors.place(file, warning.line) .. warning.message
     end
   end)
   attempt.warnings = warnings[1] and table.concat(warnings, "\n")

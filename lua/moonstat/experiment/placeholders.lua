@@ -1,7 +1,7 @@
 -- Filling `{name}` into commands, so that a value is always one argument.
 local core = require "moonstat.core"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
 
 local placeholders = {}
 
@@ -19,9 +19,9 @@ end
 ---@param what string
 ---@return string
 function placeholders.spell(value, what)
-  problem.expect(value, "string|number|boolean", what)
+  errors.expect(value, "string|number|boolean", what)
   local word = math.type(value) and core.spell(value) or tostring(value)
-  if word:find "\0" then problem.misuse(what .. " holds a zero byte") end
+  if word:find "\0" then errors.misuse(what .. " holds a zero byte") end
   return word
 end
 
@@ -60,7 +60,7 @@ end
 ---@param what string
 ---@return string[]
 function placeholders.words(templates, lookup, what)
-  if not list.is(templates) then problem.misuse(what .. " should be a list with no nil in it") end
+  if not list.is(templates) then errors.misuse(what .. " should be a list with no nil in it") end
   local words, item = {}, "an item of " .. what
   for _, template in ipairs(templates) do
     local name = lookup and type(template) == "string" and template:match "^{([%a_][%w_]*)}$"
@@ -95,7 +95,7 @@ local function shell_line(line, lookup)
     local words = placeholders.words(list.of(lookup(name)), nil, "{" .. name .. "}")
     local quoted = table.concat(list.map(words, placeholders.quote), " ")
     if quoted:find "'" and ends_within_quotes(line:sub(1, position - 1)) then
-      problem.misuse(
+      errors.misuse(
         ("{%s} stands within quotes, where %s would not stay one word"):format(name, quoted),
         "leave the quotes out: values are quoted for you"
       )
@@ -109,14 +109,14 @@ end
 ---@param what string
 ---@return string[] arguments
 function placeholders.command(command, lookup, what)
-  problem.expect(command, "table", what)
+  errors.expect(command, "table", what)
   if command.shell then
-    problem.check_options(command, { shell = "string" }, "command key")
+    errors.check_options(command, { shell = "string" }, "command key")
     local line = placeholders.spell(command.shell, what)
     return { "/bin/sh", "-c", lookup and shell_line(line, lookup) or line }
   end
   local words = placeholders.words(command, lookup, what)
-  if #words == 0 then problem.misuse(what .. " is empty") end
+  if #words == 0 then errors.misuse(what .. " is empty") end
   return words
 end
 

@@ -2,10 +2,10 @@
 local canonical = require "moonstat.experiment.canonical"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
-local list = require "moonstat.list"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
-local units = require "moonstat.units"
+local units = require "moonstat.util.units"
 
 local points = {}
 
@@ -35,7 +35,7 @@ local function grid(params)
   local combinations = { {} }
   for _, name in ipairs(list.sorted_keys(params)) do
     if #combinations * #params[name] > MOST_POINTS then
-      problem.misuse "the parameters have more than a million combinations"
+      errors.misuse "the parameters have more than a million combinations"
     end
     local longer = {}
     for _, combination in ipairs(combinations) do
@@ -60,7 +60,7 @@ local function cpu_list(cpus, lookup)
     first = math.tointeger(first or range:match "^%d+$")
     last = math.tointeger(last) or first
     if not first or last < first or last >= MOST_CPUS then
-      problem.misuse(("'cpus' should be like 2, { 2, 3 } or \"0,2-3\", not '%s'"):format(spelled))
+      errors.misuse(("'cpus' should be like 2, { 2, 3 } or \"0,2-3\", not '%s'"):format(spelled))
     end
     for cpu = first, last do
       numbers[#numbers + 1] = cpu
@@ -77,7 +77,7 @@ local function seconds_of(timeout)
   local number = digits and core.parse_number(digits)
   unit = unit ~= "" and unit or "s"
   if not number or number <= 0 or units.public.base(unit) ~= "s" then
-    problem.misuse(("'timeout' should be seconds, or like \"2 min\", not '%s'"):format(timeout))
+    errors.misuse(("'timeout' should be seconds, or like \"2 min\", not '%s'"):format(timeout))
   end
   return units.public.convert(number --[[@as number]], unit, "s")
 end
@@ -92,7 +92,7 @@ function points.steps(steps, lookup, what)
   if
     is_list and not list.is(steps --[[@as table]])
   then
-    problem.misuse(what .. " should be a list with no nil in it")
+    errors.misuse(what .. " should be a list with no nil in it")
   end
   return list.map(
     is_list and steps --[[@as table]] or { steps },
@@ -107,15 +107,15 @@ end
 ---@return table<string, string|false>
 local function variables_of(env, resolve)
   local given, lookup = resolve(env)
-  problem.expect(given or nil, "table|nil", "'env'")
+  errors.expect(given or nil, "table|nil", "'env'")
   local variables = {}
   for _, layer in ipairs(given or {}) do
-    if type(layer) == "string" then problem.misuse "'env' should be like { NAME = \"value\" }" end
+    if type(layer) == "string" then errors.misuse "'env' should be like { NAME = \"value\" }" end
     variables = list.merge(variables, variables_of(layer, resolve))
   end
   for name, value in pairs(given or {}) do
     if type(name) == "string" then
-      if not name:find "^[^=%z]+$" then problem.misuse(("'%s' is no variable"):format(name)) end
+      if not name:find "^[^=%z]+$" then errors.misuse(("'%s' is no variable"):format(name)) end
       variables[name] = value and placeholders.word(value, lookup, name)
     end
   end
@@ -140,8 +140,8 @@ local function new_point(experiment, config, params, used)
     if params[name] ~= nil then return params[name] end
     if name ~= "with" and watched[name] ~= nil then return watched[name] end
     local known = list.union(list.sorted_keys(params), { "name" }, own)
-    local message, hint = problem.unknown("placeholder", name, known)
-    problem.misuse(
+    local message, hint = errors.unknown("placeholder", name, known)
+    errors.misuse(
       ("in config '%s', %s"):format(config.name, message),
       ("%s; write {{%s}} for the text {%s}"):format(hint, name, name)
     )
@@ -199,7 +199,7 @@ end
 ---@return moonstat.Point[]
 local function expand(experiment)
   local function no_lookup(name)
-    problem.misuse(("the experiment's own steps run once, so they have no {%s}"):format(name))
+    errors.misuse(("the experiment's own steps run once, so they have no {%s}"):format(name))
   end
   experiment.setup = points.steps(experiment.setup, no_lookup, "'setup'")
   experiment.teardown = points.steps(experiment.teardown, no_lookup, "'teardown'")
@@ -207,7 +207,7 @@ local function expand(experiment)
   for _, config in ipairs(experiment.configs) do
     if not config.command then
       declare.check_own_fields(config, used)
-      problem.misuse(("config '%s' has no command"):format(config.name))
+      errors.misuse(("config '%s' has no command"):format(config.name))
     end
     for _, params in ipairs(combinations) do
       if not (experiment.exclude and experiment.exclude(config, list.merge(params))) then
@@ -218,7 +218,7 @@ local function expand(experiment)
   for _, config in ipairs(experiment.configs) do
     declare.check_own_fields(config, used)
   end
-  if #all == 0 then problem.misuse "'exclude' leaves out every point" end
+  if #all == 0 then errors.misuse "'exclude' leaves out every point" end
   return all
 end
 
@@ -247,7 +247,7 @@ local function wanted_values(experiment, only)
       name, value = "config", item
     end
     if not choices[name] then
-      problem.misuse(problem.unknown("parameter", name, list.sorted_keys(experiment.params or {})))
+      errors.misuse(errors.unknown("parameter", name, list.sorted_keys(experiment.params or {})))
     end
     local known = list.map(
       choices[name],
@@ -255,7 +255,7 @@ local function wanted_values(experiment, only)
     )
     local pattern = "^" .. value:gsub("[^%w*]", "%%%0"):gsub("%*", ".*") .. "$"
     local fitting = list.filter(known, function(choice) return choice:find(pattern) end)
-    if #fitting == 0 then problem.misuse(problem.unknown(name, value, known)) end
+    if #fitting == 0 then errors.misuse(errors.unknown(name, value, known)) end
     wanted[name] = list.merge(wanted[name], list.set(fitting))
   end
   return wanted
@@ -276,7 +276,7 @@ function points.pick(experiment, only, with_baseline)
     end
     return true
   end)
-  if #picked == 0 then problem.misuse "the experiment excludes every point that was picked" end
+  if #picked == 0 then errors.misuse "the experiment excludes every point that was picked" end
   return picked
 end
 

@@ -1,11 +1,11 @@
 -- Starting programs, and putting the way that they ended into words.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
-local text = require "moonstat.text"
-local units = require "moonstat.units"
+local text = require "moonstat.util.text"
+local units = require "moonstat.util.units"
 
 local process = {}
 
@@ -81,7 +81,7 @@ function process.prepare(launch)
     timeout = launch.timeout,
     keeps_children = launch.keeps_children,
   }
-  if not prepared then problem.input(nil, nil, result) end
+  if not prepared then errors.input(nil, nil, result) end
   ---@cast prepared moonstat.Process
   return prepared, result
 end
@@ -100,7 +100,7 @@ function process.finish(running, tick, patient)
     end
     local ending, message = running:wait(math.max(0, math.min(tick and tick() or 1, LONG_WAIT)))
     if ending then return ending end
-    if ending == nil then problem.input(nil, nil, message) end
+    if ending == nil then errors.input(nil, nil, message) end
   end
 end
 

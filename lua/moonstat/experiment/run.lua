@@ -3,21 +3,21 @@ local Store = require "moonstat.experiment.store"
 local Tally = require "moonstat.experiment.tally"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
-local diagnostics = require "moonstat.diagnostics"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
-local folders = require "moonstat.experiment.folders"
+local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
-local percentage = require "moonstat.percentage"
+local percentage = require "moonstat.util.percentage"
 local points = require "moonstat.experiment.points"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 local samples = require "moonstat.experiment.samples"
 local schedule = require "moonstat.experiment.schedule"
 local slurm = require "moonstat.experiment.slurm"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 ---@class moonstat.RunOptions
 ---@field store string? `NAME.db` by default.
@@ -153,7 +153,7 @@ local function settle_files(campaign, picked)
     local fault = builds and measure.steps("setup", point, campaign.scratch)
     local settled, message = pcall(files.settle, point, fault or not picked[point])
     if builds then measure.steps("teardown", point, campaign.scratch) end
-    if not settled then problem.raise_again(message) end
+    if not settled then errors.raise_again(message) end
   end
 end
 
@@ -197,8 +197,8 @@ local function fail_setup(path, fault, log)
   for line in (log or ""):gmatch "[^\r\n]+" do
     lines[#lines + 1] = "\n  " .. text.printable((line:gsub("\t", "  ")))
   end
-  local message = text.printable(problem.place(path) .. fault)
-  problem.raise_again(message .. (#lines > 1 and table.concat(lines) or ""))
+  local message = text.printable(errors.place(path) .. fault)
+  errors.raise_again(message .. (#lines > 1 and table.concat(lines) or ""))
 end
 
 ---@param campaign moonstat.Campaign
@@ -246,12 +246,12 @@ local function conduct(path, experiment, picked, options)
   campaign.source = machine.source_facts(path:match "^(.*)/" or ".", campaign.scratch)
   slurm.gather_earlier(campaign, options.on == "slurm")
 
-  local done, reused = xpcall(make_runs, problem.explain, campaign, picked, options)
+  local done, reused = xpcall(make_runs, errors.explain, campaign, picked, options)
   local queued = slurm.has_tasks(campaign)
   local fault = not queued
     and measure.steps("teardown", experiment, folders.fresh(campaign.scratch))
   if fault then diagnostics.say(text.printable(fault)) end
-  if not done then problem.raise_again(reused) end
+  if not done then errors.raise_again(reused) end
 
   local tally, signal = campaign.tally, core.stop_signal()
   local advice = queued and "; the tasks go on in Slurm, and running again follows them"
@@ -266,20 +266,20 @@ end
 ---@param known string[]
 local function check_metrics(metrics, known)
   local unknown = list.without(metrics or {}, known)[1]
-  if unknown then problem.misuse(problem.unknown("metric", unknown, known)) end
+  if unknown then errors.misuse(errors.unknown("metric", unknown, known)) end
 end
 
 ---@param result moonstat.RunResult
 ---@param options moonstat.RunOptions
 local function add_measurements(result, options)
-  local col = require("moonstat.expression").column
+  local col = require("moonstat.frame.expression").column
   local shown = points.pick(result.experiment, options.only or {}, true)
   local ids = list.map(shown, function(point) return point.id end)
   local reading = { from = "experiment", lower = options.lower, higher = options.higher }
   local all = require("moonstat.input.read").measurements(options.store, reading)
   result.measurements = #all > 0 and all:where(col("point"):is_in(ids)) or all
   local valued = result.measurements:where(col("value"):is_present())
-  local found = require("moonstat.columns").distinct(valued:column "metric")
+  local found = require("moonstat.frame.columns").distinct(valued:column "metric")
   if result.failed == 0 then check_metrics(options.metrics, found) end
   result.metrics = options.metrics or list.without(found, { "user", "system", "max_rss" })
 end
@@ -288,13 +288,13 @@ end
 ---@param options moonstat.RunOptions?
 ---@return moonstat.RunResult
 return function(path, options)
-  problem.expect(path, "string", "the experiment's file")
-  options = list.merge({ on = "local" }, problem.check_options(options, OPTIONS))
+  errors.expect(path, "string", "the experiment's file")
+  options = list.merge({ on = "local" }, errors.check_options(options, OPTIONS))
   if not GROWTH[options.on] then
-    problem.misuse(problem.unknown("place", options.on, list.sorted_keys(GROWTH)))
+    errors.misuse(errors.unknown("place", options.on, list.sorted_keys(GROWTH)))
   end
-  options.precision = percentage(options.precision, "the precision") --[[@as number?]]
-  percentage(options.fail_above, "the limit")
+  options.precision = percentage.parse(options.precision, "the precision") --[[@as number?]]
+  percentage.parse(options.fail_above, "the limit")
   local experiment = declare.load(path)
   experiment.fail_above = options.fail_above or experiment.fail_above
   options.store = options.store or experiment.name .. ".db"

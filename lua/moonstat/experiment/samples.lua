@@ -1,11 +1,11 @@
 -- What collectors give, as the samples of one run.
 local canonical = require "moonstat.experiment.canonical"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
-local measurements = require "moonstat.measurements"
+local list = require "moonstat.util.list"
+local measurements = require "moonstat.input.measurements"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
-local units = require "moonstat.units"
+local units = require "moonstat.util.units"
 
 local samples = {}
 
@@ -31,11 +31,11 @@ samples.OWN_METRICS = { "time", "user", "system", "max_rss" }
 ---@return { metric: string, value: number, unit: string? }[]
 function samples.rows_of(values)
   return list.map(list.sorted_keys(values), function(name)
-    problem.expect(values[name], "number", ("the value of '%s'"):format(name))
+    errors.expect(values[name], "number", ("the value of '%s'"):format(name))
     local metric, unit = units.public.split_header(name)
     local base = unit and units.public.base(unit)
     local value = unit and units.public.convert(values[name], unit, base) or values[name]
-    if value - value ~= 0 then problem.input(nil, nil, ("'%s' is not finite"):format(name)) end
+    if value - value ~= 0 then errors.input(nil, nil, ("'%s' is not finite"):format(name)) end
     return { metric = metric, value = value, unit = base }
   end)
 end
@@ -98,7 +98,7 @@ function samples.add(taken, point, source, result)
       end
     end
     if row.value and row.value - row.value ~= 0 then
-      problem.input(nil, nil, ("'%s' is not finite"):format(row.metric))
+      errors.input(nil, nil, ("'%s' is not finite"):format(row.metric))
     end
     local metric = row.metric
     while earlier[benchmark .. "\0" .. metric] do

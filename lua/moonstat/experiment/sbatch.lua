@@ -1,10 +1,10 @@
 -- Talking to Slurm's own commands. `sacct` is not among them, since many clusters lack accounting.
 local core = require "moonstat.core"
-local list = require "moonstat.list"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local sbatch = {}
 
@@ -73,7 +73,7 @@ end
 ---@param settings table?
 ---@return string[]
 function sbatch.arguments(settings)
-  settings = problem.check_options(settings, KEYS, "slurm key")
+  settings = errors.check_options(settings, KEYS, "slurm key")
   local words = {}
   for _, key in ipairs(list.without(list.sorted_keys(settings), { "at_once", "arguments" })) do
     local value, option = settings[key], "--" .. key:gsub("_", "-")
@@ -81,11 +81,11 @@ function sbatch.arguments(settings)
       or value and option .. "=" .. placeholders.spell(value, key)
       or nil
   end
-  if (settings.at_once or 1) < 1 then problem.misuse "slurm key 'at_once' should be at least 1" end
+  if (settings.at_once or 1) < 1 then errors.misuse "slurm key 'at_once' should be at least 1" end
   for _, word in ipairs(placeholders.words(settings.arguments or {}, nil, "'arguments'")) do
     local option = word:match "^%-%-[^=]*" or word:sub(1, 2)
     if UNFIT[option] then
-      problem.misuse(("tasks that are submitted with '%s' cannot be followed"):format(option))
+      errors.misuse(("tasks that are submitted with '%s' cannot be followed"):format(option))
     end
     words[#words + 1] = word
   end
@@ -98,7 +98,7 @@ function sbatch.array_limit(scratch)
   local settings = ask({ "scontrol", "show", "config" }, scratch, true) or ""
   local size = math.tointeger(settings:match "MaxArraySize%s*=%s*(%d+)") or DEFAULT_ARRAY_SIZE
   if size == 0 then
-    problem.input(nil, nil, "this Slurm allows no job arrays (MaxArraySize is 0)")
+    errors.input(nil, nil, "this Slurm allows no job arrays (MaxArraySize is 0)")
   end
   return math.min(size, math.tointeger(settings:match "max_array_tasks=(%d+)") or size)
 end

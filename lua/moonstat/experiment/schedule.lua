@@ -1,8 +1,8 @@
 -- Which runs an experiment still needs, and in what order.
-local col = require("moonstat.expression").column
+local col = require("moonstat.frame.expression").column
 local core = require "moonstat.core"
-local inference = require "moonstat.inference"
-local list = require "moonstat.list"
+local inference = require "moonstat.stats.inference"
+local list = require "moonstat.util.list"
 local stats = require "moonstat.stats"
 
 local schedule = {}

@@ -1,13 +1,13 @@
 -- Making runs on Slurm: submitting those that are missing, and following them to their end.
 local core = require "moonstat.core"
-local diagnostics = require "moonstat.diagnostics"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
 local job_arrays = require "moonstat.experiment.job_arrays"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local points = require "moonstat.experiment.points"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 local sbatch = require "moonstat.experiment.sbatch"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local slurm = {}
 
@@ -21,7 +21,7 @@ function slurm.check_installed()
   for _, name in ipairs { "sbatch", "squeue" } do
     if not process.find_program { command = { name } } then
       local message = ("Slurm is not available: there is no '%s' on the PATH"):format(name)
-      problem.input(nil, nil, message, "leave out --on slurm to run here")
+      errors.input(nil, nil, message, "leave out --on slurm to run here")
     end
   end
 end
@@ -41,11 +41,11 @@ function slurm.gather_earlier(campaign, follows)
   local waiting = #job_arrays.open_tasks(arrays)
   if not count and waiting > 0 then
     local message = "cannot tell what became of the tasks in Slurm: " .. fault
-    problem.input(campaign.work, nil, message, "if they are gone for good, remove this folder")
+    errors.input(campaign.work, nil, message, "if they are gone for good, remove this folder")
   elseif not count and follows then
-    problem.input(nil, nil, "Slurm does not answer: " .. fault, "leave out --on slurm to run here")
+    errors.input(nil, nil, "Slurm does not answer: " .. fault, "leave out --on slurm to run here")
   elseif waiting > 0 and not follows then
-    problem.input(
+    errors.input(
       campaign.store.path,
       nil,
       ("the store is busy: Slurm still has %s for it"):format(text.count(waiting, "task")),
@@ -119,7 +119,7 @@ function Batch:resume(slots)
     local count, fault = job_arrays.catch_up(campaign, self.arrays, function(task, result)
       if result and not result.attempts[#result.attempts].reason then self:settle(task, result) end
     end)
-    if not count then problem.input(nil, nil, "Slurm does not answer: " .. fault) end
+    if not count then errors.input(nil, nil, "Slurm does not answer: " .. fault) end
     self.queued = count --[[@as integer]]
   end
   if core.stop_signal() then return end
@@ -174,7 +174,7 @@ function Batch:top_up()
     elseif size > 1 and sbatch.is_over_limit(fault) then
       self.limit = (size + 1) // 2
     else
-      problem.input(nil, nil, "Slurm refused the runs: " .. fault)
+      errors.input(nil, nil, "Slurm refused the runs: " .. fault)
     end
   end
 end
@@ -207,7 +207,7 @@ function Batch:follow()
       answered = count and asked or answered
       if asked - answered > CONTROLLER_PATIENCE then
         local message = "Slurm does not answer: " .. fault
-        problem.input(nil, nil, message, "running again follows the tasks")
+        errors.input(nil, nil, message, "running again follows the tasks")
       end
     end
     for _, array in ipairs(self.arrays) do

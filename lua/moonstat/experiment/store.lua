@@ -2,11 +2,11 @@
 -- plugins/experiment.lua reads it.
 local canonical = require "moonstat.experiment.canonical"
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local lfs = require "lfs"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
-local problem = require "moonstat.problem"
 
 ---@class moonstat.Store
 ---@field path string
@@ -65,7 +65,7 @@ function Store:query(sql, ...)
     self.database:query("ROLLBACK", {})
     local hint = (message:find "full" or message:find "I/O")
       and "the runs so far are safe; make room, and run again"
-    problem.input(self.path, nil, message, hint or nil)
+    errors.input(self.path, nil, message, hint or nil)
   end
   ---@cast result table
   return frames.from_entries(result, result.length)
@@ -114,7 +114,7 @@ function Store:check(name, writable)
     self:query("INSERT INTO experiment VALUES (?, ?)", name, machine.token())
     self:query "COMMIT"
   end
-  local function refuse(message, hint) problem.input(self.path, nil, message, hint) end
+  local function refuse(message, hint) errors.input(self.path, nil, message, hint) end
   if self:value "PRAGMA application_id" ~= APPLICATION_ID then
     refuse("this database is not the store of an experiment", "name another with --store")
   end
@@ -146,14 +146,14 @@ function Store:__close() self.database:close() end
 function Store.claim(path, name)
   local database, message = core.claim_database(path)
   if message == "busy" then
-    problem.input(path, nil, "the store is busy: another 'moonstat run' is using it")
+    errors.input(path, nil, "the store is busy: another 'moonstat run' is using it")
   end
-  if not database then problem.input(path, nil, message) end
+  if not database then errors.input(path, nil, message) end
   local store = setmetatable({ path = path, database = database }, Store)
   local checked, fault = pcall(store.check, store, name, true)
   if not checked then
     store.database:close()
-    problem.raise_again(fault)
+    errors.raise_again(fault)
   end
   return store
 end
@@ -169,7 +169,7 @@ function Store.peek(path, name)
   if origin then
     database, message = core.database(origin)
   end
-  if not database then problem.input(path, nil, message) end
+  if not database then errors.input(path, nil, message) end
   local store = setmetatable({ path = path, database = database }, Store)
   return store:check(name, false) and store or nil
 end

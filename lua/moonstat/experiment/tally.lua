@@ -1,8 +1,8 @@
 -- What the user is told while runs are made: progress, failures, and the count at the end.
 local core = require "moonstat.core"
-local diagnostics = require "moonstat.diagnostics"
-local list = require "moonstat.list"
-local text = require "moonstat.text"
+local diagnostics = require "moonstat.util.diagnostics"
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
 
 ---@class moonstat.Tally
 ---@field made integer

@@ -3,13 +3,13 @@ local canonical = require "moonstat.experiment.canonical"
 local cjson = require "cjson"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
-local folders = require "moonstat.experiment.folders"
+local errors = require "moonstat.util.errors"
+local folders = require "moonstat.util.folders"
 local formats = require "moonstat.input.formats"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
 local points = require "moonstat.experiment.points"
-local problem = require "moonstat.problem"
 local process = require "moonstat.experiment.process"
 
 local SIGNAL_PATIENCE = 0.25 -- seconds
@@ -37,7 +37,7 @@ return function(folder, index)
   local task = plan.tasks[math.tointeger(index) + 1]
   local point = find_point(plan.experiment, plan.points[("%d"):format(task.point)])
   if not point then
-    return problem.input(plan.experiment, nil, "the definition is no longer the one submitted")
+    return errors.input(plan.experiment, nil, "the definition is no longer the one submitted")
   end
   local scratch, attempts = folder .. "/" .. index, {}
   local function tick() end
@@ -56,7 +56,7 @@ return function(folder, index)
   -- Slurm signals the program too, and that may arrive first. However the program then exits, a
   -- run that was cut short has neither failed nor succeeded.
   core.sleep(SIGNAL_PATIENCE)
-  if core.stop_signal() then problem.input(nil, nil, "cancelled, or past Slurm's time limit") end
+  if core.stop_signal() then errors.input(nil, nil, "cancelled, or past Slurm's time limit") end
   folders.write(
     ("%s/%s.json"):format(folder, index),
     canonical {

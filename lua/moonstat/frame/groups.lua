@@ -1,10 +1,10 @@
 -- The rows of a frame in groups, and what can be done group by group.
 local core = require "moonstat.core"
-local evaluate = require "moonstat.expression.evaluate"
-local expression = require "moonstat.expression"
+local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
+local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local list = require "moonstat.util.list"
 local stats = require "moonstat.stats"
 
 local groups = {}
@@ -45,20 +45,20 @@ end
 ---@param statistics any
 ---@return moonstat.Aggregate[]
 local function aggregates_in(value, statistics)
-  problem.expect(value, "string|function|table", "what to summarize")
+  errors.expect(value, "string|function|table", "what to summarize")
   if type(value) ~= "table" or expression.is(value) then
     return list.map(list.of(statistics or stats.DEFAULT), function(name) return { value, name } end)
   end
   if #value == 0 or type(value[1]) ~= "table" then
-    problem.misuse(
+    errors.misuse(
       "what to summarize should be a column, or a list of aggregates",
       'for example summarize("ms", { "mean" }) or summarize { { "ms", "sum", as = "total" } }'
     )
   end
   for _, aggregate in ipairs(value) do
-    problem.check_options(aggregate, { "string|table|function", "string", as = "string" }, "key")
+    errors.check_options(aggregate, { "string|table|function", "string", as = "string" }, "key")
     if not (aggregate[1] and aggregate[2]) then
-      problem.misuse("an aggregate needs a column and a statistic", 'for example { "ms", "sum" }')
+      errors.misuse("an aggregate needs a column and a statistic", 'for example { "ms", "sum" }')
     end
   end
   return value
@@ -154,8 +154,8 @@ end
 ---@param options moonstat.NormalizeOptions?
 ---@return moonstat.Frame
 function Groups:normalize(value, options)
-  problem.expect(value, "string", "the column to normalize")
-  options = problem.check_options(
+  errors.expect(value, "string", "the column to normalize")
+  options = errors.check_options(
     options,
     { baseline = "string|table|function", statistic = "string", as = "string" }
   )
@@ -163,7 +163,7 @@ function Groups:normalize(value, options)
   local values = frame:column(value)
   if options.baseline then
     local is_baseline = evaluate.column(options.baseline, frame, true)
-    if #frame > 0 and #core.where(is_baseline) == 0 then problem.misuse "no row is a baseline" end
+    if #frame > 0 and #core.where(is_baseline) == 0 then errors.misuse "no row is a baseline" end
     values = core.choose(is_baseline, values, core.empty_column(1), #frame)
   end
   local label = ("column '%s'"):format(value)
@@ -176,7 +176,7 @@ end
 ---@param name string
 ---@return moonstat.Frame
 function Groups:number(name)
-  problem.expect(name, "string", "the column's name")
+  errors.expect(name, "string", "the column's name")
   return self.frame:derive { [name] = core.row_numbers(core.positions(self.ids, #self)) }
 end
 

@@ -1,11 +1,11 @@
 -- The frame: an immutable table of named, typed columns. The columns live in C, and frames that
 -- have one in common share it.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
-local evaluate = require "moonstat.expression.evaluate"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
-local units = require "moonstat.units"
+local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
+local list = require "moonstat.util.list"
+local units = require "moonstat.util.units"
 
 local frames = {}
 
@@ -48,7 +48,7 @@ function frames.is(value) return getmetatable(value) == metatable end
 ---@param what string
 function frames.expect(value, what)
   if not frames.is(value) then
-    problem.misuse(("%s should be a frame, not %s"):format(what, type(value)))
+    errors.misuse(("%s should be a frame, not %s"):format(what, type(value)))
   end
 end
 
@@ -61,7 +61,7 @@ function frames.new(names, by_name, length, parent)
   parent = parent or {}
   local cells = {}
   for _, name in ipairs(names) do
-    if cells[name] then problem.misuse(("there would be two columns named '%s'"):format(name)) end
+    if cells[name] then errors.misuse(("there would be two columns named '%s'"):format(name)) end
     cells[name] = by_name[name]
   end
   local meta = list.merge(parent.meta)
@@ -105,13 +105,13 @@ function frames.names_in(...)
   for index = 1, select("#", ...) do
     local given = list.of((select(index, ...)))
     if not list.is(given) then
-      problem.misuse(
+      errors.misuse(
         "columns should be given by name",
         'as in "a" or { "a", "b" }; a formula gets a name from frame:derive { name = ... }'
       )
     end
     for _, name in ipairs(given) do
-      problem.expect(name, "string", "a column's name")
+      errors.expect(name, "string", "a column's name")
       names[#names + 1] = name
     end
   end
@@ -164,18 +164,18 @@ end
 ---@param options { columns: string[]?, meta: moonstat.Meta? }?
 ---@return moonstat.Frame
 function frames.from_rows(rows, options)
-  problem.expect(rows, "table", "the rows")
-  options = problem.check_options(options, { columns = "table", meta = "table" })
+  errors.expect(rows, "table", "the rows")
+  options = errors.check_options(options, { columns = "table", meta = "table" })
   local seen = {}
   for index = 1, #rows do
     local row = rows[index]
-    if type(row) ~= "table" then problem.expect(row, "table", "row " .. index) end
+    if type(row) ~= "table" then errors.expect(row, "table", "row " .. index) end
     for name in pairs(options.columns and seen or row) do
       seen[name] = true
     end
   end
   if #rows == 0 and next(rows) ~= nil and not frames.is(rows) then
-    problem.misuse("the rows should be a list of tables", "for example { { x = 1 }, { x = 2 } }")
+    errors.misuse("the rows should be a list of tables", "for example { { x = 1 }, { x = 2 } }")
   end
   local leading = list.filter(frames.MEASUREMENT_COLUMNS, function(name) return seen[name] end)
   local names = frames.names_in(options.columns or list.union(leading, list.sorted_keys(seen)))
@@ -253,9 +253,9 @@ end
 ---@param parts moonstat.Frame[]
 ---@return moonstat.Frame
 function frames.concat(parts)
-  problem.expect(parts, "table", "the frames")
+  errors.expect(parts, "table", "the frames")
   if not list.is(parts) then
-    problem.misuse("the frames should be in a list", "for example concat { first, second }")
+    errors.misuse("the frames should be in a list", "for example concat { first, second }")
   end
   local names, pieces, filled, length = {}, {}, {}, 0
   local function pad(name)
@@ -299,12 +299,12 @@ function Frame:has(name) return self.cells[name] ~= nil end
 ---@return moonstat.Column
 function Frame:column(name)
   if not self.cells[name] then
-    local message, hint = problem.unknown("column", name, self.order)
+    local message, hint = errors.unknown("column", name, self.order)
     local metrics = self.cells.metric
     if metrics and metrics.type == "text" and list.set(columns.distinct(metrics))[name] then
       hint = ("it is a metric, whose rows are those where metric == '%s'; %s"):format(name, hint)
     end
-    problem.misuse(message, hint)
+    errors.misuse(message, hint)
   end
   return self.cells[name]
 end
@@ -353,10 +353,10 @@ end
 ---@param new_names table<string, string>
 ---@return moonstat.Frame
 function Frame:rename(new_names)
-  problem.expect(new_names, "table", "the new names")
+  errors.expect(new_names, "table", "the new names")
   for old, new in pairs(new_names) do
     self:column(old)
-    problem.expect(new, "string", "a column's name")
+    errors.expect(new, "string", "a column's name")
   end
   local function renamed(name) return new_names[name] or name end
   local cells, meta = {}, list.merge(self.meta, { units = {} })
@@ -374,7 +374,7 @@ end
 ---@return moonstat.Frame
 function Frame:where(condition)
   if type(condition) == "boolean" then
-    problem.misuse(
+    errors.misuse(
       "the condition is a plain " .. tostring(condition) .. ", as Lua's == and ~= always give",
       'write col "x":eq(1), or the whole condition as a string: "x == 1"'
     )
@@ -388,13 +388,13 @@ end
 ---@param formulas table<string, moonstat.Formula|moonstat.Column>
 ---@return moonstat.Frame
 function Frame:derive(formulas)
-  problem.expect(formulas, "table", "the new columns")
+  errors.expect(formulas, "table", "the new columns")
   local cells, kept_units = {}, list.merge(self.meta.units)
   for _, name in ipairs(frames.names_in(list.sorted_keys(formulas))) do
     local formula = formulas[name] --[[@as any]]
     cells[name] = core.is_column(formula) and formula or evaluate.column(formula, self)
     if #cells[name] ~= #self then
-      problem.misuse(("column '%s' has %d cells for %d rows"):format(name, #cells[name], #self))
+      errors.misuse(("column '%s' has %d cells for %d rows"):format(name, #cells[name], #self))
     end
     kept_units[name] = nil
   end
@@ -416,8 +416,8 @@ end
 ---@param count any
 ---@return integer
 function frames.check_count(count)
-  problem.expect(count, "integer", "the number of rows")
-  if count < 0 then problem.misuse "the number of rows cannot be negative" end
+  errors.expect(count, "integer", "the number of rows")
+  if count < 0 then errors.misuse "the number of rows cannot be negative" end
   return math.tointeger(count) --[[@as integer]]
 end
 
@@ -445,7 +445,7 @@ function Frame:concat(...) return frames.concat { self, ... } end
 ---@param meta moonstat.Meta
 ---@return moonstat.Frame
 function Frame:with_meta(meta)
-  problem.expect(meta, "table", "the facts")
+  errors.expect(meta, "table", "the facts")
   frames.columns(self, meta.parameters or {})
   local facts = { meta = list.merge(self.meta, meta), warnings = self.warnings, notes = self.notes }
   return frames.new(self.order, self.cells, #self, facts)
@@ -470,14 +470,14 @@ function Frame:summarize(value, statistics) return self:group_by():summarize(val
 ---@param options moonstat.WriteOptions?
 ---@return string
 function Frame:format(form, options)
-  local output = require "moonstat.output"
+  local output = require "moonstat.render"
   return output.format(self, form, options)
 end
 
 ---Writes the frame, whole or not at all, in the form that the path's ending names.
 ---@param path string "-" is standard output
 ---@param options moonstat.WriteOptions?
-function Frame:write(path, options) require("moonstat.output").write(self, path, options) end
+function Frame:write(path, options) require("moonstat.render").write(self, path, options) end
 
 -- The methods that few scripts need are loaded when one of them is first used.
 -- stylua: ignore
@@ -493,7 +493,7 @@ function metatable.__index(frame, key)
 end
 
 function metatable.__newindex()
-  problem.misuse(
+  errors.misuse(
     "a frame cannot be changed",
     "frame:derive { name = ... } makes one with a new column"
   )
@@ -501,6 +501,6 @@ end
 
 function metatable.__len(frame) return frame.length end
 
-function metatable.__tostring(frame) return require("moonstat.output").preview(frame) end
+function metatable.__tostring(frame) return require("moonstat.render").preview(frame) end
 
 return frames

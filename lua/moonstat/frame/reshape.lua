@@ -1,10 +1,10 @@
 -- Methods of frames that change their shape: joins, pivots, and looking rows up.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
-local text = require "moonstat.text"
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
 
 ---@class moonstat.Frame
 local Frame = {}
@@ -22,7 +22,7 @@ local function stack_alike(name, left, right)
     and columns.kind(left) ~= columns.kind(right)
   then
     local message = "key '%s' holds %s on one side and %s on the other"
-    problem.misuse(message:format(name, columns.kind(left), columns.kind(right)))
+    errors.misuse(message:format(name, columns.kind(left), columns.kind(right)))
   end
   return core.concat { left, right }
 end
@@ -36,10 +36,10 @@ end
 function Frame:join(other, keys, options)
   frames.expect(other, "what to join")
   keys = frames.names_in(keys)
-  options = problem.check_options(options, { kind = "string", suffix = "string" })
+  options = errors.check_options(options, { kind = "string", suffix = "string" })
   local kind = options.kind or "inner"
   if not list.set(JOIN_KINDS)[kind] then
-    problem.misuse(problem.unknown("join kind", kind, JOIN_KINDS))
+    errors.misuse(errors.unknown("join kind", kind, JOIN_KINDS))
   end
   local stacked = list.map(
     keys,
@@ -125,12 +125,12 @@ end
 ---@return moonstat.Frame
 function Frame:pivot(options)
   local names = "string|table"
-  options = problem.check_options(
+  options = errors.check_options(
     options,
     { rows = names, columns = names, value = "string", statistic = "string" }
   )
-  problem.expect(options.columns, names, "option 'columns'")
-  problem.expect(options.value, "string", "option 'value'")
+  errors.expect(options.columns, names, "option 'columns'")
+  errors.expect(options.value, "string", "option 'value'")
   local down, across, value =
     frames.names_in(options.rows or {}), frames.names_in(options.columns), options.value
   local frame = self
@@ -143,7 +143,7 @@ function Frame:pivot(options)
   local grid, clash = core.spread(row_ids, #row_firsts, column_ids, #column_firsts)
   if not grid then
     local keys = text.names(key_texts(frame, list.union(down, across), clash))
-    problem.misuse(
+    errors.misuse(
       "several rows have the keys " .. keys,
       'reduce them with statistic = "mean" or the like'
     )
@@ -172,13 +172,13 @@ end
 ---@return moonstat.Frame
 function Frame:unpivot(names, options)
   names = frames.names_in(names)
-  options = problem.check_options(options, { name = "string", value = "string" })
+  options = errors.check_options(options, { name = "string", value = "string" })
   local name, value = options.name or "metric", options.value or "value"
   local parts, kept = frames.columns(self, names), self:drop(names)
   local typed = list.filter(parts, function(part) return part.type ~= "empty" end)
   for _, part in ipairs(typed) do
     if columns.kind(part) ~= columns.kind(typed[1]) then
-      problem.misuse(
+      errors.misuse(
         ("cannot put %s and %s in one column"):format(columns.kind(typed[1]), columns.kind(part))
       )
     end
@@ -226,7 +226,7 @@ function Frame:lookup(...)
   local order = core.sort(keys, #self, {})
   return function(...)
     if select("#", ...) ~= #keys then
-      problem.misuse("the lookup needs a value for each of " .. text.names(names))
+      errors.misuse("the lookup needs a value for each of " .. text.names(names))
     end
     local wanted = { ... }
     for index, key in ipairs(keys) do

@@ -1,13 +1,13 @@
 -- Methods of frames whose rows form trees, such as the ranges of a trace.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
-local diagnostics = require "moonstat.diagnostics"
-local evaluate = require "moonstat.expression.evaluate"
-local expression = require "moonstat.expression"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
+local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
-local text = require "moonstat.text"
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
 
 ---@class moonstat.Frame
 local Frame = {}
@@ -17,10 +17,10 @@ local Frame = {}
 ---@param option string
 ---@return moonstat.Column
 local function numbers_of(frame, name, option)
-  problem.expect(name, "string", ("option '%s'"):format(option))
+  errors.expect(name, "string", ("option '%s'"):format(option))
   local column = frame:column(name)
   if not columns.is_numeric(column) then
-    problem.misuse(
+    errors.misuse(
       ("option '%s' needs numbers, but column '%s' holds %s"):format(
         option,
         name,
@@ -49,7 +49,7 @@ local NEST_OPTIONS = {
 ---@param options moonstat.NestOptions
 ---@return moonstat.Frame
 function Frame:nest(options)
-  options = problem.check_options(options, NEST_OPTIONS)
+  options = errors.check_options(options, NEST_OPTIONS)
   local starts, ends =
     numbers_of(self, options.start, "start"), numbers_of(self, options.finish, "finish")
   local ids, firsts = core.group(frames.columns(self, list.of(options.within)), #self)
@@ -78,8 +78,8 @@ local PAIR_OPTIONS = {
 ---@param options moonstat.PairOptions
 ---@return moonstat.Frame
 function Frame:pair(options)
-  options = problem.check_options(options, PAIR_OPTIONS)
-  problem.expect(options.opens, PAIR_OPTIONS.opens, "option 'opens'")
+  options = errors.check_options(options, PAIR_OPTIONS)
+  errors.expect(options.opens, PAIR_OPTIONS.opens, "option 'opens'")
   local holds = evaluate.column(options.opens, self, true)
   local opens = core.choose(holds, columns.scalar(true), columns.scalar(false), #self)
   local labels = options.name and self:column(options.name) or core.empty_column(#self)
@@ -158,9 +158,9 @@ end
 ---@param options moonstat.TreeOptions
 ---@return moonstat.Frame
 function Frame:tree(options)
-  options = problem.check_options(options, TREE_OPTIONS)
-  problem.expect(options.parent, "string", "option 'parent'")
-  problem.expect(options.name, "string", "option 'name'")
+  options = errors.check_options(options, TREE_OPTIONS)
+  errors.expect(options.parent, "string", "option 'parent'")
+  errors.expect(options.name, "string", "option 'name'")
   local names = self:column(options.name)
   if names.type ~= "text" then
     names = evaluate.column(expression.node("tostring", expression.column(options.name)) | "", self)
@@ -172,9 +172,9 @@ function Frame:tree(options)
     local message, cycle_row =
       texts, --[[@as string]]
       depths --[[@as integer?]]
-    if not cycle_row then problem.input(nil, nil, message) end
+    if not cycle_row then errors.input(nil, nil, message) end
     local row, file, line = describe_row(self, options, cycle_row --[[@as integer]])
-    problem.input(file, line, ("the parents form a cycle: %s %s"):format(row, message))
+    errors.input(file, line, ("the parents form a cycle: %s %s"):format(row, message))
   end
   ---@cast path_of_row moonstat.Rows
   local cells = {

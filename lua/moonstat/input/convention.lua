@@ -1,15 +1,15 @@
 -- Mapping a plain table to measurements, by the names and types of its columns.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local headers = require "moonstat.headers"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local headers = require "moonstat.input.headers"
+local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
-local series = require "moonstat.series"
-local strays = require "moonstat.input.strays"
-local text = require "moonstat.text"
-local units = require "moonstat.units"
+local series = require "moonstat.frame.series"
+local strays = require "moonstat.input.column_types"
+local text = require "moonstat.util.text"
+local units = require "moonstat.util.units"
 
 local TOTALS = list.set { "total", "totals", "average", "mean", "geomean" }
 
@@ -186,7 +186,7 @@ end
 return function(source, frame, options, has_paths)
   local chosen = options.param and list.of(options.param) or frame.meta.parameters
   for _, name in ipairs(chosen or {}) do
-    if not frame:has(name) then source:fail(nil, problem.unknown("column", name, frame:names())) end
+    if not frame:has(name) then source:fail(nil, errors.unknown("column", name, frame:names())) end
   end
   local roles, new_names = find_roles(frame, list.set(chosen)), {}
   if has_paths and frame:has "file" then roles.file = "file" end

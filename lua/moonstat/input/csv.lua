@@ -1,13 +1,13 @@
 -- `source:csv`: reads the header, and describes the rest to the C reader.
 local core = require "moonstat.core"
 local dialect = require "moonstat.input.dialect"
-local ending = require "moonstat.input.ending"
+local ending = require "moonstat.input.truncation"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local list = require "moonstat.util.list"
 local reader = require "moonstat.input.reader"
 local sources = require "moonstat.input.source"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 ---@class moonstat.CsvOptions: moonstat.ReaderOptions
 ---@field separator string? One ASCII character.
@@ -56,7 +56,7 @@ local function settle_dialect(source, options)
   if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then
     local message = "the separator should be one ASCII character"
     if separator == source.settings.separator then source:fail(nil, message) end
-    problem.misuse(message)
+    errors.misuse(message)
   end
   local head = source.head
   for _ = 1, options.skip or 0 do
@@ -141,7 +141,7 @@ local function place_fields(source, fields, names, line)
     field.position = field.position or positions[field.key] or positions[field.key:lower()]
     local present = field.position and field.position >= 1 and field.position <= #names
     if field.required and not present then
-      source:fail(sources.place(source, line), problem.unknown("column", field.key, names))
+      source:fail(sources.place(source, line), errors.unknown("column", field.key, names))
     end
     return present
   end)
@@ -160,7 +160,7 @@ end
 ---@param options moonstat.CsvOptions?
 ---@return moonstat.Frame
 return function(source, options)
-  options = problem.check_options(options, OPTIONS)
+  options = errors.check_options(options, OPTIONS)
   sources.expect_text(source)
   local settings = source.settings
   options = list.merge({ separator = settings.separator, decimal = settings.decimal }, options)

@@ -1,6 +1,6 @@
 -- Working out how a table of separated values is written, from the head of its file.
 local core = require "moonstat.core"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
 
 local dialect = {}

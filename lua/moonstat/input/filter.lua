@@ -1,5 +1,5 @@
 -- A line filter as a stream of text, with the way back to the file's line numbers.
-local problem = require "moonstat.problem"
+local errors = require "moonstat.util.errors"
 
 ---Puts the next lines in a list. Gives their count, and whether the last lacks its line end.
 ---@alias moonstat.LineBatches fun(lines: string[], done: integer): integer, boolean?
@@ -89,7 +89,7 @@ return function(source, filter, read_lines)
   local function pull()
     -- Going on after a fault would leave out the lines of the block that failed.
     if source.log.fault then return nil end
-    local done, block = xpcall(next_block, problem.explain)
+    local done, block = xpcall(next_block, errors.explain)
     if done then return block end
     source.log.fault = block
   end

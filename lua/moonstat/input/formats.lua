@@ -1,11 +1,11 @@
 -- The plugins: registering them, loading the user's, and finding the one that fits a file.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local lfs = require "lfs"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
-local problem = require "moonstat.problem"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local formats = {}
 
@@ -61,13 +61,13 @@ local ranking
 ---@param origin string
 ---@param priority number
 local function add(plugin, origin, priority)
-  problem.expect(plugin, "table", "a plugin")
-  problem.check_options(plugin, PLUGIN_KEYS, "plugin key")
-  problem.expect(plugin.name, "string", "a plugin's name")
-  problem.expect(plugin.read or plugin.read_many, "function", "a plugin's read")
+  errors.expect(plugin, "table", "a plugin")
+  errors.check_options(plugin, PLUGIN_KEYS, "plugin key")
+  errors.expect(plugin.name, "string", "a plugin's name")
+  errors.expect(plugin.read or plugin.read_many, "function", "a plugin's read")
   if plugin.measurements then
-    problem.check_options(plugin.measurements, MAPPING_KEYS, "measurements key")
-    problem.expect(plugin.measurements.map, "function", "measurements.map")
+    errors.check_options(plugin.measurements, MAPPING_KEYS, "measurements key")
+    errors.expect(plugin.measurements.map, "function", "measurements.map")
   end
   registry[plugin.name] =
     { plugin = plugin, priority = plugin.priority or priority, origin = origin }
@@ -84,11 +84,11 @@ local function load_path(path)
   end
   local chunk, message = loadfile(path, "t")
   if not chunk then
-    problem.input(nil, nil, message --[[@as string]])
+    errors.input(nil, nil, message --[[@as string]])
   end
   local plugin = chunk() ---@diagnostic disable-line: need-check-nil
   local added, fault = pcall(add, plugin, path, USER_PRIORITY)
-  if not added then problem.raise_again(path .. ": " .. fault) end
+  if not added then errors.raise_again(path .. ": " .. fault) end
 end
 
 local loaded = false
@@ -147,8 +147,8 @@ end
 function formats.named(name)
   load_defaults()
   if not registry[name] then
-    local message, hint = problem.unknown("format", name, list.sorted_keys(registry))
-    problem.misuse(message, hint .. "; --plugin FILE loads one of your own")
+    local message, hint = errors.unknown("format", name, list.sorted_keys(registry))
+    errors.misuse(message, hint .. "; --plugin FILE loads one of your own")
   end
   return registry[name].plugin
 end
@@ -180,13 +180,13 @@ local NOT_THE_FILES_FAULT = { interrupted = true, ["not enough memory"] = true }
 function formats.call(plugin, source, action, ...)
   local format = registry[plugin.name]
   if format.origin ~= "bundled" then
-    local _ <close> = problem.while_calling(action)
+    local _ <close> = errors.while_calling(action)
     return action(...)
   end
   local done, result = pcall(action, ...)
   if done then return result end
-  if problem.is_about_input(result) or NOT_THE_FILES_FAULT[result] then
-    problem.raise_again(result)
+  if errors.is_about_input(result) or NOT_THE_FILES_FAULT[result] then
+    errors.raise_again(result)
   end
   source:fail(
     nil,
@@ -216,7 +216,7 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Plugin?
 function formats.detect(source)
-  local _ <close> = problem.while_reading(source.path)
+  local _ <close> = errors.while_reading(source.path)
   local fitting = best_fitting(source, source.head)
   if #fitting == 0 and source.settings.separator then return formats.named "csv" end
   local is_generic = #fitting == 0 or registry[fitting[1]].priority < BUNDLED_PRIORITY
@@ -239,7 +239,7 @@ end
 ---@param stretch string
 ---@return boolean
 function formats.knows(source, stretch)
-  local _ <close> = problem.while_reading(source.path)
+  local _ <close> = errors.while_reading(source.path)
   for _, format in ipairs(ranked()) do
     local plugin = format.plugin
     if format.priority < BUNDLED_PRIORITY then break end

@@ -1,20 +1,20 @@
 -- One call of `moonstat.read`: what it asks of a plugin, and what it does with each answer.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
-local evaluate = require "moonstat.expression.evaluate"
-local expression = require "moonstat.expression"
+local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
+local expression = require "moonstat.frame.expression"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
-local headers = require "moonstat.headers"
-local list = require "moonstat.list"
+local headers = require "moonstat.input.headers"
+local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
-local problem = require "moonstat.problem"
-local series = require "moonstat.series"
+local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.source"
-local strays = require "moonstat.input.strays"
-local text = require "moonstat.text"
+local strays = require "moonstat.input.column_types"
 local tables = require "moonstat.input.tables"
+local text = require "moonstat.util.text"
 
 ---@alias moonstat.Condition moonstat.Expression|function
 
@@ -174,7 +174,7 @@ function Job:read_measurements(unit)
   elseif not ready then
     frame = require "moonstat.input.convention"(source, frame, self.options, unit.many ~= nil)
   end
-  frame = require("moonstat.measurements").normalize(source, frame)
+  frame = require("moonstat.input.measurements").normalize(source, frame)
   local late = list.without(self.conditions, early)
   check_unmixed(source, late, list.without(beneath, frame:names()))
   return frame, late
@@ -261,7 +261,7 @@ function Job:read_following(unit, parts)
       pcall(self.read_first, self, list.merge(unit, { source = source:part(piece.text, line) }))
     parts[#parts + 1] = read and part or nil
     if not read then
-      problem.raise_if_out_of_memory(part)
+      errors.raise_if_out_of_memory(part)
       source:warn(
         line,
         "skipped: a further JSON document: " .. tostring(part):match("^[^\n]*"):gsub("^.-: ", "")
@@ -275,7 +275,7 @@ end
 ---@param unit moonstat.Unit
 ---@return moonstat.Frame
 function Job:read(unit)
-  local _ <close> = problem.while_reading(unit.source.path)
+  local _ <close> = errors.while_reading(unit.source.path)
   local parts = { self:read_first(unit) }
   if unit.source.following then self:read_following(unit, parts) end
   for _, source in ipairs(unit.many and unit.many:opened() or {}) do
@@ -319,12 +319,12 @@ function Job:check_columns(frame)
   local available = unknown
     and list.without(self:available_columns(frame), { self.options.argument })
   if available and #available > 0 then
-    local message, hint = problem.unknown("column", unknown, available)
+    local message, hint = errors.unknown("column", unknown, available)
     local others = list.without(frame.meta.tables or {}, { frame.meta.table, "measurements" })
     if #others > 0 then
       hint = ("%s; --table picks another table: %s"):format(hint, text.names(others))
     end
-    problem.input(self.first.source.path, nil, message, hint)
+    errors.input(self.first.source.path, nil, message, hint)
   end
 end
 
@@ -334,7 +334,7 @@ end
 function Job:finish(parts)
   local options, frame = self.options, frames.concat(parts)
   if self.table == "measurements" then
-    frame = require("moonstat.measurements").finish(frame, options)
+    frame = require("moonstat.input.measurements").finish(frame, options)
   end
   self:check_columns(frame)
   frame = frames.padded(frame, list.union({ options.argument }, self.needed))

@@ -1,8 +1,8 @@
 -- `source:json`, `source:jsonl` and `source:document`.
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
 local reader = require "moonstat.input.reader"
 local sources = require "moonstat.input.source"
 
@@ -22,7 +22,7 @@ local OPTIONS =
 ---@param options moonstat.JsonOptions?
 ---@return table
 function json.plan(source, method, options)
-  options = problem.check_options(options, method == "json" and OPTIONS or reader.OPTIONS)
+  options = errors.check_options(options, method == "json" and OPTIONS or reader.OPTIONS)
   local kind = method == "jsonl" and "lines"
     or options.flatten and "document"
     or options.sequence and "sequence"
@@ -47,7 +47,7 @@ end
 ---@param options moonstat.ReaderOptions?
 ---@return moonstat.Frame
 function json.lines(source, options)
-  options = problem.check_options(options, reader.OPTIONS)
+  options = errors.check_options(options, reader.OPTIONS)
   return json.in_declared_order(
     reader.run(source, json.plan(source, "jsonl", options), options),
     options
@@ -118,7 +118,7 @@ local function decode(source, text, line_offset)
   local cjson = require "cjson"
   local decoded, value = pcall(cjson.decode, text:sub(1, length))
   if not decoded then
-    problem.raise_if_out_of_memory(value)
+    errors.raise_if_out_of_memory(value)
     source:fail(nil, "invalid JSON: " .. value)
   end
   return value ~= cjson.null and tidy(value, cjson.null) or nil
@@ -185,7 +185,7 @@ end
 ---@param options moonstat.JsonOptions?
 ---@return moonstat.Frame, table?
 function json.records(source, options)
-  options = problem.check_options(options, OPTIONS)
+  options = errors.check_options(options, OPTIONS)
   options = list.merge(options, { skip = options.skip or lines_above(source) })
   local frame, scan = reader.run(source, json.plan(source, "json", options), options)
   frame = json.in_declared_order(frame, options)

@@ -1,12 +1,12 @@
 -- What `read_many` gets: thousands of small files, for one C reader to take at once.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local json = require "moonstat.input.json"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local list = require "moonstat.util.list"
 local sources = require "moonstat.input.source"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local many = {}
 
@@ -75,7 +75,7 @@ function Sources:opened() return self.order end
 ---@param test fun(path: string): any
 ---@return moonstat.Sources
 function Sources:only(test)
-  problem.expect(test, "function", "the test")
+  errors.expect(test, "function", "the test")
   return over(self, list.filter(self.inputs, function(input) return test(input.name) end))
 end
 

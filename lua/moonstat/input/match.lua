@@ -1,9 +1,9 @@
 -- `source:match`: lines that fit a pattern, with a column for each capture.
 local core = require "moonstat.core"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
 local reader = require "moonstat.input.reader"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 ---@class moonstat.MatchOptions: moonstat.ReaderOptions
 ---@field pattern string A Lua pattern without `%b`, `%1` or `()`. Its captures are the fields.
@@ -17,16 +17,16 @@ local OPTIONS = list.merge(reader.OPTIONS, { pattern = "string" })
 local function place_fields(fields, count)
   local placed, named = {}, {}
   for index, field in ipairs(fields) do
-    problem.expect(field, "string|table", "a field")
+    errors.expect(field, "string|table", "a field")
     field = list.merge({ from = index }, type(field) == "string" and { field } or field)
-    problem.expect(field[1], "string", "a field's name")
-    problem.expect(field.from, "integer", "'from', the number of a capture,")
+    errors.expect(field[1], "string", "a field's name")
+    errors.expect(field.from, "integer", "'from', the number of a capture,")
     if field.from < 1 or field.from > count then
       local message = "field '%s' needs capture %d, but the pattern has %s"
-      problem.misuse(message:format(field[1], field.from, text.count(count, "capture")))
+      errors.misuse(message:format(field[1], field.from, text.count(count, "capture")))
     end
-    if field.unless then problem.misuse "'unless' does not apply to the fields of a pattern" end
-    if named[field[1]] then problem.misuse(("two fields are named '%s'"):format(field[1])) end
+    if field.unless then errors.misuse "'unless' does not apply to the fields of a pattern" end
+    if named[field[1]] then errors.misuse(("two fields are named '%s'"):format(field[1])) end
     placed[index], named[field[1]] = field, true
   end
   return placed
@@ -46,13 +46,13 @@ end
 ---@param options moonstat.MatchOptions
 ---@return moonstat.Frame
 return function(source, options)
-  options = problem.check_options(options, OPTIONS)
-  problem.expect(options.pattern, "string", "option 'pattern'")
+  options = errors.check_options(options, OPTIONS)
+  errors.expect(options.pattern, "string", "option 'pattern'")
   local count, message = core.check_pattern(options.pattern)
-  if not count then problem.misuse("the pattern cannot be used: " .. message) end
+  if not count then errors.misuse("the pattern cannot be used: " .. message) end
   ---@cast count integer
   if count == 0 then
-    problem.misuse("the pattern has no captures", "put each field in parentheses")
+    errors.misuse("the pattern has no captures", "put each field in parentheses")
   end
   local fields = place_fields(options.fields or {}, count)
   if options.others or not options.fields then add_others(fields, count) end

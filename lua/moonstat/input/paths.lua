@@ -1,9 +1,9 @@
 -- From a command's arguments to files: folders, globs and labels.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
-local text = require "moonstat.text"
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
 
 local paths = {}
 
@@ -33,7 +33,7 @@ end
 ---@return string[]
 function paths.entries(folder)
   local opened, iterate, state = pcall(lfs.dir, folder)
-  if not opened then problem.input(folder, nil, (tostring(iterate):gsub("^.*: ", ""))) end
+  if not opened then errors.input(folder, nil, (tostring(iterate):gsub("^.*: ", ""))) end
   local prefix, found = folder:gsub("/*$", "/", 1), {}
   for name in iterate, state do
     if name:sub(1, 1) ~= "." then found[#found + 1] = prefix .. name end
@@ -79,9 +79,9 @@ local function fail_missing(path)
   local folder, name = path:match "^(.-)([^/]*)$"
   local listed, entries = pcall(paths.entries, folder == "" and "." or folder)
   local names = listed and list.map(entries, function(entry) return entry:match "[^/]*$" end)
-  local nearest = names and problem.nearest(name, names)
+  local nearest = names and errors.nearest(name, names)
   local reason = select(2, core.source_from_path(path))
-  problem.input(
+  errors.input(
     path,
     nil,
     reason,
@@ -93,10 +93,10 @@ end
 ---@param arguments string|string[]
 ---@return moonstat.Input[]
 function paths.expand(arguments)
-  problem.expect(arguments, "string|table", "the path")
+  errors.expect(arguments, "string|table", "the path")
   local files, uses = {}, {}
   for _, argument in ipairs(list.of(arguments)) do
-    if type(argument) ~= "string" then problem.expect(argument, "string", "a path") end
+    if type(argument) ~= "string" then errors.expect(argument, "string", "a path") end
     local label, path = argument:match "^([^=/]+)=(.+)$"
     if not label or exists(argument) or not (exists(path) or #core.glob(path) > 0) then
       label, path = argument == "-" and "stdin" or argument, argument
@@ -110,14 +110,14 @@ function paths.expand(arguments)
       if named and mode ~= "directory" then files[#files].named = true end
     end
     if #files == before then
-      problem.input(
+      errors.input(
         path,
         nil,
         named and "the folder holds no files" or "no file matches this pattern"
       )
     end
   end
-  if #files == 0 then problem.misuse "no file was given" end
+  if #files == 0 then errors.misuse "no file was given" end
   return files
 end
 
@@ -126,7 +126,7 @@ end
 ---@param pattern string? Of the files in folders, only those whose own names match this.
 ---@return string[]
 function paths.files(arguments, pattern)
-  problem.expect(pattern, "string|nil", "the pattern")
+  errors.expect(pattern, "string|nil", "the pattern")
   local files = {}
   for _, input in ipairs(paths.expand(arguments)) do
     local wanted = not (pattern and input.found)
@@ -145,7 +145,7 @@ function paths.template_keys(template)
     keys[#keys + 1] = key
   end
   if #keys == 0 or #keys ~= #list.union(keys) then
-    problem.misuse(
+    errors.misuse(
       ("the template '%s' needs parameters with names of their own"):format(template),
       "for example 'run_{threads}.csv'"
     )

@@ -1,8 +1,8 @@
 -- Text columns that hold numbers: with grouped digits, with units, or among stray words.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
-local text = require "moonstat.text"
-local units = require "moonstat.units"
+local text = require "moonstat.util.text"
+local units = require "moonstat.util.units"
 
 local quantities = {}
 

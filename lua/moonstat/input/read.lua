@@ -1,15 +1,15 @@
 -- `moonstat.read` and `moonstat.measurements`: from paths to one frame.
 local Job = require "moonstat.input.job"
 local core = require "moonstat.core"
-local diagnostics = require "moonstat.diagnostics"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
+local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
 local preamble = require "moonstat.input.preamble"
-local problem = require "moonstat.problem"
 local sources = require "moonstat.input.source"
-local text = require "moonstat.text"
+local text = require "moonstat.util.text"
 
 local read = {}
 
@@ -152,12 +152,7 @@ local function take_input(pass, input)
   table.insert(pass.taken, { file = input.name, argument = input.argument, format = plugin.name })
   if options.file_params and not input.parameters then
     local message = ("the path does not end like '%s'"):format(options.file_params)
-    problem.input(
-      input.name,
-      nil,
-      message,
-      "every file must fit; a quoted glob picks those that do"
-    )
+    errors.input(input.name, nil, message, "every file must fit; a quoted glob picks those that do")
   end
   -- A batch tells its files apart by name, so one that comes again starts another.
   local waiting = pass.waiting
@@ -213,7 +208,7 @@ local function read_inputs(pass, inputs)
   for _, input in ipairs(inputs) do
     if not readable[input.argument] then
       local message = "no file in the folder is of a known format"
-      problem.input(input.argument, nil, message, formats.advice())
+      errors.input(input.argument, nil, message, formats.advice())
     end
   end
   if #unknown > 0 then
@@ -251,7 +246,7 @@ end
 ---@param count integer?
 ---@return table # closing it restores the count
 local function use_threads(count)
-  if count and count < 1 then problem.misuse "the number of threads should be at least 1" end
+  if count and count < 1 then errors.misuse "the number of threads should be at least 1" end
   local before = core.threads()
   core.threads(count and math.min(count, 1024))
   return setmetatable({}, { __close = function() core.threads(count and before) end })
@@ -261,12 +256,12 @@ end
 ---@return moonstat.ReadOptions
 function read.check_options(options)
   local is_command_line = type(options) == "table" and type(options.with) == "function"
-  options = problem.check_options(is_command_line and options:with {} or options, OPTIONS)
+  options = errors.check_options(is_command_line and options:with {} or options, OPTIONS)
   if options.decimal and not options.decimal:find "^[.,]$" then
-    problem.misuse(("the decimal mark should be '.' or ',', not '%s'"):format(options.decimal))
+    errors.misuse(("the decimal mark should be '.' or ',', not '%s'"):format(options.decimal))
   end
   if options.metric and (options.table or "measurements") ~= "measurements" then
-    problem.misuse(
+    errors.misuse(
       "a metric picks among measurements, not among a table's rows",
       "use --where for those"
     )

@@ -1,12 +1,12 @@
 -- What the C readers have in common: declaring fields, and dealing with rejected records.
-local columns = require "moonstat.columns"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
-local ending = require "moonstat.input.ending"
+local ending = require "moonstat.input.truncation"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local headers = require "moonstat.headers"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local headers = require "moonstat.input.headers"
+local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
 local sources = require "moonstat.input.source"
 
@@ -94,10 +94,10 @@ function reader.plan_fields(source, options, candidates)
   local excuses = {}
   for _, field in ipairs(options.fields or {}) do
     field = type(field) == "string" and { field }
-      or problem.check_options(field, FIELD_KEYS, "field key")
-    problem.expect(field[1], "string", "a field's name")
+      or errors.check_options(field, FIELD_KEYS, "field key")
+    errors.expect(field[1], "string", "a field's name")
     if field.type and not list.set(TYPES)[field.type] then
-      problem.misuse(problem.unknown("field type", field.type, TYPES))
+      errors.misuse(errors.unknown("field type", field.type, TYPES))
     end
     local kept = not wanted or wanted[field[1]] or false
     if kept or field.required then add(field, kept) end
@@ -169,7 +169,7 @@ end
 ---@return table[]?
 local function parse_again(source, plan, line)
   local scan, message = core.scan(core.source_from_text(line), list.merge(plan, { skip = 0 }))
-  if not scan then problem.raise_if_out_of_memory(message) end
+  if not scan then errors.raise_if_out_of_memory(message) end
   if not scan or scan.reject_count > 0 then return nil end
   local rows = {}
   for row in frame_of(source, scan, { decimal_comma = plan.decimal_comma }):rows() do
@@ -244,7 +244,7 @@ local function mend_rejects(source, scan, frame, plan, options)
   for _, reject in ipairs(scan.rejects) do
     local number = sources.place(source, reject.line) --[[@as integer]]
     local rows = options.mend((reject.text:gsub("\r+$", "")), number, context)
-    problem.expect(rows, "string|table|boolean|nil", "what mend returns")
+    errors.expect(rows, "string|table|boolean|nil", "what mend returns")
     note_changes(history, context, reject.row + #added)
     if type(rows) == "string" then rows = parse_again(source, plan, rows) end
     if rows == nil then report_reject(source, scan, plan, reject) end

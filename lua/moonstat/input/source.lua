@@ -1,8 +1,8 @@
 -- The source: one input as a plugin sees it, already opened, decompressed and decoded.
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
-local ending = require "moonstat.input.ending"
-local problem = require "moonstat.problem"
+local ending = require "moonstat.input.truncation"
+local errors = require "moonstat.util.errors"
 
 local sources = {}
 
@@ -47,8 +47,8 @@ Source.__name = "moonstat.source"
 ---@param message string
 ---@param hint string?
 function Source:fail(line, message, hint)
-  if self.log.fault then problem.raise_again(self.log.fault) end
-  problem.input(self.path, line, message, hint)
+  if self.log.fault then errors.raise_again(self.log.fault) end
+  errors.input(self.path, line, message, hint)
 end
 
 ---@param source moonstat.Source
@@ -76,8 +76,8 @@ end
 ---@param line integer?
 ---@param message string
 local function record(source, entries, line, message)
-  problem.expect(line, "integer|nil", "the line number")
-  problem.expect(message, "string", "the message")
+  errors.expect(line, "integer|nil", "the line number")
+  errors.expect(message, "string", "the message")
   local key = tostring(line) .. message
   if source.log.seen[key] then return end
   local doubt = source.log.doubt
@@ -311,7 +311,7 @@ end
 ---@param first_line integer? where the text starts in this file
 ---@return moonstat.Source
 function Source:part(text, first_line)
-  problem.expect(text, "string", "the text")
+  errors.expect(text, "string", "the text")
   local function original_line(line) return line + (first_line or 1) - 1 end
   return new(core.source_from_text(text), self, original_line)
 end
@@ -382,7 +382,7 @@ function sources.open(path, settings, filter)
     origin, message = core.source_from_path(path)
   end
   if not origin then
-    problem.input(name, nil, message --[[@as string]])
+    errors.input(name, nil, message --[[@as string]])
   end
   if path == "-" or path == "/dev/stdin" or path:find "^/dev/fd/" then pipes[path] = origin end
   ---@cast origin moonstat.Origin

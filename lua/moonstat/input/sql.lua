@@ -1,7 +1,7 @@
 -- `source:sql`: a query on a SQLite file.
 local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local problem = require "moonstat.problem"
 
 ---A database stays open as long as its source lives, and so do its temporary tables.
 ---@type table<moonstat.Source, moonstat.Database>
@@ -12,8 +12,8 @@ local databases = setmetatable({}, { __mode = "k" })
 ---@param values moonstat.Value[]?
 ---@return moonstat.Frame
 return function(source, query, values)
-  problem.expect(query, "string", "the query")
-  problem.expect(values, "table|nil", "the values")
+  errors.expect(query, "string", "the query")
+  errors.expect(values, "table|nil", "the values")
   if not databases[source] then
     local database, message = core.database(source.origin)
     databases[source] = database or source:fail(nil, message)

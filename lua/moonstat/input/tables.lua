@@ -1,8 +1,8 @@
 -- Asking a plugin for one table of one file, and checking what it gives.
+local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
-local list = require "moonstat.list"
-local problem = require "moonstat.problem"
+local list = require "moonstat.util.list"
 
 local tables = {}
 
@@ -59,7 +59,7 @@ end
 function tables.pick(offer, name)
   name = (name == nil or name == "main") and offer.main or name
   local entry = offer.entries[name]
-  if entry == nil then offer.source:fail(nil, problem.unknown("table", name, offer.names)) end
+  if entry == nil then offer.source:fail(nil, errors.unknown("table", name, offer.names)) end
   if type(entry) == "function" then entry = formats.call(offer.plugin, offer.source, entry) end
   local frame = tables.check_frame(offer.source, offer.plugin, entry, ("table '%s'"):format(name))
   return frame:with_meta { format = offer.plugin.name, table = name, tables = offer.names }

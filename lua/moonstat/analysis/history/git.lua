@@ -1,0 +1,71 @@
+-- The order of a git repository's commits, and which of them a name stands for.
+local errors = require "moonstat.util.errors"
+local folders = require "moonstat.util.folders"
+local lfs = require "lfs"
+local process = require "moonstat.experiment.process"
+
+local git = {}
+
+local SHORTEST, SHORTEST_IN_A_NAME = 4, 7
+
+---The hashes of HEAD and its ancestors, parents first.
+---@param repository string
+---@return string[]
+function git.commits(repository)
+  local reserved = os.tmpname()
+  local scratch = reserved .. ".git-order"
+  local made, message = lfs.mkdir(scratch)
+  os.remove(reserved)
+  if not made then errors.input(scratch, nil, "cannot make the folder: " .. message) end
+  local _ <close> = setmetatable({}, { __close = function() folders.remove(scratch) end })
+  local answer, fault = process.ask(
+    { "git", "-C", repository, "rev-list", "--topo-order", "--reverse", "HEAD", "--" },
+    scratch
+  )
+  if not answer then errors.input(repository, nil, "cannot list the commits: " .. fault) end
+  local commits = {}
+  for hash in (answer or ""):gmatch "%x+" do
+    commits[#commits + 1] = hash
+  end
+  return commits
+end
+
+---The words of a name that could be hashes, the last first. `git describe` puts a g before one.
+---@param name string
+---@return string[]
+local function hashes_in(name)
+  local stem, found = name:match "([^/.]*)[^/]*$", {}
+  for word in name:gmatch "%w+" do
+    local hash = word:lower():match "^g?(%x+)$"
+    if hash and #hash >= (word == stem and SHORTEST or SHORTEST_IN_A_NAME) then
+      table.insert(found, 1, hash)
+    end
+  end
+  return found
+end
+
+---@param commits string[]
+---@return fun(name: string): integer?, string # the commit's place and its hash, or nil and why
+function git.finder(commits)
+  local by_start = {}
+  for place, hash in ipairs(commits) do
+    local start = hash:sub(1, SHORTEST)
+    by_start[start] = by_start[start] or {}
+    table.insert(by_start[start], place)
+  end
+  return function(name)
+    for _, hash in ipairs(hashes_in(name)) do
+      local found
+      for _, place in ipairs(by_start[hash:sub(1, SHORTEST)] or {}) do
+        if commits[place]:sub(1, #hash) == hash then
+          if found then return nil, "fits several commits" end
+          found = place
+        end
+      end
+      if found then return found, hash end
+    end
+    return nil, "names no commit that leads to HEAD"
+  end
+end
+
+return git

@@ -1,0 +1,219 @@
+-- `moonstat.history`: from results in order to a table of changes.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local frames = require "moonstat.frame"
+local gate = require "moonstat.analysis.history.gate"
+local list = require "moonstat.util.list"
+local naming = require "moonstat.frame.naming"
+local read = require "moonstat.input.read"
+local search = require "moonstat.stats.changes"
+local series = require "moonstat.frame.series"
+local text = require "moonstat.util.text"
+local view = require "moonstat.analysis.history.view"
+
+---@class moonstat.HistoryOptions
+---@field order string? The column whose values are the points; by default each file is one.
+---@field git string? A repository. The files, or the values of `order`, are named by its commits.
+---@field min_segment integer? The fewest points that make a level; 5 by default.
+---@field noise moonstat.Limit? Smaller changes do not count; "1%" by default.
+---@field alpha number? The chance that a series without a step gets one; 0.01 by default.
+---@field seed integer? Of the permutation test; 1 by default.
+---@field fail_above moonstat.Limit? Turns the gate on; its result is in `meta.gate`.
+---@field recent integer? The gate looks at changes within this many points; 10 by default.
+---@field reading moonstat.ReadOptions? For results that are paths.
+---@field quiet boolean? Keeps notes off standard error; they are still in `meta.advice`.
+
+-- stylua: ignore
+local OPTIONS = list.merge(search.OPTIONS, {
+  order = "string", git = "string", fail_above = "string|number", recent = "integer",
+  reading = "table", quiet = "boolean",
+})
+
+local RESULT_COLUMNS = { "metric", "unit", "at", "before", "after", "ratio", "test", "verdict" }
+
+---All that the gate and the views look at.
+---@class moonstat.Timeline: moonstat.Points
+---@field labels string[] of the points, oldest first
+---@field settings moonstat.HistorySettings
+---@field name fun(row: table): string
+
+---@param results any
+---@param options moonstat.HistoryOptions
+---@param warn fun(message: string)
+---@return moonstat.Frame
+local function gather(results, options, warn)
+  local reading = list.merge({ quiet = options.quiet }, options.reading)
+  if options.order and options.order ~= "file" then
+    reading.keys = list.union(list.of(reading.keys), { options.order })
+    -- A short hash such as 1234e56 reads as a number.
+    if options.git then reading.text = list.union(list.of(reading.text), { options.order }) end
+  end
+  if frames.is(results) then
+    return require("moonstat.input.measurements").of_frame(results, reading)
+  end
+  local frame = read.measurements(results, reading)
+  for _, ruined in ipairs(frame.meta.ruined) do
+    warn(ruined.message)
+  end
+  return frame
+end
+
+---@param timeline moonstat.Timeline
+local function find_changes(timeline)
+  local slices = {}
+  for _, track in ipairs(timeline.tracks) do
+    local worse = not track.is_current and 0 or track.row.better == "higher" and -1 or 1
+    list.extend(slices, { track.first, track.n, worse })
+  end
+  for number, changes in ipairs(search.run(timeline.values, slices, timeline.settings)) do
+    local track = timeline.tracks[number]
+    track.changes = changes
+    for _, change in ipairs(changes) do
+      local better, rose = track.row.better, change.after > change.before
+      change.place = timeline.places[track.first + change.at - 1]
+      change.verdict = change.test == "stray" and "inconclusive"
+        or not better and "changed"
+        or rose == (better == "higher") and "better"
+        or "worse"
+    end
+  end
+end
+
+---@param timeline moonstat.Timeline
+---@param say fun(message: string)
+local function advise(timeline, say)
+  local function tell(message, fits)
+    local tracks = list.filter(timeline.tracks, fits)
+    local names = text.first_few(tracks, function(track) return timeline.name(track.row) end)
+    if #tracks > 0 then say(message .. ": " .. names) end
+  end
+  local least = 2 * timeline.settings.min_segment
+  if #timeline.labels == 1 then
+    say "there is only one point; give a file for each, or name the column that orders them with --order"
+  else
+    local untested = "not tested, with fewer than %d points"
+    local short = "with fewer than %d points, only the newest are tested"
+    tell(untested:format(gate.LEAST_POINTS), function(track) return track.n < gate.LEAST_POINTS end)
+    tell(
+      short:format(least),
+      function(track) return track.n >= gate.LEAST_POINTS and track.n < least end
+    )
+  end
+  tell(
+    ("not in the newest point, %s, and so not gated"):format(timeline.labels[#timeline.labels]),
+    function(track) return timeline.settings.fail_above and not track.is_current end
+  )
+  local failures = timeline.failures
+  if #failures > 0 then
+    say(
+      ("errors leave gaps at %s: %s"):format(
+        text.count(#failures:distinct "(point)", "point"),
+        text.names(columns.distinct(failures:column "benchmark"), 3)
+      )
+    )
+  end
+end
+
+---@param change table
+---@return number? # nothing where the level starts at zero or crosses it
+local function ratio_of(change)
+  local ratio = change.after / change.before
+  return change.before ~= 0 and ratio >= 0 and ratio or nil
+end
+
+---@param timeline moonstat.Timeline
+---@param labels any[] as the input has them
+---@return moonstat.Frame
+local function result_of(timeline, labels)
+  local rows = {}
+  for _, track in ipairs(timeline.tracks) do
+    for _, change in ipairs(track.changes) do
+      if change.test ~= "stray" then
+        rows[#rows + 1] = list.merge(track.row, {
+          at = labels[change.place],
+          before = change.before,
+          after = change.after,
+          ratio = ratio_of(change),
+          test = change.test,
+          verdict = change.verdict,
+        })
+      end
+    end
+  end
+  return frames.from_rows(rows, {
+    columns = list.union({ "benchmark" }, timeline.parameters, RESULT_COLUMNS),
+    meta = { parameters = timeline.parameters, units = { before = true, after = true } },
+  })
+end
+
+---@param points moonstat.Points
+---@return fun(row: table): string
+local function namer(points)
+  local rows = frames.from_rows(
+    list.map(points.tracks, function(track) return track.row end),
+    { columns = list.union({ "benchmark", "metric", "unit" }, points.parameters) }
+  )
+  local telling, metrics =
+    naming.varying_parameters(rows, points.parameters), #rows:distinct "metric"
+  local by_unit = #rows:distinct("benchmark", "metric", telling) < #rows
+  return function(row)
+    local label = naming.label(row, telling)
+    local name = label == "default" and row.metric
+      or (metrics > 1 and row.metric .. " of " or "") .. label
+    return by_unit and row.unit and ("%s (%s)"):format(name, row.unit) or name
+  end
+end
+
+---@param results string|string[]|moonstat.Frame
+---@param options moonstat.HistoryOptions?
+---@return moonstat.Frame
+return function(results, options)
+  errors.expect(results, "string|table", "the results")
+  options = errors.check_options(options, OPTIONS)
+  local settings, advice, faults = search.settings(options), {}, {}
+  local function say(message) table.insert(advice, message) end
+  local function warn(message) table.insert(faults, { message = message }) end
+  local frame = gather(results, options, warn)
+  if #frame == 0 then errors.input(nil, nil, "there are no measurements") end
+  local labels, places =
+    require "moonstat.analysis.history.order"(frame, options, { say = say, warn = warn })
+  diagnostics.report(faults, {}, list.merge({ quiet = options.quiet }, options.reading))
+
+  local order = options.order or "file"
+  local timeline = require "moonstat.analysis.history.points"(
+    frames.with(frame, { ["(point)"] = places }):where(expression.column("(point)"):is_present()),
+    list.without(frame.meta.parameters or {}, { order, series.parameter_name(order) }),
+    #labels,
+    say
+  ) --[[@as moonstat.Timeline]]
+  if #timeline.tracks == 0 then
+    errors.input(nil, nil, "no measurement has both a value and a place in the order")
+  end
+  timeline.settings, timeline.name = settings, namer(timeline)
+  timeline.labels = list.map(
+    labels,
+    function(label) return type(label) == "number" and core.spell(label) or label end
+  )
+  find_changes(timeline)
+  advise(timeline, say)
+
+  local warnings = list.union(frame.warnings, faults)
+  local result = result_of(timeline, labels):with_meta {
+    timeline = timeline,
+    advice = advice,
+    gate = settings.fail_above and gate.check(timeline, warnings, say),
+    inputs = frame.meta.inputs,
+  }
+  result.warnings, result.notes = warnings, frame.notes
+  for _, message in ipairs(options.quiet and {} or advice) do
+    diagnostics.note(message)
+  end
+  return result:with_meta {
+    -- A frame that a script has filtered or reshaped is shown as the plain table that it is.
+    view = function(shown) return view.is_whole(shown, result) and view.passages(result) or nil end,
+    report = function() return require "moonstat.analysis.history.report"(result) end,
+  }
+end

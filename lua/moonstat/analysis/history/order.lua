@@ -1,0 +1,171 @@
+-- Putting measurements in order: which point of the history each belongs to.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
+local series = require "moonstat.frame.series"
+local sorting = require "moonstat.analysis.history.sorting"
+local text = require "moonstat.util.text"
+
+---@class moonstat.Remarks
+---@field say fun(message: string) a note
+---@field warn fun(message: string) a fault of the input, which fails the gate
+
+---@param paths string[]
+---@return integer # the length of the folder that all are in
+local function shared_length(paths)
+  local folder = (paths[1] or ""):match "^.*/" or ""
+  for _, path in ipairs(paths) do
+    while path:sub(1, #folder) ~= folder do
+      folder = folder:match "^(.*/).-/$" or ""
+    end
+  end
+  return #folder
+end
+
+---The name of each file's point. That is its folder's where each folder holds the parts of one
+---result: no series comes twice in it.
+---@param frame moonstat.Frame
+---@param files string[]
+---@return table<string, string>
+local function point_names(frame, files)
+  local start, own, folders = shared_length(files) + 1, {}, {}
+  for _, file in ipairs(files) do
+    own[file], folders[file] = file:sub(start), file:match("^([^/]*)/", start)
+  end
+  if #list.filter(files, function(file) return folders[file] end) < #files then return own end
+  local parts = frame:select(list.union(series.keys(frame), { "file" })):distinct()
+  local folder_of = columns.apply(
+    function(file) return folders[file] end,
+    { parts:column "file" },
+    #parts
+  )
+  local merged = require("moonstat.frame").with(parts, { file = folder_of }):distinct()
+  return #merged == #parts and folders or own
+end
+
+---@param keys any[]
+---@param name_of fun(key: any): string
+---@param repository string
+---@param remarks moonstat.Remarks
+---@return any[] labels, table<any, integer> places
+local function by_commit(keys, name_of, repository, remarks)
+  local git = require "moonstat.analysis.history.git"
+  local find, commit_of, hashes, used, lost = git.finder(git.commits(repository)), {}, {}, {}, {}
+  for _, key in ipairs(keys) do
+    local commit, hash = find(name_of(key))
+    if not commit then lost[#lost + 1] = ("'%s' %s"):format(name_of(key), hash) end
+    if commit and not hashes[commit] then
+      hashes[commit], used[#used + 1] = hash, commit
+    end
+    commit_of[key] = commit
+  end
+  if #used == 0 and lost[1] then
+    errors.input(
+      repository,
+      nil,
+      lost[1],
+      "results are named by a full or short hash; a shallow clone lacks old commits"
+    )
+  end
+  for _, reason in ipairs(lost) do
+    remarks.warn(reason .. ", and is left out")
+  end
+  table.sort(used)
+  local place_of, places = {}, {}
+  for place, commit in ipairs(used) do
+    place_of[commit] = place
+  end
+  for key, commit in pairs(commit_of) do
+    places[key] = place_of[commit]
+  end
+  return list.map(used, function(commit) return hashes[commit] end), places
+end
+
+---@param keys any[]
+---@param name_of fun(key: any): any
+---@param labels any[]
+---@return any[] labels, table<any, integer> places
+local function by_label(keys, name_of, labels)
+  local place_of, places = {}, {}
+  for place, label in ipairs(labels) do
+    place_of[label] = place
+  end
+  for _, key in ipairs(keys) do
+    places[key] = place_of[name_of(key)]
+  end
+  return labels, places
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.HistoryOptions
+---@param remarks moonstat.Remarks
+---@return any[] labels, table<any, integer> places
+local function by_file(frame, options, remarks)
+  local files = columns.distinct(frame:column "file")
+  -- A file without measurements is a point too, or the gate would judge the one before it.
+  if not (options.reading or {}).where then
+    local inputs = list.map(frame.meta.inputs or {}, function(input) return input.file end)
+    if #list.without(files, inputs) == 0 then files = list.union(inputs) end
+  end
+  if options.git then return by_commit(files, tostring, options.git, remarks) end
+  local names = point_names(frame, files)
+  local function name_of(file) return names[file] end
+  local labels = text.sort_naturally(list.union(list.map(files, name_of)))
+  if sorting.lead_with_hashes(labels) then
+    errors.input(
+      nil,
+      nil,
+      "the results are named by hashes, which have no order",
+      "name their repository with --git DIR"
+    )
+  elseif sorting.lead_with_days(labels) then
+    errors.input(
+      nil,
+      nil,
+      ("dates that end in the year do not sort, as in '%s'"):format(labels[1]),
+      "name the results as in 2025-12-31"
+    )
+  end
+  return by_label(files, name_of, labels)
+end
+
+---@param column moonstat.Column
+---@param options moonstat.HistoryOptions
+---@param remarks moonstat.Remarks
+---@return any[] labels, table<any, integer> places
+local function by_column(column, options, remarks)
+  local keys, lacking = columns.distinct(column), #column - #core.where(column)
+  if column.type == "boolean" then
+    errors.misuse(("'%s' holds booleans, which give no order"):format(options.order))
+  end
+  if lacking > 0 then
+    remarks.warn(
+      ("%s with no '%s' left out"):format(text.count(lacking, "measurement"), options.order)
+    )
+  end
+  if options.git then return by_commit(keys, tostring, options.git, remarks) end
+  local doubt = sorting.sort(keys)
+  if doubt then
+    local message = "the values of '%s' %s, from %s to %s"
+    remarks.say(message:format(options.order, doubt, keys[1], keys[#keys]))
+  end
+  return by_label(keys, function(key) return key end, keys)
+end
+
+---@param frame moonstat.Frame measurements
+---@param options moonstat.HistoryOptions
+---@param remarks moonstat.Remarks
+---@return any[] labels of the points, oldest first
+---@return moonstat.Column places each row's point; missing if it has none
+return function(frame, options, remarks)
+  local name = options.order or "file"
+  local column = frame:column(frame:has(name) and name or series.parameter_name(name))
+  local labels, places
+  if name == "file" then
+    labels, places = by_file(frame, options, remarks)
+  else
+    labels, places = by_column(column, options, remarks)
+  end
+  return labels, columns.apply(function(key) return places[key] end, { column }, #column)
+end

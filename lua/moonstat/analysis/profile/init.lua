@@ -1,0 +1,42 @@
+-- `moonstat.profile`: where the time goes, in Chrome traces, folded stacks and NVTX traces alike.
+local profile = {}
+
+---Reads profiles into a frame with a row for each file and call path, callers first: `file`,
+---`name`, `depth`, `n` and `self`, in nanoseconds or in samples.
+---@param arguments string|string[]
+---@param options (moonstat.ProfileOptions|moonstat.ReadOptions|moonstat.Options)?
+---@return moonstat.Frame
+function profile.read(arguments, options)
+  return require "moonstat.analysis.profile.read"(arguments, options)
+end
+
+---The ranges of traces, for writing as `.trace.json`: `file`, `pid`, `tid`, `name`, `start` and
+---`duration`.
+---@param arguments string|string[]
+---@param options (moonstat.ReadOptions|moonstat.Options)?
+---@return moonstat.Frame
+function profile.ranges(arguments, options)
+  return require("moonstat.analysis.profile.inputs").ranges(arguments, options)
+end
+
+---A row for each name, largest self first. With two sides, the largest change comes first, and each
+---file is one run.
+---@param base moonstat.Frame from `profile.read`
+---@param new moonstat.Frame?
+---@param options moonstat.FlatOptions?
+---@return moonstat.Frame
+function profile.flat(base, new, options)
+  return require "moonstat.analysis.profile.flat"(base, new, options)
+end
+
+---A row for each call path, in printed order, with the largest sibling first. With two sides, the
+---largest change is first, and the amounts are means over the files.
+---@param base moonstat.Frame from `profile.read`
+---@param new moonstat.Frame?
+---@param options moonstat.CallTreeOptions?
+---@return moonstat.Frame
+function profile.tree(base, new, options)
+  return require "moonstat.analysis.profile.tree"(base, new, options)
+end
+
+return profile

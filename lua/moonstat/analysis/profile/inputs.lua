@@ -1,0 +1,100 @@
+-- Finding the profiles among some files, and reading each as ranges or as stacks.
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local formats = require "moonstat.input.formats"
+local frames = require "moonstat.frame"
+local list = require "moonstat.util.list"
+local read = require "moonstat.input.read"
+local reports = require "moonstat.analysis.nvtx.reports"
+local text = require "moonstat.util.text"
+
+local inputs = {}
+
+local HINT = "a profile is a Chrome trace, folded stacks, or nsys's nvtx_pushpop_trace"
+local HINTS = {
+  nsys = "in a pipe, an NVTX trace needs --from nsys",
+  json = "a Chrome trace has nothing before its JSON, and 'traceEvents' early on or else --from",
+}
+local PROFILE_FORMATS = list.set { "chrome-trace", "folded", "nsys" }
+
+---@param input moonstat.Input
+---@param options moonstat.ReadOptions
+---@return string?
+local function format_of(input, options)
+  if options.from or not input.regular or options.filter then return options.from end
+  return (formats.detect(reports.open(input)) or {}).name
+end
+
+---@param input moonstat.Input
+---@param format string?
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame # with `stack` and `count`, or with `name`, `start_ns` and `duration_ns`
+local function read_one(input, format, options)
+  if format == "nsys" then
+    local ranges = require "moonstat.analysis.nvtx.ranges"(input.path, options)
+    return ranges:rename({ cpu_ns = "duration_ns" }):with_meta { format = format }
+  end
+  local frame = read.read(input.path, options)
+  local is_trace = frame:has "name" and frame:has "start_ns" and frame:has "duration_ns"
+  if is_trace then return frames.padded(frame, { "pid", "tid", "async" }) end
+  if #frame > 0 and not (frame:has "stack" and frame:has "count") then
+    local hint = HINTS[frame.meta.format] or HINT
+    local message = ("this is no profile, but of the format '%s'"):format(frame.meta.format)
+    errors.input(input.name, nil, message, hint)
+  end
+  return frame
+end
+
+---Calls `visit` with each profile, so that only one file's events are in memory at a time.
+---@param arguments string|string[]
+---@param options moonstat.ReadOptions
+---@param visit fun(frame: moonstat.Frame, file: string): moonstat.Frame
+---@return moonstat.Frame # all that `visit` gave, with `file`, and the files in `meta.runs`
+function inputs.each(arguments, options, visit)
+  errors.expect(arguments, "string|table", "the path")
+  local parts, runs, taken, others, seen = {}, {}, {}, {}, {}
+  for _, input in ipairs(reports.find(arguments, reports.TRACE.file_names)) do
+    if seen[input.name] then errors.input(input.name, nil, "the profile is given twice") end
+    seen[input.name] = true
+    local format = format_of(input, options)
+    local wanted = not input.found or options.from or options.filter or PROFILE_FORMATS[format]
+    local frame = wanted and read_one(input, format, options)
+    -- An empty file is no run in which everything took no time.
+    if frame and (#frame > 0 or options.where and #frame:names() > 0) then
+      parts[#parts + 1] = visit(frame, input.name):derive { file = expression.literal(input.name) }
+      runs[#parts] = input.name
+      taken[#parts] = { file = input.name, argument = input.argument, format = frame.meta.format }
+    else
+      others[#others + 1] = input.name
+    end
+  end
+  if #parts == 0 then errors.input(list.of(arguments)[1], nil, "there is no profile", HINT) end
+  if #others > 0 then
+    local message = "passed over %s with no profile: %s"
+    message = message:format(text.count(#others, "file"), text.names(others, 3))
+    diagnostics.report({}, { { message = message } }, options)
+  end
+  return frames.concat(parts):with_meta { runs = runs, inputs = taken }
+end
+
+---@param arguments string|string[]
+---@param options any
+---@return moonstat.Frame
+function inputs.ranges(arguments, options)
+  local all = inputs.each(arguments, read.check_options(options), function(ranges, file)
+    if not ranges:has "start_ns" then
+      errors.input(file, nil, "folded stacks have no times, so they make no trace")
+    end
+    -- Async ranges overlap those of their threads, so they need tracks of their own.
+    if ranges:has "async" and #ranges:where "async" > 0 then
+      ranges = ranges:derive { tid = "async or tostring(tid)" }
+    end
+    return ranges:select("pid", "tid", "name", "start_ns", "duration_ns")
+  end)
+  return all
+    :rename({ start_ns = "start", duration_ns = "duration" })
+    :with_meta { units = { start = "ns", duration = "ns" } }
+end
+
+return inputs

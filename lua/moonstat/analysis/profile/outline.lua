@@ -1,0 +1,117 @@
+-- Outlines: frames of call paths in printed order, whose `depth` gives the tree its shape.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
+local frames = require "moonstat.frame"
+local list = require "moonstat.util.list"
+
+local outline = {}
+
+---Adds the `order` and the `depth` of each row's path.
+---@param rows moonstat.Frame with `name`
+---@param parents moonstat.Rows
+---@param options { by: moonstat.Column?, spelt: boolean? }? orders siblings; adds `path`
+---@return moonstat.Frame
+function outline.place(rows, parents, options)
+  options = options or {}
+  local places, texts, depths =
+    core.paths(parents, rows:column "name", options.by, not options.spelt)
+  if not places then errors.input(nil, nil, texts, "--depth N cuts the tree") end
+  ---@cast places moonstat.Rows
+  local cells = { order = core.row_numbers(places), depth = core.take(depths, places) }
+  if options.spelt then cells.path = core.take(texts, places) end
+  return frames.with(rows, cells)
+end
+
+---Makes one row of all those that agree in a key, in its order.
+---@param rows moonstat.Frame
+---@param key string
+---@param amounts string[] the columns to sum
+---@return moonstat.Frame
+function outline.gather(rows, key, amounts)
+  local aggregates = list.map(amounts, function(name) return { name, "sum", as = name } end)
+  for _, name in ipairs(rows:has "file" and { "depth", "name", "file" } or { "depth", "name" }) do
+    table.insert(aggregates, 1, { name, "first", as = name })
+  end
+  return rows:group_by(key):summarize(aggregates):sort(key):drop(key)
+end
+
+---Makes one row of those that have the same path, as in several files.
+---@param rows moonstat.Frame
+---@param amounts string[]
+---@return moonstat.Frame
+function outline.merge(rows, amounts)
+  local placed = outline.place(rows, core.outline_parents(rows:column "depth"))
+  return outline.gather(placed, "order", amounts)
+end
+
+---@param rows moonstat.Frame
+---@param amount string
+---@return moonstat.Column # with the descendants' added
+function outline.totals(rows, amount)
+  return core.outline_totals(rows:column "depth", rows:column(amount))
+end
+
+---@param rows moonstat.Frame
+---@param condition moonstat.Formula
+---@return moonstat.Rows heirs, moonstat.Column depths, moonstat.Column kept
+local function heirs_of(rows, condition)
+  local holds = evaluate.column(condition, rows, true)
+  local kept = core.choose(holds, columns.scalar(true), columns.scalar(false), #rows)
+  local heirs, depths = core.outline_prune(rows:column "depth", kept)
+  return heirs, depths, kept
+end
+
+---Keeps the rows for which a condition holds. The others' own amounts go to their callers.
+---@param rows moonstat.Frame
+---@param condition moonstat.Formula
+---@return moonstat.Frame
+function outline.prune(rows, condition)
+  local heirs, depths, kept = heirs_of(rows, condition)
+  rows = frames.with(rows, { heir = core.row_numbers(heirs), depth = depths, kept = kept })
+  return outline.gather(
+    rows:derive({ n = "kept and n or 0" }):where "heir",
+    "heir",
+    { "n", "self" }
+  )
+end
+
+---Keeps the rows for which a condition holds, and all beneath them.
+---@param rows moonstat.Frame
+---@param condition moonstat.Formula
+---@return moonstat.Frame
+function outline.focus(rows, condition)
+  local inside = core.row_numbers((heirs_of(rows, condition)))
+  return outline.prune(frames.with(rows, { inside = inside }), "inside")
+end
+
+---Checks that the sides are profiles, and of one kind.
+---@param base moonstat.Frame
+---@param new moonstat.Frame?
+function outline.check_sides(base, new)
+  for _, side in ipairs { base, new } do
+    frames.expect(side, "a profile")
+    if not side.meta.runs then errors.misuse "a profile should come from profile.read" end
+  end
+  if new and new.meta.sampled ~= base.meta.sampled then
+    local message = "one side counts samples and the other time, so they cannot be compared"
+    errors.input(new.meta.runs[1], nil, message)
+  end
+end
+
+---Turns amounts into seconds, unless they are samples, and gives them their units.
+---@param rows moonstat.Frame
+---@param amounts string[]
+---@param sampled boolean
+---@return moonstat.Frame
+function outline.in_units(rows, amounts, sampled)
+  local formulas, units = {}, {}
+  for _, name in ipairs(amounts) do
+    formulas[name], units[name] =
+      not sampled and name .. " / 1e9" or nil, sampled and "samples" or "s"
+  end
+  return rows:derive(formulas):with_meta { units = units }
+end
+
+return outline

@@ -1,0 +1,125 @@
+-- `moonstat.profile.read`: from ranges or stacks to an outline of call paths for each file.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local frames = require "moonstat.frame"
+local inputs = require "moonstat.analysis.profile.inputs"
+local list = require "moonstat.util.list"
+local outline = require "moonstat.analysis.profile.outline"
+local read = require "moonstat.input.read"
+local text = require "moonstat.util.text"
+
+---`where` picks ranges or stacks before the tree is built. In a name, `*` stands for anything.
+---@class moonstat.ProfileOptions: moonstat.ReadOptions
+---@field focus string|string[]? Keeps only these names, as roots, and what they call.
+---@field hide string|string[]? Takes these names out; their own time goes to their callers.
+---@field depth integer? Counts deeper calls as their callers' own time. The roots have depth 0.
+
+local CUTS = { focus = "string|table", hide = "string|table", depth = "integer" }
+local AMOUNTS = { "n", "self" }
+
+---@param stacks moonstat.Frame
+---@return moonstat.Frame
+local function of_stacks(stacks)
+  stacks = stacks:where "stack ~= nil and count ~= nil"
+  local parents, names, leaves = core.unfold(stacks:column "stack")
+  local paths = frames.new({ "name" }, { name = names }, #names, stacks)
+  paths = outline.place(paths, parents)
+  local ends = frames.take(paths, leaves):derive { self = stacks:column "count", n = "1" }
+  paths = outline.gather(paths:derive({ self = "0", n = "0" }):concat(ends), "order", AMOUNTS)
+  return paths:derive { n = outline.totals(paths, "n") }
+end
+
+---Nests ranges by their times, on each thread.
+---@param ranges moonstat.Frame
+---@return moonstat.Frame # with `order`, `depth` and `self_ns`
+local function nested(ranges)
+  ranges = frames.padded(ranges, { "async" }):derive { name = "tostring(name) or ''" }
+  local starts, durations = ranges:column "start_ns", ranges:column "duration_ns"
+  local ends = core.arithmetic("+", starts, durations, #ranges)
+  local tracks, firsts = core.group(frames.columns(ranges, { "pid", "tid", "async" }), #ranges)
+  local order = core.sort(
+    { core.row_numbers(tracks), starts, ends },
+    #ranges,
+    { false, false, true }
+  )
+  local parents = core.nest(tracks, #firsts, order, starts, ends, ranges.meta.resolution_ns or 0)
+  local selfs = core.self_amounts(parents, durations)
+  return outline.place(ranges:select "name", parents):derive { self_ns = selfs }
+end
+
+---@param ranges moonstat.Frame
+---@param file string
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame
+local function of_ranges(ranges, file, options)
+  -- nsys names each range's parent, but a condition may have taken that away.
+  if ranges.meta.format ~= "nsys" or options.where then ranges = nested(ranges) end
+  ranges =
+    ranges:select("order", "name", "depth", "self_ns"):derive { n = "1", self = "self_ns or 0" }
+  local crowded = ranges:where(expression.column("self"):lt(-(ranges.meta.resolution_ns or 0)))
+  local paths = outline.gather(ranges, "order", AMOUNTS)
+  if #crowded > 0 then
+    local message = "ranges overlap inside %s, so its self time is below zero in %s"
+    message = message:format(text.names { crowded[1].name }, text.count(#crowded, "call"))
+    local warnings = { { file = file, message = message } }
+    diagnostics.report(warnings, {}, options)
+    paths.warnings = list.union(paths.warnings, warnings)
+  end
+  return paths
+end
+
+---@param paths moonstat.Frame
+---@param wanted string|string[]
+---@param options moonstat.ReadOptions
+---@return moonstat.Expression # whether a row has one of the names
+local function is_named(paths, wanted, options)
+  local names, matching = columns.distinct(paths:column "name"), {}
+  for _, glob in ipairs(list.of(wanted)) do
+    local pattern = "^" .. glob:gsub("[^%w*]", "%%%0"):gsub("%*+", ".*") .. "$"
+    local found = list.filter(names, function(name) return name:find(pattern) end)
+    if #found == 0 then
+      local message = ("no name is %s; '*' stands for any text"):format(text.names { glob })
+      diagnostics.report(
+        {},
+        { { file = paths.meta.inputs[1].argument, message = message } },
+        options
+      )
+    end
+    list.extend(matching, found)
+  end
+  return expression.column("name"):is_in(matching)
+end
+
+---@param arguments string|string[]
+---@param options any
+---@return moonstat.Frame
+return function(arguments, options)
+  errors.expect(options, "table|nil", "the options")
+  options = list.merge(options and type(options.with) == "function" and options:with {} or options)
+  local cuts = {}
+  for key in pairs(CUTS) do
+    cuts[key], options[key] = options[key], nil
+  end
+  cuts, options = errors.check_options(cuts, CUTS), read.check_options(options)
+  if (cuts.depth or 0) < 0 then errors.misuse "the depth cannot be negative" end
+
+  local sampled
+  local paths = inputs.each(arguments, options, function(frame, file)
+    local has_stacks = not frame:has "start_ns"
+    if sampled == not has_stacks then
+      errors.input(file, nil, "folded stacks and traces cannot be pooled: their units differ")
+    end
+    sampled = has_stacks
+    return sampled and of_stacks(frame) or of_ranges(frame, file, options)
+  end)
+  if cuts.focus then paths = outline.focus(paths, is_named(paths, cuts.focus, options)) end
+  if cuts.hide then paths = outline.prune(paths, ~is_named(paths, cuts.hide, options)) end
+  if cuts.depth then paths = outline.prune(paths, expression.column("depth"):le(cuts.depth)) end
+  return paths:select("file", "name", "depth", "n", "self"):with_meta {
+    sampled = sampled,
+    units = { self = sampled and "samples" or "ns" },
+  }
+end

@@ -1,0 +1,315 @@
+-- A script's command line: the flags that every command has, its own, and writing its result.
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
+local output = require "moonstat.render"
+local text = require "moonstat.util.text"
+
+local command = {}
+
+---One flag: `{ "--trim N", "Drop N samples", type = "count" }`. Without a value it is a switch.
+---A `list` splits at commas, `each` gives every use of the flag, and a `number` may end in `%`.
+---@class moonstat.Flag
+---@field [1] string Its spellings and the name of its value. `NAME...` takes several words.
+---@field [2] string Its help.
+---@field type "list"|"each"|"count"|"number"|string[]? A table gives the choices.
+---@field default any
+
+---@class moonstat.Command
+---@field description string? Its first line is the summary.
+---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
+---@field common boolean? With false, there are no common flags.
+---@field without string[]? Common flags that do not apply, such as `--from`.
+---@field form moonstat.Form? The form for `-o` where the ending names none, and for `-o -`.
+---@field examples string[]?
+---@field [integer] moonstat.Flag The script's own flags.
+
+---A parsed command line, by flag name with `_` for `-`. It can be passed as the options of
+---`moonstat.read`, which then follows the common flags.
+---@class moonstat.Options
+---@field files string[] The arguments.
+---@field package reading moonstat.ReadOptions
+---@field [string] any
+local Options = {}
+
+local metatable = { __index = Options }
+
+---Options for `moonstat.read`: those that the common flags ask for, and these.
+---@param more moonstat.ReadOptions
+---@return moonstat.ReadOptions
+function Options:with(more) return list.merge(self.reading, more) end
+
+---The form that the result will be written in; "table" is the one for people.
+---@return moonstat.Form
+function Options:form() return output.form_for(self.output, self.to) end
+
+---@type moonstat.Flag[]
+local INPUT_FLAGS = {
+  { "--from FORMAT", "Read the files in this format, in place of detecting it" },
+  { "--where EXPR", "Keep the rows for which this holds, as in 'threads > 2'", type = "each" },
+  { "--metric NAME", "Keep only this metric of the measurements", type = "each" },
+  { "--text COL", "Keep this column's spelling, whatever it looks like", type = "list" },
+  { "--separator CHAR", "What parts the cells of a table, in place of a guess; 'tab' is a tab" },
+  { "--decimal MARK", "The decimal mark of a table: . or ,", type = { ".", "," } },
+  { "--param COLS", "Take these columns of a plain table as its parameters", type = "list" },
+  { "--file-params PATH", "Take parameters from the end of each path: 'run_{threads}.csv'" },
+  { "--lower METRIC", "Lower is better for this metric", type = "each" },
+  { "--higher METRIC", "Higher is better for this metric", type = "each" },
+  { "--plugin FILE|DIR", "Load a format plugin, or a folder of them", type = "each" },
+  { "--strict", "Make a skipped line an error" },
+  { "--threads N", "Use this many threads (default: all cores)", type = "count" },
+}
+
+---@type moonstat.Flag[]
+local OUTPUT_FLAGS = {
+  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace or folded" },
+  { "-o --output FILE", "Write to a file, in the form that its ending names (.db included)" },
+  { "--raw-text", "In CSV, do not guard text that a spreadsheet would run as a formula" },
+}
+
+---The name of the running command in usage lines; moonstat.cli sets it.
+command.name = nil
+
+---While set, `options` hands it the definition and does not return; this is how help is gathered.
+---@type fun(definition: moonstat.Command)?
+command.inspector = nil
+
+---@param message string
+local function fail_usage(message)
+  errors.input(
+    nil,
+    nil,
+    message,
+    ("'%s --help' shows the usage"):format(command.name or "moonstat")
+  )
+end
+
+---@class moonstat.FlagParts
+---@field spellings string[]
+---@field value string? the name of its value
+---@field several boolean
+---@field key string
+
+---@param flag moonstat.Flag
+---@return moonstat.FlagParts
+local function parts_of(flag)
+  errors.check_options(
+    flag,
+    { "string", "string", type = "string|table", default = "string|number|table|boolean" },
+    "flag key"
+  )
+  local spellings, value = {}, nil
+  for word in (flag[1] or ""):gmatch "%S+" do
+    if word:find "^%-" then
+      table.insert(spellings, word)
+    else
+      value = word
+    end
+  end
+  if #spellings == 0 then errors.misuse 'a flag should be like { "--top N", "its help" }' end
+  local key = spellings[#spellings]:gsub("^%-+", ""):gsub("%-", "_")
+  return {
+    spellings = spellings,
+    value = value and value:gsub("%.%.%.$", ""),
+    several = (value or ""):find "%.%.%.$" ~= nil,
+    key = key,
+  }
+end
+
+---@param flag moonstat.Flag
+---@param parts moonstat.FlagParts
+---@param words string[] every value that was given
+---@return any
+local function convert(flag, parts, words)
+  local name, kind, word = parts.spellings[#parts.spellings], flag.type, words[#words]
+  if kind == "list" then return text.split(table.concat(words, ",")) end
+  if kind == "each" or parts.several then return words end
+  if type(kind) == "table" and not list.set(kind)[word] then
+    fail_usage(("%s takes one of %s, not '%s'"):format(name, text.names(kind), word))
+  end
+  if kind ~= "count" and kind ~= "number" then return word end
+  local percent = word:match "^(.*)%%$"
+  local number = core.parse_number(percent or word)
+  if kind == "count" and (percent or math.type(number) ~= "integer" or number < 0) then
+    number = nil
+  end
+  if not number then
+    fail_usage(
+      ("%s takes a %s, not '%s'"):format(name, kind == "count" and "whole number" or "number", word)
+    )
+  end
+  return percent and core.shift(number --[[@as number]], -2) or number
+end
+
+---A command's flags under their headings. A script's own replaces a common one of its name.
+---@param definition moonstat.Command
+---@return { title: string, [integer]: { flag: moonstat.Flag, parts: moonstat.FlagParts } }[]
+function command.flag_groups(definition)
+  local groups, taken = {}, {}
+  for _, spelling in ipairs(definition.without or {}) do
+    taken[parts_of({ spelling, "" }).key] = true
+  end
+  local function add_group(title, flags)
+    local group = { title = title }
+    for _, flag in ipairs(flags) do
+      local parts = parts_of(flag)
+      group[#group + 1] = not taken[parts.key] and { flag = flag, parts = parts } or nil
+      taken[parts.key] = true
+    end
+    groups[#groups + 1] = group[1] and group
+  end
+  add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
+  add_group("Input", definition.common ~= false and INPUT_FLAGS or {})
+  add_group("Output", definition.common ~= false and OUTPUT_FLAGS or {})
+  return groups
+end
+
+---@param definition moonstat.Command
+---@return string # such as " FILE... [options]"
+function command.synopsis(definition)
+  local files = definition.files or "FILE"
+  local arguments = files == "none" and ""
+    or files == "optional" and " [FILE...]"
+    or " " .. files .. (files:find "[ .]" and "" or "...")
+  return arguments .. " [options]"
+end
+
+---@param definition moonstat.Command
+---@return table parser
+---@return table<moonstat.Flag, moonstat.FlagParts>
+local function new_parser(definition)
+  local name = command.name or (arg or {})[0] or "script"
+  local parser = require "moonstat.argparse"(name, definition.description)
+  parser:help_max_width(100):help_description_margin(25):add_help(false)
+  parser:usage("Usage: " .. name .. command.synopsis(definition))
+  if definition.examples then
+    parser:epilog("Examples:\n   " .. table.concat(definition.examples, "\n   "))
+  end
+  if definition.files ~= "none" then parser:argument("files"):args("*"):hidden(true) end
+
+  local parts = {}
+  for _, group in ipairs(command.flag_groups(definition)) do
+    local elements = {}
+    for index, entry in ipairs(group) do
+      local flag, own = entry.flag, entry.parts
+      local spellings = table.concat(own.spellings, " ")
+      local element = own.value and parser:option(spellings, flag[2]):argname(own.value):count "*"
+        or parser:flag(spellings, flag[2])
+      if own.several then element:args("+"):action "concat" end
+      parts[flag], elements[index] = own, element:target(own.key)
+    end
+    parser:group(group.title, table.unpack(elements))
+  end
+  return parser, parts
+end
+
+---Joins each value to its flag, because argparse would take `--sort -mean` for two flags.
+---@param words string[]
+---@param parts table<moonstat.Flag, moonstat.FlagParts>
+---@return string[]
+local function join_values(words, parts)
+  local long_names = {}
+  for _, own in pairs(parts) do
+    for _, spelling in ipairs(own.value and not own.several and own.spellings or {}) do
+      long_names[spelling] = own.spellings[#own.spellings]:match "^%-%-.*"
+    end
+  end
+  local joined, index = {}, 1
+  while words[index] do
+    local word, value = words[index], words[index + 1]
+    if word == "--" then return table.move(words, index, #words, #joined + 1, joined) end
+    local joins = long_names[word] and value and not value:find "^%-%-%a"
+    joined[#joined + 1], index =
+      joins and long_names[word] .. "=" .. value or word, index + (joins and 2 or 1)
+  end
+  return joined
+end
+
+---Acts on the common flags that hold for the whole run, and checks the output before any work.
+---@param options moonstat.Options
+local function apply_common(options)
+  local reading = options.reading
+  if reading.threads == 0 then fail_usage "--threads takes at least 1" end
+  require("moonstat.util.diagnostics").strict = reading.strict or false
+  core.threads(reading.threads and math.min(reading.threads, 1024))
+  for _, path in ipairs(options.plugin or {}) do
+    require("moonstat.input.formats").register(path)
+  end
+  local conditions = reading.where --[[@as string[]?]]
+  if conditions then
+    local joined = "(" .. table.concat(conditions, ") and (") .. ")"
+    reading.where = #conditions == 1 and conditions[1] or joined
+    options.where = reading.where
+  end
+  output.form_for(options.output, options.to)
+end
+
+---Parses the script's command line: the common flags, and the script's own.
+---@param definition moonstat.Command?
+---@param words string[]? the script's arguments by default
+---@return moonstat.Options
+function command.options(definition, words)
+  definition = definition or {}
+  errors.expect(definition, "table", "the command's definition")
+  for key in pairs(definition) do
+    if type(key) == "string" then
+      errors.check_options({ [key] = definition[key] }, {
+        description = "string",
+        files = "string",
+        examples = "table",
+        common = "boolean",
+        without = "table",
+        form = "string",
+      }, "key")
+    end
+  end
+  if command.inspector then command.inspector(definition) end
+  local parser, parts = new_parser(definition)
+  local parsed, result = parser:pparse(join_values(words or arg or {}, parts))
+  if not parsed then fail_usage((result:gsub("\nDid", "; did"))) end
+  if result.help then
+    -- argparse gives each spelling of a flag with a value a line of its own.
+    local help = parser:get_help():gsub(
+      "\n +(%-%a) %S+,( +)([^\n]*)\n +(%-%-%S+ %S+)",
+      function(short, _, about, long) return ("\n   %-21s %s"):format(short .. ", " .. long, about) end
+    )
+    print(help)
+    os.exit(0, true)
+  end
+  local options = setmetatable({ files = result.files or {}, reading = {} }, metatable)
+  local is_input = list.set(INPUT_FLAGS)
+  for flag, own in pairs(parts) do
+    local given = result[own.key]
+    if own.value then given = given[1] and convert(flag, own, given) end
+    if given == nil then given = flag.default end
+    options[own.key] = given
+    if is_input[flag] and own.key ~= "plugin" then options.reading[own.key] = given end
+  end
+  if #options.files == 0 and definition.files ~= "none" and definition.files ~= "optional" then
+    fail_usage(
+      definition.files and "expected " .. definition.files
+        or "no file was given ('-' is standard input)"
+    )
+  end
+  if options.output then
+    options.to = options.to or output.form_of_ending(options.output) or definition.form
+  end
+  apply_common(options)
+  return options
+end
+
+---Writes a result where and how the command line says: a table on standard output by default.
+---@param result moonstat.Frame|moonstat.Report
+---@param options moonstat.Options
+function command.output(result, options)
+  local is_report = (getmetatable(result) or {}).__name == "moonstat.report"
+  if not is_report then require("moonstat.frame").expect(result, "the result") end
+  errors.expect(options, "table", "the options")
+  local path = options.output or "-"
+  if path ~= "-" and require("moonstat.input.paths").is_input(path) then
+    errors.input(path, nil, "this is one of the inputs, and is not overwritten")
+  end
+  result:write(path, not is_report and { to = options.to, raw_text = options.raw_text } or nil)
+end
+
+return command

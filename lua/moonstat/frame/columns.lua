@@ -1,0 +1,98 @@
+-- Making columns from Lua values, and running Lua functions over columns.
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+
+local columns = {}
+
+---@param values table
+---@param length integer
+---@param name string? for the error, if a value cannot be a cell
+---@param key string? the values are rows, and this is the cell to take
+---@return moonstat.Column
+function columns.of(values, length, name, key)
+  local column, row, kind = core.column(values, length, key)
+  if not column then
+    local place = name and ("row %d of column '%s'"):format(row, name) or "item " .. row
+    errors.misuse(place .. " is a " .. kind, "a cell holds a number, a string or a boolean")
+  end
+  return column
+end
+
+---A column of one cell, which stands for every row in the core's operators.
+---@param value moonstat.Value?
+---@return moonstat.Column
+function columns.scalar(value) return columns.of({ value }, 1) end
+
+---Repeats a scalar; any other column is returned as it is.
+---@param column moonstat.Column
+---@param length integer
+---@return moonstat.Column
+function columns.stretch(column, length)
+  if #column == length then return column end
+  if column.type == "empty" then return core.empty_column(length) end
+  return core.take(column, core.runs({ 1, length }, 0))
+end
+
+---@param value moonstat.Value?
+---@param length integer
+---@return moonstat.Column
+function columns.constant(value, length) return columns.stretch(columns.scalar(value), length) end
+
+---@param column moonstat.Column
+---@return boolean
+function columns.is_numeric(column) return column.type ~= "text" and column.type ~= "boolean" end
+
+---@param column moonstat.Column
+---@return string # what it holds, in the words of an error message
+function columns.kind(column)
+  return columns.is_numeric(column) and "numbers" or column.type == "text" and "text" or "booleans"
+end
+
+---A numeric column as reals, with its infinities missing.
+---@param column moonstat.Column
+---@return moonstat.Column
+function columns.finite(column)
+  -- x - x is 0 for a finite x, and undefined for any other.
+  local reals = core.arithmetic("*", column, columns.scalar(1.0), #column)
+  return core.choose(
+    core.arithmetic("-", reals, reals, #column),
+    reals,
+    core.empty_column(1),
+    #column
+  )
+end
+
+---The distinct values that are present, in order of appearance.
+---@param column moonstat.Column
+---@return any[]
+function columns.distinct(column)
+  local _, firsts = core.group({ column }, #column)
+  local values = {}
+  for group = 1, #firsts do
+    values[#values + 1] = column[firsts[group]]
+  end
+  return values
+end
+
+---Calls a function once for each distinct combination of cells, rather than once for each row.
+---@param change fun(...): any gets nil for a missing cell
+---@param inputs moonstat.Column[] of `length` cells, or scalars
+---@param length integer
+---@return moonstat.Column
+function columns.apply(change, inputs, length)
+  local keys = {}
+  for _, input in ipairs(inputs) do
+    if #input == length then keys[#keys + 1] = input end
+  end
+  local ids, firsts = core.group(keys, length)
+  local results, cells = {}, {}
+  for group = 1, #firsts do
+    for index, input in ipairs(inputs) do
+      cells[index] = input[#input == length and firsts[group] or 1]
+    end
+    results[group] = change(table.unpack(cells, 1, #inputs))
+  end
+  return core.take(columns.of(results, #firsts), ids)
+end
+
+return columns

@@ -1,0 +1,205 @@
+-- Running an expression over a frame. Lua walks the tree, and each operator is one loop in C.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local functions = require "moonstat.frame.expression.functions"
+local list = require "moonstat.util.list"
+
+local evaluate = {}
+
+---An expression, its text, a function of a row, or a constant number or boolean.
+---@alias moonstat.Formula moonstat.Expression|string|number|boolean|fun(row: table): any
+
+local COMPARISONS = list.set { "==", "~=", "<", "<=", ">", ">=" }
+local ARITHMETIC = list.set { "+", "-", "*", "/", "//", "%", "^" }
+
+---@param node moonstat.Expression
+---@param column moonstat.Column
+---@return string
+local function describe(node, column)
+  local kind = columns.kind(column)
+  if node.operator == "column" then return ("column '%s' (%s)"):format(node.value, kind) end
+  if node.operator ~= "literal" then return kind end
+  return (kind == "text" and "the text '%s'" or "the value %s"):format(node.value)
+end
+
+---@param verb string
+---@param node moonstat.Expression
+---@param left moonstat.Column
+---@param right moonstat.Column
+local function check_alike(verb, node, left, right)
+  if left.type == "empty" or right.type == "empty" then return end
+  if columns.kind(left) == columns.kind(right) then return end
+  errors.misuse(
+    ("cannot %s %s with %s"):format(verb, describe(node[1], left), describe(node[2], right)),
+    "tonumber(x) and tostring(x) convert, and --text COLUMN reads a column as text"
+  )
+end
+
+---@param node moonstat.Expression
+---@param operands moonstat.Column[]
+---@param kind string
+---@param count integer of the operands to check
+local function check_kind(node, operands, kind, count)
+  for index = 1, count do
+    local operand = operands[index]
+    if operand.type ~= "empty" and columns.kind(operand) ~= kind then
+      errors.misuse(
+        ("'%s' needs %s, not %s"):format(node.operator, kind, describe(node[index], operand))
+      )
+    end
+  end
+end
+
+---@param condition moonstat.Column
+---@param length integer
+---@return moonstat.Column
+local function negate(condition, length)
+  return core.choose(condition, columns.scalar(false), columns.scalar(true), length)
+end
+
+---@param node moonstat.Expression
+---@return boolean
+local function is_nil(node) return node.operator == "literal" and node.value == nil end
+
+---Each takes the node, its operands as columns, and the length of the column to give.
+---@type table<string, function>
+local OPERATORS = {}
+
+local function compare(node, operands, length)
+  local operator, left, right = node.operator, operands[1], operands[2]
+  if (operator == "==" or operator == "~=") and (is_nil(node[1]) or is_nil(node[2])) then
+    local missing = core.is_missing(is_nil(node[1]) and right or left)
+    return operator == "==" and missing or negate(missing, length)
+  end
+  check_alike("compare", node, left, right)
+  return core.compare(operator, left, right, length)
+end
+
+local function calculate(node, operands, length)
+  check_kind(node, operands, "numbers", #operands)
+  if #operands == 1 then return core.arithmetic("*", columns.scalar(-1), operands[1], length) end
+  return core.arithmetic(node.operator, operands[1], operands[2], length)
+end
+
+OPERATORS["not"] = function(_, operands, length) return negate(operands[1], length) end
+
+-- `a and b or c` picks between b and c as in Lua, so a false `a` before a value gives a gap.
+OPERATORS["and"] = function(_, operands, length)
+  local left, right = operands[1], operands[2]
+  local otherwise = right.type == "boolean" and columns.scalar(false) or columns.scalar(nil)
+  return core.choose(left, right, otherwise, length)
+end
+
+OPERATORS["or"] = function(node, operands, length)
+  local left, right = operands[1], operands[2]
+  check_alike("mix", node, left, right)
+  return core.choose(left, left, right, length)
+end
+
+OPERATORS[".."] = function(_, operands, length)
+  local spell = functions.tostring.run
+  local texts = { spell({ operands[1] }, #operands[1]), spell({ operands[2] }, #operands[2]) }
+  return columns.apply(
+    function(left, right) return left and right and left .. right end,
+    texts,
+    length
+  )
+end
+
+function OPERATORS.map(node, operands, length)
+  local change = node.value
+  local function guarded(value)
+    if value ~= nil then return change(value) end
+  end
+  return columns.apply(guarded, operands, length)
+end
+
+function OPERATORS.is_in(node, operands, length)
+  local values, set = columns.of(node.value, #node.value), list.set(node.value)
+  check_alike("compare", expression.node("", node[1], node.value[1]), operands[1], values)
+  return columns.apply(function(value) return set[value] or false end, operands, length)
+end
+
+local function call(node, operands, length)
+  local definition = functions[node.operator]
+  if #operands < definition.least or #operands > definition.most then
+    local excess = #operands < definition.least and "few" or "many"
+    errors.misuse(("too %s arguments for '%s' in an expression"):format(excess, node.operator))
+  end
+  if definition.takes then
+    check_kind(node, operands, definition.takes, definition.takes == "text" and 1 or #operands)
+  end
+  return definition.run(operands, length)
+end
+
+---@param node moonstat.Expression
+---@param frame moonstat.Frame
+---@param as_condition boolean? only its truth matters, so `or` may join any types
+---@return moonstat.Column # a scalar where no column is involved
+local function run(node, frame, as_condition)
+  local operator = node.operator
+  if operator == "column" then return frame:column(node.value) end
+  if operator == "literal" then return columns.scalar(node.value) end
+  local logical = operator == "not" or as_condition and (operator == "and" or operator == "or")
+  local operands, length = {}, 1
+  for index, operand in ipairs(node) do
+    operands[index] = run(operand, frame, logical or operator == "and" and index == 1)
+    if #operands[index] ~= 1 then length = #frame end
+  end
+  if logical and operator == "or" then
+    for index, operand in ipairs(operands) do
+      if operand.type ~= "boolean" then
+        operands[index] = negate(negate(operand, length), length)
+      end
+    end
+  end
+  local operation = COMPARISONS[operator] and compare or ARITHMETIC[operator] and calculate
+  return (operation or OPERATORS[operator] or call)(node, operands, length)
+end
+
+---Parses a formula if it is text, and checks it otherwise.
+---@param formula moonstat.Formula
+---@return moonstat.Expression|function
+function evaluate.compile(formula)
+  if type(formula) == "string" then return require "moonstat.frame.expression.parse"(formula) end
+  if type(formula) == "function" or expression.is(formula) then
+    return formula --[[@as function]]
+  end
+  errors.expect(formula, "string|function|number|boolean", "an expression")
+  return expression.literal(formula --[[@as number]])
+end
+
+---@param change function
+---@param frame moonstat.Frame
+---@param as_condition boolean?
+---@return moonstat.Column
+local function run_by_row(change, frame, as_condition)
+  -- A misspelt name would otherwise pass for a missing cell.
+  local strict = {
+    __index = function(_, name)
+      frame:column(name)
+      return nil
+    end,
+  }
+  local results = {}
+  for row, number in frame:rows() do
+    local result = change(setmetatable(row, strict))
+    if as_condition then result = result and true or false end
+    results[number] = result
+  end
+  return columns.of(results, #frame)
+end
+
+---@param formula moonstat.Formula
+---@param frame moonstat.Frame
+---@param as_condition boolean? only the truth of each cell matters
+---@return moonstat.Column
+function evaluate.column(formula, frame, as_condition)
+  local compiled = evaluate.compile(formula)
+  if type(compiled) == "function" then return run_by_row(compiled, frame, as_condition) end
+  return columns.stretch(run(compiled, frame, as_condition), #frame)
+end
+
+return evaluate

@@ -1,0 +1,116 @@
+-- The functions that an expression may call. Math runs in C over whole columns; string functions
+-- are Lua's own, called once for each distinct text.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+
+---@class moonstat.Function
+---@field least integer the fewest arguments
+---@field most integer
+---@field takes "numbers"|"text"? what the first argument must hold; for numbers, all of them
+---@field run fun(arguments: moonstat.Column[], length: integer): moonstat.Column
+
+---@type table<string, moonstat.Function>
+local functions = {}
+
+---@param name string
+---@param most integer
+---@param run fun(arguments: moonstat.Column[], length: integer): moonstat.Column
+local function define_math(name, most, run)
+  functions[name] = { least = 1, most = most, takes = "numbers", run = run }
+end
+
+for name in ("sqrt exp log2 log10 sin cos tan asin acos atan"):gmatch "%S+" do
+  define_math(name, 1, function(arguments) return core.math(name, arguments[1]) end)
+end
+
+for _, name in ipairs { "floor", "ceil" } do
+  define_math(name, 1, function(arguments)
+    local column = arguments[1]
+    return column.type == "integer" and column or core.narrow(core.math(name, column))
+  end)
+end
+
+for _, name in ipairs { "min", "max" } do
+  define_math(name, 64, function(arguments, length)
+    local result = arguments[1]
+    for index = 2, #arguments do
+      result = core.arithmetic(name, result, arguments[index], length)
+    end
+    return result
+  end)
+end
+
+define_math("abs", 1, function(arguments, length)
+  local negated = core.arithmetic("-", columns.scalar(0), arguments[1], length)
+  return core.arithmetic("max", arguments[1], negated, length)
+end)
+
+define_math("log", 2, function(arguments, length)
+  local value, base = arguments[1], arguments[2]
+  if not base then return core.math("log", value) end
+  local exact = #base == 1 and ({ [2] = "log2", [10] = "log10" })[base[1] or 0]
+  if exact then return core.math(exact, value) end
+  return core.arithmetic("/", core.math("log", value), core.math("log", base), length)
+end)
+
+---Runs a Lua function over columns. A missing argument gives a missing result.
+---@param name string
+---@param change function
+---@return fun(arguments: moonstat.Column[], length: integer): moonstat.Column
+local function by_value(name, change)
+  local function guarded(...)
+    for index = 1, select("#", ...) do
+      if select(index, ...) == nil then return nil end
+    end
+    local done, result = pcall(change, ...)
+    if not done then errors.misuse(("%s in an expression failed: %s"):format(name, result)) end
+    return result
+  end
+  return function(arguments, length) return columns.apply(guarded, arguments, length) end
+end
+
+---@param name string of a function in Lua's string library
+---@param least integer
+---@param most integer
+local function define_string(name, least, most)
+  local run = by_value(name, string[name])
+  functions[name] = { least = least, most = most, takes = "text", run = run }
+end
+
+define_string("len", 1, 1)
+define_string("lower", 1, 1)
+define_string("upper", 1, 1)
+define_string("reverse", 1, 1)
+define_string("byte", 1, 2)
+define_string("rep", 2, 3)
+define_string("sub", 2, 3)
+define_string("find", 2, 4)
+define_string("match", 2, 3)
+define_string("gsub", 3, 4)
+define_string("format", 1, 64)
+
+---@param value moonstat.Value
+---@return string
+local function spell(value)
+  if type(value) == "number" then return core.spell(value) end
+  return tostring(value)
+end
+
+functions.tostring = { least = 1, most = 1, run = by_value("tostring", spell) }
+
+local in_base = by_value("tonumber", function(value, base) return tonumber(spell(value), base) end)
+
+functions.tonumber = {
+  least = 1,
+  most = 2,
+  run = function(arguments, length)
+    local column = arguments[1]
+    if arguments[2] then return in_base(arguments, length) end
+    if columns.is_numeric(column) then return column end
+    local survey = column.type == "text" and core.numbers(column)
+    return survey and survey.numbers or core.empty_column(#column)
+  end,
+}
+
+return functions

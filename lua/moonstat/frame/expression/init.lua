@@ -1,0 +1,152 @@
+-- Expressions as trees, and the operators and methods that build them from `col`.
+local errors = require "moonstat.util.errors"
+
+local expression = {}
+
+-- A node's operator is one of Lua's or a function's name, and its items are the operands. The
+-- operators "column", "literal", "map" and "is_in" have their argument in `value`.
+
+---A computation over the columns of a frame. It has Lua's arithmetic operators and `..`; `&`, `|`
+---and `~` for `and`, `or` and `not`; the comparisons `:eq`, `:ne`, `:lt`, `:le`, `:gt` and `:ge`;
+---and as methods, the functions that an expression in a string may call.
+---@class moonstat.Expression
+---@nodoc
+---@field operator string
+---@field value any
+---@field [string] fun(...): moonstat.Expression
+---@field [integer] moonstat.Expression the operands
+---@operator add: moonstat.Expression
+---@operator sub: moonstat.Expression
+---@operator mul: moonstat.Expression
+---@operator div: moonstat.Expression
+---@operator idiv: moonstat.Expression
+---@operator mod: moonstat.Expression
+---@operator pow: moonstat.Expression
+---@operator unm: moonstat.Expression
+---@operator concat: moonstat.Expression
+---@operator band: moonstat.Expression
+---@operator bor: moonstat.Expression
+---@operator bnot: moonstat.Expression
+local Expression = {}
+
+local metatable = { __index = Expression, __name = "moonstat.expression" }
+
+---@param value any
+---@return boolean
+function expression.is(value) return getmetatable(value) == metatable end
+
+---The expression that is this value in every row.
+---@param value moonstat.Value?
+---@return moonstat.Expression
+function expression.literal(value)
+  errors.expect(value, "number|string|boolean|nil", "a value in an expression")
+  return setmetatable({ operator = "literal", value = value }, metatable)
+end
+
+---The expression that is the column of this name.
+---@param name string
+---@return moonstat.Expression
+function expression.column(name)
+  errors.expect(name, "string", "a column's name")
+  return setmetatable({ operator = "column", value = name }, metatable)
+end
+
+---@param operator string
+---@param ... any operands; those that are no expressions are literals
+---@return moonstat.Expression
+function expression.node(operator, ...)
+  local node = { operator = operator }
+  for index = 1, select("#", ...) do
+    local operand = select(index, ...)
+    node[index] = expression.is(operand) and operand or expression.literal(operand)
+  end
+  return setmetatable(node, metatable)
+end
+
+---The names of the columns that an expression uses.
+---@param node moonstat.Expression
+---@param names string[]? to add to
+---@return string[]
+function expression.columns(node, names)
+  names = names or {}
+  if node.operator == "column" then names[#names + 1] = node.value end
+  for _, operand in ipairs(node) do
+    expression.columns(operand, names)
+  end
+  return names
+end
+
+---The parts that are joined by `and`, each of which must hold.
+---@param node moonstat.Expression
+---@param parts moonstat.Expression[]? to add to
+---@return moonstat.Expression[]
+function expression.conjuncts(node, parts)
+  parts = parts or {}
+  if node.operator ~= "and" then
+    parts[#parts + 1] = node
+    return parts
+  end
+  return expression.conjuncts(node[2], expression.conjuncts(node[1], parts))
+end
+
+---@param operator string
+---@return fun(left: any, right: any): moonstat.Expression
+local function binary(operator)
+  return function(left, right) return expression.node(operator, left, right) end
+end
+
+Expression.eq, Expression.ne = binary "==", binary "~="
+Expression.lt, Expression.le = binary "<", binary "<="
+Expression.gt, Expression.ge = binary ">", binary ">="
+
+---Whether the cell is missing.
+---@return moonstat.Expression
+function Expression:is_missing() return expression.node("==", self, nil) end
+
+---Whether the cell is there.
+---@return moonstat.Expression
+function Expression:is_present() return expression.node("~=", self, nil) end
+
+---Whether the cell equals one of the values.
+---@param values moonstat.Value[]
+---@return moonstat.Expression
+function Expression:is_in(values)
+  errors.expect(values, "table", "the values")
+  local node = expression.node("is_in", self)
+  node.value = values
+  return node
+end
+
+---A Lua function of the cell, called once for each distinct value. Missing cells stay missing.
+---@param change fun(value: any): moonstat.Value?
+---@return moonstat.Expression
+function Expression:map(change)
+  errors.expect(change, "function", "the argument of map")
+  local node = expression.node("map", self)
+  node.value = change
+  return node
+end
+
+-- The functions of expression/functions.lua are methods too: col "Name":find "^cuda".
+for name in pairs(require "moonstat.frame.expression.functions") do
+  Expression[name] = function(...) return expression.node(name, ...) end
+end
+
+metatable.__add, metatable.__sub = binary "+", binary "-"
+metatable.__mul, metatable.__div = binary "*", binary "/"
+metatable.__idiv, metatable.__mod = binary "//", binary "%"
+metatable.__pow, metatable.__concat = binary "^", binary ".."
+metatable.__band, metatable.__bor = binary "and", binary "or"
+
+function metatable.__unm(operand) return expression.node("-", operand) end
+function metatable.__bnot(operand) return expression.node("not", operand) end
+
+function metatable.__lt()
+  errors.misuse(
+    "Lua cannot build an expression with <, <=, > or >=",
+    'write col "x":gt(1), or the whole condition as a string: "x > 1"'
+  )
+end
+metatable.__le = metatable.__lt
+
+return expression

@@ -1,0 +1,180 @@
+-- Measurements: bringing what a plugin gives into the one shape that general commands work on.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local frames = require "moonstat.frame"
+local list = require "moonstat.util.list"
+local quantities = require "moonstat.input.quantities"
+local series = require "moonstat.frame.series"
+local strays = require "moonstat.input.column_types"
+local text = require "moonstat.util.text"
+local units = require "moonstat.util.units"
+
+local measurements = {}
+
+local col = expression.column
+
+---@param frame moonstat.Frame
+---@param name string
+---@param default string?
+---@return moonstat.Column # as text, with the default where it is missing
+local function text_column(frame, name, default)
+  local column = frame:column(name)
+  if column.type == "empty" then return columns.constant(default, #frame) end
+  if column.type ~= "text" then
+    column = frame:derive({ [name] = expression.node("tostring", col(name)) }):column(name)
+  end
+  if not default or #core.where(core.is_missing(column)) == 0 then return column end
+  return core.choose(column, column, columns.scalar(default), #frame)
+end
+
+---Whether a name that the user gave means a metric: `time_ms` and `Time` both mean `time`.
+---@param name string
+---@param metric string
+---@param exact table<string, true> the metrics that exist; one of them means only itself
+---@return boolean
+local function means(name, metric, exact)
+  if exact[name] then return name == metric end
+  return units.public.split_header(name):lower() == metric:lower()
+end
+
+---@param source moonstat.Source
+---@param cells table<string, moonstat.Column>
+---@return moonstat.Column
+local function directions(source, cells)
+  return columns.apply(function(better, unit)
+    if better == "none" then return nil end
+    if better and better ~= "lower" and better ~= "higher" then
+      source:fail(nil, ("'better' should be 'lower', 'higher' or 'none', not '%s'"):format(better))
+    end
+    return better or unit and units.direction(unit)
+  end, { cells.better, cells.unit }, #cells.unit)
+end
+
+---Completes one file's measurements: defaults, base units, directions and the file's name.
+---@param source moonstat.Source
+---@param frame moonstat.Frame with `value`, and any other measurement columns
+---@return moonstat.Frame
+function measurements.normalize(source, frame)
+  if #frame > 0 and not frame:has "value" and not frame:has "error" then
+    source:fail(
+      nil,
+      "the plugin's measurements have no column 'value'",
+      "rename the column of samples, or stack several with frame:unpivot"
+    )
+  end
+  local new_names = {}
+  for _, name in ipairs(frame.meta.parameters or {}) do
+    new_names[name] = series.parameter_name(name)
+  end
+  frame = frames.padded(frame:rename(new_names), frames.MEASUREMENT_COLUMNS)
+  local cells = {
+    benchmark = text_column(frame, "benchmark", "default"),
+    metric = text_column(frame, "metric", "value"),
+    better = text_column(frame, "better"),
+    file = text_column(frame, "file", core.as_utf8(source.path)),
+    statistic = text_column(frame, "statistic"),
+    error = text_column(frame, "error"),
+  }
+  local values, own_units = strays.as_numbers(source, frame, "value")
+  local unit = text_column(frame, "unit")
+  if not own_units and unit.type == "empty" then own_units = strays.noted_unit(frame, "value") end
+  if cells.error.type == "text" then
+    values = core.choose(cells.error, columns.scalar(nil), values, #frame)
+  end
+  cells.value, cells.unit = quantities.to_base_units(values, strays.prefer(own_units, unit))
+  cells.better = directions(source, cells)
+  return frames.with(frame, cells):with_meta { parameters = frame.meta.parameters or {} }
+end
+
+---The metrics that the user's names mean; raises if one means none.
+---@param names string|string[]|nil
+---@param metrics string[]
+---@return table<string, true>
+local function resolve_metrics(names, metrics)
+  local chosen, exact = {}, list.set(metrics)
+  for _, name in ipairs(list.of(names)) do
+    local meant = list.filter(metrics, function(metric) return means(name, metric, exact) end)
+    -- A comma may part names, or be part of one: `software/config=2,period=1000/`.
+    if #meant == 0 and name:find "," then
+      meant = list.sorted_keys(resolve_metrics(text.split(name), metrics))
+    end
+    if #meant == 0 and #metrics > 0 then
+      errors.input(nil, nil, errors.unknown("metric", name, metrics))
+    end
+    chosen = list.merge(chosen, list.set(meant))
+  end
+  return chosen
+end
+
+---Makes sure of the columns that the user named. One that only the table beneath has would
+---otherwise be missing throughout, and grouping by it would pool everything.
+---@param frame moonstat.Frame
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame # in which `n` may stand for `param.n`
+local function with_named_columns(frame, options)
+  local sorted = list.map(list.of(options.sort), function(key) return (key:gsub("^%-", "")) end)
+  local named =
+    list.union(list.of(options.keys), list.of(options.columns), list.of(options.numbers), sorted)
+  for _, name in ipairs(list.without(named, frame:names())) do
+    local parameter = series.parameter_name(name)
+    if frame:has(parameter) then
+      frame = frame:derive { [name] = col(parameter) }
+    elseif #frame > 0 then
+      local message, hint = errors.unknown("column", name, frame:names())
+      hint = ("in the measurements, %s; summary --value COL takes the file's own"):format(hint)
+      errors.input(frame:column("file")[1], nil, message, hint)
+    end
+  end
+  return frame
+end
+
+---Orders the columns of all the files' measurements, and applies the user's choices of metric.
+---@param frame moonstat.Frame
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame
+function measurements.finish(frame, options)
+  local parameters = frame.meta.parameters or {}
+  frame = frames.padded(frame, frames.MEASUREMENT_COLUMNS)
+  frame =
+    frame:select(list.union({ "benchmark" }, parameters, frames.MEASUREMENT_COLUMNS, frame:names()))
+  frame = with_named_columns(frame, options)
+  local choosing = options.metric or options.lower or options.higher
+  local metrics = choosing and columns.distinct(frame:column "metric") or {}
+  if options.lower or options.higher then
+    local lower, higher =
+      resolve_metrics(options.lower, metrics), resolve_metrics(options.higher, metrics)
+    local chosen = col("metric"):map(
+      function(metric) return lower[metric] and "lower" or higher[metric] and "higher" end
+    )
+    frame = frame:derive { better = chosen | col "better" }
+  end
+  if options.metric then
+    frame =
+      frame:where(col("metric"):is_in(list.sorted_keys(resolve_metrics(options.metric, metrics))))
+  end
+  return frame:with_meta { parameters = parameters, units = { value = true }, table = "measurements" }
+end
+
+---A script's own frame as measurements, by convention unless it is in that shape already.
+---@param frame moonstat.Frame
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame
+function measurements.of_frame(frame, options)
+  if
+    frame.meta.table == "measurements"
+    and #list.without(frames.MEASUREMENT_COLUMNS, frame:names()) == 0
+  then
+    return frame
+  end
+  local source = require("moonstat.input.source").without_text("the frame", {})
+  local mapped =
+    measurements.normalize(source, require "moonstat.input.convention"(source, frame, options))
+  require("moonstat.util.diagnostics").report(source.log.warnings, source.log.notes, options)
+  mapped = measurements.finish(mapped, options)
+  mapped.warnings = list.union(frame.warnings, source.log.warnings)
+  return mapped
+end
+
+return measurements

@@ -1,0 +1,70 @@
+-- A frame's cells as people read them: rounded, with scaled units, and safe to print.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local text = require "moonstat.util.text"
+local units = require("moonstat.util.units").public
+
+---One column, ready to show.
+---@class moonstat.Block
+---@field name string
+---@field cells string[] its header is cell 0
+---@field width integer in a terminal
+---@field numeric boolean
+---@field emphasis table<string, string> by the text of a cell
+
+local MISSING = "-"
+
+---@param value number
+---@return string
+local function plain_number(value)
+  local size = math.abs(value)
+  if math.type(value) == "integer" or (size < 1e15 and value == math.floor(value)) then
+    return core.spell(value)
+  end
+  return (size >= 1e5 and size < 1e15 and "%.1f" or "%.6g"):format(value)
+end
+
+---@param frame moonstat.Frame
+---@param name string
+---@return moonstat.Block
+local function block_of(frame, name)
+  local column, unit = frame:column(name), (frame.meta.units or {})[name]
+  local row_units = unit == true and frame:has "unit" and frame:column "unit"
+  local cells = { [0] = text.printable(name) }
+  local width = text.width(cells[0])
+  for row = 1, #frame do
+    local value, cell = column[row], MISSING
+    if type(value) == "number" and unit then
+      local own = row_units and row_units[row] or unit
+      cell = text.printable(units.format(value, type(own) == "string" and own or nil))
+    elseif type(value) == "number" then
+      cell = plain_number(value)
+    elseif value ~= nil then
+      cell = text.printable(tostring(value))
+    end
+    cells[row], width = cell, math.max(width, text.width(cell))
+  end
+  local numeric = columns.is_numeric(column) or (frame.meta.right or {})[name] or false
+  return {
+    name = name,
+    cells = cells,
+    width = width,
+    numeric = numeric,
+    emphasis = (frame.meta.emphasis or {})[name] or {},
+  }
+end
+
+---The columns to show. Where every unit appears beside its values, `unit` itself is left out.
+---@param frame moonstat.Frame
+---@return moonstat.Block[]
+return function(frame)
+  local scaled = false
+  for name, unit in pairs(frame.meta.units or {}) do
+    scaled = scaled or (unit == true and frame:has(name))
+  end
+  local blocks = {}
+  for _, name in ipairs(frame:names()) do
+    if name ~= "unit" or not scaled then blocks[#blocks + 1] = block_of(frame, name) end
+  end
+  return blocks
+end

@@ -1,0 +1,98 @@
+-- Bars as input for bargraph.pl, Derek Bruening's front end to gnuplot.
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
+
+-- The format has no escapes. Any line with `=` is a directive, `;` is our separator, and labels end
+-- up in gnuplot's strings, where quotes and backslashes are special and backquotes run commands.
+local STAND_INS = { ["="] = ":", [";"] = ",", ['"'] = "'", ["`"] = "'", ["\\"] = "/" }
+
+---@param name string
+---@return string
+local function harmless(name)
+  local label = text.printable(name):gsub('[=;"`\\]', STAND_INS):match "^%s*(.-)%s*$"
+  return label == "" and "-" or label
+end
+
+---Harmless labels that still differ: bargraph.pl would let one row overwrite its namesake.
+---@param names string[]
+---@return string[]
+local function labels_of(names)
+  local taken = {}
+  return list.map(names, function(name)
+    local label, number = harmless(name), 1
+    while taken[label] do
+      number = number + 1
+      label = ("%s (%d)"):format(harmless(name), number)
+    end
+    taken[label] = true
+    return label
+  end)
+end
+
+---@param value number
+---@return string # with no exponent
+local function decimal(value)
+  local spelling = core.spell(value)
+  local exponent = tonumber(spelling:match "[eE]([-+]?%d+)$")
+  if not exponent then return spelling end
+  local digits = #spelling:match("^[^eE]*"):gsub("%D", "")
+  return ("%." .. math.min(math.max(digits - 1 - exponent, 0), 99) .. "f"):format(value)
+end
+
+---Adds a row for each category. A missing value is an empty cell, which draws no bar; in a stack
+---it is 0, because the bars above it stand on it.
+---@param lines string[]
+---@param model moonstat.ChartModel
+---@param value_of fun(series: moonstat.ChartSeries, place: integer): number?
+local function add_rows(lines, model, value_of)
+  for place, label in ipairs(labels_of(model.categories)) do
+    local cells = { (label:gsub("^#", " #")) } -- not a comment; the blank is dropped on reading
+    for _, series in ipairs(model.series) do
+      local value = value_of(series, place)
+      cells[#cells + 1] = value and decimal(value) or model.stacked and "0" or " "
+    end
+    lines[#lines + 1] = table.concat(cells, ";")
+  end
+end
+
+---@param series moonstat.ChartSeries
+---@param place integer
+---@return number? # bargraph.pl's error bars are symmetric
+local function margin_of(series, place)
+  local low, high = series.low[place], series.high[place]
+  return low and high and (high - low) / 2
+end
+
+---@param model moonstat.ChartModel
+---@return string
+return function(model)
+  if model.kind ~= "bars" then
+    errors.misuse(
+      ("bargraph.pl draws only bars, and this chart is of kind '%s'"):format(model.kind),
+      "write it as .svg, .pdf or .png"
+    )
+  end
+  local lines, y = {}, model.y
+  local function add(line) lines[#lines + 1] = line or nil end
+  local names = labels_of(list.map(model.series, function(series) return series.name or "" end))
+  add(
+    model.series[1].name
+      and (model.stacked and "=stacked;" or "=cluster;") .. table.concat(names, ";")
+  )
+  add(model.title and "title=" .. harmless(model.title))
+  add(model.x.label ~= "" and "xlabel=" .. harmless(model.x.label))
+  add("ylabel=" .. harmless(y.unit and ("%s (%s)"):format(y.label, y.unit) or y.label))
+  add "yformat=%g"
+  add(y.log and "logscaley=10")
+  add(model.reference and "horizline=" .. decimal(model.reference))
+  add "=table;"
+  add_rows(lines, model, function(series, place) return series.y[place] end)
+  local bounded = list.filter(model.series, function(series) return next(series.low) end)
+  if #bounded > 0 and not model.stacked then
+    add "=yerrorbars;"
+    add_rows(lines, model, function(series, place) return margin_of(series, place) or 0 end)
+  end
+  return table.concat(lines, "\n") .. "\n"
+end

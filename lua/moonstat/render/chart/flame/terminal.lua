@@ -1,0 +1,40 @@
+-- A flame graph in characters: a line for each level, and brackets around each box.
+local boxes = require "moonstat.render.chart.flame.boxes"
+local text = require "moonstat.util.text"
+local typeset = require "moonstat.render.chart.typeset"
+
+local STYLES = { [-3] = "1;34", [-2] = "34", [-1] = "34", [1] = "31", [2] = "31", [3] = "1;31" }
+
+---@param node moonstat.FlameNode
+---@param width integer
+---@return string
+local function draw_box(node, width)
+  if node.merged then return ("░"):rep(width) end
+  if width == 1 then return "|" end
+  local label = boxes.label(node, width - 2, "cells")
+  return "[" .. label .. ("·"):rep(width - 2 - text.width(label)) .. "]"
+end
+
+---@param page moonstat.TerminalPage
+---@param model moonstat.FlameModel
+return function(page, model)
+  local lines, reached = {}, {}
+  for _, box in ipairs((boxes.place(model, page.width, 1))) do
+    local level, node = box.level + 1, box.node
+    local left, right = math.floor(box.left + 0.5), math.floor(box.right + 0.5)
+    left = math.max(left, reached[level] or 0)
+    if right > left then
+      local style = node.base and not node.merged and STYLES[boxes.step(node)] or nil
+      lines[level] = (lines[level] or "")
+        .. (" "):rep(left - (reached[level] or 0))
+        .. page:paint(draw_box(node, right - left), style)
+      reached[level] = right
+    end
+  end
+  for _, line in ipairs(lines) do
+    page:add(line)
+  end
+  for _, line in ipairs((typeset.wrap(typeset.clean(boxes.caption(model)), page.width, "cells"))) do
+    page:say(line)
+  end
+end

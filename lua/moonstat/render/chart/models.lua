@@ -1,0 +1,395 @@
+-- What each kind of chart shows, worked out from a frame. Nothing here knows sizes or colours.
+-- Values are in base units, and labels are the user's raw text: each medium escapes them.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local frames = require "moonstat.frame"
+local list = require "moonstat.util.list"
+local naming = require "moonstat.frame.naming"
+local plots = require "moonstat.render.chart.plots"
+local stats = require "moonstat.stats"
+local text = require "moonstat.util.text"
+
+local models = {}
+
+local col, places_of = expression.column, plots.places_of
+
+---@class moonstat.ChartOptions
+---@field x string|string[]? The column across; categories may be made of several.
+---@field y string|string[]? The column of values; for a heat map, those of its rows.
+---@field by string|string[]? The columns that tell series apart.
+---@field low string? With `high`, the columns of an error bar or a band.
+---@field high string?
+---@field value string? The column that colours a heat map.
+---@field start string? With `finish`, `label` and an optional `depth`, the columns of a timeline.
+---@field finish string?
+---@field label string?
+---@field depth string?
+---@field stacked boolean? Stacks bars.
+---@field reference number? Draws a line at this value, in the unit of `y`.
+---@field ideal boolean? Adds to lines that of perfect scaling, through the first point.
+---@field bins integer? Of a histogram.
+---@field log_x boolean?
+---@field log_y boolean?
+---@field title string?
+---@field x_label string?
+---@field y_label string?
+---@field width number? In pixels at 96 to the inch. The chart grows if its labels need more.
+---@field height number?
+
+local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
+
+---@class moonstat.Axis
+---@field label string
+---@field unit string? a base unit
+---@field log boolean?
+
+---Arrays have nil where a value is missing; their length is that of the categories, or of `x`.
+---@class moonstat.ChartSeries
+---@field name string? nil where there is only one, with no `by`
+---@field x number[]? lines and cdf, rising
+---@field y number[]? bars (by category), lines, cdf (shares), histogram (counts by bin)
+---@field low number[]?
+---@field high number[]?
+---@field boxes moonstat.Box[]? by category
+---@field is_ideal boolean?
+
+---The whiskers reach the last samples within Tukey's fences.
+---@class moonstat.Box
+---@field n integer
+---@field low number
+---@field q1 number
+---@field median number
+---@field q3 number
+---@field high number
+---@field points number[]
+
+---@class moonstat.ChartModel
+---@field kind "bars"|"lines"|"box"|"histogram"|"cdf"|"heatmap"|"forest"|"timeline"|"flame"
+---@field title string?
+---@field width number?
+---@field height number?
+---@field x moonstat.Axis
+---@field y moonstat.Axis
+---@field categories string[]? bars, box, a heat map's columns, and lines over text
+---@field series moonstat.ChartSeries[]?
+---@field stacked boolean?
+---@field reference number?
+---@field edges number[]? of a histogram's bins
+---@field rows string[]? of a heat map
+---@field cells number[][]? of a heat map, by row and column
+---@field value moonstat.Axis? of a heat map's colours
+---@field entries { label: string, ratio: number, low: number?, high: number?, verdict: string }[]?
+---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
+---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
+
+---Calls `fill` with the rows of each series, and puts what it gives in the model.
+---@param plot moonstat.Plot
+---@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
+---@return moonstat.ChartModel
+local function by_series(plot, fill)
+  plots.categorise(plot, "by")
+  plot.model.series = {}
+  for part, keys in plot.frame:group_by("(by)"):frames() do
+    local series = fill(part)
+    series.name = keys["(by)"] ~= "" and keys["(by)"] or nil
+    table.insert(plot.model.series, series)
+  end
+  return plot.model
+end
+
+---The mean of `(y)` for each `(x)`, with the given bounds or else Student's interval.
+---@param part moonstat.Frame
+---@param place_of fun(x: any, number: integer): integer
+---@return moonstat.ChartSeries
+local function means_of(part, place_of)
+  local series = { x = {}, y = {}, low = {}, high = {} }
+  local points = frames.padded(part, { "(low)", "(high)" }):group_by("(x)"):summarize {
+    { "(y)", "n" },
+    { "(y)", "mean" },
+    { "(y)", "stdev" },
+    { "(low)", "min" },
+    { "(high)", "max" },
+  }
+  for point, number in points:rows() do
+    local place = place_of(point["(x)"], number)
+    local margin = not part:has "(low)"
+      and point.n > 1
+      and core.welch(point, { mean = 0, stdev = 0, n = 2 }, 0.95).margin
+    series.x[place], series.y[place] = point["(x)"], point.mean
+    series.low[place] = margin and point.mean - margin or point.min
+    series.high[place] = margin and point.mean + margin or point.max
+  end
+  return series
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.bars(frame, options)
+  local plot = plots.start("bars", frame, options, { "x", "y" })
+  local model = plot.model
+  model.categories, model.x = plots.categorise(plot, "x"), plots.category_axis(plot, "x")
+  model.y = plots.measure(plot, "y", { "low", "high" })
+  model.stacked = options.stacked
+  local places = places_of(model.categories)
+  return by_series(plot, function(part)
+    local series = means_of(part, function(category) return places[category] end)
+    series.x = nil
+    return series
+  end)
+end
+
+---Perfect scaling from the first point: in proportion to x, or inversely for a time that falls.
+---@param model moonstat.ChartModel
+---@param last number the greatest x
+---@return moonstat.ChartSeries
+local function ideal_of(model, last)
+  local first = model.series[1] --[[@as table]]
+  local falls = model.y.unit == "s" and first.y[#first.y] < first.y[1]
+  local steps = (falls or model.x.log or model.y.log) and CURVE_STEPS or 1
+  local ideal = { name = "ideal", is_ideal = true, x = {}, y = {}, low = {}, high = {} }
+  for step = 0, steps do
+    local factor = (last / first.x[1]) ^ (step / steps)
+    ideal.x[step + 1] = step < steps and first.x[1] * factor or last
+    ideal.y[step + 1] = falls and first.y[1] / factor or first.y[1] * factor
+  end
+  return ideal
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.lines(frame, options)
+  local plot = plots.start("lines", frame, options, { "x", "y" })
+  local x = options.x
+  if type(x) == "string" and frame:column(x).type == "text" then
+    plots.place_names(plot)
+  else
+    plot.model.x = plots.measure(plot, "x")
+  end
+  plot.model.y = plots.measure(plot, "y", { "low", "high" })
+  local model = by_series(plot, function(part)
+    return means_of(part:sort "(x)", function(_, number) return number end)
+  end)
+  if options.ideal and not model.categories and model.series[1].x[1] > 0 then
+    local last = stats.public.max(plot.frame:column "(x)") --[[@as number]]
+    table.insert(model.series, ideal_of(model, last))
+  end
+  return model
+end
+
+---Values at even ranks of sorted samples, with both ends.
+---@param sorted moonstat.Column
+---@param most integer
+---@return number[] values, number[] shares of the samples that are at most each
+local function thinned(sorted, most)
+  local values, shares, count = {}, {}, math.min(#sorted, most)
+  for index = 1, count do
+    local rank = count > 1 and 1 + (index - 1) * (#sorted - 1) // (count - 1) or 1
+    values[index], shares[index] = sorted[rank], rank / #sorted
+  end
+  return values, shares
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.box(frame, options)
+  local plot = plots.start("box", frame, options, { "y" })
+  local model = plot.model
+  model.categories, model.x = plots.categorise(plot, "x"), plots.category_axis(plot, "x")
+  model.y = plots.measure(plot, "y")
+  local places = places_of(model.categories)
+  return by_series(plot, function(part)
+    local boxes = {}
+    for samples, keys in part:select("(x)", "(y)"):sort("(y)"):group_by("(x)"):frames() do
+      local sorted, y = samples:column "(y)", col "(y)"
+      local found = stats.public.describe(sorted, { "p25", "median", "p75" })
+      local low, high = core.fences(sorted, 1.5)
+      local inside = samples:where(y:ge(low) & y:le(high)):column "(y)"
+      local points = {} -- outliers are thinned apart, lest the bulk crowd them out
+      for _, zone in ipairs { y:lt(low), y:ge(low) & y:le(high), y:gt(high) } do
+        list.extend(points, (thinned(samples:where(zone):column "(y)", MOST_POINTS)))
+      end
+      boxes[places[keys["(x)"]]] = {
+        n = #sorted,
+        low = inside[1],
+        q1 = found.p25,
+        median = found.median,
+        q3 = found.p75,
+        high = inside[#inside],
+        points = list.filter(points, function(point) return point > 0 or not model.y.log end),
+      }
+    end
+    return { boxes = boxes }
+  end)
+end
+
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@return moonstat.ChartModel
+function models.histogram(data, options)
+  local plot = plots.start("histogram", data, options, { "x" })
+  local model, log = plot.model, plot.options.log_x
+  model.x = plots.measure(plot, "x")
+  model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
+  plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
+  local range = stats.public.describe(plot.frame:column "(x)", { "min", "max" })
+  local by_rice_rule = math.ceil(2 * (#plot.frame) ^ (1 / 3))
+  local bins = plot.options.bins or math.min(by_rice_rule, 60)
+  if bins < 1 or bins > 10000 then errors.misuse "the number of bins should be from 1 to 10,000" end
+  local step = (range.max - range.min) / bins
+  if step == math.huge then errors.misuse "the values span too wide a range for a histogram" end
+  if step == 0 then
+    bins, step = 1, range.min ~= 0 and math.abs(range.min) / 10 or 1
+    range.min = range.min - step / 2
+  end
+  model.edges = {}
+  for index = 0, bins do
+    model.edges[index + 1] = log and math.exp(range.min + index * step) or range.min + index * step
+  end
+  return by_series(plot, function(part)
+    local counts = columns.constant(0, bins):values()
+    local binned =
+      part:derive { ["(bin)"] = ((col "(x)" - range.min) / step):floor():min(bins - 1) + 1 }
+    for row in binned:group_by("(bin)"):summarize("(x)", { "n" }):rows() do
+      counts[row["(bin)"]] = row.n
+    end
+    return { y = counts }
+  end)
+end
+
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@return moonstat.ChartModel
+function models.cdf(data, options)
+  local plot = plots.start("cdf", data, options, { "x" })
+  plot.model.x = plots.measure(plot, "x")
+  plot.model.y = { label = plot.options.y_label or "share of samples" }
+  return by_series(plot, function(part)
+    local x, y = thinned(part:select("(x)"):sort("(x)"):column "(x)", MOST_STEPS)
+    while plot.model.x.log and x[1] <= 0 do
+      table.remove(x, 1)
+      table.remove(y, 1)
+    end
+    return { x = x, y = y }
+  end)
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.heatmap(frame, options)
+  local plot = plots.start("heatmap", frame, options, { "x", "y", "value" })
+  local model = plot.model
+  local function ordered(key) -- numbers rise, and text keeps its order
+    local names = frames.names_in(options[key])
+    if columns.is_numeric(frame:column(names[1])) then plot.frame = plot.frame:sort(names) end
+    return plots.categorise(plot, key)
+  end
+  model.categories, model.x = ordered "x", plots.category_axis(plot, "x")
+  plot.frame = frame
+  model.rows, model.y = ordered "y", plots.category_axis(plot, "y")
+  plots.categorise(plot, "x")
+  model.value, model.cells =
+    plots.measure(plot, "value"), list.map(model.rows, function() return {} end)
+  local across, down = places_of(model.categories), places_of(model.rows)
+  for cell in plot.frame:group_by("(x)", "(y)"):summarize("(value)", { "mean" }):rows() do
+    model.cells[down[cell["(y)"]]][across[cell["(x)"]]] = cell.mean
+  end
+  return model
+end
+
+---@param comparison moonstat.Frame
+---@param options moonstat.ChartOptions?
+---@return moonstat.ChartModel
+function models.forest(comparison, options)
+  local plot = plots.start("forest", comparison, options, {})
+  local model, shown = plot.model, comparison:where(col("ratio"):gt(0))
+  if #shown == 0 then errors.misuse "there is nothing to draw: no series has a ratio" end
+  local function varies(name) return shown:has(name) and #shown:distinct(name) > 1 end
+  local parameters = list.filter(shown.meta.parameters or {}, varies)
+  local named = varies "benchmark" or #parameters > 0 or not (varies "metric" or varies "candidate")
+  local suffixes = list.filter({ "metric", "candidate" }, varies)
+  model.entries = {}
+  for row, number in shown:rows() do
+    local parts = { named and row.benchmark and naming.label(row, parameters) or nil }
+    list.extend(
+      parts,
+      list.map(
+        #parts + #suffixes > 0 and suffixes or { "metric" },
+        function(name) return row[name] end
+      )
+    )
+    local low = row.ratio_low and row.ratio_low > 0 and row.ratio_low or nil
+    model.entries[number] = {
+      label = table.concat(parts, " · "),
+      ratio = row.ratio,
+      low = low,
+      high = low and row.ratio_high,
+      verdict = row.verdict or "inconclusive",
+    }
+  end
+  local ratio = (varies "candidate" and "candidate" or shown[1].candidate)
+    .. " / "
+    .. shown[1].baseline
+  model.x = {
+    label = plot.options.x_label or (varies "metric" and ratio or shown[1].metric .. ": " .. ratio),
+    log = true,
+  }
+  model.y, model.reference = { label = plot.options.y_label or "" }, 1
+  return model
+end
+
+---@param frame moonstat.Frame
+---@param options moonstat.ChartOptions
+---@return moonstat.ChartModel
+function models.timeline(frame, options)
+  local plot = plots.start("timeline", frame, options, { "start", "finish", "label" })
+  local model, axis = plot.model, plots.measure(plot, "start", { "finish" })
+  model.x = { label = options.x_label or "time", unit = axis.unit }
+  model.y = { label = options.y_label or "" }
+  local started = #plot.frame
+  plot.frame = plot.frame:where(col "(finish)")
+  if #plot.frame == 0 then errors.misuse "there is nothing to draw: no range has an end" end
+  if #plot.frame < started then
+    local unfinished = text.count(started - #plot.frame, "range")
+    diagnostics.note(("the chart leaves out %s with no end"):format(unfinished))
+  end
+  if #plot.frame > MOST_RANGES then
+    diagnostics.note(
+      ("the chart shows the longest %s of %s"):format(
+        text.grouped(tostring(MOST_RANGES)),
+        text.count(#plot.frame, "range")
+      )
+    )
+    local lengths = plot.frame:derive { ["(length)"] = col "(finish)" - col "(start)" }
+    plot.frame = lengths:sort("-(length)"):head(MOST_RANGES)
+  end
+  plot.frame = plot.frame:sort(list.union(list.of(options.by), { "(start)" }))
+  local names = plots.categorise(plot, "by")
+  local places = places_of(names)
+  model.lanes, model.ranges =
+    list.map(names, function(name) return { name = name, depth = 1 } end), {}
+  local shown = plot.frame:select(
+    list.union({ "(by)", "(start)", "(finish)", options.label }, { options.depth })
+  )
+  for row, number in shown:rows() do
+    local lane, depth =
+      places[row["(by)"]], math.tointeger(options.depth and row[options.depth]) or 0
+    model.lanes[lane].depth = math.max(model.lanes[lane].depth, depth + 1)
+    model.ranges[number] = {
+      lane = lane,
+      depth = depth,
+      start = row["(start)"],
+      finish = row["(finish)"],
+      label = tostring(row[options.label] or ""),
+    }
+  end
+  return model
+end
+
+return models

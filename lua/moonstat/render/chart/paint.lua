@@ -1,0 +1,76 @@
+-- A scene as PDF or PNG, through cairo.
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
+local palette = require "moonstat.render.chart.palette"
+
+local POINTS_PER_PIXEL, LONGEST_PAGE = 0.75, 14400 -- PDF viewers refuse more than 200 inches
+local SHARPNESS, LONGEST_IMAGE, MOST_PIXELS = 2, 32000, 1e8 -- cairo stops at 32,767 a side
+local ANCHORS = { start = 0, middle = 0.5, ["end"] = 1 }
+
+---@param scene moonstat.Scene
+---@param form "pdf"|"png"
+---@return number
+local function scale_for(scene, form)
+  local longest = math.max(scene.width, scene.height)
+  if form == "pdf" then return math.min(POINTS_PER_PIXEL, LONGEST_PAGE / longest) end
+  local by_area = math.sqrt(MOST_PIXELS / scene.width / scene.height)
+  local scale = math.min(SHARPNESS, LONGEST_IMAGE / longest, by_area)
+  if scale < 1 then
+    diagnostics.note "the chart is too large for a sharp PNG; SVG and PDF keep all its detail"
+  end
+  return scale
+end
+
+---@param canvas moonstat.Canvas
+---@param shape moonstat.Shape
+local function trace(canvas, shape)
+  local x, y = shape.x, shape.y
+  if shape.kind == "circle" then
+    canvas:circle(x, y, shape.radius)
+  elseif shape.kind == "rect" then
+    local right, bottom = x + shape.width, y + shape.height
+    canvas:line({ x, y, right, y, right, bottom, x, bottom }, true)
+  else
+    for _, line in ipairs(shape.lines) do
+      canvas:line(line, shape.fill ~= nil)
+    end
+  end
+end
+
+---@param canvas moonstat.Canvas
+---@param shape moonstat.Shape
+local function draw(canvas, shape)
+  if shape.fill then
+    canvas:colour(shape.opacity or 1, palette.channels(shape.fill))
+    if shape.kind == "text" then
+      return canvas:text(
+        shape.text,
+        shape.x,
+        shape.y,
+        shape.size,
+        ANCHORS[shape.anchor],
+        shape.upright
+      )
+    end
+    trace(canvas, shape)
+    canvas:fill()
+  end
+  if shape.stroke then
+    canvas:colour(1, palette.channels(shape.stroke))
+    trace(canvas, shape)
+    canvas:stroke(shape.thickness or 1, shape.dashes or {})
+  end
+end
+
+---@param scene moonstat.Scene
+---@param form "pdf"|"png"
+---@return string? bytes, string? message
+return function(scene, form)
+  local canvas <close>, message =
+    core.canvas(form, scene.width, scene.height, scale_for(scene, form))
+  if not canvas then return nil, message end
+  for _, shape in ipairs(scene.shapes) do
+    draw(canvas, shape)
+  end
+  return canvas:finish()
+end

@@ -1,0 +1,222 @@
+-- The steps that all models share: checking options, and turning columns into axes and categories.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
+local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
+local frames = require "moonstat.frame"
+local list = require "moonstat.util.list"
+local stats = require "moonstat.stats"
+local text = require "moonstat.util.text"
+local units = require "moonstat.util.units"
+
+local plots = {}
+
+local col = expression.column
+
+local NAMES = "string|table"
+-- stylua: ignore
+local OPTIONS = {
+  x = NAMES, y = NAMES, by = NAMES, low = "string", high = "string", value = "string",
+  start = "string", finish = "string", label = "string", depth = "string", stacked = "boolean",
+  reference = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
+  title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
+}
+
+local LARGEST_SIZE = 100000
+
+-- By kind and axis, the statistic that must be positive for a mark to show on a log axis.
+local PLACED_BY =
+  { bars = { y = "mean" }, lines = { y = "mean" }, box = { y = "median" }, cdf = { x = "max" } }
+
+---The state of one chart's making.
+---@class moonstat.Plot
+---@field frame moonstat.Frame
+---@field options moonstat.ChartOptions
+---@field model moonstat.ChartModel
+
+---@param kind string
+---@param data moonstat.Frame|moonstat.Samples
+---@param options moonstat.ChartOptions?
+---@param required string[]
+---@return moonstat.Plot
+function plots.start(kind, data, options, required)
+  options = list.merge(errors.check_options(options, OPTIONS))
+  if not frames.is(data) and (kind == "histogram" or kind == "cdf") then
+    local samples = stats.column_of(data --[[@as moonstat.Samples]])
+    data, options.x = frames.new({ "value" }, { value = samples }, #samples), "value"
+  end
+  frames.expect(data, "what to draw")
+  for _, name in ipairs(required) do
+    if not options[name] then
+      errors.misuse(("a chart of kind '%s' needs the option '%s'"):format(kind, name))
+    end
+  end
+  -- Later, the frame has columns of the chart's own, which an error should not offer.
+  for _, name in ipairs(required) do
+    frames.columns(data --[[@as moonstat.Frame]], frames.names_in(options[name]))
+  end
+  if (options.low == nil) ~= (options.high == nil) then
+    errors.misuse "the options 'low' and 'high' go together"
+  end
+  for _, name in ipairs { "width", "height" } do
+    local size = options[name] or 1
+    if size ~= size or size < 1 or size > LARGEST_SIZE then
+      errors.misuse(("the %s should be from 1 to 100,000 pixels"):format(name))
+    end
+  end
+  local model =
+    { kind = kind, title = options.title, width = options.width, height = options.height }
+  return { frame = data, options = options, model = model }
+end
+
+---@param frame moonstat.Frame
+---@param name string
+---@return string label, string? unit
+local function describe_column(frame, name)
+  local label, unit = units.public.split_header(name)
+  local stated = (frame.meta.units or {})[name]
+  if stated ~= true then return label, stated or unit end
+  local all = frame:has "unit" and frame:select("unit"):distinct() or frames.from_rows {}
+  if #all > 1 then
+    errors.misuse(("column '%s' mixes units"):format(name), "pick one metric, with --metric")
+  end
+  local metrics = name == "value" and frame:has "metric" and columns.distinct(frame:column "metric")
+    or {}
+  return #metrics == 1 and metrics[1] or label, all[1] and all[1].unit
+end
+
+---@param plot moonstat.Plot
+---@param option string
+---@param unit string? that of the axis
+---@return moonstat.Column
+local function numbers_of(plot, option, unit)
+  local name = (plot.options --[[@as table]])[option]
+  local column, _, own_unit = plot.frame:column(name), describe_column(plot.frame, name)
+  if not columns.is_numeric(column) then
+    local message = "option '%s' needs numbers, but column '%s' holds %s"
+    errors.misuse(message:format(option, name, columns.kind(column)))
+  end
+  if unit and own_unit and units.public.convert(1, own_unit) ~= units.public.convert(1, unit) then
+    errors.misuse(("column '%s' is in %s, but its axis is in %s"):format(name, own_unit, unit))
+  end
+  return column
+end
+
+---@param times moonstat.Column
+---@return number? # the least finite one, exact if they are integers
+local function earliest(times)
+  local known = frames.new({ "time" }, { time = times }, #times):where(col("time"):gt(-math.huge))
+  return known:sort("time"):column("time")[1]
+end
+
+---The rows that an axis can show. A mark that sums up samples needs all of them, so a log axis
+---keeps or drops them together.
+---@param plot moonstat.Plot
+---@param key string
+---@param log boolean?
+---@return moonstat.Frame
+local function placeable(plot, key, log)
+  local name, statistic = "(" .. key .. ")", (PLACED_BY[plot.model.kind] or {})[key]
+  local frame = plot.frame:where(col(name))
+  if not log then return frame end
+  if not statistic then return frame:where(col(name):gt(0)) end
+  local marks = frame:group_by(list.union(key == "y" and { "(x)" } or {}, list.of(plot.options.by)))
+  return marks:annotate({ { name, statistic, as = "(place)" } }):where(col("(place)"):gt(0))
+end
+
+---Puts a numeric column in its base unit, as the column `key`, and makes its axis. Rows that cannot
+---be placed on the axis are left out, and counted in a note if they have a value.
+---@param plot moonstat.Plot
+---@param key "x"|"y"|"value"|"start"|"finish"
+---@param companions string[]? options that name columns in the same unit
+---@return moonstat.Axis
+function plots.measure(plot, key, companions)
+  local frame, options = plot.frame, plot.options --[[@as table]]
+  errors.expect(options[key], "string", ("option '%s'"):format(key))
+  local label, unit = describe_column(frame, options[key])
+  local scale, cells = units.scale(unit or ""), {}
+  -- Timestamps would lose their last digits in seconds, so a timeline's origin goes first.
+  local origin = key == "start" and earliest(numbers_of(plot, key)) or 0
+  for _, option in ipairs(list.union({ key }, companions)) do
+    if options[option] then
+      local column =
+        core.arithmetic("-", numbers_of(plot, option, unit), columns.scalar(origin), #frame)
+      column = core.arithmetic("*", columns.finite(column), columns.scalar(scale.factor), #frame)
+      cells["(" .. option .. ")"] =
+        core.arithmetic("shift", column, columns.scalar(scale.places), #frame)
+    end
+  end
+  if key == "y" and options.reference then
+    plot.model.reference = units.public.convert(options.reference, unit or "")
+  end
+  local log = options["log_" .. key]
+  plot.frame = frames.with(frame, cells)
+  plot.frame = placeable(plot, key, log)
+  local lost = #core.where(frame:column(options[key])) - #plot.frame
+  if lost > 0 then
+    diagnostics.note(
+      ("the chart leaves out %s that its axis cannot show"):format(text.count(lost, "value"))
+    )
+  end
+  if #plot.frame == 0 then
+    errors.misuse(("there is nothing to draw: column '%s' has no value"):format(options[key]))
+  end
+  return { label = options[key .. "_label"] or label, unit = unit and scale.base, log = log }
+end
+
+---Names each row by some columns, as the column `key`, and gives the names in order of appearance.
+---@param plot moonstat.Plot
+---@param key "x"|"y"|"by"
+---@return string[]
+function plots.categorise(plot, key)
+  local names = frames.names_in((plot.options --[[@as table]])[key] or {})
+  local inputs, length = frames.columns(plot.frame, names), #plot.frame
+  local labels = columns.apply(function(...)
+    local parts = {}
+    for index, name in ipairs(names) do
+      local value = select(index, ...)
+      local spelling = type(value) == "number" and core.spell(value)
+        or value ~= nil and tostring(value)
+        or nil
+      local bare = type(value) == "string" or #names == 1 and key ~= "by"
+      parts[#parts + 1] = spelling
+        and (bare and spelling or name:gsub("^param%.", "") .. "=" .. spelling)
+    end
+    return (#parts > 0 or #names == 0) and table.concat(parts, " ") or "(missing)"
+  end, inputs, length)
+  plot.frame = frames.with(plot.frame, { ["(" .. key .. ")"] = labels })
+  return columns.distinct(labels)
+end
+
+---@param plot moonstat.Plot
+---@param key "x"|"y"
+---@return moonstat.Axis
+function plots.category_axis(plot, key)
+  local options = plot.options --[[@as table]]
+  return { label = options[key .. "_label"] or table.concat(list.of(options[key]), ", ") }
+end
+
+---@param items any[]
+---@return table<any, integer>
+function plots.places_of(items)
+  local places = {}
+  for place, item in ipairs(items) do
+    places[item] = place
+  end
+  return places
+end
+
+---Spaces text evenly along x: dates in their order, and other names as they come.
+---@param plot moonstat.Plot
+function plots.place_names(plot)
+  local names = plots.categorise(plot, "x")
+  local dates = list.filter(names, function(name) return name:find "^%d%d%d%d%-%d%d" ~= nil end)
+  if #dates == #names then table.sort(names) end
+  local places = plots.places_of(names)
+  plot.frame =
+    plot.frame:derive { ["(x)"] = col("(x)"):map(function(name) return places[name] end) }
+  plot.model.categories, plot.model.x = names, plots.category_axis(plot, "x")
+end
+
+return plots

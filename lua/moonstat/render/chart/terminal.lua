@@ -1,0 +1,24 @@
+-- Draws any chart with characters. Colour only repeats what the characters already tell apart.
+local Page = require "moonstat.render.chart.terminal.page"
+local grids = require "moonstat.render.chart.terminal.grids"
+local list = require "moonstat.util.list"
+local rows = require "moonstat.render.chart.terminal.rows"
+local terminal = require "moonstat.render.terminal"
+
+local DRAW = list.merge(rows, grids, { flame = require "moonstat.render.chart.flame.terminal" })
+
+---@return moonstat.Layout
+local function terminal_layout()
+  local width, colour = terminal()
+  return { width = width, colour = colour }
+end
+
+---@param model moonstat.ChartModel
+---@param layout moonstat.Layout? that of standard output by default
+---@return string # with no newline at the end
+return function(model, layout)
+  local page = Page.new(layout or terminal_layout())
+  if model.title then page:say(model.title, "1") end
+  DRAW[model.kind](page, model)
+  return table.concat(page.lines, "\n")
+end

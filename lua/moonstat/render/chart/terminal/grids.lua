@@ -1,0 +1,282 @@
+-- The kinds of chart that take a grid of characters: histograms, curves and heat maps.
+local Page = require "moonstat.render.chart.terminal.page"
+local Scale = require "moonstat.render.chart.terminal.scale"
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
+
+local draw = {}
+
+local LEVELS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
+local MARKS = { "●", "▲", "■", "◆", "○", "△", "□", "◇", "x", "+", "*", "#" }
+local SHADES = { "·", "░", "▒", "▓", "█" }
+local CURVE_ROWS, MOST_MARKS = 15, 24
+
+-- A Braille character is two dots across and four down; these are their bits, by row and column.
+local BRAILLE, DOTS = 0x2800, { { 0x01, 0x08 }, { 0x02, 0x10 }, { 0x04, 0x20 }, { 0x40, 0x80 } }
+
+---Adds up neighbouring bins until there is a column for each.
+---@param counts number[]
+---@param width integer
+---@return number[]
+local function merged(counts, width)
+  local per_column, sums = (#counts - 1) // width + 1, {}
+  for bin, count in ipairs(counts) do
+    local column = (bin - 1) // per_column + 1
+    sums[column] = (sums[column] or 0) + count
+  end
+  return sums
+end
+
+---Each series has a panel, and all have the same axes.
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.histogram(page, model)
+  local across, up, rows = Scale.new(model.x), Scale.new(model.y), {}
+  local height, bins = #model.series > 2 and 4 or 8, #model.edges - 1
+  local panels = list.map(
+    model.series,
+    function(series) return merged(series.y, page.width - 14) end
+  )
+  local columns = #panels[1]
+  -- The last column may be short of bins, and so reach past the last edge.
+  local reach = columns * ((bins - 1) // (page.width - 14) + 1) / bins
+  local first, last = model.edges[1], model.edges[bins + 1]
+  across:cover {
+    first,
+    model.x.log and first * (last / first) ^ reach or first + (last - first) * reach,
+  }
+  up:cover { model.y.log and 0.5 or 0 }
+  list.map(panels, function(counts) return up:cover(counts) end)
+  page:say(model.y.label .. (model.y.log and " (log scale)" or ""))
+  for number, counts in ipairs(panels) do
+    rows[#rows + 1] = model.series[number].name and { label = model.series[number].name }
+    for level = height, 1, -1 do
+      local function paint(strip, width)
+        for cell = 1, width do
+          local count = counts[(cell - 1) * columns // width + 1]
+          local eighths = math.ceil(up:share(count) * height * 8) - (level - 1) * 8
+          strip[cell] = eighths > 0 and page:paint(LEVELS[math.min(eighths, 8)], number) or nil
+        end
+      end
+      rows[#rows + 1] = { label = level == height and up:format(up.high) or "", draw = paint }
+    end
+  end
+  local indent, width = page:rows(
+    rows,
+    function(room) return math.max(room // columns, 1) * columns end
+  )
+  page:ruler(indent, width, across)
+end
+
+---@class moonstat.TerminalCanvas
+---@field across moonstat.TerminalScale
+---@field up moonstat.TerminalScale
+---@field width integer
+---@field cells table<integer, table<integer, { bits: integer, mark: string?, style: any }>>
+
+---The place of a point, in dots from the top left. The ends of the axes are in the middle of cells.
+---@param canvas moonstat.TerminalCanvas
+---@param x number
+---@param y number
+---@return number, number
+local function dot_of(canvas, x, y)
+  return 1 + canvas.across:share(x) * (canvas.width - 1) * 2,
+    2 + (1 - canvas.up:share(y)) * (CURVE_ROWS - 1) * 4
+end
+
+---@param canvas moonstat.TerminalCanvas
+---@param x number in dots
+---@param y number
+---@param style any
+---@param mark string? in place of a dot
+local function put(canvas, x, y, style, mark)
+  x, y = math.floor(x), math.floor(y)
+  local row = canvas.cells[y // 4 + 1]
+  local cell = row[x // 2 + 1] or { bits = 0 }
+  row[x // 2 + 1] = cell
+  if cell.mark and not mark then return end
+  cell.bits, cell.mark, cell.style = cell.bits | DOTS[y % 4 + 1][x % 2 + 1], mark, style
+end
+
+---@param canvas moonstat.TerminalCanvas
+---@param from number[] x and y
+---@param to number[]
+---@param style any
+---@param spacing integer? in dots, for a dotted line
+local function stroke(canvas, from, to, style, spacing)
+  local x, y = dot_of(canvas, from[1], from[2])
+  local to_x, to_y = dot_of(canvas, to[1], to[2])
+  local steps = math.ceil(math.max(math.abs(to_x - x), math.abs(to_y - y), 1))
+  for step = 0, steps, spacing or 1 do
+    put(canvas, x + (to_x - x) * step / steps, y + (to_y - y) * step / steps, style)
+  end
+end
+
+---@param number integer
+---@return string
+local function mark_of(number) return MARKS[(number - 1) % #MARKS + 1] end
+
+---@param canvas moonstat.TerminalCanvas
+---@param model moonstat.ChartModel
+---@param number integer
+local function trace(canvas, model, number)
+  local series = model.series[number] --[[@as table]]
+  local x, y = series.x, series.y
+  if series.is_ideal then
+    for index = 2, #x do
+      stroke(canvas, { x[index - 1], y[index - 1] }, { x[index], y[index] }, "2", 4)
+    end
+    return
+  end
+  local is_steps, marks_every = model.kind == "cdf", #x > MOST_MARKS and #x // 6 or 1
+  for index = 1, #x do
+    local point, before = { x[index], y[index] }, math.max(index - 1, 1)
+    local corner = is_steps and { x[index], y[index - 1] or 0 } or point
+    if index > 1 then stroke(canvas, { x[before], y[before] }, corner, number) end
+    stroke(canvas, corner, point, number)
+    local low, high = (series.low or {})[index], (series.high or {})[index]
+    if low and high then stroke(canvas, { x[index], low }, { x[index], high }, number) end
+    if index % marks_every == 0 and (#model.series > 1 or marks_every == 1 and not is_steps) then
+      local across, down = dot_of(canvas, x[index], y[index])
+      put(canvas, across, down, number, mark_of(number))
+    end
+  end
+end
+
+---@param model moonstat.ChartModel
+---@param across moonstat.TerminalScale
+---@param up moonstat.TerminalScale
+---@param width integer
+---@return moonstat.TerminalCanvas
+local function canvas_of(model, across, up, width)
+  local canvas = { across = across, up = up, width = width, cells = {} }
+  for row = 1, CURVE_ROWS do
+    canvas.cells[row] = {}
+  end
+  if model.reference then
+    stroke(canvas, { across.low, model.reference }, { across.high, model.reference }, "2", 2)
+  end
+  for number = #model.series, 1, -1 do
+    trace(canvas, model, number)
+  end
+  return canvas
+end
+
+---Ticks at the names of lines over text, or at the points if they are few.
+---@param model moonstat.ChartModel
+---@param across moonstat.TerminalScale
+---@param width integer
+---@return { value: number, label: string }[]?
+local function own_ticks(model, across, width)
+  if model.categories then
+    local ticks = {}
+    for place, name in ipairs(model.categories) do
+      ticks[place] = { value = place, label = text.fit(text.printable(name), width // 3) }
+    end
+    return ticks
+  end
+  local points = model.series[1].x --[[@as number[] ]]
+  if model.kind ~= "lines" or #points > 12 or points[#points] ~= across.high then return nil end
+  return list.map(points, function(x) return across:tick(x) end)
+end
+
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.lines(page, model)
+  local across, up, legend, canvas = Scale.new(model.x), Scale.new(model.y), {}, nil
+  up:cover { 0, model.reference }
+  for number, series in ipairs(model.series) do
+    across:cover(series.x)
+    up:cover(series.y)
+    up:cover(series.high or {})
+    local mark, style =
+      series.is_ideal and "⠐⠐" or mark_of(number), series.is_ideal and "2" or number
+    legend[#legend + 1] = series.name and { mark = mark, name = series.name, style = style }
+  end
+  local rows = {}
+  for row = 1, CURVE_ROWS do
+    local function paint(strip, width)
+      canvas = canvas or canvas_of(model, across, up, width)
+      for place, cell in pairs(canvas.cells[row]) do
+        strip[place] = page:paint(cell.mark or utf8.char(BRAILLE + cell.bits), cell.style)
+      end
+    end
+    rows[row] = { draw = paint }
+  end
+  for _, tick in ipairs(up:ticks(6)) do
+    rows[CURVE_ROWS + 1 - up:cell(tick.value, CURVE_ROWS)].label = tick.label
+  end
+  page:say(model.y.label .. (model.y.log and " (log scale)" or ""))
+  local indent, width = page:rows(rows)
+  page:ruler(indent, width, across, own_ticks(model, across, width))
+  page:legend(legend)
+end
+
+draw.cdf = draw.lines
+
+---Adds the columns of a heat map from `first` to `last`, each `size` characters wide.
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+---@param scale moonstat.TerminalScale
+---@param block { first: integer, last: integer, size: integer }
+local function heat_block(page, model, scale, block)
+  local function row_of(label, cell_of)
+    local function paint(strip)
+      for column = block.first, block.last do
+        local start, cell = (column - block.first) * (block.size + 1) + 1, cell_of(column)
+        Page.fill(strip, start, start + block.size - 1, "")
+        strip[start] = cell .. (" "):rep(block.size - text.width(cell))
+      end
+    end
+    return { label = text.printable(label), draw = paint }
+  end
+  local function header(column)
+    return text.fit(text.printable(model.categories[column]), block.size)
+  end
+  local rows = { row_of("", header) }
+  for number, name in ipairs(model.rows) do
+    rows[number + 1] = row_of(name, function(column)
+      local value = model.cells[number][column]
+      if not value then return "" end
+      return SHADES[math.min(math.floor(scale:share(value) * #SHADES) + 1, #SHADES)]:rep(block.size)
+    end)
+  end
+  page:rows(rows)
+end
+
+---Columns that do not fit go on below.
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.heatmap(page, model)
+  local scale, labels, size, count = Scale.new(model.value), 0, 1, #model.categories
+  for number, name in ipairs(model.rows) do
+    scale:cover(model.cells[number])
+    labels = math.max(labels, text.width(text.printable(name)))
+  end
+  for _, name in ipairs(model.categories) do
+    size = math.max(size, text.width(text.printable(name)))
+  end
+  local room = page.width - 1 - math.min(labels, (page.width - 2) // 2)
+  size = math.min(math.max(size, math.min(room // count - 1, 6)), math.max(room // count - 1, 10))
+  local per_block = room // (size + 1)
+  page:say(
+    ("%s by %s (down) and %s (across)"):format(model.value.label, model.y.label, model.x.label)
+  )
+  for first = 1, count, per_block do
+    heat_block(
+      page,
+      model,
+      scale,
+      { first = first, last = math.min(first + per_block - 1, count), size = size }
+    )
+  end
+  local legend, low, high = {}, scale.low, scale.high
+  for number, shade in ipairs(SHADES) do
+    local share = (number - 1) / #SHADES
+    local from = model.value.log and low * (high / low) ^ share or low + (high - low) * share
+    legend[number] = { mark = shade:rep(2), name = "≥ " .. scale:format(from) }
+  end
+  page:legend(low < high and legend or { { mark = SHADES[3]:rep(2), name = scale:format(low) } })
+end
+
+return draw

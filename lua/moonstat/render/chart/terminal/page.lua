@@ -1,0 +1,165 @@
+-- The lines of a chart in the terminal, and the parts that all kinds share.
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
+local typeset = require "moonstat.render.chart.typeset"
+
+---Characters by column, with blanks where there are none.
+---@alias moonstat.Strip table<integer, string>
+
+---@class moonstat.TerminalRow
+---@field label string? printable, on the left
+---@field remark string? printable, on the right
+---@field draw fun(strip: moonstat.Strip, width: integer)?
+
+---@class moonstat.TerminalPage
+---@nodoc
+---@field lines string[]
+---@field width integer
+---@field colour boolean?
+local Page = {}
+
+local COLOURS = { "34", "33", "32", "35", "36", "31" }
+local NARROWEST = 24
+
+---@param layout moonstat.Layout
+---@return moonstat.TerminalPage
+function Page.new(layout)
+  local page =
+    { lines = {}, width = math.max(layout.width or 80, NARROWEST), colour = layout.colour }
+  return setmetatable(page, { __index = Page })
+end
+
+---@param value string
+---@param style string|integer|nil a terminal's code, or the number of a series
+---@return string
+function Page:paint(value, style)
+  if not (self.colour and style) then return value end
+  local code = type(style) == "number" and COLOURS[(style - 1) % #COLOURS + 1] or style
+  return ("\27[%sm%s\27[0m"):format(code, value)
+end
+
+---@param line string
+function Page:add(line) table.insert(self.lines, line:match "^.*%S" or "") end
+
+---Adds a line of the user's text.
+---@param message string
+---@param style string?
+function Page:say(message, style)
+  if message ~= "" then
+    self:add(self:paint(text.fit(text.printable(message), self.width), style))
+  end
+end
+
+---Cuts names to a width, and keeps apart those that differ.
+---@param names string[]
+---@param width integer
+---@return table<string, string> # by name
+local function shortened(names, width)
+  local different, labels = list.union(names), {}
+  for place, label in ipairs(typeset.distinct(different, width, "cells")) do
+    labels[different[place]] = text.fit(label, math.max(width, 1))
+  end
+  return labels
+end
+
+---@param rows moonstat.TerminalRow[]
+---@param key string
+---@param most integer
+---@return integer
+local function widest(rows, key, most)
+  local width = 0
+  for _, row in ipairs(rows) do
+    width = math.max(width, row.draw and text.width(row[key] or "") or 0)
+  end
+  return math.min(width, most)
+end
+
+---Adds a ruler, with those labels that have room.
+---@param indent integer
+---@param width integer
+---@param scale moonstat.TerminalScale
+---@param ticks { value: number, label: string }[]?
+function Page:ruler(indent, width, scale, ticks)
+  local marks, labels, used = {}, "", -2
+  for _, tick in ipairs(ticks or scale:ticks(math.max(width // 9, 2))) do
+    local cell, size = scale:cell(tick.value, width), text.width(tick.label)
+    local start = math.max(0, math.min(indent + cell - (size + 1) // 2, self.width - size))
+    if start >= used + 2 and size <= self.width then
+      labels = labels .. (" "):rep(start - math.max(used, 0)) .. tick.label
+      marks[cell], used = "┬", start + size
+    end
+  end
+  for cell = 1, width do
+    marks[cell] = marks[cell] or "─"
+  end
+  self:add((" "):rep(indent - 1) .. "└" .. table.concat(marks))
+  self:add(labels)
+  local name = text.printable(scale.axis.label) .. (scale.axis.log and " (log scale)" or "")
+  name = text.fit(name, self.width - indent)
+  if name ~= "" then
+    self:add((" "):rep(indent + math.max(width - text.width(name), 0) // 2) .. name)
+  end
+end
+
+---Adds rows of a label, a drawing and a remark. A row that draws nothing is a heading.
+---@param rows moonstat.TerminalRow[]
+---@param snap (fun(width: integer): integer)? narrows the drawing to a width that suits it
+---@return integer indent, integer width of the drawing
+function Page:rows(rows, snap)
+  local remarks = widest(rows, "remark", self.width // 2)
+  local room = self.width - 2 - (remarks > 0 and remarks + 1 or 0)
+  local labels = widest(rows, "label", room // 2)
+  local width = snap and snap(room - labels) or room - labels
+  local sides, headings = {}, {}
+  for _, row in ipairs(rows) do
+    table.insert(row.draw and sides or headings, row.label or "")
+  end
+  local side_labels, heading_labels = shortened(sides, labels), shortened(headings, self.width)
+  for _, row in ipairs(rows) do
+    if row.draw then
+      local strip, cells = {}, {}
+      row.draw(strip, width)
+      for cell = 1, width do
+        cells[cell] = strip[cell] or " "
+      end
+      local remark = row.remark and " " .. text.fit(row.remark, remarks) or ""
+      local label = side_labels[row.label or ""]
+      self:add(
+        label .. (" "):rep(labels - text.width(label)) .. " │" .. table.concat(cells) .. remark
+      )
+    else
+      self:say(heading_labels[row.label])
+    end
+  end
+  return labels + 2, width
+end
+
+---Adds a legend, on as many lines as it needs.
+---@param entries { mark: string, name: string, style: string|integer|nil }[]
+function Page:legend(entries)
+  local line, used = "", 0
+  local names = shortened(list.map(entries, function(entry) return entry.name end), self.width - 3)
+  for _, entry in ipairs(entries) do
+    local name = names[entry.name]
+    local size = text.width(entry.mark) + 1 + text.width(name)
+    if used > 0 and used + size > self.width then
+      self:add(line)
+      line, used = "", 0
+    end
+    line, used =
+      line .. self:paint(entry.mark, entry.style) .. " " .. name .. "   ", used + size + 3
+  end
+  if used > 0 then self:add(line) end
+end
+
+---@param strip moonstat.Strip
+---@param first integer
+---@param last integer
+---@param character string
+function Page.fill(strip, first, last, character)
+  for cell = first, last do
+    strip[cell] = character
+  end
+end
+
+return Page

@@ -1,0 +1,261 @@
+-- The kinds of chart that take a line of the terminal for each item.
+local Page = require "moonstat.render.chart.terminal.page"
+local Scale = require "moonstat.render.chart.terminal.scale"
+local list = require "moonstat.util.list"
+local percentage = require "moonstat.util.percentage"
+local text = require "moonstat.util.text"
+
+local draw = {}
+
+local fill = Page.fill
+
+local EIGHTHS = { "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
+local FILLS = { "█", "▒", "▓", "░", "▚", "#", "=", "+", "%", "o", "x", ":" }
+local BASELINE = "┊"
+local VERDICT_STYLES = { better = "32", worse = "31" }
+
+---@param number integer
+---@return string
+local function fill_of(number) return FILLS[(number - 1) % #FILLS + 1] end
+
+---Adds rows over a ruler, with the model's reference line behind them.
+---@param page moonstat.TerminalPage
+---@param rows moonstat.TerminalRow[]
+---@param scale moonstat.TerminalScale
+---@param reference number?
+local function add_rows(page, rows, scale, reference)
+  for _, row in ipairs(reference and rows or {}) do
+    local own = row.draw
+    row.draw = own
+      and function(strip, width)
+        strip[
+          scale:cell(reference --[[@as number]], width)
+        ] = BASELINE
+        own(strip, width)
+      end
+  end
+  local indent, width = page:rows(rows)
+  page:ruler(indent, width, scale)
+end
+
+---Categories that are bare numbers need their axis's name.
+---@param model moonstat.ChartModel
+---@return moonstat.TerminalRow?
+local function heading_of(model)
+  return tonumber(model.categories[1]) and { label = model.x.label } or nil
+end
+
+---A row for each category, or where series have names a heading with a row for each of them.
+---@param model moonstat.ChartModel
+---@param row_of fun(series: moonstat.ChartSeries, place: integer, number: integer): table?
+---@return moonstat.TerminalRow[]
+local function clustered(model, row_of)
+  local rows, is_clustered = { heading_of(model) }, #model.series > 1
+  for place, category in ipairs(model.categories) do
+    rows[#rows + 1] = is_clustered and { label = category } or nil
+    for number, series in ipairs(model.series) do
+      local row = row_of(series, place, number)
+        or not is_clustered and { remark = "-", draw = function() end }
+      if row then
+        row.label = text.printable(is_clustered and "  " .. (series.name or "") or category)
+        rows[#rows + 1] = row
+      end
+    end
+  end
+  return rows
+end
+
+---@param scale moonstat.TerminalScale
+---@param series moonstat.ChartSeries
+---@param place integer
+---@return string
+local function value_with_bounds(scale, series, place)
+  local value, low, high = series.y[place], series.low[place], series.high[place]
+  if not (low and high) or low == high then return scale:format(value) end
+  if math.abs(high + low - 2 * value) <= (high - low) / 100 then
+    return scale:format(value) .. " ± " .. scale:format(high - value)
+  end
+  return ("%s [%s, %s]"):format(scale:format(value), scale:format(low), scale:format(high))
+end
+
+---Stacks grow to the right from zero, and their negative parts to the left.
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+---@param scale moonstat.TerminalScale
+local function stacks(page, model, scale)
+  local rows, legend = {}, {}
+  for place, category in ipairs(model.categories) do
+    local parts, ends = {}, { [true] = 0, [false] = 0 }
+    for number, series in ipairs(model.series) do
+      local value = series.y[place] or 0
+      local from = ends[value > 0]
+      ends[value > 0] = from + value
+      parts[number] = { math.min(from, from + value), math.max(from, from + value) }
+    end
+    scale:cover(ends)
+    rows[place] =
+      { label = text.printable(category), remark = scale:format(ends[true] + ends[false]) }
+    rows[place].draw = function(strip, width)
+      for number, part in ipairs(parts) do
+        local first, last = scale:cell(part[1], width + 1), scale:cell(part[2], width + 1) - 1
+        fill(strip, first, last, page:paint(fill_of(number), number))
+      end
+    end
+  end
+  for number, series in ipairs(model.series) do
+    legend[number] = series.name and { mark = fill_of(number), name = series.name, style = number }
+  end
+  add_rows(page, list.union({ heading_of(model) }, rows), scale, model.reference)
+  page:legend(legend)
+end
+
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.bars(page, model)
+  local scale = Scale.new(model.y)
+  scale:cover { 0, model.reference }
+  for _, series in ipairs(model.series) do
+    scale:cover(series.y)
+  end
+  if model.y.log then scale:cover { scale.low / 2 } end -- so that the least still has a bar
+  if scale.low == scale.high then scale:cover { 1 } end
+  if model.stacked then return stacks(page, model, scale) end
+  local rows = clustered(model, function(series, place, number)
+    local value = series.y[place]
+    return value
+      and {
+        remark = value_with_bounds(scale, series, place),
+        draw = function(strip, width)
+          local zero, tip = scale:cell(0, width + 1), scale:share(value) * width
+          local whole, eighths = math.floor(tip + 1 / 16), math.floor(tip * 8 + 0.5) % 8
+          local block = page:paint("█", number)
+          if value < 0 then return fill(strip, scale:cell(value, width + 1), zero - 1, block) end
+          fill(strip, zero, whole, block)
+          if eighths > 0 and value > 0 then
+            strip[whole + 1] = page:paint(EIGHTHS[eighths], number)
+          end
+        end,
+      }
+  end)
+  add_rows(page, rows, scale, model.reference)
+end
+
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.box(page, model)
+  local scale = Scale.new(model.y)
+  scale:cover { model.reference }
+  local rows = clustered(model, function(series, place, number)
+    local box = series.boxes[place]
+    if not box then return nil end
+    scale:cover(box.points)
+    local function paint(strip, width)
+      local function span(low, high, character)
+        fill(strip, scale:cell(low, width), scale:cell(high, width), page:paint(character, number))
+      end
+      for _, point in ipairs(box.points) do
+        span(point, point, "·")
+      end
+      span(box.low, box.high, "─")
+      span(box.low, box.low, "├")
+      span(box.high, box.high, "┤")
+      span(box.q1, box.q3, "▒")
+      span(box.median, box.median, "█")
+    end
+    return { remark = ("%s n=%d"):format(scale:format(box.median), box.n), draw = paint }
+  end)
+  add_rows(page, rows, scale, model.reference)
+  page:legend {
+    { mark = "█", name = "median" },
+    { mark = "▒", name = "middle half" },
+    { mark = "·", name = "outlier" },
+  }
+end
+
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.forest(page, model)
+  local scale = Scale.new(model.x)
+  scale:cover { 0.98, 1.02 }
+  local rows = list.map(model.entries, function(entry)
+    scale:cover { entry.ratio, entry.low, entry.high }
+    local style = VERDICT_STYLES[entry.verdict]
+    return {
+      label = text.printable(entry.label),
+      remark = ("%6s %s"):format(percentage.signed(entry.ratio - 1), text.printable(entry.verdict)),
+      draw = function(strip, width)
+        if entry.low and entry.high then
+          fill(
+            strip,
+            scale:cell(entry.low, width),
+            scale:cell(entry.high, width),
+            page:paint("─", style)
+          )
+        end
+        strip[scale:cell(entry.ratio, width)] = page:paint(style and "●" or "○", style)
+      end,
+    }
+  end)
+  add_rows(page, rows, scale, model.reference)
+end
+
+---Numbers the labels, those that take the most time first.
+---@param ranges table[]
+---@return string[] labels, table<string, integer> numbers
+local function rank_labels(ranges)
+  local totals, numbers = {}, {}
+  for _, range in ipairs(ranges) do
+    totals[range.label] = (totals[range.label] or 0) + range.finish - range.start
+  end
+  local labels = list.sorted_keys(totals)
+  table.sort(labels, function(left, right)
+    if totals[left] ~= totals[right] then return totals[left] > totals[right] end
+    return left < right
+  end)
+  for number, label in ipairs(labels) do
+    numbers[label] = number
+  end
+  return labels, numbers
+end
+
+---@param page moonstat.TerminalPage
+---@param model moonstat.ChartModel
+function draw.timeline(page, model)
+  local scale, rows, first_rows = Scale.new(model.x), {}, {}
+  local labels, numbers = rank_labels(model.ranges)
+  local function mark_of(number) return FILLS[number] or "·" end
+  scale:cover { 0 }
+  for number, lane in ipairs(model.lanes) do
+    first_rows[number] = #rows + 1
+    for depth = 1, lane.depth do
+      rows[#rows + 1] = { label = depth == 1 and text.printable(lane.name) or "", ranges = {} }
+    end
+  end
+  for _, range in ipairs(model.ranges) do
+    scale:cover { range.finish }
+    table.insert(rows[first_rows[range.lane] + math.max(range.depth, 0)].ranges, range)
+  end
+  for _, row in ipairs(rows) do
+    row.draw = function(strip, width)
+      local longest = {} -- a cell goes to the longest range that touches it
+      for _, range in ipairs(row.ranges) do
+        local first = math.min(scale:cell(range.start, width + 1), width)
+        local number, length = numbers[range.label], range.finish - range.start
+        for cell = first, math.max(first, scale:cell(range.finish, width + 1) - 1) do
+          if length >= (longest[cell] or length) then
+            strip[cell], longest[cell] = page:paint(mark_of(number), number), length
+          end
+        end
+      end
+    end
+  end
+  add_rows(page, rows, scale)
+  local legend = {}
+  for number = 1, math.min(#labels, #FILLS + 1) do
+    local name = FILLS[number] and labels[number] or text.count(#labels - #FILLS, "other")
+    legend[number] = { mark = mark_of(number), name = name, style = FILLS[number] and number }
+  end
+  page:legend(legend)
+end
+
+return draw

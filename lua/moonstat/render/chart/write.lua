@@ -1,0 +1,54 @@
+-- Stores a chart, whole or not at all, in the form that its path's ending names.
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local paths = require "moonstat.input.paths"
+
+---@param model moonstat.ChartModel
+---@return moonstat.Scene
+local function layout(model) return require "moonstat.render.chart.layout"(model) end
+
+---@type table<string, fun(model: moonstat.ChartModel): string?, string?>
+local FORMS = {
+  svg = function(model) return require "moonstat.render.chart.svg"(layout(model)) end,
+  pdf = function(model) return require "moonstat.render.chart.paint"(layout(model), "pdf") end,
+  png = function(model) return require "moonstat.render.chart.paint"(layout(model), "png") end,
+  html = function(model) return require("moonstat.render.report").of_chart(model):html() end,
+  perf = function(model) return require "moonstat.render.chart.bargraph"(model) end,
+}
+
+local write = {}
+
+---What renders a chart for a path, or an error if its ending will not do.
+---@param path string
+---@param kind string? of the chart, if it is known already
+---@return fun(model: moonstat.ChartModel): string?, string?
+function write.renderer(path, kind)
+  local ending = (path:match "%.(%w+)$" or ""):lower()
+  if not FORMS[ending] then
+    local hint = "use .svg, .pdf, .png or .html, .perf for bargraph.pl, or '-' for the terminal"
+    errors.input(path, nil, "the ending names no form of chart", hint)
+  elseif ending == "perf" and (kind or "bars") ~= "bars" then
+    errors.input(path, nil, "bargraph.pl draws only bars", "use .svg, .pdf or .png")
+  end
+  return FORMS[ending]
+end
+
+---@param model moonstat.ChartModel
+---@param path string
+function write.store(model, path)
+  if path == "-" then return print((require "moonstat.render.chart.terminal"(model))) end
+  local render = write.renderer(path)
+  if paths.is_input(path) then
+    errors.input(path, nil, "this is one of the inputs, and is not overwritten")
+  end
+  local function check(done, message)
+    if not done then errors.input(path, nil, "cannot write: " .. message) end
+    return done
+  end
+  local bytes = check(render(model))
+  local sink <close> = check(core.output(path))
+  check(sink:write(bytes))
+  check(sink:commit())
+end
+
+return write

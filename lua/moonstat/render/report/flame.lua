@@ -1,0 +1,80 @@
+-- A flame graph that zooms and searches. The script draws it from data; without one, the SVG stays.
+local boxes = require "moonstat.render.chart.flame.boxes"
+local html = require "moonstat.render.report.html"
+local palette = require "moonstat.render.chart.palette"
+local typeset = require "moonstat.render.chart.typeset"
+
+local flame = {}
+
+---With `<` escaped, no text can end the element that holds the data.
+---@param value string
+---@return string
+local function quote(value)
+  local function escape(character) return ("\\u%04x"):format(character:byte()) end
+  return '"' .. typeset.clean(value):gsub('[%c"\\<>&]', escape) .. '"'
+end
+
+---@param model moonstat.FlameModel
+---@return string # JSON: distinct texts, and the nodes in order, which refer to them by number
+local function data_of(model)
+  local texts, numbers, nodes = {}, {}, {}
+  local function number_of(value)
+    if not numbers[value] then
+      numbers[value] = #texts
+      texts[#texts + 1] = quote(value)
+    end
+    return numbers[value]
+  end
+  local function visit(node, level)
+    local colour = boxes.colour(node)
+    nodes[#nodes + 1] = ("[%d,%d,%d,%d,%d,%d,%d,%.9g,%.9g,%.9g]"):format(
+      level,
+      number_of(boxes.name(node)),
+      number_of(boxes.detail(model, node)),
+      number_of(node.base and boxes.step(node) ~= 0 and boxes.change(node) or ""),
+      number_of(colour),
+      number_of(palette.legible_on(colour)),
+      node.merged or 0,
+      node.weight,
+      node.total,
+      node.base or 0
+    )
+    for _, child in ipairs(node.children) do
+      visit(child, level + 1)
+    end
+  end
+  visit(model.root, 0)
+  return ('{"differential":%s,"grey":%s,"texts":[%s],\n"nodes":[%s]}'):format(
+    model.root.base ~= nil,
+    quote(boxes.MERGED),
+    table.concat(texts, ","),
+    table.concat(nodes, ",")
+  )
+end
+
+local TOOLS = '<p class="tools"><input type="search" placeholder="Search names"'
+  .. ' aria-label="Search names"><button type="button">Reset zoom</button><output></output></p>'
+local KEYS = "Click a box to zoom. Arrows move, Enter zooms, Escape resets and / searches."
+
+---@param model moonstat.FlameModel
+---@param svg string the same graph, for readers without scripts
+---@return string
+function flame.figure(model, svg)
+  local key = {}
+  for place, step in ipairs(model.root.base and boxes.STEPS or {}) do
+    key[place] = ('<span><i style="background:%s"></i>%s</span>'):format(step.colour, step.name)
+  end
+  return table.concat({
+    '<div class="flame">',
+    html.figure(svg),
+    "<section hidden>",
+    model.title and html.element("p", model.title, "lead") or "",
+    html.element("p", boxes.caption(model) .. " " .. KEYS, "faint"),
+    #key > 0 and '<p class="key">' .. table.concat(key) .. "</p>" or "",
+    TOOLS,
+    '<p class="detail"></p><div class="boxes" role="group" aria-label="Flame graph"></div>',
+    '</section><script type="application/json">' .. data_of(model) .. "</script></div>",
+  }, "\n")
+end
+
+return flame

@@ -1,0 +1,165 @@
+-- `moonstat.report`: headings, text, tables and charts on one page, with where they came from.
+local errors = require "moonstat.util.errors"
+local frames = require "moonstat.frame"
+local html = require "moonstat.render.report.html"
+local list = require "moonstat.util.list"
+local output = require "moonstat.render"
+local view = require "moonstat.analysis.compare.view"
+
+local report = {}
+
+---Each method that adds to the page returns the report. The page ends with the warnings and the
+---inputs of the frames in it, and the method of its comparisons.
+---@class moonstat.Report
+---@nodoc
+---@field title string
+---@field parts string[] HTML
+---@field shown moonstat.Frame[]
+---@field sentences string[] on the method
+---@field extra { style: string, script: string }? what a flame graph needs
+local Report = {}
+
+local metatable = { __index = Report, __name = "moonstat.report" }
+
+---@param title string
+---@return moonstat.Report
+function report.new(title)
+  errors.expect(title, "string", "the title")
+  return setmetatable({ title = title, parts = {}, shown = {}, sentences = {} }, metatable)
+end
+
+---Starts a section.
+---@param heading string
+---@return moonstat.Report
+function Report:heading(heading)
+  errors.expect(heading, "string", "the heading")
+  table.insert(self.parts, html.element("h2", heading))
+  return self
+end
+
+---Adds plain text, in which an empty line starts a paragraph.
+---@param content string
+---@return moonstat.Report
+function Report:text(content)
+  errors.expect(content, "string", "the text")
+  for paragraph in (content .. "\n\n"):gmatch "(%S.-)%s*\n%s*\n" do
+    table.insert(self.parts, html.element("p", (paragraph:gsub("%s*\n%s*", " "))))
+  end
+  return self
+end
+
+---Adds a table that can be sorted and filtered. A comparison gets a whole section of verdicts.
+---@param frame moonstat.Frame
+---@return moonstat.Report
+function Report:table(frame)
+  frames.expect(frame, "the table")
+  table.insert(self.shown, frame)
+  if view.is_comparison(frame) then
+    local verdicts = require "moonstat.render.report.verdicts"
+    list.extend(self.parts, verdicts.section(frame))
+    list.extend(self.sentences, verdicts.method(frame))
+  else
+    table.insert(self.parts, html.table(frame))
+  end
+  return self
+end
+
+---@param page moonstat.Report
+---@param model moonstat.ChartModel
+---@return moonstat.Report
+local function add_chart(page, model)
+  local svg = require "moonstat.render.chart.svg"(require "moonstat.render.chart.layout"(model))
+  if model.kind == "flame" then
+    ---@cast model moonstat.FlameModel
+    page.extra = require "moonstat.render.report.flame_assets"
+    table.insert(page.parts, require("moonstat.render.report.flame").figure(model, svg))
+  else
+    table.insert(page.parts, html.figure(svg))
+  end
+  return page
+end
+
+---Adds a chart, with a tooltip on each mark. A flame graph zooms and searches.
+---@param chart moonstat.Chart
+---@return moonstat.Report
+function Report:chart(chart)
+  if (getmetatable(chart) or {}).__name ~= "moonstat.chart" then
+    errors.misuse(("the chart should come from moonstat.chart, but is a %s"):format(type(chart)))
+  end
+  return add_chart(self, chart.model)
+end
+
+---Adds a sentence to the section on the method.
+---@param sentence string
+---@return moonstat.Report
+function Report:method(sentence)
+  errors.expect(sentence, "string", "the sentence")
+  table.insert(self.sentences, sentence)
+  return self
+end
+
+---@param shown moonstat.Frame[]
+---@param entries_of fun(frame: moonstat.Frame): table[]?
+---@param names string[]
+---@return moonstat.Frame
+local function gathered(shown, entries_of, names)
+  local entries = {}
+  for _, frame in ipairs(shown) do
+    list.extend(entries, entries_of(frame))
+  end
+  return frames.from_rows(entries, { columns = names }):distinct()
+end
+
+---The page.
+---@return string
+function Report:html()
+  local parts = {}
+  list.extend(parts, self.parts)
+  local function add(heading, frame)
+    if #frame > 0 then list.extend(parts, { html.element("h2", heading), html.table(frame) }) end
+  end
+  local remarks = { "file", "line", "message" }
+  add("Warnings", gathered(self.shown, function(frame) return frame.warnings end, remarks))
+  add("Notes on the input", gathered(self.shown, function(frame) return frame.notes end, remarks))
+  local inputs = gathered(
+    self.shown,
+    function(frame) return frame.meta.inputs end,
+    { "argument", "file", "format" }
+  )
+  add("Inputs", #inputs:where "argument ~= file" > 0 and inputs or inputs:drop "argument")
+  if #self.sentences > 0 then
+    list.extend(parts, { html.element("h2", "Method"), html.list(list.union(self.sentences)) })
+  end
+  table.insert(
+    parts,
+    html.element("p", "Made by moonstat " .. require("moonstat").version .. ".", "faint")
+  )
+  return html.page(self.title, parts, self.extra)
+end
+
+---Writes the page, whole or not at all.
+---@param path string "-" is standard output
+function Report:write(path)
+  errors.expect(path, "string", "the path")
+  local page = self:html()
+  output.store(path, function(sink) return sink:write(page) end)
+end
+
+---What `-o X.html` gives for one result.
+---@param frame moonstat.Frame
+---@return moonstat.Report
+function report.of_frame(frame)
+  return report.new(view.is_comparison(frame) and "Comparison" or "Results"):table(frame)
+end
+
+---What `chart:write "X.html"` gives. The chart's title becomes the page's.
+---@param model moonstat.ChartModel
+---@return moonstat.Report
+function report.of_chart(model)
+  local untitled = list.merge(model)
+  untitled.title = nil
+  local title = model.title or model.kind == "flame" and "Flame graph" or "Chart"
+  return add_chart(report.new(title), untitled)
+end
+
+return report

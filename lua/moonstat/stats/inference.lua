@@ -1,0 +1,335 @@
+-- The tests, intervals and fits of `moonstat.stats`. They leave out missing and infinite cells.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
+local stats = require "moonstat.stats"
+
+local inference = {}
+
+local RESAMPLES, CELLS_AT_ONCE = 10000, 1 << 20
+
+---@param samples moonstat.Samples
+---@return moonstat.Column
+local function reals_of(samples)
+  local column = stats.column_of(samples)
+  if not columns.is_numeric(column) then
+    errors.misuse("the samples should be numbers, not " .. columns.kind(column))
+  end
+  return columns.finite(column)
+end
+
+---@param samples moonstat.Samples
+---@return moonstat.Column? # nil if no value is left
+local function sample_of(samples)
+  local column = reals_of(samples)
+  local present = core.where(column)
+  return #present > 0 and core.take(column, present) or nil
+end
+
+---@param value number?
+---@param default number
+---@param what string
+---@return number
+local function share_or(value, default, what)
+  errors.expect(value, "number|nil", what)
+  if value and not (value > 0 and value < 1) then
+    errors.misuse(what .. " should lie between 0 and 1")
+  end
+  return value or default
+end
+
+---@param samples moonstat.Samples
+---@return { n: integer, mean: number?, stdev: number? }
+local function moments_of(samples)
+  return stats.public.describe(reals_of(samples), { "n", "mean", "stdev" })
+end
+
+---Mann and Whitney's two-sided U test. It is exact up to 2,500 pairs, or 625 with ties.
+---@param first moonstat.Samples
+---@param second moonstat.Samples
+---@return { u: number, p: number, exact: boolean }? # `u` counts the pairs that the first wins
+function inference.mann_whitney(first, second)
+  local left, right = sample_of(first), sample_of(second)
+  return left and right and core.mann_whitney(left, right)
+end
+
+---Welch's two-sided t test of the second mean less the first, with that difference's interval.
+---@param first moonstat.Samples
+---@param second moonstat.Samples
+---@param confidence number? 0.95 by default
+---@return { t: number?, df: number?, p: number?, difference: number, low: number, high: number }?
+function inference.welch(first, second, confidence)
+  local left, right = moments_of(first), moments_of(second)
+  local test = core.welch(left, right, share_or(confidence, 0.95, "the confidence"))
+  if left.n < 2 or right.n < 2 or not test.margin then return nil end
+  local difference = right.mean - left.mean
+  return {
+    t = test.t,
+    df = test.df,
+    p = test.p,
+    difference = difference,
+    low = difference - test.margin,
+    high = difference + test.margin,
+  }
+end
+
+---Student's interval of the mean.
+---@param samples moonstat.Samples
+---@param confidence number? 0.95 by default
+---@return number? low
+---@return number? high
+function inference.mean_interval(samples, confidence)
+  local sample = sample_of(samples)
+  if sample then return core.mean_interval(sample, share_or(confidence, 0.95, "the confidence")) end
+end
+
+---The interval of the median, from order statistics. At 95% it needs six samples.
+---@param samples moonstat.Samples
+---@param confidence number? 0.95 by default
+---@return number? low
+---@return number? high
+function inference.median_interval(samples, confidence)
+  local sample = sample_of(samples)
+  if sample then
+    return core.median_interval(sample, share_or(confidence, 0.95, "the confidence"))
+  end
+end
+
+---@class moonstat.BootstrapOptions
+---@field confidence number? 0.95 by default.
+---@field resamples integer? 10,000 by default.
+---@field seed integer? 1 by default.
+
+---@param options moonstat.BootstrapOptions?
+---@return number confidence, integer resamples, integer seed
+local function bootstrap_settings(options)
+  options = errors.check_options(
+    options,
+    { confidence = "number", resamples = "integer", seed = "integer" }
+  )
+  if (options.resamples or 1) < 1 then errors.misuse "there should be at least one resample" end
+  return share_or(options.confidence, 0.95, "the confidence"),
+    options.resamples or RESAMPLES,
+    options.seed or 1
+end
+
+---The percentile bootstrap interval of any statistic, such as "p99". A seed always gives the same.
+---@param samples moonstat.Samples
+---@param statistic string
+---@param options moonstat.BootstrapOptions?
+---@return number? low
+---@return number? high
+function inference.bootstrap(samples, statistic, options)
+  local confidence, resamples, seed = bootstrap_settings(options)
+  local sample, estimates = sample_of(samples), {}
+  stats.resolve(statistic)
+  if not sample or #sample < 2 then return nil, nil end
+  local step = math.max(1, CELLS_AT_ONCE // #sample)
+  for first = 1, resamples, step do
+    local count, runs = math.min(step, resamples - first + 1), {}
+    for index = 1, count do
+      runs[2 * index - 1], runs[2 * index] = index, #sample
+    end
+    local drawn =
+      core.take(sample, core.draw_rows(count * #sample, #sample, seed * 1000003 + first))
+    table.insert(
+      estimates,
+      stats.aggregate(drawn, "the samples", core.runs(runs, 0), count, { statistic })[1]
+    )
+  end
+  local all, tail = core.concat(estimates), 50 * (1 - confidence)
+  return stats.public.percentile(all, tail), stats.public.percentile(all, 100 - tail)
+end
+
+---The interval of the new median over the base's, as `moonstat.compare` gives it.
+---@param base moonstat.Samples
+---@param new moonstat.Samples
+---@param options moonstat.BootstrapOptions?
+---@return number? low
+---@return number? high
+function inference.ratio_interval(base, new, options)
+  local below, above = sample_of(base), sample_of(new)
+  if not (below and above) then return nil, nil end
+  local slices = { 1, #below, #below + 1, #above }
+  local pair =
+    core.compare_pairs(core.concat { below, above }, slices, bootstrap_settings(options))[1]
+  return pair.low, pair.high
+end
+
+---Adjusts p-values for having made many tests. Missing ones stay missing, and are not counted.
+---@param p moonstat.Samples
+---@param method "bh"|"holm" Benjamini and Hochberg's, or Holm's
+---@return number[]
+function inference.adjust(p, method)
+  if method ~= "bh" and method ~= "holm" then
+    errors.misuse(errors.unknown("method", method, { "bh", "holm" }))
+  end
+  local column = reals_of(p)
+  local range = stats.public.describe(column, { "min", "max" })
+  if range.min and (range.min < 0 or range.max > 1) then
+    errors.misuse "p-values lie from 0 to 1"
+  end
+  return core.adjust(column, method):values()
+end
+
+---The positions of the samples outside Tukey's fences.
+---@param samples moonstat.Samples
+---@param reach number? in interquartile ranges beyond the quartiles; 1.5 by default
+---@return integer[]
+function inference.outliers(samples, reach)
+  errors.expect(reach, "number|nil", "the reach")
+  local column, sample = stats.column_of(samples), sample_of(samples)
+  if not sample then return {} end
+  local low, high = core.fences(sample, reach or 1.5)
+  local below = core.compare("<", column, columns.scalar(low), #column)
+  local above = core.compare(">", column, columns.scalar(high), #column)
+  return core.row_numbers(core.where(core.choose(below, below, above, #column))):values()
+end
+
+---How the median moves from the first third of the samples to the last, as with a warm-up. It needs
+---six samples.
+---@param samples moonstat.Samples in the order of their taking
+---@return number? change as a share of the first third's median
+---@return number? p of the U test between those thirds
+function inference.drift(samples)
+  local sample = sample_of(samples)
+  if sample then return core.drift(sample) end
+end
+
+---The samples a side that would probably (four times in five) decide a comparison like this one: by
+---showing the change, or that it lies within the noise band. Nil if that takes over 10,000.
+---@param base moonstat.Samples positive
+---@param new moonstat.Samples positive
+---@param options { alpha: number?, noise: number? }? by default 0.05 and 0.01
+---@return integer?
+function inference.samples_needed(base, new, options)
+  options = errors.check_options(options, { alpha = "number", noise = "number" })
+  local sides = list.map({ base, new }, function(samples)
+    local column = reals_of(samples)
+    if (stats.public.min(column) or 1) <= 0 then errors.misuse "the samples should be positive" end
+    return moments_of(core.math("log", column))
+  end)
+  return core.samples_needed(
+    sides[1],
+    sides[2],
+    share_or(options.alpha, 0.05, "alpha"),
+    math.log(1 + (options.noise or 0.01))
+  )
+end
+
+---@class moonstat.ChangeOptions
+---@field min_segment integer? The fewest points that make a level; 5 by default.
+---@field noise moonstat.Limit? Smaller changes do not count; "1%" by default.
+---@field alpha number? The chance that a series without a change gets one; 0.01 by default.
+---@field seed integer? Of the permutation test; 1 by default.
+
+---Where the level of a series changes. `at` is the position of the new level's first sample, and
+---`before` and `after` are the medians of the two levels.
+---@param samples moonstat.Samples oldest first
+---@param options moonstat.ChangeOptions?
+---@return { at: integer, before: number, after: number }[]
+function inference.changes(samples, options)
+  local search = require "moonstat.stats.changes"
+  local settings = search.settings(errors.check_options(options, search.OPTIONS))
+  local column = reals_of(samples)
+  local present = core.where(column)
+  if #present == 0 then return {} end
+  return list.map(
+    search.run(core.take(column, present), { 1, #present, 0 }, settings)[1],
+    function(change)
+      return { at = present[change.at], before = change.before, after = change.after }
+    end
+  )
+end
+
+---A least-squares fit. Points with a missing cell are left out.
+---@class moonstat.Fit
+---@field coefficients number[] The constant first, if there is one.
+---@field errors number[] The standard deviation of each.
+---@field residual_stdev number?
+---@field r_squared number? About the mean, or about zero without a constant.
+---@field n integer
+
+---@param terms moonstat.Column[]
+---@param y moonstat.Column
+---@param has_constant boolean
+---@return moonstat.Fit
+local function fit(terms, y, has_constant)
+  local complete = y
+  for index, term in ipairs(terms) do
+    if #term ~= #y then
+      errors.misuse(("there are %d values of x for %d of y"):format(#term, #y))
+    end
+    terms[index] = columns.finite(term)
+    complete = core.choose(terms[index], complete, core.empty_column(1), #y)
+  end
+  local rows = core.where(complete)
+  if has_constant then table.insert(terms, 1, columns.constant(1.0, #y)) end
+  if #rows < math.max(#terms, 1) then errors.misuse "there are too few points for the fit" end
+  y = core.take(y, rows)
+  local coefficients, standard_errors, squares =
+    core.fit(list.map(terms, function(term) return core.take(term, rows) end), y)
+  if not coefficients then errors.misuse(standard_errors) end
+  local centre = columns.scalar(has_constant and stats.public.mean(y) or 0)
+  local total = stats.public.sum(
+    core.arithmetic("^", core.arithmetic("-", y, centre, #y), columns.scalar(2), #y)
+  )
+  return {
+    coefficients = coefficients --[[@as number[] ]],
+    errors = standard_errors,
+    residual_stdev = #y > #terms and math.sqrt(squares / (#y - #terms)) or nil,
+    r_squared = total > 0 and 1 - squares / total or nil,
+    n = #y,
+  }
+end
+
+---Fits y to a constant plus a multiple of x, or of each of several.
+---@param x moonstat.Samples|moonstat.Samples[]
+---@param y moonstat.Samples
+---@param options { constant: boolean? }? with false, the fit goes through the origin
+---@return moonstat.Fit
+function inference.fit_linear(x, y, options)
+  options = errors.check_options(options, { constant = "boolean" })
+  local several = type(x) == "table" and (type(x[1]) == "table" or core.is_column(x[1]))
+  return fit(list.map(several and x or { x }, reals_of), reals_of(y), options.constant ~= false)
+end
+
+---Fits y to a polynomial in x.
+---@param x moonstat.Samples
+---@param y moonstat.Samples
+---@param degree integer
+---@return moonstat.Fit
+function inference.fit_polynomial(x, y, degree)
+  errors.expect(degree, "integer", "the degree")
+  if degree < 0 or degree > 30 then errors.misuse "the degree should be from 0 to 30" end
+  local column, powers = reals_of(x), {}
+  for power = 1, degree do
+    powers[power] = core.arithmetic("^", column, columns.scalar(power), #column)
+  end
+  return fit(powers, reals_of(y), true)
+end
+
+---Fits Amdahl's law, time = `single` × (`serial` + (1 − `serial`) / workers). `limit` is the
+---greatest speed-up that it allows. A `serial` below zero means that the law does not hold.
+---@param workers moonstat.Samples
+---@param times moonstat.Samples
+---@return { serial: number, single: number, limit: number, r_squared: number? }
+function inference.fit_amdahl(workers, times)
+  local column = reals_of(workers)
+  if (stats.public.min(column) or 1) <= 0 then
+    errors.misuse "the numbers of workers should be positive"
+  end
+  local line =
+    fit({ core.arithmetic("/", columns.scalar(1), column, #column) }, reals_of(times), true)
+  local fixed, shared = table.unpack(line.coefficients)
+  local serial = fixed / (fixed + shared)
+  return {
+    serial = serial,
+    single = fixed + shared,
+    limit = serial > 0 and 1 / serial or math.huge,
+    r_squared = line.r_squared,
+  }
+end
+
+return inference

@@ -1,0 +1,231 @@
+-- Raising errors that say what is wrong, where, and what to try.
+--
+-- Errors are plain strings, so that `pcall` gives what scripts expect. The last one raised here is
+-- remembered, which tells it from a fault in Lua code: only a fault gets a traceback.
+local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
+
+local errors = {}
+
+local BUNDLED = "@[moonstat] "
+
+---@type any
+local last_raised
+
+---@type string?
+local last_about_input
+
+---@param message string
+---@param hint string?
+---@return string
+local function worded(message, hint)
+  return text.printable(message) .. (hint and "\n  " .. text.printable(hint) or "")
+end
+
+---@param file string?
+---@param line integer?
+---@return string # "FILE:LINE: ", or as much of it as is known
+function errors.place(file, line)
+  if not file then return "" end
+  return file .. (line and ":" .. line or "") .. ": "
+end
+
+---Raises an error about a file, or with no file about the input as a whole.
+---@param file string?
+---@param line integer?
+---@param message string
+---@param hint string?
+function errors.input(file, line, message, hint)
+  last_about_input = worded(errors.place(file, line) .. message, hint)
+  errors.raise_again(last_about_input)
+end
+
+---@param fault any
+---@return boolean # whether `errors.input` raised it
+function errors.is_about_input(fault) return fault == last_about_input end
+
+---@param about debuginfo with `source`
+---@return boolean # whether the function is the library's own
+function errors.is_bundled(about) return about.source:sub(1, #BUNDLED) == BUNDLED end
+
+---The stack frames of the user's own code, innermost first.
+---@return debuginfo[]
+local function user_frames()
+  local frames = {}
+  for level = 3, 2000 do
+    local frame = debug.getinfo(level, "Sln")
+    if not frame then break end
+    if frame.currentline > 0 and not errors.is_bundled(frame) then frames[#frames + 1] = frame end
+  end
+  return frames
+end
+
+---@param frame debuginfo
+---@return string
+local function file_of(frame) return frame.source:match "^@(.*)" or frame.short_src end
+
+---@type { place: string, depth: integer }?
+local callee
+
+---Until the result is closed, blames a user's function for a misuse in its tail call, as in
+---`return frame:select(...)`, which leaves nothing of the function on the stack.
+---@param action function
+---@return table?
+function errors.while_calling(action)
+  local about, outer = debug.getinfo(action, "S"), callee
+  if errors.is_bundled(about) then return nil end
+  callee = { place = errors.place(file_of(about), about.linedefined), depth = #user_frames() }
+  return setmetatable({}, { __close = function() callee = outer end })
+end
+
+---Raises an error about a call, at the line of the user's code that led to it.
+---@param message string
+---@param hint string?
+function errors.misuse(message, hint)
+  local frames = user_frames()
+  local place = callee and callee.depth == #frames and callee.place
+    or frames[1] and errors.place(file_of(frames[1]), frames[1].currentline)
+    or ""
+  errors.raise_again(worded(place .. message, hint))
+end
+
+---@type string?
+local file_at_hand
+
+---Names the file being read in any fault, until the result is closed.
+---@param file string
+---@return table
+function errors.while_reading(file)
+  local outer = file_at_hand
+  file_at_hand = file
+  return setmetatable({}, { __close = function() file_at_hand = outer end })
+end
+
+---Raises again an error that `errors.explain` has been through.
+---@param message any
+function errors.raise_again(message)
+  last_raised = message
+  error(message, 0)
+end
+
+---Raises a caught failure again if memory ran out, which says nothing about the input.
+---@param fault any
+function errors.raise_if_out_of_memory(fault)
+  if tostring(fault):match("^[^\n]*"):find "not enough memory$" then error(fault, 0) end
+end
+
+---A message handler for `xpcall`. It adds a traceback if the fault is in the user's own Lua.
+---@param fault any
+---@return string
+function errors.explain(fault)
+  if fault == last_raised then return fault end
+  local lines = {}
+  for line in tostring(fault):gmatch "[^\n]+" do
+    lines[#lines + 1] = text.printable((line:gsub("\t", "  ")))
+  end
+  if file_at_hand then lines[#lines + 1] = "  while reading " .. text.printable(file_at_hand) end
+  local frames = user_frames()
+  if #frames > 0 then lines[#lines + 1] = "stack traceback:" end
+  for index = 1, math.min(#frames, 12) do
+    local frame = frames[index]
+    local what = frame.what == "main" and "the main chunk"
+      or frame.name and "'" .. frame.name .. "'"
+    local place = errors.place(file_of(frame), frame.currentline)
+    lines[#lines + 1] = "  " .. place .. "in " .. (what or "a function")
+  end
+  last_raised = table.concat(lines, "\n")
+  return last_raised
+end
+
+---The edit distance, where swapping two neighbours is one edit.
+---@param left string
+---@param right string
+---@return integer
+function errors.distance(left, right)
+  local before, previous = {}, {}
+  for j = 0, #right do
+    previous[j] = j
+  end
+  for i = 1, #left do
+    local current = { [0] = i }
+    for j = 1, #right do
+      local change = left:byte(i) == right:byte(j) and 0 or 1
+      current[j] = math.min(previous[j] + 1, current[j - 1] + 1, previous[j - 1] + change)
+      if i > 1 and j > 1 and left:sub(i - 1, i) == right:sub(j - 1, j):reverse() then
+        current[j] = math.min(current[j], before[j - 2] + 1)
+      end
+    end
+    before, previous = previous, current
+  end
+  return previous[#right]
+end
+
+---The known name that was probably meant: one with a slip or two, or one that starts like it.
+---@param name string
+---@param known string[]
+---@return string?
+function errors.nearest(name, known)
+  local wanted = name:lower():sub(1, 64)
+  local nearest, least = nil, math.max(1, #wanted // 3) + 0.75
+  for _, candidate in ipairs(known) do
+    local lower = candidate:lower():sub(1, 64)
+    local score = math.abs(#lower - #wanted) < least and errors.distance(wanted, lower) or math.huge
+    if #wanted >= 3 and #lower > #wanted then
+      score = math.min(score, errors.distance(wanted, lower:sub(1, #wanted)) + 0.5)
+      if lower:find(wanted, 1, true) then score = math.min(score, 1.25) end
+    end
+    if score < least then
+      nearest, least = candidate, score
+    end
+  end
+  return nearest
+end
+
+---The message and the hint for a name that is not among the known ones.
+---@param kind string such as "column"
+---@param name any
+---@param known string[]
+---@return string message, string hint
+function errors.unknown(kind, name, known)
+  local nearest = errors.nearest(tostring(name), known)
+  local message = ("unknown %s '%s'"):format(kind, name)
+  if nearest then message = message .. ("; did you mean '%s'?"):format(nearest) end
+  if #known == 0 then return message, ("there are no %ss"):format(kind) end
+  return message, ("the %ss are %s"):format(kind, text.names(known, 24))
+end
+
+---Checks an argument against Lua types such as "string|table".
+---@param value any
+---@param types string
+---@param what string
+function errors.expect(value, types, what)
+  if types:find(type(value), 1, true) then return end
+  if types:find "integer" and math.type(value) and math.tointeger(value) then return end
+  local wanted = (types:find "^[aeiou]" and "an " or "a ") .. types:gsub("|", " or ")
+  errors.misuse(("%s should be %s, not %s"):format(what, wanted, type(value)))
+end
+
+---Checks a table of options against the types of the known ones, so that a slip is never ignored.
+---@param options any
+---@param known table<string, string>
+---@param what string? the kind of key, "option" by default
+---@return table
+function errors.check_options(options, known, what)
+  if options == nil then return {} end
+  what = what or "option"
+  errors.expect(options, "table", "the " .. what .. "s")
+  for key, value in pairs(options) do
+    if known[key] then
+      errors.expect(value, known[key], ("%s '%s'"):format(what, key))
+    else
+      local names = list.filter(
+        list.sorted_keys(known),
+        function(name) return type(name) == "string" end
+      )
+      errors.misuse(errors.unknown(what, key, names))
+    end
+  end
+  return options
+end
+
+return errors

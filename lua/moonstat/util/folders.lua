@@ -1,0 +1,51 @@
+-- Working folders, and files that are written whole.
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local lfs = require "lfs"
+
+local folders = {}
+
+---Removes a folder with all that it holds. Links are removed, not followed.
+---@param path string
+function folders.remove(path)
+  if lfs.symlinkattributes(path, "mode") == "directory" then
+    for name in lfs.dir(path) do
+      if name ~= "." and name ~= ".." then folders.remove(path .. "/" .. name) end
+    end
+  end
+  os.remove(path)
+end
+
+---@param path string
+---@return string path
+function folders.make(path)
+  local made, message = lfs.mkdir(path)
+  if not made and lfs.attributes(path, "mode") ~= "directory" then
+    errors.input(path, nil, "cannot make the folder: " .. message)
+  end
+  return path
+end
+
+---An empty folder, in place of any that is there.
+---@param path string
+---@return string path
+function folders.fresh(path)
+  folders.remove(path)
+  return folders.make(path)
+end
+
+---@param path string
+---@param content string
+function folders.write(path, content)
+  local sink <close>, message = core.output(path)
+  local done
+  if sink then
+    done, message = sink:write(content)
+  end
+  if sink and done then
+    done, message = sink:commit()
+  end
+  if not done then errors.input(path, nil, "cannot write: " .. message) end
+end
+
+return folders

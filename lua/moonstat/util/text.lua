@@ -1,0 +1,149 @@
+-- Text for people: its width on a terminal, its order, and making it safe to print.
+local core = require "moonstat.core"
+
+local text = {}
+
+local ESCAPES = { ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
+
+---@param character string
+---@return string
+local function escape(character)
+  local point = utf8.codepoint(character)
+  return ESCAPES[character] or (point <= 0xFF and "\\x%02x" or "\\u{%x}"):format(point)
+end
+
+-- ASCII's and Latin-1's controls; then Unicode's line breaks, and its marks that reorder a line.
+local CONTROLS = { "[\0-\31\127]", "\xC2[\x80-\x9F]", "\xE2\x80[\xA8-\xAE]", "\xE2\x81[\xA6-\xA9]" }
+
+---Spells out control characters, so that a name from a file cannot drive the terminal.
+---@param value string
+---@return string
+function text.printable(value)
+  if not value:find "[^ -~]" then return value end
+  value = core.as_utf8(value)
+  for _, control in ipairs(CONTROLS) do
+    value = value:gsub(control, escape)
+  end
+  return value
+end
+
+-- Ranges of code points that take no cell (combining marks) or two (East Asian, emoji).
+-- stylua: ignore
+local WIDTHS = {
+  { 0x0300, 0x036F, 0 }, { 0x1100, 0x115F, 2 }, { 0x200B, 0x200F, 0 }, { 0x20D0, 0x20FF, 0 },
+  { 0x2E80, 0xA4CF, 2 }, { 0xAC00, 0xD7A3, 2 }, { 0xF900, 0xFAFF, 2 }, { 0xFE00, 0xFE0F, 0 },
+  { 0xFE30, 0xFE6F, 2 }, { 0xFF00, 0xFF60, 2 }, { 0x1F300, 0x1FAFF, 2 }, { 0x20000, 0x3FFFD, 2 },
+}
+
+---@param point integer
+---@return integer
+local function cell_count(point)
+  for _, range in ipairs(WIDTHS) do
+    if point < range[1] then break end
+    if point <= range[2] then return range[3] end
+  end
+  return 1
+end
+
+---The number of terminal cells that printable text takes.
+---@param value string
+---@return integer
+function text.width(value)
+  if not value:find "[\x80-\xFF]" then return #value end
+  local width = 0
+  for _, point in utf8.codes(value) do
+    width = width + cell_count(point)
+  end
+  return width
+end
+
+---Cuts printable text in the middle, because long names tend to differ at either end.
+---@param value string
+---@param width integer
+---@return string
+function text.fit(value, width)
+  local total = text.width(value)
+  if total <= width then return value end
+  local tail_width = (width - 1) // 3
+  local head_end, tail_start, used = 0, #value + 1, 0
+  for position, point in utf8.codes(value) do
+    if total - used <= tail_width then
+      tail_start = position
+      break
+    end
+    used = used + cell_count(point)
+    if used < width - tail_width then head_end = position + #utf8.char(point) - 1 end
+  end
+  return value:sub(1, head_end) .. "…" .. value:sub(tail_start)
+end
+
+---Puts commas between the thousands of a run of digits.
+---@param digits string
+---@return string
+function text.grouped(digits)
+  return (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
+end
+
+---@param count integer
+---@param noun string
+---@return string # such as "1 line" or "1,200 lines"
+function text.count(count, noun)
+  return text.grouped(tostring(count)) .. " " .. noun .. (count == 1 and "" or "s")
+end
+
+---Quotes and lists some names, and counts the rest.
+---@param names any[]
+---@param most integer? 12 by default
+---@return string
+function text.names(names, most)
+  local shown = {}
+  for index = 1, math.min(#names, most or 12) do
+    shown[index] = "'" .. text.fit(text.printable(tostring(names[index])), 60) .. "'"
+  end
+  return table.concat(shown, ", ")
+    .. (#names > #shown and (" and %d more"):format(#names - #shown) or "")
+end
+
+---Names the first few of some things, and counts the rest.
+---@generic T
+---@param items T[]
+---@param name fun(item: T): string
+---@return string
+function text.first_few(items, name)
+  local shown = {}
+  for index = 1, math.min(#items, 3) do
+    shown[index] = name(items[index])
+  end
+  return table.concat(shown, "; ")
+    .. (#items > #shown and ("; and %d more"):format(#items - #shown) or "")
+end
+
+---Splits a list at its commas, except those inside brackets, and trims the items.
+---@param value string
+---@return string[]
+function text.split(value)
+  local hidden = value:gsub("%b()", function(inside) return (inside:gsub(",", "\0")) end)
+  local items = {}
+  for item in hidden:gmatch "[^,]+" do
+    items[#items + 1] = item:gsub("\0", ","):match "^%s*(.-)%s*$"
+  end
+  return items
+end
+
+---Sorts in place, with runs of digits ordered as numbers: run2 comes before run10.
+---@param names string[]
+---@return string[]
+function text.sort_naturally(names)
+  local by_key = {}
+  for index, name in ipairs(names) do
+    names[index] = core.natural_key(name) .. "\0" .. name
+    by_key[names[index]] = name
+  end
+  table.sort(names)
+  for index, key in ipairs(names) do
+    names[index] = by_key[key]
+  end
+  return names
+end
+
+return text

@@ -1,0 +1,70 @@
+-- Prints the man page, from the definitions of the commands.
+local cli = require "moonstat.cli"
+local command = require "moonstat.cli.options"
+local moonstat = require "moonstat"
+
+---@param text string
+---@return string # which roff shows as it is
+local function plain(text)
+  return "\\&"
+    .. text:gsub("[\\'-]", { ["\\"] = "\\e", ["'"] = "\\(aq", ["-"] = "\\-" }):gsub("\n", " ")
+end
+
+---@param group table
+local function print_flags(group)
+  for _, entry in ipairs(group) do
+    local spellings, value = table.concat(entry.parts.spellings, ", "), entry.parts.value
+    if spellings ~= "-h, --help" then
+      local tail = value
+        and " \\fI" .. plain(value .. (entry.parts.several and "..." or "")) .. "\\fR"
+      print((".TP\n\\fB%s\\fR%s\n%s"):format(plain(spellings), tail or "", plain(entry.flag[2])))
+    end
+  end
+end
+
+print(('.TH MOONSTAT 1 "" "moonstat %s"'):format(moonstat.version))
+print [[
+.SH NAME
+moonstat \- statistics and verdicts from benchmark and profiler output
+.SH SYNOPSIS
+\fBmoonstat\fR \fICOMMAND\fR [\fIARGUMENTS\fR]
+.br
+\fBmoonstat\fR \fISCRIPT\fR.lua [\fIARGUMENTS\fR]
+.SH DESCRIPTION
+moonstat reads what benchmarks and profilers write, and summarises, compares and plots it.
+An argument is a file, a folder, a quoted glob, or \- for standard input; formats are detected.
+On a terminal, plain \fBmoonstat\fR starts the REPL.
+.SH COMMANDS]]
+for _, entry in ipairs(cli.commands()) do
+  local definition = entry.definition
+  print(".SS " .. plain("moonstat " .. entry.name .. command.synopsis(definition)))
+  for paragraph in (definition.description .. "\n\n"):gmatch "(.-)\n\n" do
+    print(".PP\n" .. plain(paragraph))
+  end
+  print_flags(command.flag_groups(definition)[1])
+  print ".PP\n.EX"
+  for _, example in ipairs(definition.examples or {}) do
+    print(plain(example))
+  end
+  print ".EE"
+end
+for _, group in ipairs { table.unpack(command.flag_groups {}, 2) } do
+  print(('.SH "COMMON %s OPTIONS"'):format(group.title:upper()))
+  print_flags(group)
+end
+print [[
+.SH "EXIT STATUS"
+0 when done, 1 if a gate or a run failed, and 2 for bad usage or input.
+.SH ENVIRONMENT
+.TP
+.B MOONSTAT_PLUGINS
+Files and folders of plugins, parted by colons. Those in ~/.config/moonstat/plugins are loaded too.
+.TP
+.B MOONSTAT_PORTABLE
+If set, no vector instructions are used.
+.TP
+.B NO_COLOR
+If set, a terminal gets no colour.
+.SH "SEE ALSO"
+The manual, the examples and the bundled scripts are in \fIshare/moonstat\fR, under the prefix that
+moonstat was installed in. Start with \fIdocs/tutorial.md\fR there.]]

@@ -1,0 +1,66 @@
+-- Prints the API reference, from the annotations of everything that is public: `make reference`.
+local reference = require "moonstat.cli.repl.reference"
+
+local code = reference.code
+local output = {}
+
+---@param line string
+local function say(line) output[#output + 1] = line end
+
+---@param entry moonstat.FunctionEntry
+local function describe_function(entry)
+  assert(entry.prose ~= "", entry.name .. " has no description")
+  local names, details = {}, {}
+  local function add_detail(label, item)
+    details[#details + 1] = ("- %s %s %s"):format(label, code(item.type), item.about):gsub(" $", "")
+  end
+  for index, parameter in ipairs(entry.parameters) do
+    names[index] = parameter.name
+    add_detail("`" .. parameter.name .. "`:", parameter)
+  end
+  for _, result in ipairs(entry.results) do
+    add_detail("returns", result)
+  end
+  say(("### `%s(%s)`\n\n%s\n"):format(entry.name, table.concat(names, ", "), entry.prose))
+  if #details > 0 then say(table.concat(details, "\n") .. "\n") end
+end
+
+---@param entry moonstat.TypeEntry
+local function describe_type(entry)
+  local rows = { "| Key | Type | Meaning |", "|---|---|---|" }
+  for _, field in ipairs(entry.fields) do
+    local kind = code(field.type):gsub("|", "\\|")
+    rows[#rows + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, field.about)
+  end
+  if entry.prose ~= "" then say(entry.prose .. "\n") end
+  if #rows > 2 then say(table.concat(rows, "\n") .. "\n") end
+end
+
+say "# API reference\n\n<!-- Made by `make reference` from the annotations in lua/. -->\n"
+say "The guides to [scripts](scripting.md) and [plugins](plugins.md) show these at work.\n"
+
+local done = {}
+for _, section in ipairs(reference.sections) do
+  say(("## %s\n"):format(section.title))
+  if section.type then describe_type(section.type) end
+  for _, entry in ipairs(section.functions) do
+    describe_function(entry)
+  end
+  done[section.class or section.name] = true
+end
+
+-- Every type that has been mentioned is described, and so are the types that those mention.
+say "## Types\n"
+for _, passage in ipairs(output) do
+  for types in passage:gmatch "[:|s] (`[^`]*`)" do
+    for name in types:gmatch "%f[%w]%u%l%w*" do
+      local entry = not done[name] and reference.type(name)
+      if entry then
+        say(("### %s\n"):format(name))
+        describe_type(entry)
+      end
+      done[name] = true
+    end
+  end
+end
+io.write((table.concat(output, "\n"):gsub("\n+$", "\n")))

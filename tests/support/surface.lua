@@ -1,0 +1,63 @@
+-- What is public in this build, as lists of names under the labels that docs/promises.md uses.
+local command = require "moonstat.cli.options"
+local moonstat = require "moonstat"
+local reference = require "moonstat.cli.repl.reference"
+local support = require "support"
+
+local surface = {}
+
+local function add(label, names)
+  surface[#surface + 1] = names[1] and { label = label, names = names }
+end
+
+local function spellings_of(group)
+  local names = {}
+  for _, entry in ipairs(group) do
+    for _, spelling in ipairs(entry.parts.spellings) do
+      names[#names + 1] = spelling
+    end
+  end
+  return names
+end
+
+local function names_of(items, pattern)
+  local names = {}
+  for index, item in ipairs(items or {}) do
+    names[index] = pattern and item.name:match(pattern) or item.name
+  end
+  return names
+end
+
+for _, entry in ipairs(require("moonstat.cli").commands()) do
+  add("moonstat " .. entry.name, spellings_of(command.flag_groups(entry.definition)[1]))
+end
+local common = command.flag_groups {}
+add("input flags", spellings_of(common[2]))
+add("output flags", spellings_of(common[3]))
+add("--to", require("moonstat.render").FORMS)
+add("--from", moonstat.formats():where("origin == 'bundled'"):sort("name"):column("name"):values())
+
+add("moonstat", { moonstat.version and "version" })
+
+local is_section = {}
+for _, section in ipairs(reference.sections) do
+  local names = names_of(section.functions, "[%w_]+$")
+  local fields = names_of(section.type and section.type.fields)
+  for name in pairs(section.name == "expression" and getmetatable(moonstat.col "x").__index or {}) do
+    fields[#fields + 1] = not table.concat(names, " "):find("%f[%w_]" .. name .. "%f[^%w_]")
+        and name
+      or nil
+  end
+  if section.name == "expression" then table.sort(fields) end
+  add(section.name, table.move(fields, 1, #fields, #names + 1, names))
+  is_section[section.class or ""] = true
+end
+for name in support.slurp("docs/api.md"):gmatch "\n### (%u%a+)\n" do
+  local keys = {}
+  for _, key in ipairs(names_of(reference.type(name).fields)) do
+    keys[#keys + 1] = key:match "^[%a_][%w_]*$"
+  end
+  if not is_section[name] then add(name, keys) end
+end
+
+return surface
