@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <utf8proc.h>
+
 int ms_text_compare(ms_text left, ms_text right) {
     size_t shared = left.length < right.length ? left.length : right.length;
     int order = memcmp(left.bytes, right.bytes, shared);
@@ -19,21 +21,6 @@ static bool continues(char byte) {
     return ((unsigned char)byte & 0xC0) == 0x80;
 }
 
-/* The length of the valid multi-byte character at `bytes`, or 0. */
-static size_t character_length(const char *bytes, size_t available) {
-    unsigned lead = (unsigned char)bytes[0];
-    size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC2 || lead > 0xF4 || length > available) return 0;
-    uint32_t point = lead & (0xFFU >> (length + 1));
-    for (size_t i = 1; i < length; i++) {
-        if (!continues(bytes[i])) return 0;
-        point = point << 6 | ((unsigned char)bytes[i] & 0x3F);
-    }
-    bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
-    bool surrogate = point >= 0xD800 && point <= 0xDFFF;
-    return overlong || surrogate || point > 0x10FFFF ? 0 : length;
-}
-
 static size_t valid_length(ms_text text) {
     size_t at = 0;
     while (at < text.length) {
@@ -42,9 +29,12 @@ static size_t valid_length(ms_text text) {
         } else if ((unsigned char)text.bytes[at] < 0x80) {
             at++;
         } else {
-            size_t length = character_length(text.bytes + at, text.length - at);
-            if (length == 0) break;
-            at += length;
+            utf8proc_int32_t point;
+            utf8proc_ssize_t length =
+                utf8proc_iterate((const utf8proc_uint8_t *)text.bytes + at,
+                                 (utf8proc_ssize_t)(text.length - at), &point);
+            if (length < 0) break;
+            at += (size_t)length;
         }
     }
     return at;
@@ -72,14 +62,8 @@ void ms_text_append_as_utf8(ms_buffer *buffer, ms_text text) {
 }
 
 void ms_text_append_code_point(ms_buffer *buffer, uint32_t code_point) {
-    static const unsigned char leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    size_t length = 1U + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    unsigned char bytes[4];
-    for (size_t i = length - 1; i > 0; i--, code_point >>= 6) {
-        bytes[i] = (unsigned char)(0x80 | (code_point & 0x3F));
-    }
-    bytes[0] = (unsigned char)(leads[length] | code_point);
-    ms_buffer_append(buffer, bytes, length);
+    utf8proc_uint8_t bytes[4];
+    ms_buffer_append(buffer, bytes, (size_t)utf8proc_encode_char((int32_t)code_point, bytes));
 }
 
 int ms_text_excerpt_length(ms_text text) {

@@ -28,6 +28,7 @@ void ms_bind_editor(lua_State *L);
 void ms_bind_interrupt(lua_State *L);
 void ms_bind_process(lua_State *L);
 void ms_bind_system(lua_State *L);
+void ms_bind_text(lua_State *L);
 void ms_bind_shortage(lua_State *L); /* only with MS_CHECKED */
 
 /* Makes `moonstat.core` and every bundled Lua module available to `require`. */

@@ -129,6 +129,7 @@ static int open_core(lua_State *L) {
     ms_bind_interrupt(L);
     ms_bind_process(L);
     ms_bind_system(L);
+    ms_bind_text(L);
 #ifdef MS_CHECKED
     ms_bind_shortage(L);
 #endif

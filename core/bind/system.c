@@ -42,11 +42,6 @@ static int shift(lua_State *L) {
     return 1;
 }
 
-static int as_utf8(lua_State *L) {
-    ms_push_utf8(L, ms_check_text(L, 1));
-    return 1;
-}
-
 /* threads([count]) sets the count, where 0 is all cores, and gives the one in force. */
 static int threads(lua_State *L) {
     if (!lua_isnoneornil(L, 1)) ms_set_thread_count(ms_check_size(L, 1));
@@ -92,25 +87,6 @@ static int inspect(lua_State *L) {
     return 2;
 }
 
-/* natural_key(text) gives text that sorts as it should if its runs of digits are numbers. */
-static int natural_key(lua_State *L) {
-    ms_text text = ms_check_text(L, 1);
-    luaL_Buffer key;
-    luaL_buffinit(L, &key);
-    for (const char *at = text.bytes; at < text.bytes + text.length;) {
-        size_t length = strspn(at, "0123456789");
-        if (length == 0) luaL_addchar(&key, *at++);
-        for (; length > 1 && *at == '0'; length--) at++;
-        for (size_t place = 100; length > 0 && place > 0; place /= 10) {
-            luaL_addchar(&key, (char)('0' + length / place % 10));
-        }
-        luaL_addlstring(&key, at, length);
-        at += length;
-    }
-    luaL_pushresult(&key);
-    return 1;
-}
-
 /* glob(pattern) gives the matching paths, unsorted. */
 static int expand_glob(lua_State *L) {
     const char *pattern = luaL_checkstring(L, 1);
@@ -133,17 +109,9 @@ static int expand_glob(lua_State *L) {
 
 void ms_bind_system(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"spell", spell},
-        {"parse_number", parse_number},
-        {"shift", shift},
-        {"as_utf8", as_utf8},
-        {"threads", threads},
-        {"kernels", kernels},
-        {"terminal_width", terminal_width},
-        {"now", now},
-        {"inspect", inspect},
-        {"natural_key", natural_key},
-        {"glob", expand_glob},
+        {"spell", spell},     {"parse_number", parse_number}, {"shift", shift},
+        {"threads", threads}, {"kernels", kernels},           {"terminal_width", terminal_width},
+        {"now", now},         {"inspect", inspect},           {"glob", expand_glob},
         {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);

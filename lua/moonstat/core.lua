@@ -180,6 +180,8 @@
 ---@field terminal_width fun(descriptor: integer): integer?
 ---@field now fun(): number
 ---@field inspect fun(path: string): "file"|"directory"|"other"?, string
+---@field text_width fun(text: string): integer
+---@field grapheme fun(text: string, position: integer): integer, integer
 ---@field natural_key fun(text: string): string
 ---@field glob fun(pattern: string): string[]
 local core = {}

@@ -27,35 +27,10 @@ function text.printable(value)
   return value
 end
 
--- Ranges of code points that take no cell (combining marks) or two (East Asian, emoji).
--- stylua: ignore
-local WIDTHS = {
-  { 0x0300, 0x036F, 0 }, { 0x1100, 0x115F, 2 }, { 0x200B, 0x200F, 0 }, { 0x20D0, 0x20FF, 0 },
-  { 0x2E80, 0xA4CF, 2 }, { 0xAC00, 0xD7A3, 2 }, { 0xF900, 0xFAFF, 2 }, { 0xFE00, 0xFE0F, 0 },
-  { 0xFE30, 0xFE6F, 2 }, { 0xFF00, 0xFF60, 2 }, { 0x1F300, 0x1FAFF, 2 }, { 0x20000, 0x3FFFD, 2 },
-}
-
----@param point integer
----@return integer
-local function cell_count(point)
-  for _, range in ipairs(WIDTHS) do
-    if point < range[1] then break end
-    if point <= range[2] then return range[3] end
-  end
-  return 1
-end
-
 ---The number of terminal cells that printable text takes.
 ---@param value string
 ---@return integer
-function text.width(value)
-  if not value:find "[\x80-\xFF]" then return #value end
-  local width = 0
-  for _, point in utf8.codes(value) do
-    width = width + cell_count(point)
-  end
-  return width
-end
+function text.width(value) return value:find "[^ -~]" and core.text_width(value) or #value end
 
 ---Cuts printable text in the middle, because long names tend to differ at either end.
 ---@param value string
@@ -65,14 +40,11 @@ function text.fit(value, width)
   local total = text.width(value)
   if total <= width then return value end
   local tail_width = (width - 1) // 3
-  local head_end, tail_start, used = 0, #value + 1, 0
-  for position, point in utf8.codes(value) do
-    if total - used <= tail_width then
-      tail_start = position
-      break
-    end
-    used = used + cell_count(point)
-    if used < width - tail_width then head_end = position + #utf8.char(point) - 1 end
+  local head_end, tail_start, used = 0, 1, 0
+  while tail_start <= #value and total - used > tail_width do
+    local last, cells = core.grapheme(value, tail_start)
+    tail_start, used = last + 1, used + cells
+    if used < width - tail_width then head_end = last end
   end
   return value:sub(1, head_end) .. "…" .. value:sub(tail_start)
 end

@@ -1,0 +1,85 @@
+/* Text in Lua: its encoding, its width on a terminal, and its sort order. */
+#include "bind/bind.h"
+
+#include <utf8proc.h>
+
+enum { EMOJI_SELECTOR = 0xFE0F };
+
+static int as_utf8(lua_State *L) {
+    ms_push_utf8(L, ms_check_text(L, 1));
+    return 1;
+}
+
+/* Removes the first grapheme cluster from `text` and returns its width. A terminal draws a cluster,
+ * such as a sequence of joined emoji, in two cells at most. An invalid byte takes one. */
+static int take_grapheme(ms_text *text) {
+    int width = 0;
+    utf8proc_int32_t previous = -1;
+    utf8proc_int32_t state = 0;
+    while (text->length > 0) {
+        utf8proc_int32_t point;
+        utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text->bytes,
+                                                   (utf8proc_ssize_t)text->length, &point);
+        if (length < 0) {
+            length = 1;
+            point = 0xFFFD;
+        }
+        if (previous >= 0 && utf8proc_grapheme_break_stateful(previous, point, &state)) break;
+        /* The selector widens a symbol or a keycap, and has no effect on a letter. */
+        bool widens = point == EMOJI_SELECTOR && width > 0 &&
+                      utf8proc_category(previous) > UTF8PROC_CATEGORY_LO;
+        width += widens ? 1 : utf8proc_charwidth(point);
+        previous = point;
+        *text = (ms_text){text->bytes + length, text->length - (size_t)length};
+    }
+    return width < 2 ? width : 2;
+}
+
+/* text_width(text) returns the number of terminal cells that it takes. */
+static int text_width(lua_State *L) {
+    lua_Integer width = 0;
+    for (ms_text rest = ms_check_text(L, 1); rest.length > 0;) width += take_grapheme(&rest);
+    lua_pushinteger(L, width);
+    return 1;
+}
+
+/* grapheme(text, position) returns the last byte of the cluster that starts there, and its width.
+ */
+static int grapheme(lua_State *L) {
+    ms_text text = ms_check_text(L, 1);
+    size_t position = ms_check_size(L, 2);
+    luaL_argcheck(L, position >= 1 && position <= text.length, 2, "out of range");
+    ms_text rest = {text.bytes + position - 1, text.length - position + 1};
+    int width = take_grapheme(&rest);
+    lua_pushinteger(L, rest.bytes - text.bytes);
+    lua_pushinteger(L, width);
+    return 2;
+}
+
+/* natural_key(text) gives text that sorts as it should if its runs of digits are numbers. */
+static int natural_key(lua_State *L) {
+    ms_text text = ms_check_text(L, 1);
+    luaL_Buffer key;
+    luaL_buffinit(L, &key);
+    for (const char *at = text.bytes; at < text.bytes + text.length;) {
+        size_t length = strspn(at, "0123456789");
+        if (length == 0) luaL_addchar(&key, *at++);
+        for (; length > 1 && *at == '0'; length--) at++;
+        for (size_t place = 100; length > 0 && place > 0; place /= 10) {
+            luaL_addchar(&key, (char)('0' + length / place % 10));
+        }
+        luaL_addlstring(&key, at, length);
+        at += length;
+    }
+    luaL_pushresult(&key);
+    return 1;
+}
+
+void ms_bind_text(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"as_utf8", as_utf8},   {"text_width", text_width},
+        {"grapheme", grapheme}, {"natural_key", natural_key},
+        {NULL, NULL},
+    };
+    luaL_setfuncs(L, functions, 0);
+}
