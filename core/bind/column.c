@@ -200,13 +200,14 @@ static int numbers(lua_State *L) {
     lua_setfield(L, -3, "units");
     lua_setfield(L, -2, "numbers");
     ms_set_integer(L, "number_count", (int64_t)survey.number_count);
-    ms_set_integer(L, "word_count", (int64_t)survey.word_count);
+    ms_set_integer(L, "non_numeric_count", (int64_t)survey.non_numeric_count);
     ms_set_integer(L, "plain_count", (int64_t)survey.plain_count);
     ms_set_integer(L, "unitless_count", (int64_t)survey.unitless_count);
-    if (survey.word_count) ms_set_integer(L, "word_row", (int64_t)survey.first_word_row + 1);
-    if (survey.doubtful_count)
-        ms_set_integer(L, "doubtful_row", (int64_t)survey.first_doubtful_row + 1);
-    ms_set_flag(L, "shows_mark", survey.shows_mark);
+    if (survey.non_numeric_count)
+        ms_set_integer(L, "non_numeric_row", (int64_t)survey.first_non_numeric_row + 1);
+    if (survey.ambiguous_count)
+        ms_set_integer(L, "ambiguous_row", (int64_t)survey.first_ambiguous_row + 1);
+    ms_set_flag(L, "mark_is_certain", survey.mark_is_certain);
     return 1;
 }
 

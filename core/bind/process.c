@@ -132,7 +132,7 @@ static int wait_for_process(lua_State *L) {
     if (!ended) return 1;
     lua_newtable(L);
     lua_pushstring(L, ENDINGS[outcome.ending]);
-    lua_setfield(L, -2, "ending");
+    lua_setfield(L, -2, "kind");
     lua_pushinteger(L, outcome.code);
     lua_setfield(L, -2, "code");
     bool is_signal = outcome.ending == MS_SIGNALLED;

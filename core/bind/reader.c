@@ -92,7 +92,7 @@ static void get_request(lua_State *L, reading *self) {
         lua_rawgeti(L, -1, (lua_Integer)i + 1);
         get_field(L, &fields[i]);
         luaL_argcheck(L, fields[i].name.bytes && fields[i].key.bytes, PLAN, "a field has no name");
-        if (get_flag(L, -1, "excuses")) fields[i].marks = MS_MARK_EXCUSE;
+        if (get_flag(L, -1, "waives_required")) fields[i].marks = MS_MARK_EXCUSE;
         if (get_flag(L, -1, "required")) {
             fields[i].marks = request->required_marks + 1;
             luaL_argcheck(L, fields[i].marks != MS_MARK_EXCUSE, PLAN, "too many required fields");
@@ -106,7 +106,7 @@ static void get_request(lua_State *L, reading *self) {
     lua_pop(L, 2);
     request->line_column = get_text(L, PLAN, "line");
     request->decimal_mark = get_flag(L, PLAN, "decimal_comma") ? ',' : '.';
-    request->unguards = get_flag(L, PLAN, "unguards");
+    request->unescapes_formulas = get_flag(L, PLAN, "unescapes_formulas");
     request->keeps_rejects = get_flag(L, PLAN, "keeps_rejects");
 }
 
@@ -159,8 +159,8 @@ static void set_columns(lua_State *L, ms_batch *batch) {
         lua_createtable(L, 0, 3);
         ms_text name = ms_dictionary_text(batch->names, order[i] + 1);
         set_text(L, "name", name.bytes, name.length);
-        int64_t word_line = ms_batch_column_at(batch, order[i])->word_line;
-        if (word_line) ms_set_integer(L, "word_line", word_line);
+        int64_t non_numeric_line = ms_batch_column_at(batch, order[i])->non_numeric_line;
+        if (non_numeric_line) ms_set_integer(L, "non_numeric_line", non_numeric_line);
         ms_return_column(L, ms_batch_finish_column(batch, order[i], ms_push_column(L)));
         lua_setfield(L, -2, "column");
         lua_rawseti(L, -2, (lua_Integer)i + 1);

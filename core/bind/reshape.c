@@ -192,18 +192,18 @@ static int self_amounts(lua_State *L) {
     return ms_return_column(L, ms_tree_self(ms_push_column(L), parents, amounts));
 }
 
-/* paths(parents, names [, starts [, unspelt]]) gives each row's path, and by path its text and its
- * depth. With `unspelt`, the column of texts has no cells. */
+/* paths(parents, names [, starts [, omit_texts]]) gives each row's path, and by path its text and
+ * its depth. With `omit_texts`, the column of texts has no cells. */
 static int paths(lua_State *L) {
     const ms_rows *parents = check_own_rows(L, 1, true);
     const ms_column *names = check_column_of(L, 2, parents->length);
     luaL_argcheck(L, names->type == MS_TEXT || names->length == 0, 2, "not a text column");
     const ms_column *starts = lua_isnoneornil(L, 3) ? NULL : check_numbers(L, 3, parents->length);
-    bool unspelt = lua_toboolean(L, 4);
+    bool omit_texts = lua_toboolean(L, 4);
     ms_tree_paths out;
     out.path_of_row = ms_push_rows(L);
     out.texts = ms_push_column(L);
-    if (unspelt) out.texts = NULL;
+    if (omit_texts) out.texts = NULL;
     out.depths = ms_push_column(L);
     ms_error error;
     return ms_tree_find_paths(&out, parents, names, starts, &error) ? 3

@@ -90,9 +90,9 @@ static int clean(lua_State *L) {
     return 0;
 }
 
-/* find_dirt(head) tells whether it has colour codes, and whether it has timestamps. */
-static int find_dirt(lua_State *L) {
-    ms_dirt dirt = ms_find_dirt(ms_push_padded(L, 1));
+/* find_decorations(head) tells whether it has colour codes, and whether it has timestamps. */
+static int find_decorations(lua_State *L) {
+    ms_dirt dirt = ms_find_decorations(ms_push_padded(L, 1));
     lua_pushboolean(L, dirt.colours);
     lua_pushboolean(L, dirt.timestamps);
     return 2;
@@ -250,7 +250,7 @@ void ms_bind_source(lua_State *L) {
         {"close", release_stream}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"find_dirt", find_dirt},
+        {"find_decorations", find_decorations},
         {"source_from_path", source_from_path},
         {"source_from_text", source_from_text},
         {"source_from_function", source_from_function},

@@ -12,8 +12,8 @@ static int open_database(lua_State *L) {
     return ms_sql_open(sql, source, &error) ? 1 : ms_push_failure(L, &error);
 }
 
-/* claim_database(path) fails with the message "busy" if it has a writer. */
-static int claim_database(lua_State *L) {
+/* lock_database(path) fails with the message "busy" if it has a writer. */
+static int lock_database(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     ms_sql *sql = ms_push_zeroed(L, DATABASE_TYPE, sizeof *sql, 0);
     ms_error error;
@@ -80,6 +80,6 @@ void ms_bind_sql(lua_State *L) {
     ms_register_type(L, DATABASE_TYPE, methods, close_database);
     lua_pushcfunction(L, open_database);
     lua_setfield(L, -2, "database");
-    lua_pushcfunction(L, claim_database);
-    lua_setfield(L, -2, "claim_database");
+    lua_pushcfunction(L, lock_database);
+    lua_setfield(L, -2, "lock_database");
 }

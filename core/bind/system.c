@@ -11,8 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* spell(number) gives the fewest digits that read back the same. */
-static int spell(lua_State *L) {
+/* format_number(number) gives the fewest digits that read back the same. */
+static int format_number(lua_State *L) {
     char text[MS_NUMBER_TEXT_SIZE];
     size_t length = lua_isinteger(L, 1) ? ms_format_integer(lua_tointeger(L, 1), text)
                                         : ms_format_real(luaL_checknumber(L, 1), text);
@@ -109,9 +109,15 @@ static int expand_glob(lua_State *L) {
 
 void ms_bind_system(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"spell", spell},     {"parse_number", parse_number}, {"shift", shift},
-        {"threads", threads}, {"kernels", kernels},           {"terminal_width", terminal_width},
-        {"now", now},         {"inspect", inspect},           {"glob", expand_glob},
+        {"format_number", format_number},
+        {"parse_number", parse_number},
+        {"shift", shift},
+        {"threads", threads},
+        {"kernels", kernels},
+        {"terminal_width", terminal_width},
+        {"now", now},
+        {"inspect", inspect},
+        {"glob", expand_glob},
         {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);

@@ -36,7 +36,7 @@ void ms_batch_reset(ms_batch *batch, const char *start) {
         ms_batch_column *column = ms_batch_column_at(batch, listed_at(batch, i));
         ms_builder_reset(&column->builder);
         column->listed = column->has_names = column->has_strings = false;
-        column->word_line = 0;
+        column->non_numeric_line = 0;
     }
     ms_builder_reset(&batch->lines);
     batch->order.length = batch->rejects.length = batch->reject_text.length = 0;
@@ -135,7 +135,8 @@ static bool append_column(ms_batch *batch, ms_batch *other, uint32_t other_index
     ms_builder_add_builder(&to->builder, &from->builder);
     to->has_names |= from->has_names;
     to->has_strings |= from->has_strings;
-    if (!to->word_line && from->word_line) to->word_line = batch->line_feeds + from->word_line;
+    if (!to->non_numeric_line && from->non_numeric_line)
+        to->non_numeric_line = batch->line_feeds + from->non_numeric_line;
     return !to->builder.failed || ms_batch_fail_memory(batch);
 }
 
@@ -183,8 +184,8 @@ void ms_batch_expect(ms_batch *batch, size_t row_count) {
 }
 
 static ms_text unguarded(const ms_request *request, ms_text text) {
-    bool guarded =
-        request->unguards && text.length > 2 && text.bytes[0] == '\'' && ms_text_needs_guard(text);
+    bool guarded = request->unescapes_formulas && text.length > 2 && text.bytes[0] == '\'' &&
+                   ms_text_needs_guard(text);
     return (ms_text){text.bytes + guarded, text.length - guarded};
 }
 

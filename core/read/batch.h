@@ -15,11 +15,11 @@ enum { MS_LISTED_REJECTS = 1000 };
 typedef struct {
     const ms_field *field;
     ms_builder builder;
-    bool listed;       /* in the batch's `order` */
-    bool has_names;    /* some numbers are spelt in a way that only text keeps */
-    bool has_strings;  /* some cells are JSON strings */
-    int64_t word_line; /* where the first cell that is no number stands, or 0 */
-    uint64_t record;   /* the last record that had this column, to catch repeated keys */
+    bool listed;              /* in the batch's `order` */
+    bool has_names;           /* some numbers are spelt in a way that only text keeps */
+    bool has_strings;         /* some cells are JSON strings */
+    int64_t non_numeric_line; /* where the first cell that is no number stands, or 0 */
+    uint64_t record;          /* the last record that had this column, to catch repeated keys */
 } ms_batch_column;
 
 typedef struct {

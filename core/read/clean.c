@@ -84,7 +84,7 @@ static size_t timestamp_length(const char *line) {
     return (size_t)(at - line) + (*at == ' ');
 }
 
-ms_dirt ms_find_dirt(ms_text head) {
+ms_dirt ms_find_decorations(ms_text head) {
     ms_dirt dirt = {0};
     const char *end = head.bytes + head.length;
     if (memchr(head.bytes, 0, head.length)) return dirt;

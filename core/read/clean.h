@@ -11,7 +11,7 @@ typedef struct {
 
 /* Whether the start of a text has colour codes, or a timestamp on nearly every line. The text is
  * padded with zeros, and for timestamps must be free of colour codes. */
-ms_dirt ms_find_dirt(ms_text head);
+ms_dirt ms_find_decorations(ms_text head);
 
 /* Stacks on `*stream` what removes these. Every line stays on its line. */
 bool ms_clean(ms_stream **stream, ms_dirt dirt, ms_error *error);

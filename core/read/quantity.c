@@ -106,8 +106,8 @@ static void count(ms_quantity_survey *survey, const quantity *found, size_t row)
     survey->number_count++;
     survey->plain_count += found->group_count == 0;
     survey->unitless_count += found->unit.length == 0 && !is_zero;
-    survey->shows_mark |= found->has_fraction || found->group_count > 1;
-    if (found->doubtful && survey->doubtful_count++ == 0) survey->first_doubtful_row = row;
+    survey->mark_is_certain |= found->has_fraction || found->group_count > 1;
+    if (found->doubtful && survey->ambiguous_count++ == 0) survey->first_ambiguous_row = row;
 }
 
 /* Looks at each distinct text once, which settles most columns of names. */
@@ -138,8 +138,8 @@ bool ms_quantities_of_text(ms_column *numbers, ms_column *units, const ms_column
             if (found.unit.length == 0) continue;
             ms_builder_pad(&spellings, row);
             ms_builder_add_padded_text(&spellings, found.unit);
-        } else if (!ms_spells_missing(text) && survey->word_count++ == 0) {
-            survey->first_word_row = row;
+        } else if (!ms_spells_missing(text) && survey->non_numeric_count++ == 0) {
+            survey->first_non_numeric_row = row;
         }
     }
     ms_builder_pad(&values, column->length);

@@ -12,13 +12,13 @@ typedef struct {
 
 typedef struct {
     size_t number_count;
-    size_t word_count; /* of cells that are neither numbers nor missing */
-    size_t first_word_row;
-    size_t plain_count;    /* of numbers whose digits are not grouped */
-    size_t unitless_count; /* of numbers other than zero that have no unit */
-    size_t doubtful_count; /* of numbers like 1,234, whose one mark could be a decimal one */
-    size_t first_doubtful_row;
-    bool shows_mark; /* some number leaves no doubt about which mark is which */
+    size_t non_numeric_count; /* of cells that are neither numbers nor missing */
+    size_t first_non_numeric_row;
+    size_t plain_count;     /* of numbers whose digits are not grouped */
+    size_t unitless_count;  /* of numbers other than zero that have no unit */
+    size_t ambiguous_count; /* of numbers like 1,234, whose one mark could be a decimal one */
+    size_t first_ambiguous_row;
+    bool mark_is_certain; /* some number leaves no doubt about which mark is which */
 } ms_quantity_survey;
 
 /* The numbers in a text column, with missing cells for its words, and each one's unit. If there is

@@ -48,7 +48,7 @@ static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cel
         ms_builder_pad(builder, builder->column.length + 1);
         column->has_strings |= cell->is_string;
     } else {
-        if (!column->word_line) column->word_line = ms_batch_line(batch, place);
+        if (!column->non_numeric_line) column->non_numeric_line = ms_batch_line(batch, place);
         bool truth = ms_text_is_word(text, "true");
         bool boolean = !cell->is_string && (truth || ms_text_is_word(text, "false"));
         if (!boolean || ms_type_is_number(builder->column.type)) {

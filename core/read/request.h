@@ -36,8 +36,9 @@ typedef struct {
     uint64_t required_marks;
     ms_text line_column; /* the name of a column of line numbers; NULL bytes for none */
     char decimal_mark;
-    bool unguards;      /* drops the quote that keeps text from being a spreadsheet's formula */
-    bool keeps_rejects; /* all of them, with their text, so that the caller can mend them */
+    bool
+        unescapes_formulas; /* drops the quote that keeps text from being a spreadsheet's formula */
+    bool keeps_rejects;     /* all of them, with their text, so that the caller can mend them */
 } ms_request;
 
 #endif

@@ -41,7 +41,7 @@
 ---@field text fun(self: moonstat.Sink): string
 
 ---@class moonstat.Scan
----@field columns { name: string, column: moonstat.Column, word_line: integer? }[]
+---@field columns { name: string, column: moonstat.Column, non_numeric_line: integer? }[]
 ---@field lines moonstat.Column
 ---@field length integer
 ---@field rejects { row: integer, line: integer, reason: string, text: string }[]
@@ -54,24 +54,24 @@
 ---@field damage string?
 
 ---The numbers in a text column; see core/read/quantity.h.
----@class moonstat.Survey
+---@class moonstat.ParsedNumbers
 ---@field numbers moonstat.Column with missing cells for the words
 ---@field units moonstat.Column
 ---@field number_count integer
----@field word_count integer
+---@field non_numeric_count integer
 ---@field plain_count integer
 ---@field unitless_count integer
----@field word_row integer?
----@field doubtful_row integer?
----@field shows_mark boolean
+---@field non_numeric_row integer?
+---@field ambiguous_row integer?
+---@field mark_is_certain boolean
 
 ---@class moonstat.Database
 ---@field query fun(self: moonstat.Database, sql: string, values: any[]): table?, string
 ---@field close fun(self: moonstat.Database)
 
 ---How a program ended. `meaning` puts `code` in words, if it is a signal or a system error.
----@class moonstat.Ending
----@field ending "exited"|"signalled"|"timed out"|"stopped"|"no program"|"no folder"|"no cpus"
+---@class moonstat.ExitStatus
+---@field kind "exited"|"signalled"|"timed out"|"stopped"|"no program"|"no folder"|"no cpus"
 ---@field code integer
 ---@field meaning string
 ---@field time number
@@ -82,7 +82,7 @@
 ---@class moonstat.Process
 ---@field start fun(self: moonstat.Process)
 ---@field stop fun(self: moonstat.Process)
----@field wait fun(self: moonstat.Process, seconds: number): moonstat.Ending|false|nil, string
+---@field wait fun(self: moonstat.Process, seconds: number): moonstat.ExitStatus|false|nil, string
 ---@field close_input fun(self: moonstat.Process)
 ---@field close fun(self: moonstat.Process)
 
@@ -109,7 +109,7 @@
 ---@field is_column fun(value: any): boolean
 ---@field concat fun(columns: moonstat.Column[]): moonstat.Column
 ---@field take fun(column: moonstat.Column, rows: moonstat.Rows): moonstat.Column
----@field numbers fun(column: moonstat.Column, decimal_mark: string?, units: moonstat.Column?, all_or_none: boolean?): moonstat.Survey?
+---@field numbers fun(column: moonstat.Column, decimal_mark: string?, units: moonstat.Column?, all_or_none: boolean?): moonstat.ParsedNumbers?
 ---@field runs fun(firsts_and_counts: integer[], step: 0|1): moonstat.Rows
 ---@field row_numbers fun(rows: moonstat.Rows): moonstat.Column
 ---@field are_all fun(rows: moonstat.Rows, length: integer): boolean
@@ -131,7 +131,7 @@
 ---@field link fun(keys: moonstat.Rows, count: integer, ids: moonstat.Column, parent_ids: moonstat.Column, groups: moonstat.Rows, count: integer): moonstat.Rows, moonstat.Faults, moonstat.Faults
 ---@field nest fun(ids: moonstat.Rows, count: integer, order: moonstat.Rows, starts: moonstat.Column, ends: moonstat.Column, slack: number): moonstat.Rows
 ---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
----@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?, unspelt: boolean?): moonstat.Rows?, any, any
+---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?, omit_texts: boolean?): moonstat.Rows?, any, any
 ---@field pair fun(stacks: moonstat.Rows, count: integer, namesakes: moonstat.Rows, count: integer, opens: moonstat.Column, labels: moonstat.Column): moonstat.Rows
 ---@field unfold fun(stacks: moonstat.Column): moonstat.Rows, moonstat.Column, moonstat.Rows
 ---@field outline_parents fun(depths: moonstat.Column): moonstat.Rows
@@ -139,7 +139,7 @@
 ---@field outline_outermost fun(depths: moonstat.Column, names: moonstat.Rows, count: integer): moonstat.Column
 ---@field outline_prune fun(depths: moonstat.Column, kept: moonstat.Column): moonstat.Rows, moonstat.Column
 ---@field database fun(origin: moonstat.Origin): moonstat.Database?, string
----@field claim_database fun(path: string): moonstat.Database?, string
+---@field lock_database fun(path: string): moonstat.Database?, string
 ---@field prepare fun(plan: table): moonstat.Process?, any
 ---@field usage fun(id: integer): integer?, any, number
 ---@field environment fun(): string[]
@@ -165,16 +165,16 @@
 ---@field source_from_text fun(text: string): moonstat.Origin
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
 ---@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
----@field find_dirt fun(head: string): boolean, boolean
+---@field find_decorations fun(head: string): boolean, boolean
 ---@field padded fun(text: string): userdata
 ---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer
 ---@field check_pattern fun(text: string): integer?, string
 ---@field output fun(path: string?): moonstat.Sink?, string
----@field spell fun(number: number): string
+---@field format_number fun(number: number): string
 ---@field parse_number fun(text: string, decimal_mark: string?): number?
 ---@field shift fun(number: number, places: integer): number
 ---@field as_utf8 fun(text: string): string
----@field starve fun(heap: "core"|"lua", first: integer, count: integer, action: function): integer, boolean, any Only with MS_CHECKED.
+---@field fail_allocations fun(heap: "core"|"lua", first: integer, count: integer, action: function): integer, boolean, any Only with MS_CHECKED.
 ---@field threads fun(count: integer?): integer
 ---@field kernels fun(portable: boolean?): "avx2"|"portable"
 ---@field terminal_width fun(descriptor: integer): integer?

@@ -44,7 +44,8 @@ static void check_quantities(const ms_column *column, const ms_request *request)
     ms_quantity_survey survey;
     ms_quantity_style style = {request->decimal_mark, known_units(), false};
     fuzz_expect(ms_quantities_of_text(&numbers, &units, column, style, &survey), "there is memory");
-    fuzz_expect(survey.number_count + survey.word_count <= column->length, "cells count once");
+    fuzz_expect(survey.number_count + survey.non_numeric_count <= column->length,
+                "cells count once");
     for (size_t row = 0; row < numbers.length; row++) {
         if (ms_column_is_missing(&numbers, row)) continue;
         ms_text text = ms_column_text(column, row);

@@ -36,7 +36,7 @@ void fuzz_choose_request(fuzz_request *out, fuzz_input *input, size_t count) {
     ms_request *request = &out->request;
     request->field_count = count < FUZZ_MAX_FIELDS ? count : FUZZ_MAX_FIELDS;
     request->decimal_mark = fuzz_choose(input, 4) ? '.' : ',';
-    request->unguards = fuzz_choose(input, 2);
+    request->unescapes_formulas = fuzz_choose(input, 2);
     request->keeps_rejects = fuzz_choose(input, 2);
     if (fuzz_choose(input, 2)) request->line_column = ms_text_of("line");
     for (size_t i = 0; i < request->field_count; i++) {
@@ -82,15 +82,16 @@ static void expect_same_columns(ms_batch *batches[2],
     for (size_t place = 0; place < size / sizeof(uint32_t); place++) {
         ms_column columns[2] = {0};
         ms_text names[2];
-        int64_t word_lines[2];
+        int64_t non_numeric_lines[2];
         for (size_t i = 0; i < 2; i++) {
             uint32_t index = ((const uint32_t *)batches[i]->order.bytes)[place];
             names[i] = ms_dictionary_text(batches[i]->names, index + 1);
-            word_lines[i] = ms_batch_column_at(batches[i], index)->word_line;
+            non_numeric_lines[i] = ms_batch_column_at(batches[i], index)->non_numeric_line;
             fuzz_expect(ms_batch_finish_column(batches[i], index, &columns[i]), "there is memory");
         }
         fuzz_expect(ms_text_equal(names[0], names[1]), "the names agree");
-        fuzz_expect(word_lines[0] == word_lines[1], "the first word is on the same line");
+        fuzz_expect(non_numeric_lines[0] == non_numeric_lines[1],
+                    "the first word is on the same line");
         fuzz_expect(columns[0].length == batches[0]->row_count, "each row has a cell");
         expect_same_cells(&columns[0], &columns[1]);
         if (inspect) inspect(&columns[0], batches[0]->request);

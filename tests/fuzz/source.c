@@ -157,7 +157,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t check = fuzz_choose(&input, 4);
     ms_dirt dirt = {fuzz_choose(&input, 2), fuzz_choose(&input, 2)};
     outcome plain = decode(input.text, (ms_dirt){0}, WINDOW);
-    ms_dirt found = ms_find_dirt(ms_buffer_text(&plain.text));
+    ms_dirt found = ms_find_decorations(ms_buffer_text(&plain.text));
     dirt = (ms_dirt){dirt.colours || found.colours, dirt.timestamps || found.timestamps};
     if (check == 0) {
         outcome clean = decode(input.text, dirt, WINDOW);

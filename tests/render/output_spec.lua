@@ -76,7 +76,7 @@ describe("output for programs", function()
     math.randomseed(6)
     for _ = 1, 5000 do
       local value = math.random() * 10.0 ^ math.random(-20, 20)
-      local spelling = core.spell(value)
+      local spelling = core.format_number(value)
       local digits = spelling:gsub("e.*", ""):gsub("%.", ""):match "^0*(.-)0*$"
       assert.are.equal(value, tonumber(spelling) + 0.0)
       assert.is_true(#digits == 1 or tonumber(("%." .. #digits - 1 .. "g"):format(value)) ~= value)

@@ -57,7 +57,7 @@ local function encode(value, open)
     local function escape(character) return ("\\u%04x"):format(character:byte()) end
     return '"' .. value:gsub('["\\]', "\\%0"):gsub("%c", escape) .. '"'
   elseif kind == "number" then
-    return value - value == 0 and core.spell(value) or encode(tostring(value), open)
+    return value - value == 0 and core.format_number(value) or encode(tostring(value), open)
   elseif kind == "boolean" then
     return tostring(value)
   elseif kind ~= "table" and kind ~= "function" or open[value] then

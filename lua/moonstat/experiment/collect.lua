@@ -50,7 +50,7 @@ function collect.perf(options)
       local ending = perf:wait(PERF_LOOK)
       if ending ~= false or core.now() > deadline or core.stop_signal() then
         perf:close()
-        local never_ran = ending and ending.ending == "no program"
+        local never_ran = ending and ending.kind == "no program"
         fail(ending and never_ran and process.fault(launch, ending) or perf_complaint(launch))
       end
     end

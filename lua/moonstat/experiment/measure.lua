@@ -161,7 +161,7 @@ local function observe(point, watch, attempt, tick)
     tick()
     return sample()
   end)
-  if ending.ending == "timed out" then attempt.status = "timeout" end
+  if ending.kind == "timed out" then attempt.status = "timeout" end
   watch.fault = process.fault(launch, ending) or watch.fault
 
   run.elapsed, attempt.samples = ending.time, samples.of_process(point, ending)

@@ -20,7 +20,7 @@ end
 ---@return string
 function placeholders.spell(value, what)
   errors.expect(value, "string|number|boolean", what)
-  local word = math.type(value) and core.spell(value) or tostring(value)
+  local word = math.type(value) and core.format_number(value) or tostring(value)
   if word:find "\0" then errors.misuse(what .. " holds a zero byte") end
   return word
 end

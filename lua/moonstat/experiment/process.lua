@@ -90,7 +90,7 @@ end
 ---@param running moonstat.Process
 ---@param tick (fun(): number)? called meanwhile; gives the seconds until it is due again
 ---@param patient boolean? lets it finish though Ctrl-C was pressed
----@return moonstat.Ending
+---@return moonstat.ExitStatus
 function process.finish(running, tick, patient)
   local stopping = patient
   while true do
@@ -122,10 +122,10 @@ end
 
 ---Why a program counts as failed; nil if it did well.
 ---@param launch moonstat.Launch
----@param ending moonstat.Ending
+---@param ending moonstat.ExitStatus
 ---@return string?
 function process.fault(launch, ending)
-  if ending.ending == "exited" and ending.code == 0 then return nil end
+  if ending.kind == "exited" and ending.code == 0 then return nil end
   local reasons = {
     exited = ("exit status %d"):format(ending.code),
     signalled = ("killed by signal %d (%s)"):format(ending.code, ending.meaning),
@@ -142,8 +142,7 @@ function process.fault(launch, ending)
     telling = line
     if launch.may_compile and line:find "%f[%w]error[%[%]%w]*: " then break end
   end
-  return reasons[ending.ending]
-    .. (telling and ": " .. text.fit(text.printable(telling), 200) or "")
+  return reasons[ending.kind] .. (telling and ": " .. text.fit(text.printable(telling), 200) or "")
 end
 
 ---Runs a program to its end.

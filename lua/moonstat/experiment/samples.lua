@@ -58,7 +58,7 @@ local function benchmark_of(point, own)
 end
 
 ---@param point moonstat.Point
----@param ending moonstat.Ending
+---@param ending moonstat.ExitStatus
 ---@return moonstat.Sample[]
 function samples.of_process(point, ending)
   return list.map(

@@ -144,7 +144,7 @@ function Store:__close() self.database:close() end
 ---@param name string the experiment's
 ---@return moonstat.Store
 function Store.claim(path, name)
-  local database, message = core.claim_database(path)
+  local database, message = core.lock_database(path)
   if message == "busy" then
     errors.input(path, nil, "the store is busy: another 'moonstat run' is using it")
   end

@@ -26,7 +26,7 @@ function naming.label(row, parameters)
     if value ~= nil then
       parts[#parts + 1] = name:gsub("^param%.", "")
         .. "="
-        .. (type(value) == "number" and core.spell(value) or tostring(value))
+        .. (type(value) == "number" and core.format_number(value) or tostring(value))
     end
   end
   return table.concat(parts, " ", row.benchmark == "default" and parts[2] and 2 or 1)

@@ -101,7 +101,7 @@ function Frame:fill_down(...) return self:group_by():fill_down(...) end
 local function key_texts(frame, keys, row)
   return list.map(keys, function(key)
     local value = frame:column(key)[row]
-    return type(value) == "number" and core.spell(value)
+    return type(value) == "number" and core.format_number(value)
       or value == nil and "missing"
       or tostring(value)
   end)

@@ -18,21 +18,21 @@ local function wording_of(frame, name) return (frame.meta.wordings or {})[name] 
 
 ---@param frame moonstat.Frame
 ---@param name string of a text column
----@return moonstat.Survey? # nil unless it has as many numbers as words
+---@return moonstat.ParsedNumbers? # nil unless it has as many numbers as words
 function strays.survey(frame, name)
   local survey = quantities.survey(frame:column(name), wording_of(frame, name))
-  return survey and survey.number_count >= survey.word_count and survey or nil
+  return survey and survey.number_count >= survey.non_numeric_count and survey or nil
 end
 
 ---@param frame moonstat.Frame
 ---@param name string
----@param survey moonstat.Survey
+---@param survey moonstat.ParsedNumbers
 ---@return string
 local function describe(frame, name, survey)
-  local others = survey.word_count > 1
-      and (" (and %s)"):format(text.count(survey.word_count - 1, "more word"))
+  local others = survey.non_numeric_count > 1
+      and (" (and %s)"):format(text.count(survey.non_numeric_count - 1, "more word"))
     or ""
-  local word = text.names { frame:column(name)[survey.word_row] }
+  local word = text.names { frame:column(name)[survey.non_numeric_row] }
   return ("%s in column '%s' is not a number%s"):format(word, name, others)
 end
 
@@ -40,15 +40,15 @@ end
 ---number, so where those are many, it is counted on from there as if each row were a line.
 ---@param frame moonstat.Frame
 ---@param name string
----@param survey moonstat.Survey
+---@param survey moonstat.ParsedNumbers
 ---@return integer?
 local function line_of_word(frame, name, survey)
   local wording = wording_of(frame, name)
   local plain = wording.line and core.numbers(frame:column(name), wording.decimal)
-  local first = plain and plain.word_row
+  local first = plain and plain.non_numeric_row
   if not first and wording.line then first = core.where(frame:column(name))[1] end
-  if first == survey.word_row then return wording.line end
-  return wording.has_row_per_line and first and wording.line + survey.word_row - first or nil
+  if first == survey.non_numeric_row then return wording.line end
+  return wording.has_row_per_line and first and wording.line + survey.non_numeric_row - first or nil
 end
 
 ---The column as numbers. Its words become missing with a warning, unless it is mostly words.
@@ -57,7 +57,7 @@ end
 ---@param name string
 ---@return moonstat.Column numbers
 ---@return moonstat.Column? units if its cells have any
----@return moonstat.Survey?
+---@return moonstat.ParsedNumbers?
 function strays.as_numbers(source, frame, name)
   local column, wording = frame:column(name), wording_of(frame, name)
   if column.type == "boolean" then
@@ -65,9 +65,9 @@ function strays.as_numbers(source, frame, name)
   end
   if column.type ~= "text" then return column end
   local survey = quantities.survey(column, wording)
-  local word = column[survey and survey.word_row or core.where(column)[1] or 0]
+  local word = column[survey and survey.non_numeric_row or core.where(column)[1] or 0]
   if not survey and not word then return core.empty_column(#column) end
-  if not survey or survey.number_count < survey.word_count then
+  if not survey or survey.number_count < survey.non_numeric_count then
     local message = ("column '%s' holds text such as %s, not numbers"):format(
       name,
       text.names { word }
@@ -75,13 +75,13 @@ function strays.as_numbers(source, frame, name)
     local has_comma = tostring(word):find "^[-+]?[%d.,]*%d[.,]%d"
     source:fail(wording.line, message, has_comma and "--decimal names the decimal mark" or nil)
   end
-  ---@cast survey moonstat.Survey
+  ---@cast survey moonstat.ParsedNumbers
   local doubt, hint, is_toss_up = quantities.doubt(survey, column, name, wording)
   if is_toss_up then
     source:fail(wording.line, doubt --[[@as string]], hint)
   end
   if doubt then source:note(("%s (%s)"):format(doubt, hint), wording.line) end
-  if survey.word_row then
+  if survey.non_numeric_row then
     local message = describe(frame, name, survey) .. ", and counts as missing"
     source:warn(line_of_word(frame, name, survey), message)
   end
@@ -122,7 +122,7 @@ local function rounded_integer(source, frame, name)
   end
 end
 
----@param survey moonstat.Survey?
+---@param survey moonstat.ParsedNumbers?
 ---@return string
 local function mixture(survey)
   local spellings = survey and columns.distinct(survey.units) or {}
@@ -147,7 +147,7 @@ function strays.settle(source, frame, numeric)
         or source:fail(nil, ("column '%s' mixes %s"):format(name, mixture(survey)))
     elseif wording_of(frame, name).line and frame:column(name).type == "text" then
       local survey = strays.survey(frame, name)
-      if survey and survey.word_row then
+      if survey and survey.non_numeric_row then
         local message = describe(frame, name, survey) .. ", so the column is text"
         source:note(message, line_of_word(frame, name, survey))
       end

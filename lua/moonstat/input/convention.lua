@@ -54,7 +54,7 @@ local function holds_numbers(frame, name)
     return false
   end
   -- Plain numbers that are text, such as 007, are names.
-  return survey.word_count > 0 or survey.doubtful_row ~= nil
+  return survey.non_numeric_count > 0 or survey.ambiguous_row ~= nil
 end
 
 ---Something must have been measured: a setting after all, or numbers that were put in quotes.
@@ -66,7 +66,7 @@ local function last_numeric(frame, candidates)
     local name = candidates[index]
     local column = frame:column(name)
     local survey = column.type == "text" and strays.survey(frame, name)
-    if survey and survey.word_count == 0 or columns.is_numeric(column) then return name end
+    if survey and survey.non_numeric_count == 0 or columns.is_numeric(column) then return name end
   end
 end
 

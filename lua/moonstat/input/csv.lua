@@ -190,7 +190,7 @@ return function(source, options)
     comments = settled.comments,
     decimal_comma = settled.decimal == ",",
     decimal_is = options.decimal and "given" or settled.shows_decimal and "shown" or nil,
-    unguards = true,
+    unescapes_formulas = true,
     width = width,
     least_width = options.least_width or least_width,
     skip = settled.skip + (settled.header and select(2, record:gsub("\n", "")) or 0),

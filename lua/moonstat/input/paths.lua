@@ -171,7 +171,8 @@ function paths.apply_template(template, inputs)
       textual[index] = textual[index]
         or not number
         or not (
-          value:find "^%d+$" and math.type(number) == "integer" or core.spell(number) == value
+          value:find "^%d+$" and math.type(number) == "integer"
+          or core.format_number(number) == value
         )
     end
   end

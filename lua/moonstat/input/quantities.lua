@@ -21,7 +21,7 @@ local known_units
 ---@param column moonstat.Column of text
 ---@param wording moonstat.Wording
 ---@param all_or_none boolean?
----@return moonstat.Survey? # nil if it has no number
+---@return moonstat.ParsedNumbers? # nil if it has no number
 function quantities.survey(column, wording, all_or_none)
   if not known_units then
     local spellings = units.spellings()
@@ -31,14 +31,16 @@ function quantities.survey(column, wording, all_or_none)
 end
 
 ---What is in doubt about cells like 1,234, and whether there is nothing to go by.
----@param survey moonstat.Survey
+---@param survey moonstat.ParsedNumbers
 ---@param column moonstat.Column
 ---@param name string
 ---@param wording moonstat.Wording
 ---@return string? message, string hint, boolean is_toss_up
 function quantities.doubt(survey, column, name, wording)
-  local cell = survey.doubtful_row and column[survey.doubtful_row]
-  if not cell or survey.shows_mark or wording.decimal_is == "given" then return nil, "", false end
+  local cell = survey.ambiguous_row and column[survey.ambiguous_row]
+  if not cell or survey.mark_is_certain or wording.decimal_is == "given" then
+    return nil, "", false
+  end
   local is_toss_up = survey.plain_count == 0 and not wording.decimal_is
   local mark = cell:find "," and "comma" or "point"
   local message = is_toss_up
@@ -72,7 +74,7 @@ function quantities.to_base_units(values, unit_column)
 end
 
 ---The numbers in the unit that they all have, or else in the base unit that they share.
----@param survey moonstat.Survey
+---@param survey moonstat.ParsedNumbers
 ---@return moonstat.Column? numbers nil if there is no such unit
 ---@return string? unit
 function quantities.in_one_unit(survey)
@@ -85,7 +87,7 @@ function quantities.in_one_unit(survey)
 end
 
 ---Whether a column is like 4KB, 64KB, 1MB: the names of sizes that were chosen, not measured.
----@param survey moonstat.Survey
+---@param survey moonstat.ParsedNumbers
 ---@return boolean
 function quantities.are_labels(survey)
   local unit = survey.units.type == "text" and columns.distinct(survey.units)[1]

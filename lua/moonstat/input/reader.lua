@@ -111,7 +111,7 @@ function reader.plan_fields(source, options, candidates)
   end
   for _, key in ipairs(excuses) do
     local field = by_key[key] or add({ key }, false)
-    field.excuses = true
+    field.waives_required = true
   end
   return fields, others and not wanted
 end
@@ -137,7 +137,7 @@ local function frame_of(source, scan, plan)
     is_inferred[field.name] = field.type == "auto"
   end
   for index, entry in ipairs(entries) do
-    local name, line = entry.name, sources.place(source, entry.word_line)
+    local name, line = entry.name, sources.place(source, entry.non_numeric_line)
     wordings[name] = (line or source.settings.decimal)
         and {
           line = line,

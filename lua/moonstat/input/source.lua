@@ -279,11 +279,11 @@ end
 ---@param timestamps boolean
 ---@return moonstat.Source
 local function clean(source, timestamps)
-  local has_colours, is_stamped = core.find_dirt(source.head)
+  local has_colours, is_stamped = core.find_decorations(source.head)
   if has_colours then
     source.origin:clean(true, false)
     source.head = read_head(source)
-    is_stamped = select(2, core.find_dirt(source.head))
+    is_stamped = select(2, core.find_decorations(source.head))
   end
   source.has_colours = has_colours
   if is_stamped and timestamps then

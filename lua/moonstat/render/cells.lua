@@ -19,7 +19,7 @@ local MISSING = "-"
 local function plain_number(value)
   local size = math.abs(value)
   if math.type(value) == "integer" or (size < 1e15 and value == math.floor(value)) then
-    return core.spell(value)
+    return core.format_number(value)
   end
   return (size >= 1e5 and size < 1e15 and "%.1f" or "%.6g"):format(value)
 end

@@ -17,7 +17,7 @@ local function cells_of(frame, escape)
   for row = 1, #frame do
     lines[row + 1] = list.map(all, function(column)
       local value = column[row]
-      if type(value) == "number" then return core.spell(value) end
+      if type(value) == "number" then return core.format_number(value) end
       return value == nil and "" or escape(tostring(value))
     end)
   end

@@ -96,7 +96,7 @@ end
 ---@param id any
 ---@return string?
 local function spell_id(word, id)
-  if type(id) == "number" then return word .. " " .. core.spell(id) end
+  if type(id) == "number" then return word .. " " .. core.format_number(id) end
   return id ~= nil and tostring(id) or nil
 end
 
@@ -181,7 +181,7 @@ function profile.trace(sink, frame)
   if origin ~= 0 then
     local unit = units.convert(1, unit_of(frame, "start") or "s", "ns")
     local facts = '"otherData":{"origin":"%s","origin_unit_ns":%s},'
-    opening = opening .. facts:format(core.spell(origin), core.spell(unit))
+    opening = opening .. facts:format(core.format_number(origin), core.format_number(unit))
   end
   local written, message = sink:write(opening .. '"traceEvents":[')
   if written and #ranges > 0 then

@@ -127,7 +127,7 @@ function public.percentile(samples, percent)
     errors.misuse "a percentile is a number from 0 to 100"
   end
   local name = "p"
-    .. (percent < 1e-4 and ("%.20f"):format(math.abs(percent)) or core.spell(percent))
+    .. (percent < 1e-4 and ("%.20f"):format(math.abs(percent)) or core.format_number(percent))
   return public.describe(samples, { name })[name]
 end
 

@@ -37,6 +37,6 @@ end
 ---A limit as it would be typed: "5%".
 ---@param share number
 ---@return string
-function percentage.format(share) return core.spell(core.shift(share, 2)) .. "%" end
+function percentage.format(share) return core.format_number(core.shift(share, 2)) .. "%" end
 
 return percentage

@@ -113,7 +113,9 @@ end
 
 ---@param value any
 ---@return string
-local function spelt(value) return type(value) == "number" and core.spell(value) or tostring(value) end
+local function spelt(value)
+  return type(value) == "number" and core.format_number(value) or tostring(value)
+end
 
 ---The sides' names, the baseline first, and the number of each row's side.
 ---@param frame moonstat.Frame

@@ -195,7 +195,7 @@ return function(results, options)
   timeline.settings, timeline.name = settings, namer(timeline)
   timeline.labels = list.map(
     labels,
-    function(label) return type(label) == "number" and core.spell(label) or label end
+    function(label) return type(label) == "number" and core.format_number(label) or label end
   )
   find_changes(timeline)
   advise(timeline, say)

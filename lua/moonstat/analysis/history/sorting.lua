@@ -105,7 +105,7 @@ end
 ---@param key string|number
 ---@return string?
 local function version(key)
-  local spelt = type(key) == "number" and core.spell(key) or tostring(key)
+  local spelt = type(key) == "number" and core.format_number(key) or tostring(key)
   return spelt:find "^%d+%.?%d*$" and core.natural_key(spelt) or nil
 end
 

@@ -118,7 +118,7 @@ end
 ---@return string
 local function number_text(value)
   local short = tostring(value)
-  return (tonumber(short) or value) == value and short or core.spell(value)
+  return (tonumber(short) or value) == value and short or core.format_number(value)
 end
 
 ---A value in Lua's own notation, as far as it has one.

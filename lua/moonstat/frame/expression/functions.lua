@@ -93,7 +93,7 @@ define_string("format", 1, 64)
 ---@param value moonstat.Value
 ---@return string
 local function spell(value)
-  if type(value) == "number" then return core.spell(value) end
+  if type(value) == "number" then return core.format_number(value) end
   return tostring(value)
 end
 

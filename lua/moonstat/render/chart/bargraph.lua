@@ -34,7 +34,7 @@ end
 ---@param value number
 ---@return string # with no exponent
 local function decimal(value)
-  local spelling = core.spell(value)
+  local spelling = core.format_number(value)
   local exponent = tonumber(spelling:match "[eE]([-+]?%d+)$")
   if not exponent then return spelling end
   local digits = #spelling:match("^[^eE]*"):gsub("%D", "")

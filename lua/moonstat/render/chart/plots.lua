@@ -176,7 +176,7 @@ function plots.categorise(plot, key)
     local parts = {}
     for index, name in ipairs(names) do
       local value = select(index, ...)
-      local spelling = type(value) == "number" and core.spell(value)
+      local spelling = type(value) == "number" and core.format_number(value)
         or value ~= nil and tostring(value)
         or nil
       local bare = type(value) == "string" or #names == 1 and key ~= "by"

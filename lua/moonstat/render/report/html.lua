@@ -43,7 +43,7 @@ end
 local function cell_of(block, row, keys)
   local cell, key = block.cells[row], keys[row]
   local class = block.emphasis[cell] or block.numeric and "number"
-  local spelling = type(key) == "number" and core.spell(key):gsub("inf", "Infinity")
+  local spelling = type(key) == "number" and core.format_number(key):gsub("inf", "Infinity")
   return ("<td%s%s>%s</td>"):format(
     class and (' class="%s"'):format(escape(class)) or "",
     spelling and (' data-key="%s"'):format(spelling) or "",

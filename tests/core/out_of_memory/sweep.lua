@@ -68,11 +68,11 @@ local PLANS = { { "core", 1 }, { "core", 1 << 30 }, { "lua", 2 } }
 
 for _, plan in ipairs(PLANS) do
   local heap, count = table.unpack(plan)
-  local total, _, result = core.starve(heap, 0, 0, action)
+  local total, _, result = core.fail_allocations(heap, 0, 0, action)
   assert(describe(result) == usual, "the job does not repeat itself")
   local step = heap == "core" and 1 or total // attempts + 1
   for first = 1, total, step do
-    local fault = fault_of(select(2, core.starve(heap, first, count, action)))
+    local fault = fault_of(select(2, core.fail_allocations(heap, first, count, action)))
     if fault then print(("%s allocation %d of %d: %s"):format(heap, first, total, fault)) end
   end
 end

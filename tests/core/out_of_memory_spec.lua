@@ -20,7 +20,8 @@ describe("exhausted memory", function()
 
   for _, job in ipairs(JOBS) do
     it("gives the usual result or a clear error: " .. job, function()
-      local result = support.run("tests/core/shortage/sweep.lua", job, support.folder(), ATTEMPTS)
+      local result =
+        support.run("tests/core/out_of_memory/sweep.lua", job, support.folder(), ATTEMPTS)
       assert.are.same({ 0, "" }, { result.status, result.stderr })
       assert.matches("^[1-9]%d*\n$", result.stdout)
     end)

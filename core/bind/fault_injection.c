@@ -15,9 +15,10 @@ static void *resize(void *context, void *block, size_t old_size, size_t size) {
     return usual_resize(context, block, old_size, size);
 }
 
-/* starve("core"|"lua", first, count, action) calls `action` while `count` allocations fail, from
- * number `first` on. It gives the number of allocations, and then two results as pcall does. */
-static int starve(lua_State *L) {
+/* fail_allocations("core"|"lua", first, count, action) calls `action` while `count` allocations
+ * fail, from number `first` on. It gives the number of allocations, and then two results as pcall
+ * does. */
+static int fail_allocations(lua_State *L) {
     static const char *const heaps[] = {"core", "lua", NULL};
     ms_shortage *shortage = luaL_checkoption(L, 1, NULL, heaps) ? &lua_shortage : &ms_core_shortage;
     size_t first = ms_check_size(L, 2);
@@ -41,8 +42,8 @@ static int starve(lua_State *L) {
 }
 
 void ms_bind_shortage(lua_State *L) {
-    lua_pushcfunction(L, starve);
-    lua_setfield(L, -2, "starve");
+    lua_pushcfunction(L, fail_allocations);
+    lua_setfield(L, -2, "fail_allocations");
 }
 
 #endif
