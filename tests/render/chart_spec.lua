@@ -1,8 +1,11 @@
+local Stage = require "moonstat.render.chart.stage"
 local layout = require "moonstat.render.chart.layout"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local moonstat = require "moonstat"
+local scales = require "moonstat.render.chart.scales"
 local support = require "support"
+local terminal = require "moonstat.render.chart.terminal"
 local typeset = require "moonstat.render.chart.typeset"
 
 local chart, frame = moonstat.chart, moonstat.frame
@@ -333,7 +336,6 @@ describe("a chart's labels", function()
 end)
 
 describe("a chart's ticks", function()
-  local ticks = require "moonstat.render.chart.ticks"
   -- stylua: ignore
   local FACTORS = {
     [""] = 1, p = 1e-12, n = 1e-9, ["µ"] = 1e-6, m = 1e-3, k = 1e3, M = 1e6, G = 1e9, T = 1e12,
@@ -349,22 +351,31 @@ describe("a chart's ticks", function()
       * FACTORS[shared:gsub(unit .. "$", "")]
   end
 
+  it("are at their values in the terminal, with the unit in the title", function()
+    local data = frame { { name = "a", time_ms = 40 } }
+    local drawn = terminal(chart.bars(data, { x = "name", y = "time_ms" }).model, { width = 52 })
+    local axis, labels, title = drawn:match "\n(.-)\n(.-)\n(.*)"
+    assert.equal("  └" .. ("┬" .. ("─"):rep(9)):rep(4) .. "┬", axis) -- 41 cells, 1 ms apart
+    assert.equal("   0         10        20        30        40", labels)
+    assert.matches("^ +time %(ms%)$", title)
+  end)
+
   it("say the value at which they stand, whatever the range and unit", function()
     for _, unit in ipairs { "", "s", "B", "Hz", "ops/s" } do
       for power = -16, 22 do
         for _, ratio in ipairs { -3, 1.0001, 1.3, 5, 9, 70, 1e4, 1e11 } do
           for _, log in ipairs { false, ratio > 0 } do
-            local extent = ticks.extent(
+            local extent = scales.extent(
               { label = "y", unit = unit, log = log },
               { binary = power % 2 == 0 }
             )
             extent:include(1.7 * 10 ^ power, 1.7 * 10 ^ power * ratio)
-            local ruler = ticks.ruler(extent, 300, false)
+            local scale = extent:scale(300, Stage.Y_TICKS)
             assert.is_true(
-              #ruler.ticks >= 2 and ruler.low <= extent.low and ruler.high >= extent.high
+              #scale.ticks >= 2 and scale.low <= extent.low and scale.high >= extent.high
             )
-            for _, mark in ipairs(ruler.ticks) do
-              support.near(mark.value, read(mark.label, ruler.title, unit))
+            for _, mark in ipairs(scale.ticks) do
+              support.near(mark.value, read(mark.label, scale.title, unit))
             end
           end
         end

@@ -4,7 +4,7 @@ local Stage = require "moonstat.render.chart.stage"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local ticks = require "moonstat.render.chart.ticks"
+local scales = require "moonstat.render.chart.scales"
 local typeset = require "moonstat.render.chart.typeset"
 
 local clusters = {}
@@ -94,7 +94,7 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function clusters.bars(model)
-  local bars, extent = list_bars(model), ticks.extent(model.y)
+  local bars, extent = list_bars(model), scales.extent(model.y)
   extent:include(0, model.reference)
   for _, bar in ipairs(bars) do
     extent:include(bar.foot + bar.value, bar.foot + (bar.low or 0), bar.foot + (bar.high or 0))
@@ -106,13 +106,13 @@ function clusters.bars(model)
   for _, bar in ipairs(bars) do
     local at, foot = chart.middle(bar.category, model.stacked and 1 or bar.place), bar.foot
     local tooltip = name_of(model, bar.category, bar.place)
-      .. ticks.describe(model.y, bar.value, bar.low, bar.high)
+      .. scales.format(model.y, bar.value, bar.low, bar.high)
     local corners = points(at - half, foot, at + half, foot + bar.value)
     scene:block(corners, palette.look(bar.place), { tooltip = tooltip })
     if bar.low and bar.high and bar.low ~= bar.high then
       local low, high = foot + bar.low, foot + bar.high
       local lines = { points(at, low, at, high), points(at - cap, high, at + cap, high) }
-      lines[3] = extent:admits(low) and points(at - cap, low, at + cap, low) or nil
+      lines[3] = extent:can_show(low) and points(at - cap, low, at + cap, low) or nil
       errors[#errors + 1] = { lines = lines, tooltip = tooltip }
     end
   end
@@ -136,9 +136,9 @@ local function draw_box(model, chart, category, place)
   local at, half = chart.middle(category, place), chart.thickness * 0.42
   local tooltip = ("%smedian %s, quartiles %s and %s, n = %d"):format(
     name,
-    ticks.describe(model.y, box.median),
-    ticks.describe(model.y, box.q1),
-    ticks.describe(model.y, box.q3),
+    scales.format(model.y, box.median),
+    scales.format(model.y, box.q1),
+    scales.format(model.y, box.q3),
     box.n
   )
   local style = { opacity = 0.3, stroke = look.colour, tooltip = tooltip }
@@ -148,7 +148,7 @@ local function draw_box(model, chart, category, place)
     local offset = (((index - 1) * GOLDEN_RATIO + 0.5) % 1 - 0.5) * half * 1.4
     local x, y = table.unpack(points(at + offset, value))
     local dot = { fill = look.colour, opacity = 0.7 }
-    dot.tooltip = name .. ticks.describe(model.y, value)
+    dot.tooltip = name .. scales.format(model.y, value)
     scene:marker(x, y, "circle", #box.points > 50 and 1.4 or 2, dot)
   end
   local ink = list.merge(Scene.INK_LINE, { tooltip = tooltip })
@@ -165,7 +165,7 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function clusters.box(model)
-  local extent = ticks.extent(model.y)
+  local extent = scales.extent(model.y)
   extent:include(model.reference)
   for _, series in ipairs(model.series) do
     for _, box in pairs(series.boxes) do

@@ -2,8 +2,8 @@
 local Stage = require "moonstat.render.chart.stage"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
+local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
-local ticks = require "moonstat.render.chart.ticks"
 
 local curves = {}
 
@@ -21,21 +21,6 @@ local function draw_line(stage, lines, series, look)
   local style = { stroke = look.colour, dashes = look.dashes, tooltip = series.name }
   style.thickness = (series.is_ideal or #lines[1] > 2000) and 1.25 or 1.75
   stage.scene:path(lines, style)
-end
-
----@param model moonstat.ChartModel
----@return moonstat.Extent
-local function extent_across(model)
-  local extent = ticks.extent(model.x, { whole = true, binary = true })
-  for _, series in ipairs(model.series) do
-    for _, x in ipairs(not series.is_ideal and series.x or {}) do
-      local whole = math.tointeger(x)
-      extent.whole = extent.whole and whole ~= nil
-      extent.binary = extent.binary and whole ~= nil and whole & (whole - 1) == 0
-      extent:include(x)
-    end
-  end
-  return extent
 end
 
 ---A band covers each run of points that have an interval. A lone one is a stroke.
@@ -75,8 +60,8 @@ local function draw_series(model, stage, series, look)
     local tooltip = ("%s%s %s: %s"):format(
       name_of(series),
       model.x.label,
-      model.categories and model.categories[x] or ticks.describe(model.x, x),
-      ticks.describe(model.y, series.y[index], series.low[index], series.high[index])
+      model.categories and model.categories[x] or scales.format(model.x, x),
+      scales.format(model.y, series.y[index], series.low[index], series.high[index])
     )
     local style = { fill = look.colour, tooltip = tooltip }
     stage.scene:marker(points[2 * index - 1], points[2 * index], look.marker, 3, style)
@@ -95,14 +80,14 @@ local function stage_with_names(model, plan)
   end
   plan.columns = { names = names, title = model.x.label, least = 0 }
   local stage, low = Stage.new(model, plan), 1 - step / 2
-  stage.across = { low = low, high = low + #names * step, ticks = {}, title = model.x.label }
+  stage.across = scales.new(low, low + #names * step, false, model.x.label)
   return stage
 end
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.lines(model)
-  local up, entries = ticks.extent(model.y), legend.of_series(model.series, "line")
+  local up, entries = scales.extent(model.y), legend.of_series(model.series, "line")
   up:include(model.reference)
   for place, series in ipairs(model.series) do
     for index, y in ipairs(series.y) do
@@ -111,7 +96,7 @@ function curves.lines(model)
     if #series.x > MOST_MARKERS then entries[place].look.marker = nil end
   end
   local stage = model.categories and stage_with_names(model, { y = up, legend = entries })
-    or Stage.new(model, { x = extent_across(model), y = up, legend = entries })
+    or Stage.new(model, { x = scales.x_extent(model), y = up, legend = entries })
   for place, series in ipairs(model.series) do
     draw_band(stage, series, entries[place].look.colour)
   end
@@ -139,8 +124,8 @@ local function draw_bins(model, stage, series, look)
       end
       local tooltip = ("%s%s to %s: %s"):format(
         name_of(series),
-        ticks.describe(model.x, edges[bin]),
-        ticks.describe(model.x, edges[bin + 1]),
+        scales.format(model.x, edges[bin]),
+        scales.format(model.x, edges[bin + 1]),
         text.count(count, "sample")
       )
       local style = { fill = look.colour, opacity = #model.series > 1 and 0.2 or 0.6 }
@@ -155,15 +140,13 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.histogram(model)
-  local across, up = ticks.extent(model.x), ticks.extent(model.y, { whole = true })
+  local across, up = scales.extent(model.x), scales.extent(model.y, { integer = true })
   local edges, entries = model.edges or {}, legend.of_series(model.series, "line")
   across:include(edges[1], edges[#edges])
   up:include(model.y.log and 0.7 or 0)
   for place, series in ipairs(model.series) do
     entries[place].look.marker = nil
-    for _, count in ipairs(series.y) do
-      up:include(count)
-    end
+    up:include_all(series.y)
   end
   local stage = Stage.new(model, { x = across, y = up, legend = entries })
   for place, series in ipairs(model.series) do
@@ -175,12 +158,12 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.cdf(model)
-  local up, entries = ticks.extent(model.y), legend.of_series(model.series, "line")
+  local up, entries = scales.extent(model.y), legend.of_series(model.series, "line")
   up:include(0, 1)
   for _, entry in ipairs(entries) do
     entry.look.marker = nil
   end
-  local stage = Stage.new(model, { x = extent_across(model), y = up, legend = entries })
+  local stage = Stage.new(model, { x = scales.x_extent(model), y = up, legend = entries })
   for place, series in ipairs(model.series) do
     local steps, level = {}, stage:y(0)
     for index, value in ipairs(series.x) do
@@ -189,9 +172,9 @@ function curves.cdf(model)
       level = y
     end
     list.extend(steps, { stage.right, level })
-    local range = ticks.describe(model.x, series.x[1])
+    local range = scales.format(model.x, series.x[1])
       .. " to "
-      .. ticks.describe(model.x, series.x[#series.x])
+      .. scales.format(model.x, series.x[#series.x])
     draw_line(stage, { steps }, { name = name_of(series) .. range }, entries[place].look)
   end
   return stage.scene

@@ -3,7 +3,7 @@ local Scene = require "moonstat.render.chart.scene"
 local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local ticks = require "moonstat.render.chart.ticks"
+local scales = require "moonstat.render.chart.scales"
 
 local VERDICTS = { "worse", "better", "changed", "same", "inconclusive" }
 local LOOKS = {
@@ -20,7 +20,7 @@ local REACH = 4
 ---@param model moonstat.ChartModel
 ---@return moonstat.Extent
 local function extent_of(model)
-  local extent = ticks.extent(model.x)
+  local extent = scales.extent(model.x)
   extent:include(0.99, 1.01)
   for _, entry in ipairs(model.entries) do
     extent:include(entry.ratio)

@@ -3,54 +3,49 @@ local Scene = require "moonstat.render.chart.scene"
 local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local ticks = require "moonstat.render.chart.ticks"
+local scales = require "moonstat.render.chart.scales"
 local typeset = require "moonstat.render.chart.typeset"
 
-local SCALE_HEIGHT, SCALE_WIDTH, SCALE_STEPS, GAP = 180, 14, 60, 14
+local BAR_HEIGHT, BAR_WIDTH, BAR_STEPS, GAP = 180, 14, 60, 14
 
 ---Over more than this ratio, even steps of colour would leave most cells alike.
 local WIDE_RANGE = 100
 
 ---@param stage moonstat.Stage
----@param ruler moonstat.Ruler
+---@param scale moonstat.AxisScale
 ---@param title string[]
 ---@param label_width number
-local function draw_scale(stage, ruler, title, label_width)
-  local scene, left, bottom = stage.scene, stage.right + GAP, stage.top + SCALE_HEIGHT
-  local right = left + SCALE_WIDTH
-  for step = 1, SCALE_STEPS do -- each reaches the top, so that no seam shows between two
-    local y = bottom - (step - 1) / SCALE_STEPS * SCALE_HEIGHT
-    scene:rect(left, y, right, stage.top, { fill = palette.ramp((step - 0.5) / SCALE_STEPS) })
+local function draw_colour_bar(stage, scale, title, label_width)
+  local scene, left, bottom = stage.scene, stage.right + GAP, stage.top + BAR_HEIGHT
+  local right = left + BAR_WIDTH
+  for step = 1, BAR_STEPS do -- each reaches the top, so that no seam shows between two
+    local y = bottom - (step - 1) / BAR_STEPS * BAR_HEIGHT
+    scene:rect(left, y, right, stage.top, { fill = palette.ramp((step - 0.5) / BAR_STEPS) })
   end
-  for _, tick in ipairs(ruler.ticks) do
-    local y = bottom - ticks.share(ruler, tick.value) * SCALE_HEIGHT
+  for _, tick in ipairs(scale.ticks) do
+    local y = bottom - scale:fraction(tick.value) * BAR_HEIGHT
     scene:path({ { right, y, right + 3, y } }, Scene.INK_LINE)
     scene:text(right + 6, y, tick.label)
   end
   for index, line in ipairs(title) do
-    local style = { anchor = "middle", upright = true, tooltip = ruler.title }
-    scene:text(
-      right + 6 + label_width + index * typeset.LINE,
-      bottom - SCALE_HEIGHT / 2,
-      line,
-      style
-    )
+    local style = { anchor = "middle", upright = true, tooltip = scale.title }
+    scene:text(right + 6 + label_width + index * typeset.LINE, bottom - BAR_HEIGHT / 2, line, style)
   end
 end
 
 ---Draws the cells, with their values if all of those fit.
 ---@param model moonstat.ChartModel
 ---@param stage moonstat.Stage
----@param ruler moonstat.Ruler
-local function draw_cells(model, stage, ruler)
+---@param scale moonstat.AxisScale
+local function draw_cells(model, stage, scale)
   local width, values, widest = (stage.right - stage.left) / #model.categories, {}, 0.0
   for row, name in ipairs(model.rows) do
     local top, bottom = stage.edges[row], stage.edges[row + 1]
     for column, category in ipairs(model.categories) do
       local value, left = model.cells[row][column], stage.left + (column - 1) * width
       if value then
-        local colour = palette.ramp(ticks.share(ruler, value))
-        local label = typeset.clean(ticks.describe(model.value, value))
+        local colour = palette.ramp(scale:fraction(value))
+        local label = typeset.clean(scales.format(model.value, value))
         local style = { fill = colour, tooltip = ("%s, %s: %s"):format(name, category, label) }
         stage.scene:rect(left + 0.5, top + 0.5, left + width - 0.5, bottom - 0.5, style)
         style.fill, style.anchor = palette.legible_on(colour), "middle"
@@ -67,18 +62,16 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 return function(model)
-  local extent = ticks.extent(model.value)
+  local extent = scales.extent(model.value)
   for _, row in ipairs(model.cells) do
-    for _, value in pairs(row) do
-      extent:include(value)
-    end
+    extent:include_all(row)
   end
   if extent.low > 0 and extent.high / extent.low > WIDE_RANGE then
     extent.axis = list.merge(model.value, { log = true })
   end
-  local ruler = ticks.ruler(extent, SCALE_HEIGHT, false)
-  local title = typeset.wrap(typeset.clean(ruler.title), SCALE_HEIGHT)
-  local label_width = typeset.widest(list.map(ruler.ticks, function(tick) return tick.label end))
+  local scale = extent:scale(BAR_HEIGHT, Stage.Y_TICKS)
+  local title = typeset.wrap(typeset.clean(scale.title), BAR_HEIGHT)
+  local label_width = typeset.widest(list.map(scale.ticks, function(tick) return tick.label end))
   local stage = Stage.new(model, {
     columns = { names = model.categories, title = model.x.label, least = 0 },
     rows = {
@@ -87,10 +80,10 @@ return function(model)
       least = 16,
       usual = #model.rows > 20 and 18 or 28,
     },
-    aside = GAP + SCALE_WIDTH + 6 + label_width + (#title + 0.5) * typeset.LINE,
-    least_height = SCALE_HEIGHT,
+    aside = GAP + BAR_WIDTH + 6 + label_width + (#title + 0.5) * typeset.LINE,
+    least_height = BAR_HEIGHT,
   })
-  draw_cells(model, stage, ruler)
-  draw_scale(stage, ruler, title, label_width)
+  draw_cells(model, stage, scale)
+  draw_colour_bar(stage, scale, title, label_width)
   return stage.scene
 end

@@ -4,7 +4,7 @@ local Scene = require "moonstat.render.chart.scene"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local ticks = require "moonstat.render.chart.ticks"
+local scales = require "moonstat.render.chart.scales"
 local typeset = require "moonstat.render.chart.typeset"
 
 local LINE = typeset.LINE
@@ -37,11 +37,17 @@ local UPRIGHT_ROOM, TALL = 170, 700
 ---@field right number
 ---@field top number
 ---@field bottom number
----@field across moonstat.Ruler
----@field up moonstat.Ruler
+---@field across moonstat.AxisScale
+---@field up moonstat.AxisScale
 ---@field edges number[] of the rows
 local Stage = {}
 Stage.__index = Stage
+
+---@type moonstat.TickSpacing
+Stage.X_TICKS =
+  { preferred = 60, label_size = function(label) return typeset.width(label) + 10 end }
+---@type moonstat.TickSpacing
+Stage.Y_TICKS = { preferred = 36, label_size = function() return LINE + 2 end }
 
 ---@param model moonstat.ChartModel
 ---@return number
@@ -49,13 +55,11 @@ function Stage.width_of(model) return math.max(model.width or WIDTH, LEAST_WIDTH
 
 ---@param value number
 ---@return number
-function Stage:x(value)
-  return self.left + ticks.share(self.across, value) * (self.right - self.left)
-end
+function Stage:x(value) return self.left + self.across:fraction(value) * (self.right - self.left) end
 
 ---@param value number
 ---@return number
-function Stage:y(value) return self.bottom - ticks.share(self.up, value) * (self.bottom - self.top) end
+function Stage:y(value) return self.bottom - self.up:fraction(value) * (self.bottom - self.top) end
 
 ---Names wrapped to a width, if every one of them fits whole.
 ---@param names string[]
@@ -71,10 +75,10 @@ function Stage.wrapped(names, room)
   return wrapped
 end
 
----@param ruler moonstat.Ruler
+---@param scale moonstat.AxisScale
 ---@return string[]
-local function labels_of(ruler)
-  return list.map(ruler.ticks, function(tick) return tick.label end)
+local function labels_of(scale)
+  return list.map(scale.ticks, function(tick) return tick.label end)
 end
 
 ---@param title string
@@ -111,7 +115,7 @@ end
 ---@param extent moonstat.Extent
 ---@param height number
 function Stage:draw_side_ticks(extent, height)
-  self.bottom, self.up = self.top + height, ticks.ruler(extent, height, false)
+  self.bottom, self.up = self.top + height, extent:scale(height, Stage.Y_TICKS)
   self.left = self:draw_side_title(self.up.title) + typeset.widest(labels_of(self.up)) + GAP
   for _, tick in ipairs(self.up.ticks) do
     self.scene:text(self.left - GAP, self:y(tick.value), tick.label, { anchor = "end" })
@@ -146,9 +150,10 @@ end
 ---@param extent moonstat.Extent
 ---@return number bottom, string title
 function Stage:draw_foot_ticks(extent)
-  local overhang = typeset.widest(labels_of(ticks.ruler(extent, self.right - self.left, true))) / 2
+  local overhang = typeset.widest(labels_of(extent:scale(self.right - self.left, Stage.X_TICKS)))
+    / 2
   self.right = math.max(self.right - overhang, self.left + LEAST_WIDTH)
-  self.across = ticks.ruler(extent, self.right - self.left, true)
+  self.across = extent:scale(self.right - self.left, Stage.X_TICKS)
   local scene = self.scene
   for _, tick in ipairs(self.across.ticks) do
     local x, half = self:x(tick.value), typeset.width(tick.label) / 2
@@ -252,9 +257,9 @@ end
 ---@param extent moonstat.Extent
 ---@param value number?
 function Stage:draw_reference(extent, value)
-  if not value or not extent:admits(value) then return end
+  if not value or not extent:can_show(value) then return end
   local line = self:line_at(value)
-  local tooltip = "baseline: " .. ticks.describe(extent.axis, value)
+  local tooltip = "baseline: " .. scales.format(extent.axis, value)
   self.scene:path({ line }, list.merge(Scene.INK_LINE, { dashes = { 4, 3 }, tooltip = tooltip }))
 end
 

@@ -3,7 +3,7 @@ local Scene = require "moonstat.render.chart.scene"
 local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local ticks = require "moonstat.render.chart.ticks"
+local scales = require "moonstat.render.chart.scales"
 local typeset = require "moonstat.render.chart.typeset"
 
 local MOST_LEVELS, THINNEST, LEAST_LABEL = 40, 0.5, 40
@@ -63,7 +63,7 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 return function(model)
-  local extent = ticks.extent(model.x, { tight = true })
+  local extent = scales.extent(model.x, { tight = true })
   for _, range in ipairs(model.ranges) do
     extent:include(range.start, range.finish)
   end
@@ -84,8 +84,8 @@ return function(model)
     local colour = colours[range.label] or palette.GREY
     local tooltip = ("%s: %s, from %s"):format(
       range.label,
-      ticks.describe(model.x, range.finish - range.start),
-      ticks.describe(model.x, range.start)
+      scales.format(model.x, range.finish - range.start),
+      scales.format(model.x, range.start)
     )
     -- Stopping just short keeps neighbours of one colour apart.
     local shown = math.max(right - THINNEST, left + THINNEST)

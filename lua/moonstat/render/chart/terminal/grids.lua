@@ -1,7 +1,7 @@
 -- The kinds of chart that take a grid of characters: histograms, curves and heat maps.
 local Page = require "moonstat.render.chart.terminal.page"
-local Scale = require "moonstat.render.chart.terminal.scale"
 local list = require "moonstat.util.list"
+local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
 
 local draw = {}
@@ -10,6 +10,9 @@ local LEVELS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local MARKS = { "●", "▲", "■", "◆", "○", "△", "□", "◇", "x", "+", "*", "#" }
 local SHADES = { "·", "░", "▒", "▓", "█" }
 local CURVE_ROWS, MOST_MARKS = 15, 24
+
+---@type moonstat.TickSpacing
+local Y_TICKS = { preferred = 2, label_size = function() return 1.5 end }
 
 -- A Braille character is two dots across and four down; these are their bits, by row and column.
 local BRAILLE, DOTS = 0x2800, { { 0x01, 0x08 }, { 0x02, 0x10 }, { 0x04, 0x20 }, { 0x40, 0x80 } }
@@ -31,7 +34,7 @@ end
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.histogram(page, model)
-  local across, up, rows = Scale.new(model.x), Scale.new(model.y), {}
+  local x_extent, y_extent, rows = Page.extent(model.x), Page.extent(model.y), {}
   local height, bins = #model.series > 2 and 4 or 8, #model.edges - 1
   local panels = list.map(
     model.series,
@@ -41,36 +44,37 @@ function draw.histogram(page, model)
   -- The last column may be short of bins, and so reach past the last edge.
   local reach = columns * ((bins - 1) // (page.width - 14) + 1) / bins
   local first, last = model.edges[1], model.edges[bins + 1]
-  across:cover {
+  x_extent:include(
     first,
-    model.x.log and first * (last / first) ^ reach or first + (last - first) * reach,
-  }
-  up:cover { model.y.log and 0.5 or 0 }
-  list.map(panels, function(counts) return up:cover(counts) end)
-  page:say(model.y.label .. (model.y.log and " (log scale)" or ""))
+    model.x.log and first * (last / first) ^ reach or first + (last - first) * reach
+  )
+  y_extent:include(model.y.log and 0.5 or 0)
+  for _, counts in ipairs(panels) do
+    y_extent:include_all(counts)
+  end
+  local up = scales.new(y_extent.low, y_extent.high, model.y.log, model.y.label)
+  page:say(Page.axis_title(up))
   for number, counts in ipairs(panels) do
     rows[#rows + 1] = model.series[number].name and { label = model.series[number].name }
     for level = height, 1, -1 do
       local function paint(strip, width)
         for cell = 1, width do
           local count = counts[(cell - 1) * columns // width + 1]
-          local eighths = math.ceil(up:share(count) * height * 8) - (level - 1) * 8
+          local eighths = math.ceil(up:fraction(count) * height * 8) - (level - 1) * 8
           strip[cell] = eighths > 0 and page:paint(LEVELS[math.min(eighths, 8)], number) or nil
         end
       end
-      rows[#rows + 1] = { label = level == height and up:format(up.high) or "", draw = paint }
+      rows[#rows + 1] =
+        { label = level == height and Page.format(model.y, up.high) or "", draw = paint }
     end
   end
-  local indent, width = page:rows(
-    rows,
-    function(room) return math.max(room // columns, 1) * columns end
-  )
-  page:ruler(indent, width, across)
+  local function snap(width) return math.max(width // columns, 1) * columns end
+  page:x_axis(page:rows(rows, x_extent, snap))
 end
 
 ---@class moonstat.TerminalCanvas
----@field across moonstat.TerminalScale
----@field up moonstat.TerminalScale
+---@field across moonstat.AxisScale
+---@field up moonstat.AxisScale
 ---@field width integer
 ---@field cells table<integer, table<integer, { bits: integer, mark: string?, style: any }>>
 
@@ -80,8 +84,8 @@ end
 ---@param y number
 ---@return number, number
 local function dot_of(canvas, x, y)
-  return 1 + canvas.across:share(x) * (canvas.width - 1) * 2,
-    2 + (1 - canvas.up:share(y)) * (CURVE_ROWS - 1) * 4
+  return 1 + canvas.across:fraction(x) * (canvas.width - 1) * 2,
+    2 + (1 - canvas.up:fraction(y)) * (CURVE_ROWS - 1) * 4
 end
 
 ---@param canvas moonstat.TerminalCanvas
@@ -144,8 +148,8 @@ local function trace(canvas, model, number)
 end
 
 ---@param model moonstat.ChartModel
----@param across moonstat.TerminalScale
----@param up moonstat.TerminalScale
+---@param across moonstat.AxisScale
+---@param up moonstat.AxisScale
 ---@param width integer
 ---@return moonstat.TerminalCanvas
 local function canvas_of(model, across, up, width)
@@ -162,12 +166,12 @@ local function canvas_of(model, across, up, width)
   return canvas
 end
 
----Ticks at the names of lines over text, or at the points if they are few.
+---Ticks at the data: at the categories, or at the points if they are few.
 ---@param model moonstat.ChartModel
----@param across moonstat.TerminalScale
+---@param extent moonstat.Extent
 ---@param width integer
----@return { value: number, label: string }[]?
-local function own_ticks(model, across, width)
+---@return moonstat.Tick[]?
+local function data_ticks(model, extent, width)
   if model.categories then
     local ticks = {}
     for place, name in ipairs(model.categories) do
@@ -176,26 +180,26 @@ local function own_ticks(model, across, width)
     return ticks
   end
   local points = model.series[1].x --[[@as number[] ]]
-  if model.kind ~= "lines" or #points > 12 or points[#points] ~= across.high then return nil end
-  return list.map(points, function(x) return across:tick(x) end)
+  if model.kind ~= "lines" or #points > 12 or points[#points] ~= extent.high then return nil end
+  return list.map(points, function(x) return { value = x, label = Page.format(model.x, x) } end)
 end
 
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.lines(page, model)
-  local across, up, legend, canvas = Scale.new(model.x), Scale.new(model.y), {}, nil
-  up:cover { 0, model.reference }
+  local x_extent, y_extent, legend, canvas = scales.x_extent(model), Page.extent(model.y), {}, nil
+  x_extent.tight = true
+  y_extent:include(0, model.reference)
   for number, series in ipairs(model.series) do
-    across:cover(series.x)
-    up:cover(series.y)
-    up:cover(series.high or {})
+    y_extent:include_all(series.y)
+    y_extent:include_all(series.high)
     local mark, style =
       series.is_ideal and "⠐⠐" or mark_of(number), series.is_ideal and "2" or number
     legend[#legend + 1] = series.name and { mark = mark, name = series.name, style = style }
   end
-  local rows = {}
+  local up, rows = y_extent:scale(CURVE_ROWS - 1, Y_TICKS), {}
   for row = 1, CURVE_ROWS do
-    local function paint(strip, width)
+    local function paint(strip, width, across)
       canvas = canvas or canvas_of(model, across, up, width)
       for place, cell in pairs(canvas.cells[row]) do
         strip[place] = page:paint(cell.mark or utf8.char(BRAILLE + cell.bits), cell.style)
@@ -203,12 +207,16 @@ function draw.lines(page, model)
     end
     rows[row] = { draw = paint }
   end
-  for _, tick in ipairs(up:ticks(6)) do
+  for _, tick in ipairs(up.ticks) do
     rows[CURVE_ROWS + 1 - up:cell(tick.value, CURVE_ROWS)].label = tick.label
   end
-  page:say(model.y.label .. (model.y.log and " (log scale)" or ""))
-  local indent, width = page:rows(rows)
-  page:ruler(indent, width, across, own_ticks(model, across, width))
+  page:say(Page.axis_title(up))
+  local indent, width, across = page:rows(rows, x_extent)
+  local ticks = data_ticks(model, x_extent, width)
+  if ticks then
+    across.ticks, across.title = ticks, model.x.label
+  end
+  page:x_axis(indent, width, across)
   page:legend(legend)
 end
 
@@ -217,9 +225,9 @@ draw.cdf = draw.lines
 ---Adds the columns of a heat map from `first` to `last`, each `size` characters wide.
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
----@param scale moonstat.TerminalScale
+---@param shade_of fun(value: number): string
 ---@param block { first: integer, last: integer, size: integer }
-local function heat_block(page, model, scale, block)
+local function heat_block(page, model, shade_of, block)
   local function row_of(label, cell_of)
     local function paint(strip)
       for column = block.first, block.last do
@@ -237,8 +245,7 @@ local function heat_block(page, model, scale, block)
   for number, name in ipairs(model.rows) do
     rows[number + 1] = row_of(name, function(column)
       local value = model.cells[number][column]
-      if not value then return "" end
-      return SHADES[math.min(math.floor(scale:share(value) * #SHADES) + 1, #SHADES)]:rep(block.size)
+      return value and shade_of(value):rep(block.size) or ""
     end)
   end
   page:rows(rows)
@@ -248,9 +255,9 @@ end
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.heatmap(page, model)
-  local scale, labels, size, count = Scale.new(model.value), 0, 1, #model.categories
+  local extent, labels, size, count = Page.extent(model.value), 0, 1, #model.categories
   for number, name in ipairs(model.rows) do
-    scale:cover(model.cells[number])
+    extent:include_all(model.cells[number])
     labels = math.max(labels, text.width(text.printable(name)))
   end
   for _, name in ipairs(model.categories) do
@@ -258,7 +265,12 @@ function draw.heatmap(page, model)
   end
   local room = page.width - 1 - math.min(labels, (page.width - 2) // 2)
   size = math.min(math.max(size, math.min(room // count - 1, 6)), math.max(room // count - 1, 10))
-  local per_block = room // (size + 1)
+  local per_block, low, high = room // (size + 1), extent.low, extent.high
+  local scale = scales.new(low, high, model.value.log, model.value.label)
+  local function shade_of(value)
+    local fraction = low < high and scale:fraction(value) or 0.5
+    return SHADES[math.min(math.floor(fraction * #SHADES) + 1, #SHADES)]
+  end
   page:say(
     ("%s by %s (down) and %s (across)"):format(model.value.label, model.y.label, model.x.label)
   )
@@ -266,17 +278,20 @@ function draw.heatmap(page, model)
     heat_block(
       page,
       model,
-      scale,
+      shade_of,
       { first = first, last = math.min(first + per_block - 1, count), size = size }
     )
   end
-  local legend, low, high = {}, scale.low, scale.high
+  if low >= high then
+    return page:legend { { mark = shade_of(low):rep(2), name = Page.format(model.value, low) } }
+  end
+  local legend = {}
   for number, shade in ipairs(SHADES) do
     local share = (number - 1) / #SHADES
     local from = model.value.log and low * (high / low) ^ share or low + (high - low) * share
-    legend[number] = { mark = shade:rep(2), name = "≥ " .. scale:format(from) }
+    legend[number] = { mark = shade:rep(2), name = "≥ " .. Page.format(model.value, from) }
   end
-  page:legend(low < high and legend or { { mark = SHADES[3]:rep(2), name = scale:format(low) } })
+  page:legend(legend)
 end
 
 return draw

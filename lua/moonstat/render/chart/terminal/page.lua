@@ -1,5 +1,6 @@
 -- The lines of a chart in the terminal, and the parts that all kinds share.
 local list = require "moonstat.util.list"
+local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
 local typeset = require "moonstat.render.chart.typeset"
 
@@ -9,7 +10,7 @@ local typeset = require "moonstat.render.chart.typeset"
 ---@class moonstat.TerminalRow
 ---@field label string? printable, on the left
 ---@field remark string? printable, on the right
----@field draw fun(strip: moonstat.Strip, width: integer)?
+---@field draw fun(strip: moonstat.Strip, width: integer, scale: moonstat.AxisScale)?
 
 ---@class moonstat.TerminalPage
 ---@nodoc
@@ -20,6 +21,19 @@ local Page = {}
 
 local COLOURS = { "34", "33", "32", "35", "36", "31" }
 local NARROWEST = 24
+
+---@type moonstat.TickSpacing
+local X_TICKS = { preferred = 9, label_size = function(label) return text.width(label) + 2 end }
+
+---An empty extent. Cells are too few to spend on margins, so its axis ends at the data.
+---@param axis moonstat.Axis
+---@return moonstat.Extent
+function Page.extent(axis) return scales.extent(axis, { tight = true }) end
+
+---@param axis moonstat.Axis
+---@param value number
+---@return string # printable
+function Page.format(axis, value) return text.printable(scales.format(axis, value)) end
 
 ---@param layout moonstat.Layout
 ---@return moonstat.TerminalPage
@@ -74,14 +88,19 @@ local function widest(rows, key, most)
   return math.min(width, most)
 end
 
----Adds a ruler, with those labels that have room.
+---@param scale moonstat.AxisScale
+---@return string
+function Page.axis_title(scale)
+  return text.printable(scale.title) .. (scale.log and ", log scale" or "")
+end
+
+---Adds the x axis. Labels that would overlap are skipped.
 ---@param indent integer
 ---@param width integer
----@param scale moonstat.TerminalScale
----@param ticks { value: number, label: string }[]?
-function Page:ruler(indent, width, scale, ticks)
+---@param scale moonstat.AxisScale
+function Page:x_axis(indent, width, scale)
   local marks, labels, used = {}, "", -2
-  for _, tick in ipairs(ticks or scale:ticks(math.max(width // 9, 2))) do
+  for _, tick in ipairs(scale.ticks) do
     local cell, size = scale:cell(tick.value, width), text.width(tick.label)
     local start = math.max(0, math.min(indent + cell - (size + 1) // 2, self.width - size))
     if start >= used + 2 and size <= self.width then
@@ -94,8 +113,7 @@ function Page:ruler(indent, width, scale, ticks)
   end
   self:add((" "):rep(indent - 1) .. "└" .. table.concat(marks))
   self:add(labels)
-  local name = text.printable(scale.axis.label) .. (scale.axis.log and " (log scale)" or "")
-  name = text.fit(name, self.width - indent)
+  local name = text.fit(Page.axis_title(scale), self.width - indent)
   if name ~= "" then
     self:add((" "):rep(indent + math.max(width - text.width(name), 0) // 2) .. name)
   end
@@ -103,13 +121,15 @@ end
 
 ---Adds rows of a label, a drawing and a remark. A row that draws nothing is a heading.
 ---@param rows moonstat.TerminalRow[]
+---@param extent moonstat.Extent? of the x axis, if there is one
 ---@param snap (fun(width: integer): integer)? narrows the drawing to a width that suits it
----@return integer indent, integer width of the drawing
-function Page:rows(rows, snap)
+---@return integer indent, integer width, moonstat.AxisScale scale the arguments of `x_axis`
+function Page:rows(rows, extent, snap)
   local remarks = widest(rows, "remark", self.width // 2)
   local room = self.width - 2 - (remarks > 0 and remarks + 1 or 0)
   local labels = widest(rows, "label", room // 2)
   local width = snap and snap(room - labels) or room - labels
+  local scale = extent and extent:scale(width - 1, X_TICKS) --[[@as moonstat.AxisScale]]
   local sides, headings = {}, {}
   for _, row in ipairs(rows) do
     table.insert(row.draw and sides or headings, row.label or "")
@@ -118,7 +138,7 @@ function Page:rows(rows, snap)
   for _, row in ipairs(rows) do
     if row.draw then
       local strip, cells = {}, {}
-      row.draw(strip, width)
+      row.draw(strip, width, scale)
       for cell = 1, width do
         cells[cell] = strip[cell] or " "
       end
@@ -131,7 +151,7 @@ function Page:rows(rows, snap)
       self:say(heading_labels[row.label])
     end
   end
-  return labels + 2, width
+  return labels + 2, width, scale
 end
 
 ---Adds a legend, on as many lines as it needs.

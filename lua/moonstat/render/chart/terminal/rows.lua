@@ -1,13 +1,12 @@
 -- The kinds of chart that take a line of the terminal for each item.
 local Page = require "moonstat.render.chart.terminal.page"
-local Scale = require "moonstat.render.chart.terminal.scale"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
 local text = require "moonstat.util.text"
 
 local draw = {}
 
-local fill = Page.fill
+local fill, format = Page.fill, Page.format
 
 local EIGHTHS = { "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 local FILLS = { "█", "▒", "▓", "░", "▚", "#", "=", "+", "%", "o", "x", ":" }
@@ -18,24 +17,22 @@ local VERDICT_STYLES = { better = "32", worse = "31" }
 ---@return string
 local function fill_of(number) return FILLS[(number - 1) % #FILLS + 1] end
 
----Adds rows over a ruler, with the model's reference line behind them.
+---Adds rows above an x axis, with the model's reference line behind them.
 ---@param page moonstat.TerminalPage
 ---@param rows moonstat.TerminalRow[]
----@param scale moonstat.TerminalScale
+---@param extent moonstat.Extent
 ---@param reference number?
-local function add_rows(page, rows, scale, reference)
-  for _, row in ipairs(reference and rows or {}) do
-    local own = row.draw
-    row.draw = own
-      and function(strip, width)
-        strip[
-          scale:cell(reference --[[@as number]], width)
-        ] = BASELINE
-        own(strip, width)
+local function add_rows(page, rows, extent, reference)
+  for _, row in ipairs(rows) do
+    local draw_marks = row.draw
+    if reference and draw_marks then
+      row.draw = function(strip, width, scale)
+        strip[scale:cell(reference, width)] = BASELINE
+        draw_marks(strip, width, scale)
       end
+    end
   end
-  local indent, width = page:rows(rows)
-  page:ruler(indent, width, scale)
+  page:x_axis(page:rows(rows, extent))
 end
 
 ---Categories that are bare numbers need their axis's name.
@@ -65,24 +62,24 @@ local function clustered(model, row_of)
   return rows
 end
 
----@param scale moonstat.TerminalScale
+---@param axis moonstat.Axis
 ---@param series moonstat.ChartSeries
 ---@param place integer
 ---@return string
-local function value_with_bounds(scale, series, place)
+local function value_with_bounds(axis, series, place)
   local value, low, high = series.y[place], series.low[place], series.high[place]
-  if not (low and high) or low == high then return scale:format(value) end
+  if not (low and high) or low == high then return format(axis, value) end
   if math.abs(high + low - 2 * value) <= (high - low) / 100 then
-    return scale:format(value) .. " ± " .. scale:format(high - value)
+    return format(axis, value) .. " ± " .. format(axis, high - value)
   end
-  return ("%s [%s, %s]"):format(scale:format(value), scale:format(low), scale:format(high))
+  return ("%s [%s, %s]"):format(format(axis, value), format(axis, low), format(axis, high))
 end
 
 ---Stacks grow to the right from zero, and their negative parts to the left.
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
----@param scale moonstat.TerminalScale
-local function stacks(page, model, scale)
+---@param extent moonstat.Extent
+local function stacks(page, model, extent)
   local rows, legend = {}, {}
   for place, category in ipairs(model.categories) do
     local parts, ends = {}, { [true] = 0, [false] = 0 }
@@ -92,10 +89,10 @@ local function stacks(page, model, scale)
       ends[value > 0] = from + value
       parts[number] = { math.min(from, from + value), math.max(from, from + value) }
     end
-    scale:cover(ends)
+    extent:include_all(ends)
     rows[place] =
-      { label = text.printable(category), remark = scale:format(ends[true] + ends[false]) }
-    rows[place].draw = function(strip, width)
+      { label = text.printable(category), remark = format(model.y, ends[true] + ends[false]) }
+    rows[place].draw = function(strip, width, scale)
       for number, part in ipairs(parts) do
         local first, last = scale:cell(part[1], width + 1), scale:cell(part[2], width + 1) - 1
         fill(strip, first, last, page:paint(fill_of(number), number))
@@ -105,28 +102,28 @@ local function stacks(page, model, scale)
   for number, series in ipairs(model.series) do
     legend[number] = series.name and { mark = fill_of(number), name = series.name, style = number }
   end
-  add_rows(page, list.union({ heading_of(model) }, rows), scale, model.reference)
+  add_rows(page, list.union({ heading_of(model) }, rows), extent, model.reference)
   page:legend(legend)
 end
 
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.bars(page, model)
-  local scale = Scale.new(model.y)
-  scale:cover { 0, model.reference }
+  local extent = Page.extent(model.y)
+  extent:include(0, model.reference)
   for _, series in ipairs(model.series) do
-    scale:cover(series.y)
+    extent:include_all(series.y)
   end
-  if model.y.log then scale:cover { scale.low / 2 } end -- so that the least still has a bar
-  if scale.low == scale.high then scale:cover { 1 } end
-  if model.stacked then return stacks(page, model, scale) end
+  if model.y.log then extent:include(extent.low / 2) end -- so that the least still has a bar
+  if extent.low == extent.high then extent:include(1) end
+  if model.stacked then return stacks(page, model, extent) end
   local rows = clustered(model, function(series, place, number)
     local value = series.y[place]
     return value
       and {
-        remark = value_with_bounds(scale, series, place),
-        draw = function(strip, width)
-          local zero, tip = scale:cell(0, width + 1), scale:share(value) * width
+        remark = value_with_bounds(model.y, series, place),
+        draw = function(strip, width, scale)
+          local zero, tip = scale:cell(0, width + 1), scale:fraction(value) * width
           local whole, eighths = math.floor(tip + 1 / 16), math.floor(tip * 8 + 0.5) % 8
           local block = page:paint("█", number)
           if value < 0 then return fill(strip, scale:cell(value, width + 1), zero - 1, block) end
@@ -137,19 +134,19 @@ function draw.bars(page, model)
         end,
       }
   end)
-  add_rows(page, rows, scale, model.reference)
+  add_rows(page, rows, extent, model.reference)
 end
 
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.box(page, model)
-  local scale = Scale.new(model.y)
-  scale:cover { model.reference }
+  local extent = Page.extent(model.y)
+  extent:include(model.reference)
   local rows = clustered(model, function(series, place, number)
     local box = series.boxes[place]
     if not box then return nil end
-    scale:cover(box.points)
-    local function paint(strip, width)
+    extent:include_all(box.points)
+    local function paint(strip, width, scale)
       local function span(low, high, character)
         fill(strip, scale:cell(low, width), scale:cell(high, width), page:paint(character, number))
       end
@@ -162,9 +159,9 @@ function draw.box(page, model)
       span(box.q1, box.q3, "▒")
       span(box.median, box.median, "█")
     end
-    return { remark = ("%s n=%d"):format(scale:format(box.median), box.n), draw = paint }
+    return { remark = ("%s n=%d"):format(format(model.y, box.median), box.n), draw = paint }
   end)
-  add_rows(page, rows, scale, model.reference)
+  add_rows(page, rows, extent, model.reference)
   page:legend {
     { mark = "█", name = "median" },
     { mark = "▒", name = "middle half" },
@@ -175,15 +172,15 @@ end
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.forest(page, model)
-  local scale = Scale.new(model.x)
-  scale:cover { 0.98, 1.02 }
+  local extent = Page.extent(model.x)
+  extent:include(0.98, 1.02)
   local rows = list.map(model.entries, function(entry)
-    scale:cover { entry.ratio, entry.low, entry.high }
+    extent:include(entry.ratio, entry.low, entry.high)
     local style = VERDICT_STYLES[entry.verdict]
     return {
       label = text.printable(entry.label),
       remark = ("%6s %s"):format(percentage.signed(entry.ratio - 1), text.printable(entry.verdict)),
-      draw = function(strip, width)
+      draw = function(strip, width, scale)
         if entry.low and entry.high then
           fill(
             strip,
@@ -196,7 +193,7 @@ function draw.forest(page, model)
       end,
     }
   end)
-  add_rows(page, rows, scale, model.reference)
+  add_rows(page, rows, extent, model.reference)
 end
 
 ---Numbers the labels, those that take the most time first.
@@ -221,10 +218,10 @@ end
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.timeline(page, model)
-  local scale, rows, first_rows = Scale.new(model.x), {}, {}
+  local extent, rows, first_rows = Page.extent(model.x), {}, {}
   local labels, numbers = rank_labels(model.ranges)
   local function mark_of(number) return FILLS[number] or "·" end
-  scale:cover { 0 }
+  extent:include(0)
   for number, lane in ipairs(model.lanes) do
     first_rows[number] = #rows + 1
     for depth = 1, lane.depth do
@@ -232,11 +229,11 @@ function draw.timeline(page, model)
     end
   end
   for _, range in ipairs(model.ranges) do
-    scale:cover { range.finish }
+    extent:include(range.finish)
     table.insert(rows[first_rows[range.lane] + math.max(range.depth, 0)].ranges, range)
   end
   for _, row in ipairs(rows) do
-    row.draw = function(strip, width)
+    row.draw = function(strip, width, scale)
       local longest = {} -- a cell goes to the longest range that touches it
       for _, range in ipairs(row.ranges) do
         local first = math.min(scale:cell(range.start, width + 1), width)
@@ -249,7 +246,7 @@ function draw.timeline(page, model)
       end
     end
   end
-  add_rows(page, rows, scale)
+  add_rows(page, rows, extent)
   local legend = {}
   for number = 1, math.min(#labels, #FILLS + 1) do
     local name = FILLS[number] and labels[number] or text.count(#labels - #FILLS, "other")
