@@ -76,6 +76,17 @@ static int now(lua_State *L) {
     return 1;
 }
 
+/* parse_time(text, format) returns seconds since 1970, or nothing unless the strptime format
+ * matches the whole text. Without %z, the time is in UTC. */
+static int parse_time(lua_State *L) {
+    ms_text text = ms_check_text(L, 1);
+    struct tm time = {0};
+    if (strptime(text.bytes, luaL_checkstring(L, 2), &time) != text.bytes + text.length) return 0;
+    long offset = time.tm_gmtoff; /* timegm resets it */
+    lua_pushinteger(L, timegm(&time) - offset);
+    return 1;
+}
+
 /* inspect(path) gives "file", "directory" or "other", and what tells it from every other file. */
 static int inspect(lua_State *L) {
     struct stat status;
@@ -116,6 +127,7 @@ void ms_bind_system(lua_State *L) {
         {"kernels", kernels},
         {"terminal_width", terminal_width},
         {"now", now},
+        {"parse_time", parse_time},
         {"inspect", inspect},
         {"glob", expand_glob},
         {NULL, NULL},

@@ -1,6 +1,7 @@
-/* Text in Lua: its encoding, its width on a terminal, and its sort order. */
+/* Text in Lua: encoding, display width, wildcards and sort order. */
 #include "bind/bind.h"
 
+#include <fnmatch.h>
 #include <utf8proc.h>
 
 enum { EMOJI_SELECTOR = 0xFE0F };
@@ -56,6 +57,27 @@ static int grapheme(lua_State *L) {
     return 2;
 }
 
+/* Pushes a C string for fnmatch, with a backslash before each byte of `escaped`. A zero byte
+ * becomes 0xFF, which UTF-8 never uses. */
+static const char *push_escaped(lua_State *L, ms_text text, const char *escaped) {
+    luaL_Buffer result;
+    luaL_buffinit(L, &result);
+    for (const char *at = text.bytes; at < text.bytes + text.length; at++) {
+        if (*at && strchr(escaped, *at)) luaL_addchar(&result, '\\');
+        luaL_addchar(&result, *at ? *at : '\xFF');
+    }
+    luaL_pushresult(&result);
+    return lua_tostring(L, -1);
+}
+
+/* matches_wildcard(name, pattern). Only `*` is special: names such as `operator[]` are common. */
+static int matches_wildcard(lua_State *L) {
+    ms_text name = ms_check_text(L, 1);
+    const char *pattern = push_escaped(L, ms_check_text(L, 2), "[?\\");
+    lua_pushboolean(L, fnmatch(pattern, push_escaped(L, name, ""), 0) == 0);
+    return 1;
+}
+
 /* natural_key(text) gives text that sorts as it should if its runs of digits are numbers. */
 static int natural_key(lua_State *L) {
     ms_text text = ms_check_text(L, 1);
@@ -77,9 +99,9 @@ static int natural_key(lua_State *L) {
 
 void ms_bind_text(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"as_utf8", as_utf8},   {"text_width", text_width},
-        {"grapheme", grapheme}, {"natural_key", natural_key},
-        {NULL, NULL},
+        {"as_utf8", as_utf8},         {"text_width", text_width},
+        {"grapheme", grapheme},       {"matches_wildcard", matches_wildcard},
+        {"natural_key", natural_key}, {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);
 }

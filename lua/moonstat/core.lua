@@ -179,9 +179,11 @@
 ---@field kernels fun(portable: boolean?): "avx2"|"portable"
 ---@field terminal_width fun(descriptor: integer): integer?
 ---@field now fun(): number
+---@field parse_time fun(text: string, format: string): integer?
 ---@field inspect fun(path: string): "file"|"directory"|"other"?, string
 ---@field text_width fun(text: string): integer
 ---@field grapheme fun(text: string, position: integer): integer, integer
+---@field matches_wildcard fun(name: string, pattern: string): boolean
 ---@field natural_key fun(text: string): string
 ---@field glob fun(pattern: string): string[]
 local core = {}

@@ -253,8 +253,10 @@ local function wanted_values(experiment, only)
       choices[name],
       function(choice) return placeholders.spell(choice, name) end
     )
-    local pattern = "^" .. value:gsub("[^%w*]", "%%%0"):gsub("%*", ".*") .. "$"
-    local fitting = list.filter(known, function(choice) return choice:find(pattern) end)
+    local fitting = list.filter(
+      known,
+      function(choice) return core.matches_wildcard(choice, value) end
+    )
     if #fitting == 0 then errors.misuse(errors.unknown(name, value, known)) end
     wanted[name] = list.merge(wanted[name], list.set(fitting))
   end

@@ -1,5 +1,5 @@
 -- Real jobs for sweep.lua. Each takes an empty folder, makes its input there, and gives the action
--- to run out of memory in. An action gives a frame or a string, or writes the file that comes second.
+-- to fail. An action gives a frame or a string, or writes the file that comes second.
 local moonstat = require "moonstat"
 
 local jobs = {}

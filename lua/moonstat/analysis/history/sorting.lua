@@ -49,23 +49,20 @@ local function sort_well(names)
   return true
 end
 
----A time with its zone, as git gives a commit's, in seconds from an arbitrary day.
+---A time with its zone, as git gives a commit's, in seconds since 1970.
 ---@param name string
 ---@return number?
 local function instant(name)
-  local year, month, day, hour, minute, second, zone =
-    name:match "^(%d%d%d%d)%-(%d%d)%-(%d%d)[T ](%d%d):(%d%d):?([%d.]*) ?([Z+-][%d:]*)$"
-  if not year then return nil end
-  local sign, hours, minutes = (zone == "Z" and "+00" or zone):match "^([+-])(%d%d):?(%d*)$"
-  if not sign then return nil end
-  local offset = (sign == "-" and -1 or 1) * (60 * tonumber(hours) + (tonumber(minutes) or 0))
-  -- Years that start in March end with their leap day.
-  local years, months =
-    tonumber(year) - (tonumber(month) < 3 and 1 or 0), (tonumber(month) + 9) % 12
-  local leaps = years // 4 - years // 100 + years // 400
-  local days = 365 * years + leaps + (153 * months + 2) // 5 + tonumber(day)
-  return ((24 * days + tonumber(hour)) * 60 + tonumber(minute) - offset) * 60
-    + (tonumber(second) or 0)
+  local day, clock, second, zone =
+    name:match "^(%d%d%d%d%-%d%d%-%d%d)[T ](%d%d:%d%d):?([%d.]*) ?([Z+-][%d:]*)$"
+  if not day then return nil end
+  -- strptime takes neither fractions of a second nor ISO 8601's 24:00.
+  local extra = tonumber(second) or 0
+  if clock == "24:00" then
+    clock, extra = "23:59", extra + 60
+  end
+  local time = core.parse_time(day .. " " .. clock .. zone, "%Y-%m-%d %H:%M%z")
+  return time and time + extra
 end
 
 ---@param keys any[]

@@ -78,8 +78,7 @@ end
 local function is_named(paths, wanted, options)
   local names, matching = columns.distinct(paths:column "name"), {}
   for _, glob in ipairs(list.of(wanted)) do
-    local pattern = "^" .. glob:gsub("[^%w*]", "%%%0"):gsub("%*+", ".*") .. "$"
-    local found = list.filter(names, function(name) return name:find(pattern) end)
+    local found = list.filter(names, function(name) return core.matches_wildcard(name, glob) end)
     if #found == 0 then
       local message = ("no name is %s; '*' stands for any text"):format(text.names { glob })
       diagnostics.report(
