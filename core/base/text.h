@@ -1,4 +1,4 @@
-/* Spans of text, and keeping them valid UTF-8. */
+/* String views. */
 #ifndef MS_BASE_TEXT_H
 #define MS_BASE_TEXT_H
 
@@ -46,8 +46,6 @@ int ms_text_compare(ms_text left, ms_text right);
 /* Whether the text is the word, which is in lower case, in any case. */
 bool ms_text_is_word(ms_text text, const char *word);
 
-bool ms_text_is_utf8(ms_text text);
-
 /* Whether a spreadsheet would take the text for a formula, as it does even `-O2`; or would once
  * its leading apostrophes are gone. CSV guards such text with one more. */
 static inline bool ms_text_needs_guard(ms_text text) {
@@ -58,11 +56,6 @@ static inline bool ms_text_needs_guard(ms_text text) {
     return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' ||
            first == '\r';
 }
-
-/* Appends the text, reading each byte that is not part of valid UTF-8 as Windows-1252. */
-void ms_text_append_as_utf8(ms_buffer *buffer, ms_text text);
-
-void ms_text_append_code_point(ms_buffer *buffer, uint32_t code_point);
 
 /* The length of the start of `text` that a message may quote: short, on one line, and not cut
  * inside a character. */

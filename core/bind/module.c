@@ -1,6 +1,7 @@
 /* The module's entry points, and the helpers of bind.h that belong to no one type. */
 #include "bind/bind.h"
 
+#include "base/encoding.h"
 #include "base/interrupt.h"
 
 #define BUFFER_TYPE "moonstat.buffer"
@@ -82,12 +83,12 @@ ms_buffer *ms_push_buffer(lua_State *L) {
 }
 
 void ms_push_utf8(lua_State *L, ms_text text) {
-    if (ms_text_is_utf8(text)) {
+    if (ms_is_utf8(text)) {
         lua_pushlstring(L, text.bytes, text.length);
         return;
     }
     ms_buffer *mended = ms_push_buffer(L);
-    ms_text_append_as_utf8(mended, text);
+    ms_append_as_utf8(mended, text);
     ms_check_allocation(L, !mended->failed, 0);
     lua_pushlstring(L, mended->bytes, mended->length);
     ms_buffer_release(mended);

@@ -1,5 +1,6 @@
 /* SQLite files in Lua. */
 #include "read/sql.h"
+#include "base/encoding.h"
 #include "bind/bind.h"
 
 #define DATABASE_TYPE "moonstat.database"
@@ -38,7 +39,7 @@ static int bind_value(lua_State *L, sqlite3_stmt *statement, int place) {
     ms_text text = ms_check_text(L, -1);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): SQLite's own constant */
     sqlite3_destructor_type copy = SQLITE_TRANSIENT;
-    return ms_text_is_utf8(text) && !memchr(text.bytes, 0, text.length)
+    return ms_is_utf8(text) && !memchr(text.bytes, 0, text.length)
                ? sqlite3_bind_text64(statement, place, text.bytes, text.length, copy, SQLITE_UTF8)
                : sqlite3_bind_blob64(statement, place, text.bytes, text.length, copy);
 }

@@ -1,5 +1,7 @@
 #include "read/batch.h"
 
+#include "base/encoding.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -189,30 +191,35 @@ static ms_text unguarded(const ms_request *request, ms_text text) {
     return (ms_text){text.bytes + guarded, text.length - guarded};
 }
 
-/* Text from a file that is not UTF-8 is taken for Windows-1252. Checking the distinct strings
- * costs far less than checking the input. */
-static void mend_texts(const ms_request *request, ms_builder *builder) {
-    ms_column *column = &builder->column;
-    bool sound = true;
-    for (uint32_t code = 1; sound && code <= column->dictionary->count; code++) {
-        ms_text text = ms_dictionary_text(column->dictionary, code);
-        sound = ms_text_is_utf8(text) && unguarded(request, text).length == text.length;
+static bool needs_decoding(const ms_request *request, const ms_dictionary *dictionary) {
+    for (uint32_t code = 1; code <= dictionary->count; code++) {
+        ms_text text = ms_dictionary_text(dictionary, code);
+        if (!ms_is_utf8(text) || unguarded(request, text).length < text.length) return true;
     }
-    if (sound) return;
-    ms_builder mended = {0};
+    return false;
+}
+
+/* Makes each distinct string valid UTF-8 and removes its formula escape. False if out of memory. */
+static bool decode_strings(const ms_request *request, ms_column *column) {
+    if (!needs_decoding(request, column->dictionary)) return true;
+    ms_dictionary *decoded = ms_dictionary_new();
+    uint32_t *codes = ms_allocate_zeroed(column->dictionary->count + 1, sizeof *codes);
     ms_buffer text = {0};
-    for (size_t row = 0; row < column->length; row++) {
-        if (column->codes[row] == 0) continue;
+    bool ok = decoded && codes;
+    for (uint32_t code = 1; ok && code <= column->dictionary->count; code++) {
         text.length = 0;
-        ms_text_append_as_utf8(&text, unguarded(request, ms_column_text(column, row)));
-        ms_builder_pad(&mended, row);
-        ms_builder_add_text(&mended, ms_buffer_text(&text));
+        ms_append_as_utf8(&text, unguarded(request, ms_dictionary_text(column->dictionary, code)));
+        codes[code] = ms_dictionary_intern(decoded, ms_buffer_text(&text));
+        ok = codes[code] != 0 && !text.failed;
     }
-    ms_builder_pad(&mended, column->length);
-    mended.failed |= text.failed;
+    for (size_t row = 0; ok && row < column->length; row++) {
+        column->codes[row] = codes[column->codes[row]];
+    }
+    ms_dictionary_release(ok ? column->dictionary : decoded);
+    if (ok) column->dictionary = decoded;
     ms_buffer_release(&text);
-    ms_builder_release(builder);
-    *builder = mended;
+    ms_free(codes);
+    return ok;
 }
 
 bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
@@ -222,6 +229,8 @@ bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
     if (column->has_names || (column->has_strings && builder->column.type == MS_EMPTY)) {
         ms_builder_prepare(builder, MS_TEXT, 0);
     }
-    if (builder->column.type == MS_TEXT && !builder->failed) mend_texts(batch->request, builder);
+    if (builder->column.type == MS_TEXT && !builder->failed) {
+        builder->failed = !decode_strings(batch->request, &builder->column);
+    }
     return ms_builder_finish(builder, out);
 }

@@ -1,5 +1,7 @@
 #include "read/clean.h"
 
+#include "base/encoding.h"
+
 /* No code and no timestamp is longer. */
 enum { LONGEST_DIRT = 512, ESCAPE = 27 };
 
@@ -9,12 +11,10 @@ typedef struct {
     bool mid_line;
 } cleaner;
 
-/* Each of several files that were joined may start with one. */
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
-/* The length of the escape code or byte-order mark at `at`, or 0. */
+/* The length of the escape code or byte-order mark at `at`, or 0. Concatenated files may each start
+ * with a mark. */
 static size_t code_length(const char *at) {
-    if (strncmp(at, BYTE_ORDER_MARK, 3) == 0) return 3;
+    if (strncmp(at, MS_BYTE_ORDER_MARK, 3) == 0) return 3;
     if (at[0] != ESCAPE) return 0;
     if (at[1] == '(' && at[2] == 'B') return 3;
     size_t length = 2;
@@ -64,7 +64,7 @@ static const char *after_job_and_step(const char *at) {
     for (int tabs = 0; tabs < 2; tabs += *at++ == '\t') {
         if (*at == '\n' || *at == '\0' || at - start > LONGEST_DIRT / 2) return NULL;
     }
-    return optional(at, BYTE_ORDER_MARK);
+    return optional(at, MS_BYTE_ORDER_MARK);
 }
 
 /* The length of the timestamp that starts a line, with the space after it; or 0. */
@@ -88,7 +88,7 @@ ms_dirt ms_find_decorations(ms_text head) {
     ms_dirt dirt = {0};
     const char *end = head.bytes + head.length;
     if (memchr(head.bytes, 0, head.length)) return dirt;
-    dirt.colours = strstr(head.bytes, "\n" BYTE_ORDER_MARK);
+    dirt.colours = strstr(head.bytes, "\n" MS_BYTE_ORDER_MARK);
     for (const char *at = head.bytes; !dirt.colours && (at = strchr(at, ESCAPE)); at++) {
         dirt.colours = code_length(at) > 0;
     }
@@ -107,7 +107,7 @@ ms_dirt ms_find_decorations(ms_text head) {
 
 static const char *find_code(const char *at, size_t length) {
     for (const char *end = at + length; at < end; at++) {
-        if (*at == ESCAPE || *at == *BYTE_ORDER_MARK) return at;
+        if (*at == ESCAPE || *at == *MS_BYTE_ORDER_MARK) return at;
     }
     return NULL;
 }

@@ -1,7 +1,7 @@
 #include "read/decode.h"
 
-#include <errno.h>
-#include <iconv.h>
+#include "base/encoding.h"
+
 #include <limits.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -9,7 +9,7 @@
 #include <zstd_errors.h>
 
 /* Input for a step: enough for any character, and for any magic number. */
-enum { STEP_INPUT = 8, CONVERTED_SIZE = 1 << 16 };
+enum { STEP_INPUT = 8 };
 
 typedef struct decoder decoder;
 
@@ -25,7 +25,7 @@ struct decoder {
     union {
         z_stream gzip;
         ZSTD_DStream *zstd;
-        iconv_t utf16;
+        const char *encoding;
     };
 };
 
@@ -87,19 +87,14 @@ static void step_zstd(decoder *self, ms_text input, size_t *used, char *output, 
 static void step_utf16(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
     ms_buffer *converted = &self->converted;
     if (self->converted_start == converted->length) {
-        char *in = (char *)input.bytes;
-        char *out = converted->bytes;
-        size_t in_left = input.length;
-        size_t out_left = CONVERTED_SIZE;
-        iconv(self->utf16, &in, &in_left, &out, &out_left);
-        *used = input.length - in_left;
-        self->cut_short = in_left ? "the UTF-16 text is corrupt or cut short" : NULL;
-        self->converted_start = 0;
-        converted->length = CONVERTED_SIZE - out_left;
+        self->converted_start = converted->length = 0;
+        *used = ms_convert_to_utf8(converted, input, self->encoding);
+        self->cut_short = *used < input.length ? "the UTF-16 text is corrupt or cut short" : NULL;
+        self->lacks_memory = converted->failed;
     }
     size_t waiting = converted->length - self->converted_start;
     if (waiting < *made) *made = waiting;
-    memcpy(output, converted->bytes + self->converted_start, *made);
+    memcpy(output, ms_buffer_text(converted).bytes + self->converted_start, *made);
     self->converted_start += *made;
 }
 
@@ -122,7 +117,6 @@ static void release_zstd(ms_stream *stream) {
 }
 
 static void release_utf16(ms_stream *stream) {
-    iconv_close(((decoder *)stream)->utf16);
     ms_buffer_release(&((decoder *)stream)->converted);
 }
 
@@ -159,25 +153,15 @@ static bool decompress(ms_stream **stream, ms_text head, ms_error *error) {
     return true;
 }
 
-/* Without a byte-order mark, UTF-16 shows as ASCII with a zero in every other byte. */
-static const char *utf16_encoding(ms_text head) {
-    if (starts_with(head, "\xFF\xFE")) return "UTF-16LE";
-    if (starts_with(head, "\xFE\xFF")) return "UTF-16BE";
-    unsigned zeros = 0;
-    for (size_t i = 0; i < 8 && head.length >= 8; i++) zeros |= (head.bytes[i] ? 0U : 1U) << i;
-    return zeros == 0xAA ? "UTF-16LE" : zeros == 0x55 ? "UTF-16BE" : NULL;
-}
-
 static bool transcode(ms_stream **stream, ms_text head, ms_error *error) {
-    const char *encoding = utf16_encoding(head);
+    const char *encoding = ms_detect_utf16(head);
     if (!encoding) return true;
     decoder *self = stack(stream);
     if (!self) return ms_fail_memory(error);
-    self->utf16 = iconv_open("UTF-8", encoding);
-    if ((intptr_t)self->utf16 == -1) return ms_fail_system(error, errno);
+    self->encoding = encoding;
     self->stream.release = release_utf16;
     self->step = step_utf16;
-    return ms_buffer_reserve(&self->converted, CONVERTED_SIZE) || ms_fail_memory(error);
+    return true;
 }
 
 /* Whether carriage returns end the lines. A line feed may still come in a quoted cell, as a
@@ -195,7 +179,7 @@ static bool ends_lines_with_returns(ms_text head) {
 }
 
 static bool mend_line_ends(ms_stream **stream, ms_text head, ms_error *error) {
-    if (starts_with(head, "\xEF\xBB\xBF")) ms_stream_skip(*stream, 3);
+    if (starts_with(head, MS_BYTE_ORDER_MARK)) ms_stream_skip(*stream, 3);
     bool binary = memchr(head.bytes, 0, head.length < 64 ? head.length : 64);
     if (binary || !ends_lines_with_returns(head)) return true;
     decoder *self = stack(stream);

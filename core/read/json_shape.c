@@ -1,6 +1,7 @@
 #include "read/json_shape.h"
 
 #include "base/decimal.h"
+#include "base/encoding.h"
 
 /* Past these, trying the known steps would cost more than parsing. */
 enum { MAX_STEPS = 24, MAX_STEP_LENGTH = 512 };
@@ -76,7 +77,7 @@ static ms_json_member *new_member(ms_json_shape *shape, ms_json_member *parent, 
     ms_buffer name = {0};
     ms_buffer_append(&name, parent->name, parent->name_length);
     if (parent != shape->root) ms_buffer_append_byte(&name, '.');
-    ms_text_append_as_utf8(&name, key);
+    ms_append_as_utf8(&name, key);
     ms_json_member *member =
         name.failed ? NULL : ms_allocate_zeroed(1, sizeof *member + name.length);
     if (member) {

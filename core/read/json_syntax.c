@@ -1,5 +1,6 @@
 #include "read/json_syntax.h"
 
+#include "base/encoding.h"
 #include "read/request.h"
 
 static const char escape_letters[] = "\"\\/bfnrt";
@@ -126,7 +127,7 @@ void ms_json_unescape(ms_buffer *decoded, ms_text text) {
         } else if ((point & 0xF800) == 0xD800) {
             point = 0xFFFD; /* half a surrogate pair */
         }
-        ms_text_append_code_point(decoded, point);
+        ms_append_code_point(decoded, point);
     }
     ms_buffer_append(decoded, at, (size_t)(end - at));
 }

@@ -1,5 +1,6 @@
 #include "read/sql.h"
 
+#include "base/encoding.h"
 #include "base/interrupt.h"
 
 #include <errno.h>
@@ -137,7 +138,7 @@ static void add_bytes(ms_builder *builder, sqlite3_stmt *statement, int place, m
         unsigned byte = (unsigned char)text.bytes[i / 2];
         ms_buffer_append_byte(scratch, "0123456789abcdef"[i % 2 ? byte % 16 : byte / 16]);
     }
-    if (!is_blob && text.bytes) ms_text_append_as_utf8(scratch, text);
+    if (!is_blob && text.bytes) ms_append_as_utf8(scratch, text);
     builder->failed |= scratch->failed;
     ms_builder_add_text(builder, ms_buffer_text(scratch));
 }

@@ -1,6 +1,7 @@
 #include "write/records.h"
 
 #include "base/decimal.h"
+#include "base/encoding.h"
 #include "base/interrupt.h"
 #include "base/threads.h"
 
@@ -75,11 +76,11 @@ void ms_append_json_text(ms_buffer *line, ms_text text) {
         if (byte >= ' ' && byte != '"' && byte != '\\') continue;
         char escape[8] = {'\\', (char)(byte == '\n' ? 'n' : byte == '\t' ? 't' : byte), 0};
         if (escape[1] < ' ') snprintf(escape, sizeof escape, "\\u%04x", byte);
-        ms_text_append_as_utf8(line, (ms_text){text.bytes + start, i - start});
+        ms_append_as_utf8(line, (ms_text){text.bytes + start, i - start});
         ms_buffer_append(line, escape, strlen(escape));
         start = i + 1;
     }
-    ms_text_append_as_utf8(line, (ms_text){text.bytes + start, text.length - start});
+    ms_append_as_utf8(line, (ms_text){text.bytes + start, text.length - start});
     ms_buffer_append_byte(line, '"');
 }
 

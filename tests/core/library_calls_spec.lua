@@ -52,3 +52,17 @@ describe("a name pattern", function()
     end
   end)
 end)
+
+describe("a byte that is not UTF-8", function()
+  it("is read as Windows-1252, and as Latin-1 where that is undefined", function()
+    assert.are.equal("€5 “é” é Ÿÿ", core.as_utf8 "\x805 \x93\xE9\x94 é \x9F\xFF")
+    assert.are.equal("\u{81}\u{8D}\u{8F}\u{90}\u{9D}", core.as_utf8 "\x81\x8D\x8F\x90\x9D")
+  end)
+
+  it("includes overlong forms, surrogates, truncated sequences and those past U+10FFFF", function()
+    assert.are.equal("À¯", core.as_utf8 "\xC0\xAF")
+    assert.are.equal("í¡°", core.as_utf8 "\xED\xA1\xB0")
+    assert.are.equal("aâ‚", core.as_utf8 "a\xE2\x82")
+    assert.are.equal("ô¡¡¡", core.as_utf8 "\xF4\xA1\xA1\xA1")
+  end)
+end)

@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "base/decimal.h"
+#include "base/encoding.h"
 #include "base/threads.h"
 
 #include <stdio.h>
@@ -71,7 +72,7 @@ static void expect_same_cells(const ms_column *left, const ms_column *right) {
         char scratch[2][MS_NUMBER_TEXT_SIZE];
         ms_text text = ms_column_spell(left, row, scratch[0]);
         fuzz_expect(ms_text_equal(text, ms_column_spell(right, row, scratch[1])), "cells agree");
-        fuzz_expect(ms_text_is_utf8(text), "cells are UTF-8");
+        fuzz_expect(ms_is_utf8(text), "cells are UTF-8");
     }
 }
 

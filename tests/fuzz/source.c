@@ -1,6 +1,8 @@
 /* Decoding and cleaning: gzip, zstd, UTF-16, line ends, colour codes and timestamps. */
 #include "fuzz.h"
 
+#include "base/encoding.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -109,7 +111,7 @@ static void check_utf16(ms_text text, bool big_endian) {
     ms_buffer_append(&narrow, "\xEF\xBB\xBF", 3);
     ms_buffer_append(&wide, big_endian ? "\xFE\xFF" : "\xFF\xFE", 2);
     for (size_t i = 0; i < text.length; i++) {
-        ms_text_append_code_point(&narrow, (uint8_t)text.bytes[i]);
+        ms_append_code_point(&narrow, (uint8_t)text.bytes[i]);
         const char padded[] = {0, text.bytes[i], 0};
         ms_buffer_append(&wide, padded + !big_endian, 2);
     }
