@@ -6,7 +6,8 @@ local moonstat = require "moonstat"
 local scales = require "moonstat.render.chart.scales"
 local support = require "support"
 local terminal = require "moonstat.render.chart.terminal"
-local typeset = require "moonstat.render.chart.typeset"
+local text = require "moonstat.util.text"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local chart, frame = moonstat.chart, moonstat.frame
 local corpus_it = support.with_corpus(it, pending)
@@ -34,7 +35,7 @@ end
 local function at(expected, actual) assert.is_near(expected, actual, 0.01) end
 
 local function bounds(shape)
-  local length, size = typeset.width(shape.text, shape.size), shape.size
+  local length, size = text_layout.width(shape.text, shape.size), shape.size
   local before = ({ start = 0, middle = 0.5, ["end"] = 1 })[shape.anchor] * length
   local x, y = shape.x, shape.y
   if shape.upright then
@@ -314,6 +315,16 @@ describe("a chart's labels", function()
     assert.equal(50, #list.union(list.map(labels, function(label) return label.text end)))
     assert.equal(template_name(23), labels[23].tooltip)
     assert.matches("Lane<2>", labels[23].text, 1, true)
+  end)
+
+  it("are never truncated inside a grapheme cluster, in cells or in pixels", function()
+    local name = ("e\u{301}"):rep(40)
+    assert.equal(("e\u{301}"):rep(6) .. "…" .. ("e\u{301}"):rep(3), text.truncate(name, 10))
+    for pixels = 60, 120 do
+      local label = text.truncate(name, pixels, text_layout.width)
+      assert.equal("…", (label:gsub("e\u{301}", "")))
+      assert.is_true(text_layout.width(label) <= pixels)
+    end
   end)
 
   it("leave the size as asked where they fit", function()

@@ -2,7 +2,7 @@ local moonstat = require "moonstat"
 local support = require "support"
 local terminal = require "moonstat.render.chart.terminal"
 local text = require "moonstat.util.text"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 -- Each row is { name, depth, total, base_total }.
 local function tree_of(rows, unit)
@@ -90,7 +90,7 @@ describe("a flame graph", function()
         box = shape
       elseif box.tooltip then
         labels = labels + 1
-        assert.is_true(shape.x + typeset.width(shape.text) <= box.x + box.width, shape.text)
+        assert.is_true(shape.x + text_layout.width(shape.text) <= box.x + box.width, shape.text)
       end
     end
     assert.is_true(labels > 5)

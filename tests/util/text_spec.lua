@@ -30,8 +30,11 @@ describe("display width", function()
 
   it("is kept by a cut, which never splits a grapheme cluster", function()
     local family = "\u{1F468}\u{200D}\u{1F469}\u{200D}\u{1F467}"
-    assert.are.equal(family:rep(2) .. "…" .. family, text.fit(family:rep(9), 8))
-    assert.are.equal(("e\u{301}"):rep(4) .. "…e\u{301}e\u{301}", text.fit(("e\u{301}"):rep(9), 7))
+    assert.are.equal(family:rep(2) .. "…" .. family, text.truncate(family:rep(9), 8))
+    assert.are.equal(
+      ("e\u{301}"):rep(4) .. "…e\u{301}e\u{301}",
+      text.truncate(("e\u{301}"):rep(9), 7)
+    )
   end)
 
   it("aligns the columns of a table", function()

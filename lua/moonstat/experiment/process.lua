@@ -142,7 +142,8 @@ function process.fault(launch, ending)
     telling = line
     if launch.may_compile and line:find "%f[%w]error[%[%]%w]*: " then break end
   end
-  return reasons[ending.kind] .. (telling and ": " .. text.fit(text.printable(telling), 200) or "")
+  return reasons[ending.kind]
+    .. (telling and ": " .. text.truncate(text.printable(telling), 200) or "")
 end
 
 ---Runs a program to its end.

@@ -49,7 +49,7 @@ end
 local function line_of(blocks, row, colour)
   local cells = {}
   for index, block in ipairs(blocks) do
-    local cell = text.fit(block.cells[row], block.width)
+    local cell = text.truncate(block.cells[row], block.width)
     local padding = (" "):rep(block.width - text.width(cell))
     local code = colour and COLOURS[block.emphasis[cell]]
     cell = code and ("\27[%dm%s\27[0m"):format(code, cell) or cell
@@ -74,7 +74,7 @@ return function(frame, layout)
   local function styled(code, line)
     return layout.colour and "\27[" .. code .. "m" .. line .. "\27[0m" or line
   end
-  local function remark(message) return styled(2, text.fit(message, layout.width or #message)) end
+  local function remark(message) return styled(2, text.truncate(message, layout.width or #message)) end
 
   local lines = { styled(1, line_of(blocks, 0)) }
   for row = 1, #frame do

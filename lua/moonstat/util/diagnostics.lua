@@ -109,7 +109,11 @@ function diagnostics.status(line)
   if not on_terminal then return end
   local width = core.terminal_width(2) or 0
   progress_shown = true
-  io.stderr:write("\r", text.fit(text.printable(line), (width > 10 and width or 80) - 1), "\27[K")
+  io.stderr:write(
+    "\r",
+    text.truncate(text.printable(line), (width > 10 and width or 80) - 1),
+    "\27[K"
+  )
 end
 
 ---@class moonstat.Progress
@@ -124,7 +128,7 @@ function diagnostics.progress()
     if now < due then return end
     due = now + PROGRESS_STEP
     local amount = total > 0 and ("%d%%"):format(100 * done // total) or (done >> 20) .. " MiB"
-    diagnostics.status(("reading %s: %s"):format(text.fit(text.printable(label), 50), amount))
+    diagnostics.status(("reading %s: %s"):format(text.truncate(text.printable(label), 50), amount))
   end
   return setmetatable({ update = on_terminal and update or nil }, { __close = clear_progress })
 end

@@ -32,21 +32,53 @@ end
 ---@return integer
 function text.width(value) return value:find "[^ -~]" and core.text_width(value) or #value end
 
----Cuts printable text in the middle, because long names tend to differ at either end.
----@param value string
----@param width integer
+---The width of printable text, in terminal cells or in pixels.
+---@alias moonstat.Measure fun(value: string): number
+
+-- Absorbs the rounding error in a sum of pixel widths.
+local EPSILON = 1e-6
+
+---The longest prefix that fits, in whole grapheme clusters.
+---@param value string printable
+---@param max_width number
+---@param measure moonstat.Measure
 ---@return string
-function text.fit(value, width)
-  local total = text.width(value)
-  if total <= width then return value end
-  local tail_width = (width - 1) // 3
-  local head_end, tail_start, used = 0, 1, 0
-  while tail_start <= #value and total - used > tail_width do
-    local last, cells = core.grapheme(value, tail_start)
-    tail_start, used = last + 1, used + cells
-    if used < width - tail_width then head_end = last end
+function text.prefix(value, max_width, measure)
+  local first, width = 1, 0.0
+  while first <= #value do
+    local last = core.grapheme(value, first)
+    width = width + measure(value:sub(first, last))
+    if width > max_width + EPSILON then break end
+    first = last + 1
   end
-  return value:sub(1, head_end) .. "…" .. value:sub(tail_start)
+  return value:sub(1, first - 1)
+end
+
+---The longest suffix that fits, in whole grapheme clusters.
+---@param value string printable
+---@param max_width number
+---@param measure moonstat.Measure
+---@return string
+function text.suffix(value, max_width, measure)
+  local first, width = 1, measure(value)
+  while first <= #value and width > max_width + EPSILON do
+    local last = core.grapheme(value, first)
+    first, width = last + 1, width - measure(value:sub(first, last))
+  end
+  return value:sub(first)
+end
+
+---Shortens text with an ellipsis in the middle, because long names tend to differ at either end.
+---@param value string printable
+---@param max_width number
+---@param measure moonstat.Measure? terminal cells by default
+---@return string
+function text.truncate(value, max_width, measure)
+  measure = measure or text.width
+  if measure(value) <= max_width + EPSILON then return value end
+  local available = max_width - measure "…"
+  local suffix = text.suffix(value, available / 3, measure)
+  return text.prefix(value, available - measure(suffix), measure) .. "…" .. suffix
 end
 
 ---Puts commas between the thousands of a run of digits.
@@ -70,7 +102,7 @@ end
 function text.names(names, most)
   local shown = {}
   for index = 1, math.min(#names, most or 12) do
-    shown[index] = "'" .. text.fit(text.printable(tostring(names[index])), 60) .. "'"
+    shown[index] = "'" .. text.truncate(text.printable(tostring(names[index])), 60) .. "'"
   end
   return table.concat(shown, ", ")
     .. (#names > #shown and (" and %d more"):format(#names - #shown) or "")

@@ -50,7 +50,7 @@ local function on_matching(outcome)
   local say = outcome.say
   local failures = list.union(list.map(outcome.matching.failures, function(failure)
     local label = naming.label(failure, outcome.matching.parameters)
-    local reason = text.fit(text.printable(failure.error), 60)
+    local reason = text.truncate(text.printable(failure.error), 60)
     return ("%s in %s (%s)"):format(label, outcome.sides[failure.side], reason)
   end))
   if #failures > 0 then

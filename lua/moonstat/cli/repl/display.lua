@@ -187,7 +187,7 @@ function display.grid(names)
   end
   local per_line = math.max(1, width // (widest + 2))
   for index, name in ipairs(names) do
-    local line, cell = (index - 1) // per_line + 1, text.fit(name, widest)
+    local line, cell = (index - 1) // per_line + 1, text.truncate(name, widest)
     lines[line] = (lines[line] or "") .. cell .. (" "):rep(widest + 2 - text.width(cell))
   end
   return (table.concat(lines, "\n"):gsub(" +%f[\n\0]", ""))

@@ -5,7 +5,7 @@ local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local clusters = {}
 
@@ -29,8 +29,8 @@ local function arrange(model, extent, slots, least)
   local bands = { names = names, title = model.x.label, least = slots * least / FILLED }
   bands.usual = math.max(slots * (least + 5) / FILLED, #names > 20 and 18 or 26)
   local may_stand_upright = #names > MANY
-    and band >= typeset.LINE
-    and typeset.widest(list.map(names, typeset.clean)) <= SHORT_NAME
+    and band >= text_layout.LINE
+    and text_layout.widest(list.map(names, text_layout.clean)) <= SHORT_NAME
   local stands = band >= bands.least and (may_stand_upright or Stage.wrapped(names, band) ~= nil)
   local plan = stands and { columns = bands, y = extent } or { rows = bands, x = extent }
   plan.legend = legend.of_series(model.series, "block")

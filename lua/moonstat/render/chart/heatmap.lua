@@ -4,7 +4,7 @@ local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local BAR_HEIGHT, BAR_WIDTH, BAR_STEPS, GAP = 180, 14, 60, 14
 
@@ -29,7 +29,12 @@ local function draw_colour_bar(stage, scale, title, label_width)
   end
   for index, line in ipairs(title) do
     local style = { anchor = "middle", upright = true, tooltip = scale.title }
-    scene:text(right + 6 + label_width + index * typeset.LINE, bottom - BAR_HEIGHT / 2, line, style)
+    scene:text(
+      right + 6 + label_width + index * text_layout.LINE,
+      bottom - BAR_HEIGHT / 2,
+      line,
+      style
+    )
   end
 end
 
@@ -45,12 +50,12 @@ local function draw_cells(model, stage, scale)
       local value, left = model.cells[row][column], stage.left + (column - 1) * width
       if value then
         local colour = palette.ramp(scale:fraction(value))
-        local label = typeset.clean(scales.format(model.value, value))
+        local label = text_layout.clean(scales.format(model.value, value))
         local style = { fill = colour, tooltip = ("%s, %s: %s"):format(name, category, label) }
         stage.scene:rect(left + 0.5, top + 0.5, left + width - 0.5, bottom - 0.5, style)
         style.fill, style.anchor = palette.legible_on(colour), "middle"
         values[#values + 1] = { left + width / 2, (top + bottom) / 2, label, style }
-        widest = math.max(widest, typeset.width(label))
+        widest = math.max(widest, text_layout.width(label))
       end
     end
   end
@@ -70,8 +75,9 @@ return function(model)
     extent.axis = list.merge(model.value, { log = true })
   end
   local scale = extent:scale(BAR_HEIGHT, Stage.Y_TICKS)
-  local title = typeset.wrap(typeset.clean(scale.title), BAR_HEIGHT)
-  local label_width = typeset.widest(list.map(scale.ticks, function(tick) return tick.label end))
+  local title = text_layout.wrap(text_layout.clean(scale.title), BAR_HEIGHT)
+  local label_width =
+    text_layout.widest(list.map(scale.ticks, function(tick) return tick.label end))
   local stage = Stage.new(model, {
     columns = { names = model.categories, title = model.x.label, least = 0 },
     rows = {
@@ -80,7 +86,7 @@ return function(model)
       least = 16,
       usual = #model.rows > 20 and 18 or 28,
     },
-    aside = GAP + BAR_WIDTH + 6 + label_width + (#title + 0.5) * typeset.LINE,
+    aside = GAP + BAR_WIDTH + 6 + label_width + (#title + 0.5) * text_layout.LINE,
     least_height = BAR_HEIGHT,
   })
   draw_cells(model, stage, scale)

@@ -1,7 +1,7 @@
 -- The key to a chart's series, set above it.
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local legend = {}
 
@@ -53,9 +53,9 @@ function legend.draw(scene, entries, left, top, room)
   local lead = SAMPLE_WIDTHS[entries[1].sample] + GAP
   local names = list.map(entries, function(entry) return entry.name end)
   local labels =
-    typeset.distinct(names, (#names > 4 and room > 450 and room / 2 or room) - lead - SPACING)
-  local is_one_row = typeset.width(table.concat(labels)) + #labels * (lead + SPACING) <= room
-  local column_width = lead + typeset.widest(labels) + SPACING
+    text_layout.distinct(names, (#names > 4 and room > 450 and room / 2 or room) - lead - SPACING)
+  local is_one_row = text_layout.width(table.concat(labels)) + #labels * (lead + SPACING) <= room
+  local column_width = lead + text_layout.widest(labels) + SPACING
   local per_row = is_one_row and #labels or math.max(math.floor(room / column_width + 1e-6), 1)
   local x = left
   for place, entry in ipairs(entries) do
@@ -63,7 +63,7 @@ function legend.draw(scene, entries, left, top, room)
     if (place - 1) % per_row == 0 then x = left end
     draw_sample(scene, entry, x, y)
     scene:text(x + lead, y, labels[place], { tooltip = entry.name })
-    x = x + (is_one_row and lead + typeset.width(labels[place]) + SPACING or column_width)
+    x = x + (is_one_row and lead + text_layout.width(labels[place]) + SPACING or column_width)
   end
   return math.ceil(#entries / per_row) * ROW + 4
 end

@@ -1,7 +1,7 @@
 -- A laid-out chart: plain shapes and texts in pixels, from the top left, in the order of drawing.
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 ---@class moonstat.Style
 ---@field fill string?
@@ -69,7 +69,7 @@ end
 function Scene:text(x, y, label, style)
   if label == "" then return end
   local ink = not (style and style.fill) and INK or nil
-  local shape = list.merge({ kind = "text", size = typeset.SIZE, anchor = "start" }, ink, style)
+  local shape = list.merge({ kind = "text", size = text_layout.SIZE, anchor = "start" }, ink, style)
   local drop = shape.size * 0.35
   shape.text, shape.x, shape.y = label, shape.upright and x + drop or x, y
   if not shape.upright then shape.y = y + drop end

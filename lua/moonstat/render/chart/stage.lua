@@ -5,9 +5,9 @@ local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
-local LINE = typeset.LINE
+local LINE = text_layout.LINE
 local MARGIN, TICK, GAP, TITLE_SIZE = 10, 4, 7, 14
 local WIDTH, AREA_HEIGHT, LEAST_WIDTH, LEAST_HEIGHT = 720, 300, 160, 60
 local UPRIGHT_ROOM, TALL = 170, 700
@@ -45,7 +45,7 @@ Stage.__index = Stage
 
 ---@type moonstat.TickSpacing
 Stage.X_TICKS =
-  { preferred = 60, label_size = function(label) return typeset.width(label) + 10 end }
+  { preferred = 60, label_size = function(label) return text_layout.width(label) + 10 end }
 ---@type moonstat.TickSpacing
 Stage.Y_TICKS = { preferred = 36, label_size = function() return LINE + 2 end }
 
@@ -68,7 +68,7 @@ function Stage:y(value) return self.bottom - self.up:fraction(value) * (self.bot
 function Stage.wrapped(names, room)
   local wrapped = {}
   for place, name in ipairs(names) do
-    local lines, is_whole = typeset.wrap(typeset.clean(name), room - GAP)
+    local lines, is_whole = text_layout.wrap(text_layout.clean(name), room - GAP)
     if not is_whole then return nil end
     wrapped[place] = lines
   end
@@ -84,15 +84,16 @@ end
 ---@param title string
 ---@param room number
 ---@return string[]
-local function title_lines(title, room) return (typeset.wrap(typeset.clean(title), room)) end
+local function title_lines(title, room) return (text_layout.wrap(text_layout.clean(title), room)) end
 
 ---@param scene moonstat.Scene
 ---@param title string?
 ---@param room number
 ---@return number bottom
 function Stage.draw_title(scene, title, room)
+  local function measure(label) return text_layout.width(label, TITLE_SIZE) end
   local y = MARGIN
-  for _, line in ipairs((typeset.wrap(typeset.clean(title or ""), room, TITLE_SIZE))) do
+  for _, line in ipairs((text_layout.wrap(text_layout.clean(title or ""), room, measure))) do
     scene:text(MARGIN, y + 8, line, { size = TITLE_SIZE, tooltip = title })
     y = y + 19
   end
@@ -116,7 +117,7 @@ end
 ---@param height number
 function Stage:draw_side_ticks(extent, height)
   self.bottom, self.up = self.top + height, extent:scale(height, Stage.Y_TICKS)
-  self.left = self:draw_side_title(self.up.title) + typeset.widest(labels_of(self.up)) + GAP
+  self.left = self:draw_side_title(self.up.title) + text_layout.widest(labels_of(self.up)) + GAP
   for _, tick in ipairs(self.up.ticks) do
     self.scene:text(self.left - GAP, self:y(tick.value), tick.label, { anchor = "end" })
   end
@@ -133,13 +134,13 @@ function Stage:draw_rows(rows, height, least_height, room)
     sums[place + 1] = sums[place] + (rows.weights and rows.weights[place] or 1)
   end
   local total = math.max(sums[#sums], 1)
-  local for_title = math.min(typeset.width(typeset.clean(rows.title)) + 1, 160)
+  local for_title = math.min(text_layout.width(text_layout.clean(rows.title)) + 1, 160)
   height = height or total * (rows.usual or rows.least)
   height = math.max(height, total * math.max(rows.least, LINE), least_height, for_title)
   self.bottom = self.top + height
   self.edges = list.map(sums, function(sum) return self.top + sum / total * height end)
-  local labels = typeset.distinct(rows.names, room)
-  self.left = self:draw_side_title(rows.title) + math.max(typeset.widest(labels), 20) + GAP
+  local labels = text_layout.distinct(rows.names, room)
+  self.left = self:draw_side_title(rows.title) + math.max(text_layout.widest(labels), 20) + GAP
   for place, label in ipairs(labels) do
     local y = (self.edges[place] + self.edges[place + 1]) / 2
     self.scene:text(self.left - GAP, y, label, { anchor = "end", tooltip = rows.names[place] })
@@ -150,13 +151,14 @@ end
 ---@param extent moonstat.Extent
 ---@return number bottom, string title
 function Stage:draw_foot_ticks(extent)
-  local overhang = typeset.widest(labels_of(extent:scale(self.right - self.left, Stage.X_TICKS)))
-    / 2
+  local overhang = text_layout.widest(
+    labels_of(extent:scale(self.right - self.left, Stage.X_TICKS))
+  ) / 2
   self.right = math.max(self.right - overhang, self.left + LEAST_WIDTH)
   self.across = extent:scale(self.right - self.left, Stage.X_TICKS)
   local scene = self.scene
   for _, tick in ipairs(self.across.ticks) do
-    local x, half = self:x(tick.value), typeset.width(tick.label) / 2
+    local x, half = self:x(tick.value), text_layout.width(tick.label) / 2
     scene:path({ { x, self.top, x, self.bottom } }, Scene.GRID)
     scene:path({ { x, self.bottom, x, self.bottom + TICK } }, Scene.INK_LINE)
     if x >= half then
@@ -178,7 +180,7 @@ function Stage:draw_columns(columns)
   self.right = math.max(self.right, self.left + count * math.max(columns.least, LINE))
   local band = (self.right - self.left) / count
   local wrapped, height = Stage.wrapped(columns.names, band), 0.0
-  local labels = wrapped and {} or typeset.distinct(columns.names, UPRIGHT_ROOM)
+  local labels = wrapped and {} or text_layout.distinct(columns.names, UPRIGHT_ROOM)
   for place, name in ipairs(columns.names) do
     local x = self.left + (place - 0.5) * band
     for index, line in ipairs(wrapped and wrapped[place] or {}) do
@@ -189,7 +191,7 @@ function Stage:draw_columns(columns)
       self.scene:text(x, top, labels[place], { anchor = "end", upright = true, tooltip = name })
     end
   end
-  return top + math.max(height, typeset.widest(labels)), columns.title
+  return top + math.max(height, text_layout.widest(labels)), columns.title
 end
 
 ---Draws everything but the marks.

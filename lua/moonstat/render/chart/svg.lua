@@ -1,5 +1,5 @@
 -- A scene as SVG. It has no ids and no style sheet, so that a page can hold several.
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 
@@ -9,7 +9,7 @@ local OPENING = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" 
 
 ---@param value string
 ---@return string
-local function escape(value) return (typeset.clean(value):gsub('[&<>"]', ENTITIES)) end
+local function escape(value) return (text_layout.clean(value):gsub('[&<>"]', ENTITIES)) end
 
 ---@param value number
 ---@return string

@@ -4,7 +4,8 @@ local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
-local typeset = require "moonstat.render.chart.typeset"
+local text = require "moonstat.util.text"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local MOST_LEVELS, THINNEST, LEAST_LABEL = 40, 0.5, 40
 
@@ -90,12 +91,13 @@ return function(model)
     -- Stopping just short keeps neighbours of one colour apart.
     local shown = math.max(right - THINNEST, left + THINNEST)
     scene:rect(left, top + 1, shown, top + height - 1, { fill = colour, tooltip = tooltip })
-    local label, room = typeset.clean(range.label), right - left - 6
+    local label, room = text_layout.clean(range.label), right - left - 6
     if
-      not range.is_crowded and (room >= LEAST_LABEL or room > 0 and typeset.width(label) <= room)
+      not range.is_crowded
+      and (room >= LEAST_LABEL or room > 0 and text_layout.width(label) <= room)
     then
       local style = { fill = palette.legible_on(colour), tooltip = tooltip }
-      scene:text(left + 3, top + height / 2, typeset.shorten(label, room), style)
+      scene:text(left + 3, top + height / 2, text.truncate(label, room, text_layout.width), style)
     end
   end
   return scene

@@ -2,7 +2,7 @@
 local boxes = require "moonstat.render.chart.flame.boxes"
 local html = require "moonstat.render.report.html"
 local palette = require "moonstat.render.chart.palette"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local flame = {}
 
@@ -11,7 +11,7 @@ local flame = {}
 ---@return string
 local function quote(value)
   local function escape(character) return ("\\u%04x"):format(character:byte()) end
-  return '"' .. typeset.clean(value):gsub('[%c"\\<>&]', escape) .. '"'
+  return '"' .. text_layout.clean(value):gsub('[%c"\\<>&]', escape) .. '"'
 end
 
 ---@param model moonstat.FlameModel

@@ -1,6 +1,6 @@
 -- The boxes of a flame graph, for every medium: their places, words and colours.
 local text = require "moonstat.util.text"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 local units = require("moonstat.util.units").public
 
 local boxes = {}
@@ -99,17 +99,17 @@ end
 ---What fits in a box: the name with the change, or the name, or as much of it as is worth reading.
 ---@param node moonstat.FlameNode
 ---@param room number
----@param size moonstat.TextSize?
+---@param measure moonstat.Measure
 ---@return string
-function boxes.label(node, room, size)
-  local name, change = typeset.clean(boxes.name(node)), boxes.change(node)
-  local least = typeset.width("nnn…", size)
+function boxes.label(node, room, measure)
+  local name, change = text_layout.clean(boxes.name(node)), boxes.change(node)
+  local least = measure "nnn…"
   local suffix = change and boxes.step(node) ~= 0 and " " .. change or ""
-  local left = room - typeset.width(suffix, size)
-  if left >= math.min(2 * least, typeset.width(name, size)) then
-    return typeset.shorten(name, left, size) .. suffix
+  local left = room - measure(suffix)
+  if left >= math.min(2 * least, measure(name)) then
+    return text.truncate(name, left, measure) .. suffix
   end
-  local label = typeset.shorten(name, room, size)
+  local label = text.truncate(name, room, measure)
   return (room >= least or label == name and room > 0) and label or ""
 end
 

@@ -5,7 +5,7 @@ local boxes = require "moonstat.render.chart.flame.boxes"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local MARGIN, ROW, LEAST_ROW, MOST_ROW = 10, 18, 15, 40
 local NARROWEST, SEAM, PADDING = 1.5, 0.5, 3
@@ -17,9 +17,9 @@ return function(model)
   scene.width = math.ceil(Stage.width_of(model))
   local room = scene.width - 2 * MARGIN
   local top = Stage.draw_title(scene, model.title, room)
-  for _, line in ipairs((typeset.wrap(typeset.clean(boxes.caption(model)), room))) do
-    scene:text(MARGIN, top + typeset.LINE / 2, line)
-    top = top + typeset.LINE
+  for _, line in ipairs((text_layout.wrap(text_layout.clean(boxes.caption(model)), room))) do
+    scene:text(MARGIN, top + text_layout.LINE / 2, line)
+    top = top + text_layout.LINE
   end
   local function entry_of(step)
     return { name = step.name, look = { colour = step.colour }, sample = "block" }
@@ -41,7 +41,7 @@ return function(model)
       y + row - 1,
       { fill = colour, tooltip = tooltip }
     )
-    local label = boxes.label(node, box.right - box.left - 2 * PADDING)
+    local label = boxes.label(node, box.right - box.left - 2 * PADDING, text_layout.width)
     local style = { fill = palette.legible_on(colour), tooltip = tooltip }
     scene:text(left + PADDING, y + (row - 1) / 2, label, style)
   end

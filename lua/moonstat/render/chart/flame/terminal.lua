@@ -1,7 +1,7 @@
 -- A flame graph in characters: a line for each level, and brackets around each box.
 local boxes = require "moonstat.render.chart.flame.boxes"
 local text = require "moonstat.util.text"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local STYLES = { [-3] = "1;34", [-2] = "34", [-1] = "34", [1] = "31", [2] = "31", [3] = "1;31" }
 
@@ -11,7 +11,7 @@ local STYLES = { [-3] = "1;34", [-2] = "34", [-1] = "34", [1] = "31", [2] = "31"
 local function draw_box(node, width)
   if node.merged then return ("░"):rep(width) end
   if width == 1 then return "|" end
-  local label = boxes.label(node, width - 2, "cells")
+  local label = boxes.label(node, width - 2, text.width)
   return "[" .. label .. ("·"):rep(width - 2 - text.width(label)) .. "]"
 end
 
@@ -34,7 +34,9 @@ return function(page, model)
   for _, line in ipairs(lines) do
     page:add(line)
   end
-  for _, line in ipairs((typeset.wrap(typeset.clean(boxes.caption(model)), page.width, "cells"))) do
+  for _, line in
+    ipairs((text_layout.wrap(text_layout.clean(boxes.caption(model)), page.width, text.width)))
+  do
     page:say(line)
   end
 end

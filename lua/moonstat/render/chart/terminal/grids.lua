@@ -175,7 +175,7 @@ local function data_ticks(model, extent, width)
   if model.categories then
     local ticks = {}
     for place, name in ipairs(model.categories) do
-      ticks[place] = { value = place, label = text.fit(text.printable(name), width // 3) }
+      ticks[place] = { value = place, label = text.truncate(text.printable(name), width // 3) }
     end
     return ticks
   end
@@ -239,7 +239,7 @@ local function heat_block(page, model, shade_of, block)
     return { label = text.printable(label), draw = paint }
   end
   local function header(column)
-    return text.fit(text.printable(model.categories[column]), block.size)
+    return text.truncate(text.printable(model.categories[column]), block.size)
   end
   local rows = { row_of("", header) }
   for number, name in ipairs(model.rows) do

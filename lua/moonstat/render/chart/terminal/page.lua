@@ -2,7 +2,7 @@
 local list = require "moonstat.util.list"
 local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
-local typeset = require "moonstat.render.chart.typeset"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 ---Characters by column, with blanks where there are none.
 ---@alias moonstat.Strip table<integer, string>
@@ -60,7 +60,7 @@ function Page:add(line) table.insert(self.lines, line:match "^.*%S" or "") end
 ---@param style string?
 function Page:say(message, style)
   if message ~= "" then
-    self:add(self:paint(text.fit(text.printable(message), self.width), style))
+    self:add(self:paint(text.truncate(text.printable(message), self.width), style))
   end
 end
 
@@ -70,8 +70,8 @@ end
 ---@return table<string, string> # by name
 local function shortened(names, width)
   local different, labels = list.union(names), {}
-  for place, label in ipairs(typeset.distinct(different, width, "cells")) do
-    labels[different[place]] = text.fit(label, math.max(width, 1))
+  for place, label in ipairs(text_layout.distinct(different, width, text.width)) do
+    labels[different[place]] = text.truncate(label, math.max(width, 1))
   end
   return labels
 end
@@ -113,7 +113,7 @@ function Page:x_axis(indent, width, scale)
   end
   self:add((" "):rep(indent - 1) .. "└" .. table.concat(marks))
   self:add(labels)
-  local name = text.fit(Page.axis_title(scale), self.width - indent)
+  local name = text.truncate(Page.axis_title(scale), self.width - indent)
   if name ~= "" then
     self:add((" "):rep(indent + math.max(width - text.width(name), 0) // 2) .. name)
   end
@@ -142,7 +142,7 @@ function Page:rows(rows, extent, snap)
       for cell = 1, width do
         cells[cell] = strip[cell] or " "
       end
-      local remark = row.remark and " " .. text.fit(row.remark, remarks) or ""
+      local remark = row.remark and " " .. text.truncate(row.remark, remarks) or ""
       local label = side_labels[row.label or ""]
       self:add(
         label .. (" "):rep(labels - text.width(label)) .. " │" .. table.concat(cells) .. remark

@@ -3,13 +3,10 @@
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 
-local typeset = {}
+local text_layout = {}
 
 ---The size of ordinary text, and the height of its lines, in pixels.
-typeset.SIZE, typeset.LINE = 11, 14
-
----In pixels, or "cells" to measure in the cells of a terminal.
----@alias moonstat.TextSize number|"cells"
+text_layout.SIZE, text_layout.LINE = 11, 14
 
 -- In ems, no less than in DejaVu Sans or in Helvetica.
 -- stylua: ignore
@@ -35,7 +32,7 @@ local NONCHARACTERS =
 ---Makes a user's text fit to be drawn: valid UTF-8, with control characters spelled out.
 ---@param value string
 ---@return string
-function typeset.clean(value)
+function text_layout.clean(value)
   if not value:find "[^ -~]" then return value end
   value = text.printable(value)
   for _, pattern in ipairs(NONCHARACTERS) do
@@ -45,66 +42,24 @@ function typeset.clean(value)
 end
 
 ---@param label string clean
----@param size moonstat.TextSize?
+---@param size number? of the font
 ---@return number pixels
-function typeset.width(label, size)
-  if type(size) == "string" then return text.width(label) end
+function text_layout.width(label, size)
   local ems = 0.0
   for character in label:gmatch(utf8.charpattern) do
     ems = ems + (WIDTHS[character] or UNKNOWN_WIDTH)
   end
-  return ems * (size or typeset.SIZE)
+  return ems * (size or text_layout.SIZE)
 end
 
 ---@param labels string[] clean
 ---@return number pixels
-function typeset.widest(labels)
+function text_layout.widest(labels)
   local widest = 0.0
   for _, label in ipairs(labels) do
-    widest = math.max(widest, typeset.width(label))
+    widest = math.max(widest, text_layout.width(label))
   end
   return widest
-end
-
----The longest start of a label that fits the room.
----@param label string
----@param room number
----@param size moonstat.TextSize?
----@return string
-local function head_of(label, room, size)
-  for position, character in label:gmatch("()(" .. utf8.charpattern .. ")") do
-    room = room - typeset.width(character, size)
-    if room < 0 then return label:sub(1, position - 1) end
-  end
-  return label
-end
-
----The longest end of a label that fits the room.
----@param label string
----@param room number
----@param size moonstat.TextSize?
----@return string
-local function tail_of(label, room, size)
-  local first = #label + 1
-  while first > 1 do
-    local before = utf8.offset(label, -1, first)
-    room = room - typeset.width(label:sub(before, first - 1), size)
-    if room < 0 then break end
-    first = before
-  end
-  return label:sub(first)
-end
-
----Cuts a label in the middle, because long names tend to differ at either end.
----@param label string clean
----@param room number
----@param size moonstat.TextSize?
----@return string
-function typeset.shorten(label, room, size)
-  if head_of(label, room + 1e-6, size) == label then return label end
-  room = room - typeset.width("…", size)
-  local head = head_of(label, room * 0.55, size)
-  return head .. "…" .. tail_of(label, room - typeset.width(head, size), size)
 end
 
 ---@param labels string[]
@@ -125,18 +80,18 @@ end
 ---@param label string
 ---@param positions integer[]
 ---@param room number
----@param size moonstat.TextSize?
+---@param measure moonstat.Measure
 ---@return string
-local function shorten_around(label, positions, room, size)
-  local shown = head_of(label, room * 0.25, size)
+local function shorten_around(label, positions, room, measure)
+  local shown = text.prefix(label, room * 0.25, measure)
   local reached, share = #shown, room * 0.75 / #positions
   table.sort(positions)
   for _, position in ipairs(positions) do
     local skipped = label:sub(reached + 1, position - 1)
-    local lead = tail_of(skipped, share * 0.4, size)
+    local lead = text.suffix(skipped, share * 0.4, measure)
     lead = lead == skipped and lead or "…" .. lead
     local first = math.max(position, reached + 1)
-    local piece = head_of(label:sub(first), share - typeset.width(lead .. "…", size), size)
+    local piece = text.prefix(label:sub(first), share - measure(lead .. "…"), measure)
     shown, reached = shown .. lead .. piece, first + #piece - 1
   end
   return reached < #label and shown .. "…" or shown
@@ -159,11 +114,12 @@ end
 ---Shortens names and keeps them distinct: by showing where they differ, or else by numbering them.
 ---@param names string[] raw
 ---@param room number
----@param size moonstat.TextSize?
+---@param measure moonstat.Measure? pixels of ordinary text by default
 ---@return string[]
-function typeset.distinct(names, room, size)
-  local full = list.map(names, typeset.clean)
-  local labels = list.map(full, function(name) return typeset.shorten(name, room, size) end)
+function text_layout.distinct(names, room, measure)
+  measure = measure or text_layout.width
+  local full = list.map(names, text_layout.clean)
+  local labels = list.map(full, function(name) return text.truncate(name, room, measure) end)
   local positions = list.map(names, function() return {} end)
   for _ = 1, 3 do
     for _, group in ipairs(clashes(labels)) do
@@ -171,8 +127,8 @@ function typeset.distinct(names, room, size)
       for _, place in ipairs(group) do
         if labels[place] ~= full[place] then
           positions[place] = list.union(positions[place], { position })
-          local label = shorten_around(full[place], positions[place], room, size)
-          if typeset.width(label, size) <= room then labels[place] = label end
+          local label = shorten_around(full[place], positions[place], room, measure)
+          if measure(label) <= room then labels[place] = label end
         end
       end
     end
@@ -180,8 +136,7 @@ function typeset.distinct(names, room, size)
   for _, group in ipairs(clashes(labels)) do
     for _, place in ipairs(group) do
       local number = (" [%d]"):format(place)
-      labels[place] = typeset.shorten(full[place], room - typeset.width(number, size), size)
-        .. number
+      labels[place] = text.truncate(full[place], room - measure(number), measure) .. number
     end
   end
   return labels
@@ -190,19 +145,20 @@ end
 ---Breaks a label at spaces. What does not fit in three lines is shortened.
 ---@param label string clean
 ---@param room number
----@param size moonstat.TextSize?
+---@param measure moonstat.Measure? pixels of ordinary text by default
 ---@return string[] lines, boolean is_whole
-function typeset.wrap(label, room, size)
+function text_layout.wrap(label, room, measure)
+  measure = measure or text_layout.width
   local lines = {}
   while #lines < 2 do
-    local head = head_of(label, room, size)
+    local head = text.prefix(label, room, measure)
     local line = head ~= label and label:sub(1, #head + 1):match "^(.*%S) "
     if not line then break end
     lines[#lines + 1], label = line, label:sub(#line + 1):match "^ *(.*)"
   end
-  local last = typeset.shorten(label, room, size)
-  lines[#lines + 1] = label ~= "" and last or nil
+  local last = text.truncate(label, room, measure)
+  if label ~= "" then lines[#lines + 1] = last end
   return lines, last == label
 end
 
-return typeset
+return text_layout
