@@ -1,4 +1,4 @@
-local Stage = require "moonstat.render.chart.stage"
+local Axes = require "moonstat.render.chart.axes"
 local layout = require "moonstat.render.chart.layout"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
@@ -32,20 +32,20 @@ local function tick(scene, label)
   return { x = found[1].x, y = found[1].y - 0.35 * found[1].size }
 end
 
-local function at(expected, actual) assert.is_near(expected, actual, 0.01) end
+local function assert_at(expected, actual) assert.is_near(expected, actual, 0.01) end
 
 local function bounds(shape)
   local length, size = text_layout.width(shape.text, shape.size), shape.size
   local before = ({ start = 0, middle = 0.5, ["end"] = 1 })[shape.anchor] * length
   local x, y = shape.x, shape.y
-  if shape.upright then
+  if shape.rotated then
     return { x - 0.93 * size, y + before - length, x + 0.24 * size, y + before }
   end
   return { x - before, y - 0.93 * size, x - before + length, y + 0.24 * size }
 end
 
--- Asserts that everything is on the canvas and that no two texts meet.
-local function tidy(drawn)
+-- Asserts that everything is on the canvas and that no two texts overlap.
+local function checked_layout(drawn)
   local scene, boxes = layout(drawn.model), {}
   local function inside(points, what)
     for index, value in ipairs(points) do
@@ -73,7 +73,7 @@ local function tidy(drawn)
       local other = boxes[later]
       if other[2] >= box[4] then break end
       if other[1] < box[3] and box[1] < other[3] then
-        error(("'%s' meets '%s' in a %s"):format(box.text, other.text, scene.title))
+        error(("'%s' overlaps '%s' in a %s"):format(box.text, other.text, scene.title))
       end
     end
   end
@@ -142,25 +142,25 @@ local function template_name(number)
 end
 
 describe("a chart's marks", function()
-  it("put bars, error bars and the reference line at their values, in a unit that suits", function()
+  it("put bars, error bars and the reference line at their values, in a suitable unit", function()
     local data = frame {
       { name = "a", time_us = 2000, least = 1000, most = 3000 },
       { name = "b", time_us = -4000 },
     }
     local options = { x = "name", y = "time_us", low = "least", high = "most", reference = 1000 }
-    local scene = tidy(chart.bars(data, options))
+    local scene = checked_layout(chart.bars(data, options))
     local up, down = shapes(scene, "rect", "a: ")[1], shapes(scene, "rect", "b: ")[1]
     assert.equal("a: 2.00 ms (1.00 ms to 3.00 ms)", up.tooltip)
     assert.is_true(list.set(texts(scene))["time (ms)"])
-    at(tick(scene, "2").y, up.y)
-    at(tick(scene, "0").y, up.y + up.height)
-    at(tick(scene, "0").y, down.y)
-    at(tick(scene, "−4").y, down.y + down.height)
-    at(tick(scene, "a").x, up.x + up.width / 2)
+    assert_at(tick(scene, "2").y, up.y)
+    assert_at(tick(scene, "0").y, up.y + up.height)
+    assert_at(tick(scene, "0").y, down.y)
+    assert_at(tick(scene, "−4").y, down.y + down.height)
+    assert_at(tick(scene, "a").x, up.x + up.width / 2)
     local stem = shapes(scene, "path", "a: ")[1].lines[1]
-    at(tick(scene, "1").y, stem[2])
-    at(tick(scene, "3").y, stem[4])
-    at(tick(scene, "1").y, shapes(scene, "path", "baseline")[1].lines[1][2])
+    assert_at(tick(scene, "1").y, stem[2])
+    assert_at(tick(scene, "3").y, stem[4])
+    assert_at(tick(scene, "1").y, shapes(scene, "path", "baseline")[1].lines[1][2])
   end)
 
   it("stack gains above zero and losses below", function()
@@ -169,16 +169,17 @@ describe("a chart's marks", function()
       { x = "a", part = "q", y = -1 },
       { x = "a", part = "r", y = 3 },
     }
-    local scene = tidy(chart.bars(data, { x = "x", y = "y", by = "part", stacked = true }))
+    local scene =
+      checked_layout(chart.bars(data, { x = "x", y = "y", by = "part", stacked = true }))
     local last = shapes(scene, "rect", "a, r")[1]
-    at(tick(scene, "5").y, last.y)
-    at(tick(scene, "2").y, last.y + last.height)
-    at(tick(scene, "0").y, shapes(scene, "rect", "a, q")[1].y)
+    assert_at(tick(scene, "5").y, last.y)
+    assert_at(tick(scene, "2").y, last.y + last.height)
+    assert_at(tick(scene, "0").y, shapes(scene, "rect", "a, q")[1].y)
   end)
 
   it("hatch the series past the last colour", function()
     local options = { x = "group", y = "time_s", by = "name" }
-    local scene = tidy(chart.bars(frame(rows_of(count_to(7))), options))
+    local scene = checked_layout(chart.bars(frame(rows_of(count_to(7))), options))
     assert.equal(shapes(scene, "rect", "b1:")[1].fill, shapes(scene, "rect", "b7:")[1].fill)
     assert.same({ 0, 1 }, { #shapes(scene, "path", "b1:"), #shapes(scene, "path", "b7:") })
   end)
@@ -186,48 +187,48 @@ describe("a chart's marks", function()
   it("follow logarithmic axes, with a dashed ideal", function()
     local data = frame { { n = 1, rate = 10 }, { n = 4, rate = 20 }, { n = 64, rate = 100 } }
     local options = { x = "n", y = "rate", log_x = true, log_y = true, ideal = true }
-    local scene = tidy(chart.lines(data, options))
+    local scene = checked_layout(chart.lines(data, options))
     local last = shapes(scene, "circle", "n 64")[1]
-    at(tick(scene, "64").x, last.x)
-    at(tick(scene, "100").y, last.y)
-    at((tick(scene, "1").x + last.x) / 2, tick(scene, "8").x)
+    assert_at(tick(scene, "64").x, last.x)
+    assert_at(tick(scene, "100").y, last.y)
+    assert_at((tick(scene, "1").x + last.x) / 2, tick(scene, "8").x)
     local ideal = shapes(scene, "path", "ideal")[1]
     local decade = last.y - tick(scene, "10").y
     assert.is_table(ideal.dashes)
-    at(last.y + decade * math.log(6.4, 10), ideal.lines[1][#ideal.lines[1]])
+    assert_at(last.y + decade * math.log(6.4, 10), ideal.lines[1][#ideal.lines[1]])
   end)
 
   it("span a band between the bounds", function()
     local data = frame { { x = 1, y = 20, a = 10, b = 30 }, { x = 2, y = 40, a = 30, b = 50 } }
-    local scene = tidy(chart.lines(data, { x = "x", y = "y", low = "a", high = "b" }))
+    local scene = checked_layout(chart.lines(data, { x = "x", y = "y", low = "a", high = "b" }))
     local outline = shapes(scene, "path", "interval")[1].lines[1]
     for corner, label in ipairs { "30", "50", "30", "10" } do
-      at(tick(scene, label).y, outline[2 * corner])
+      assert_at(tick(scene, label).y, outline[2 * corner])
     end
   end)
 
   it("draw a box between the quartiles, and keep rare outliers among many points", function()
-    local scene = tidy(chart.box(frame(rows_of { 10, 20, 30, 40, 50 }), { y = "time_s" }))
+    local scene = checked_layout(chart.box(frame(rows_of { 10, 20, 30, 40, 50 }), { y = "time_s" }))
     local box = shapes(scene, "rect", "median")[1]
-    at(tick(scene, "40").y, box.y)
-    at(tick(scene, "20").y, box.y + box.height)
+    assert_at(tick(scene, "40").y, box.y)
+    assert_at(tick(scene, "20").y, box.y + box.height)
     assert.equal(5, #shapes(scene, "circle"))
     local values = list.union(count_to(3000), { 7000, 8000, 9000 })
-    scene = tidy(chart.box(frame(rows_of(values)), { y = "time_s" }))
+    scene = checked_layout(chart.box(frame(rows_of(values)), { y = "time_s" }))
     assert.equal(1, #shapes(scene, "circle", "8,000 s"))
   end)
 
   it("count samples in a histogram, and climb to one in a CDF", function()
     local samples = { 10, 11, 12, 30 }
-    local scene = tidy(chart.histogram(samples, { bins = 2 }))
-    at(tick(scene, "3").y, shapes(scene, "rect", "10 to 20: 3 samples")[1].y)
-    at(tick(scene, "1").y, shapes(scene, "rect", "20 to 30: 1 sample")[1].y)
-    scene = tidy(chart.cdf(samples))
+    local scene = checked_layout(chart.histogram(samples, { bins = 2 }))
+    assert_at(tick(scene, "3").y, shapes(scene, "rect", "10 to 20: 3 samples")[1].y)
+    assert_at(tick(scene, "1").y, shapes(scene, "rect", "20 to 30: 1 sample")[1].y)
+    scene = checked_layout(chart.cdf(samples))
     local steps, bottom, top =
       shapes(scene, "path", "10 to 30")[1].lines[1], tick(scene, "0").y, tick(scene, "1.0").y
-    at(tick(scene, "30").x, steps[13])
-    at(bottom + 0.75 * (top - bottom), steps[14])
-    at(top, steps[16])
+    assert_at(tick(scene, "30").x, steps[13])
+    assert_at(bottom + 0.75 * (top - bottom), steps[14])
+    assert_at(top, steps[16])
   end)
 
   it("colour a heat map from dark to light, and leave a missing cell empty", function()
@@ -236,27 +237,27 @@ describe("a chart's marks", function()
       { x = "b", y = "p", rss_MiB = 30 },
       { x = "a", y = "q", rss_MiB = 50 },
     }
-    local scene = tidy(chart.heatmap(data, { x = "x", y = "y", value = "rss_MiB" }))
+    local scene = checked_layout(chart.heatmap(data, { x = "x", y = "y", value = "rss_MiB" }))
     local fills = list.map(shapes(scene, "rect", "MiB"), function(cell) return cell.fill end)
     assert.same({ "#440154", "#21918c", "#fde725" }, fills)
     assert.is_true(list.set(texts(scene))["rss (MiB)"])
   end)
 
-  it("tell verdicts by shape too, and cut an endless interval with an arrow", function()
-    local scene = tidy(forest {
+  it("show verdicts by shape too, and clip an infinite interval with an arrow", function()
+    local scene = checked_layout(forest {
       { benchmark = "a", ratio = 2, ratio_low = 1, ratio_high = math.huge, verdict = "worse" },
       { benchmark = "b", ratio = 0.5, verdict = "same" },
     })
     local same, interval, marker =
       shapes(scene, "circle", "b: ")[1], table.unpack(shapes(scene, "path", "a: "))
-    at(tick(scene, "0.5").x, same.x)
-    at(tick(scene, "b").y, same.y)
-    at(tick(scene, "1").x, interval.lines[1][1])
+    assert_at(tick(scene, "0.5").x, same.x)
+    assert_at(tick(scene, "b").y, same.y)
+    assert_at(tick(scene, "1").x, interval.lines[1][1])
     assert.equal(2, #interval.lines)
     assert.not_equal(same.fill, marker.fill)
   end)
 
-  it("keep the nanoseconds of large timestamps, and part ranges that overlap", function()
+  it("keep the nanoseconds of large timestamps, and separate ranges that overlap", function()
     local epoch = 1700000000000000000
     local data = frame {
       { name = "first", from_ns = epoch + 1, to_ns = epoch + 61 },
@@ -264,17 +265,17 @@ describe("a chart's marks", function()
       { name = "third", from_ns = epoch + 61, to_ns = epoch + 81 },
     }
     local scene =
-      tidy(chart.timeline(data, { start = "from_ns", finish = "to_ns", label = "name" }))
+      checked_layout(chart.timeline(data, { start = "from_ns", finish = "to_ns", label = "name" }))
     local first, second, third = table.unpack(shapes(scene, "rect", ", from"))
     assert.equal("second: 60.0 ns, from 40.0 ns", second.tooltip)
-    at(tick(scene, "40").x, second.x)
+    assert_at(tick(scene, "40").x, second.x)
     assert.is_true(second.y >= first.y + first.height)
-    at(first.y, third.y)
+    assert_at(first.y, third.y)
   end)
 end)
 
 describe("a chart's labels", function()
-  local ODD_VALUES = {
+  local EDGE_CASES = {
     ["one point"] = { 3 },
     ["constant data"] = { 5, 5, 5 },
     ["zeros"] = { 0, 0 },
@@ -283,27 +284,27 @@ describe("a chart's labels", function()
     ["a tiny range"] = { 1e6, 1e6 + 1e-4, 1e6 + 2e-4 },
     ["rounding noise"] = { 0.3, 0.1 + 0.2 },
   }
-  for name, values in pairs(ODD_VALUES) do
-    it("stay apart and on the canvas with " .. name, function()
+  for name, values in pairs(EDGE_CASES) do
+    it("neither overlap nor leave the canvas with " .. name, function()
       for _, options in ipairs {
         {},
         { width = 100, height = 50 },
         values[1] > 0 and { log_x = true, log_y = true } or nil,
       } do
         for _, drawn in ipairs(every_kind(rows_of(values), options)) do
-          assert.is_true(#texts(tidy(drawn)) >= 3)
+          assert.is_true(#texts(checked_layout(drawn)) >= 3)
         end
       end
     end)
   end
 
-  it("stay apart and on the canvas with 50 names, short or long, at any size", function()
+  it("neither overlap nor leave the canvas with 50 names, short or long, at any size", function()
     local long = template_name(1)
     local titled = { title = long, x_label = long, y_label = long, width = 320, height = 200 }
     for _, rows in ipairs { rows_of(count_to(50)), rows_of(count_to(50), template_name) } do
       for _, options in ipairs { {}, titled, { width = 1500, height = 900 } } do
         for _, drawn in ipairs(every_kind(rows, options)) do
-          assert.is_true(#texts(tidy(drawn)) >= 3)
+          assert.is_true(#texts(checked_layout(drawn)) >= 3)
         end
       end
     end
@@ -311,7 +312,8 @@ describe("a chart's labels", function()
 
   it("show where long names differ, and keep each whole in its tooltip", function()
     local data = frame(rows_of(count_to(50), template_name))
-    local labels = shapes(tidy(chart.bars(data, { x = "name", y = "time_s" })), "text", "void sort")
+    local labels =
+      shapes(checked_layout(chart.bars(data, { x = "name", y = "time_s" })), "text", "void sort")
     assert.equal(50, #list.union(list.map(labels, function(label) return label.text end)))
     assert.equal(template_name(23), labels[23].tooltip)
     assert.matches("Lane<2>", labels[23].text, 1, true)
@@ -327,21 +329,22 @@ describe("a chart's labels", function()
     end
   end)
 
-  it("leave the size as asked where they fit", function()
+  it("keep the requested size if they fit", function()
     for _, drawn in ipairs(every_kind(rows_of { 4, 5, 6 }, { width = 500, height = 400 })) do
-      local scene = tidy(drawn)
+      local scene = checked_layout(drawn)
       assert.same({ 500, 400 }, { scene.width, scene.height })
     end
   end)
 
-  corpus_it("stay apart with real kernels and benchmarks", function()
+  corpus_it("do not overlap with real kernels and benchmarks", function()
     local kernels = support.read(support.corpus "nsys-stats/cuda-gpu-kern-sum-julia.csv")
-    local scene = tidy(chart.bars(kernels, { x = "Name", y = "Total Time (ns)" }))
+    local scene = checked_layout(chart.bars(kernels, { x = "Name", y = "Total Time (ns)" }))
     assert.equal(#kernels:distinct "Name", #shapes(scene, "rect", ": "))
     local times =
       support.measurements(support.corpus "benchstat/crc-old.txt"):where "metric == 'time'"
-    scene =
-      tidy(chart.box(times, { x = { "poly", "size" }, y = "value", by = "align", log_y = true }))
+    scene = checked_layout(
+      chart.box(times, { x = { "poly", "size" }, y = "value", by = "align", log_y = true })
+    )
     assert.equal(#times, #shapes(scene, "circle"))
   end)
 end)
@@ -371,7 +374,7 @@ describe("a chart's ticks", function()
     assert.matches("^ +time %(ms%)$", title)
   end)
 
-  it("say the value at which they stand, whatever the range and unit", function()
+  it("are labelled with their values, for any range and unit", function()
     for _, unit in ipairs { "", "s", "B", "Hz", "ops/s" } do
       for power = -16, 22 do
         for _, ratio in ipairs { -3, 1.0001, 1.3, 5, 9, 70, 1e4, 1e11 } do
@@ -381,7 +384,7 @@ describe("a chart's ticks", function()
               { binary = power % 2 == 0 }
             )
             extent:include(1.7 * 10 ^ power, 1.7 * 10 ^ power * ratio)
-            local scale = extent:scale(300, Stage.Y_TICKS)
+            local scale = extent:scale(300, Axes.Y_TICKS)
             assert.is_true(
               #scale.ticks >= 2 and scale.low <= extent.low and scale.high >= extent.high
             )
@@ -446,12 +449,12 @@ describe("a chart's file", function()
       ),
       { width = 240 }
     )
-    assert.equal(2000, #shapes(tidy(drawn), "circle", "ratio"))
+    assert.equal(2000, #shapes(checked_layout(drawn), "circle", "ratio"))
     local height = (">I4"):unpack(written(drawn, "tall.png"), 21)
     assert.is_true(height > 2000 * 14 and height <= 32767)
   end)
 
-  it("is refused with an unknown ending, in a missing folder, or over an input", function()
+  it("is rejected with an unknown extension, in a missing folder, or over an input", function()
     local drawn, folder = chart.cdf { 1, 2 }, support.folder()
     support.raises(".svg, .pdf, .png or .html", drawn.write, drawn, folder .. "/chart.gif")
     assert.is_nil(lfs.attributes(folder .. "/chart.gif"))
@@ -464,14 +467,14 @@ describe("a chart's file", function()
 end)
 
 describe("a chart's options", function()
-  it("are refused where they would mislead", function()
+  it("are rejected where they would mislead", function()
     local data = frame { { x = "a", time_ms = 1, low_us = 900, high_us = 1100 } }
-    local function refused(message, options)
+    local function rejects(message, options)
       support.raises(message, chart.bars, data, list.merge({ x = "x", y = "time_ms" }, options))
     end
-    refused("go together", { high = "high_us" })
-    refused("is in us, but its axis is in ms", { low = "low_us", high = "high_us" })
-    refused("from 1 to 100,000", { width = math.huge })
-    refused("needs numbers", { y = "x" })
+    rejects("go together", { high = "high_us" })
+    rejects("is in us, but its axis is in ms", { low = "low_us", high = "high_us" })
+    rejects("from 1 to 100,000", { width = math.huge })
+    rejects("needs numbers", { y = "x" })
   end)
 end)

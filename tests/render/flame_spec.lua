@@ -24,7 +24,7 @@ local function boxes_of(chart)
   return boxes
 end
 
-local function place(box) return { table.unpack(assert(box), 1, 3) } end
+local function position(box) return { table.unpack(assert(box), 1, 3) } end
 
 local PLAIN =
   { { "main", 0, 80 }, { "parse", 1, 40 }, { "lex", 2, 10 }, { "draw", 1, 20 }, { "gc", 0, 20 } }
@@ -32,10 +32,10 @@ local PLAIN =
 describe("a flame graph", function()
   it("puts each path under its parent, as wide as its total", function()
     local boxes = boxes_of(moonstat.chart.flame(tree_of(PLAIN, "ms")))
-    assert.are.same({ 0, 700, 0 }, place(boxes["all: 100 ms (100%)"]))
-    assert.are.same({ 0, 70, 3 }, place(boxes["lex: 10.0 ms (10.0%)"]))
-    assert.are.same({ 280, 140, 2 }, place(boxes["draw: 20.0 ms (20.0%)"]))
-    assert.are.same({ 560, 140, 1 }, place(boxes["gc: 20.0 ms (20.0%)"]))
+    assert.are.same({ 0, 700, 0 }, position(boxes["all: 100 ms (100%)"]))
+    assert.are.same({ 0, 70, 3 }, position(boxes["lex: 10.0 ms (10.0%)"]))
+    assert.are.same({ 280, 140, 2 }, position(boxes["draw: 20.0 ms (20.0%)"]))
+    assert.are.same({ 560, 140, 1 }, position(boxes["gc: 20.0 ms (20.0%)"]))
   end)
 
   it("shows paths that are gone or new, in opposite colours", function()
@@ -51,8 +51,8 @@ describe("a flame graph", function()
   it("widens a parent that is less than its children, and keeps its total", function()
     local rows = { { "main", 0, 10 }, { "a", 1, 10 }, { "b", 1, 10 }, { "other", 0, 30 } }
     local boxes = boxes_of(moonstat.chart.flame(tree_of(rows)))
-    assert.are.same({ 0, 280, 1 }, place(boxes["main: 10 (25.0%)"]))
-    assert.are.same({ 140, 140, 2 }, place(boxes["b: 10 (25.0%)"]))
+    assert.are.same({ 0, 280, 1 }, position(boxes["main: 10 (25.0%)"]))
+    assert.are.same({ 140, 140, 2 }, position(boxes["b: 10 (25.0%)"]))
   end)
 
   it("merges slivers without losing their amount, and keeps a wide path that comes last", function()
@@ -63,12 +63,12 @@ describe("a flame graph", function()
     rows[#rows + 1] = { "wide", 1, 25000 }
     local chart = moonstat.chart.flame(tree_of(rows))
     local boxes = boxes_of(chart)
-    assert.are.same({ 0, 175, 2 }, place(boxes["wide: 25,000 (25.0%)"]))
-    assert.are.same({ 175, 350, 2 }, place(boxes["(50,000 narrow paths): 50,000 (50.0%)"]))
+    assert.are.same({ 0, 175, 2 }, position(boxes["wide: 25,000 (25.0%)"]))
+    assert.are.same({ 175, 350, 2 }, position(boxes["(50,000 narrow paths): 50,000 (50.0%)"]))
     assert.is_true(#chart:svg() < 3000 and #moonstat.report("x"):chart(chart):html() < 600000)
   end)
 
-  it("cuts a very deep tree, and says so", function()
+  it("truncates a very deep tree, and says so", function()
     local rows = {}
     for depth = 0, 20000 do
       rows[depth + 1] = { "f" .. depth, depth, 1 }
@@ -113,18 +113,18 @@ describe("a flame graph", function()
     assert.are.equal(table.concat(lines, "\n"), terminal(model, { width = 40 }))
   end)
 
-  it("is written in every form, with names as text", function()
+  it("is written in every format, with names as text", function()
     local chart = moonstat.chart.flame(tree_of { { "</script><b>&\255", 0, 1 } }, { title = "<b>" })
-    for ending, start in pairs { svg = "<svg", pdf = "%PDF", png = "\137PNG", html = "<!DO" } do
-      local path = support.folder() .. "/flame." .. ending
+    for extension, magic in pairs { svg = "<svg", pdf = "%PDF", png = "\137PNG", html = "<!DO" } do
+      local path = support.folder() .. "/flame." .. extension
       chart:write(path)
       local content = support.slurp(path)
-      assert.are.equal(start, content:sub(1, 4))
-      assert.is_true(start:sub(1, 1) ~= "<" or utf8.len(content) ~= nil and not content:find "<b>")
+      assert.are.equal(magic, content:sub(1, 4))
+      assert.is_true(magic:sub(1, 1) ~= "<" or utf8.len(content) ~= nil and not content:find "<b>")
     end
   end)
 
-  it("refuses what is not a tree", function()
+  it("rejects what is not a tree", function()
     local flame = moonstat.chart.flame
     support.raises("row 2, of depth 2", flame, tree_of { { "a", 0, 1 }, { "b", 2, 1 } })
     support.raises("cannot show the total -1", flame, tree_of { { "a", 0, -1 } })

@@ -6,25 +6,25 @@ local text = require "moonstat.util.text"
 
 -- The format has no escapes. Any line with `=` is a directive, `;` is our separator, and labels end
 -- up in gnuplot's strings, where quotes and backslashes are special and backquotes run commands.
-local STAND_INS = { ["="] = ":", [";"] = ",", ['"'] = "'", ["`"] = "'", ["\\"] = "/" }
+local REPLACEMENTS = { ["="] = ":", [";"] = ",", ['"'] = "'", ["`"] = "'", ["\\"] = "/" }
 
 ---@param name string
 ---@return string
-local function harmless(name)
-  local label = text.printable(name):gsub('[=;"`\\]', STAND_INS):match "^%s*(.-)%s*$"
+local function sanitize(name)
+  local label = text.printable(name):gsub('[=;"`\\]', REPLACEMENTS):match "^%s*(.-)%s*$"
   return label == "" and "-" or label
 end
 
----Harmless labels that still differ: bargraph.pl would let one row overwrite its namesake.
+---Sanitized, unique labels: in bargraph.pl, a row overwrites an earlier one with the same label.
 ---@param names string[]
 ---@return string[]
 local function labels_of(names)
   local taken = {}
   return list.map(names, function(name)
-    local label, number = harmless(name), 1
+    local label, number = sanitize(name), 1
     while taken[label] do
       number = number + 1
-      label = ("%s (%d)"):format(harmless(name), number)
+      label = ("%s (%d)"):format(sanitize(name), number)
     end
     taken[label] = true
     return label
@@ -34,10 +34,10 @@ end
 ---@param value number
 ---@return string # with no exponent
 local function decimal(value)
-  local spelling = core.format_number(value)
-  local exponent = tonumber(spelling:match "[eE]([-+]?%d+)$")
-  if not exponent then return spelling end
-  local digits = #spelling:match("^[^eE]*"):gsub("%D", "")
+  local formatted = core.format_number(value)
+  local exponent = tonumber(formatted:match "[eE]([-+]?%d+)$")
+  if not exponent then return formatted end
+  local digits = #formatted:match("^[^eE]*"):gsub("%D", "")
   return ("%." .. math.min(math.max(digits - 1 - exponent, 0), 99) .. "f"):format(value)
 end
 
@@ -45,12 +45,12 @@ end
 ---it is 0, because the bars above it stand on it.
 ---@param lines string[]
 ---@param model moonstat.ChartModel
----@param value_of fun(series: moonstat.ChartSeries, place: integer): number?
+---@param value_of fun(series: moonstat.ChartSeries, index: integer): number?
 local function add_rows(lines, model, value_of)
-  for place, label in ipairs(labels_of(model.categories)) do
-    local cells = { (label:gsub("^#", " #")) } -- not a comment; the blank is dropped on reading
+  for index, label in ipairs(labels_of(model.categories)) do
+    local cells = { (label:gsub("^#", " #")) } -- not a comment; bargraph.pl strips the space
     for _, series in ipairs(model.series) do
-      local value = value_of(series, place)
+      local value = value_of(series, index)
       cells[#cells + 1] = value and decimal(value) or model.stacked and "0" or " "
     end
     lines[#lines + 1] = table.concat(cells, ";")
@@ -58,10 +58,10 @@ local function add_rows(lines, model, value_of)
 end
 
 ---@param series moonstat.ChartSeries
----@param place integer
+---@param index integer
 ---@return number? # bargraph.pl's error bars are symmetric
-local function margin_of(series, place)
-  local low, high = series.low[place], series.high[place]
+local function margin_of(series, index)
+  local low, high = series.low[index], series.high[index]
   return low and high and (high - low) / 2
 end
 
@@ -75,24 +75,23 @@ return function(model)
     )
   end
   local lines, y = {}, model.y
-  local function add(line) lines[#lines + 1] = line or nil end
-  local names = labels_of(list.map(model.series, function(series) return series.name or "" end))
-  add(
-    model.series[1].name
-      and (model.stacked and "=stacked;" or "=cluster;") .. table.concat(names, ";")
-  )
-  add(model.title and "title=" .. harmless(model.title))
-  add(model.x.label ~= "" and "xlabel=" .. harmless(model.x.label))
-  add("ylabel=" .. harmless(y.unit and ("%s (%s)"):format(y.label, y.unit) or y.label))
+  local function add(line) lines[#lines + 1] = line end
+  if model.series[1].name then
+    local names = labels_of(list.map(model.series, function(series) return series.name or "" end))
+    add((model.stacked and "=stacked;" or "=cluster;") .. table.concat(names, ";"))
+  end
+  if model.title then add("title=" .. sanitize(model.title)) end
+  if model.x.label ~= "" then add("xlabel=" .. sanitize(model.x.label)) end
+  add("ylabel=" .. sanitize(y.unit and ("%s (%s)"):format(y.label, y.unit) or y.label))
   add "yformat=%g"
-  add(y.log and "logscaley=10")
-  add(model.reference and "horizline=" .. decimal(model.reference))
+  if y.log then add "logscaley=10" end
+  if model.reference then add("horizline=" .. decimal(model.reference)) end
   add "=table;"
-  add_rows(lines, model, function(series, place) return series.y[place] end)
+  add_rows(lines, model, function(series, index) return series.y[index] end)
   local bounded = list.filter(model.series, function(series) return next(series.low) end)
   if #bounded > 0 and not model.stacked then
     add "=yerrorbars;"
-    add_rows(lines, model, function(series, place) return margin_of(series, place) or 0 end)
+    add_rows(lines, model, function(series, index) return margin_of(series, index) or 0 end)
   end
   return table.concat(lines, "\n") .. "\n"
 end

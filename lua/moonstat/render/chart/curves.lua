@@ -1,5 +1,5 @@
 -- Charts with two numeric axes: lines, histograms and cumulative distributions.
-local Stage = require "moonstat.render.chart.stage"
+local Axes = require "moonstat.render.chart.axes"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local scales = require "moonstat.render.chart.scales"
@@ -7,177 +7,183 @@ local text = require "moonstat.util.text"
 
 local curves = {}
 
-local MOST_MARKERS, MOST_NAMES = 40, 30
+local MAX_MARKERS, MAX_LABELS = 40, 30
 
 ---@param series moonstat.ChartSeries
----@return string # the start of a tooltip
-local function name_of(series) return series.name and series.name .. ", " or "" end
+---@return string
+local function tooltip_prefix(series) return series.name and series.name .. ", " or "" end
 
----@param stage moonstat.Stage
+---@param axes moonstat.Axes
 ---@param lines number[][]
 ---@param series moonstat.ChartSeries
----@param look moonstat.Look
-local function draw_line(stage, lines, series, look)
-  local style = { stroke = look.colour, dashes = look.dashes, tooltip = series.name }
+---@param appearance moonstat.Appearance
+local function draw_line(axes, lines, series, appearance)
+  local style = { stroke = appearance.colour, dashes = appearance.dashes, tooltip = series.name }
   style.thickness = (series.is_ideal or #lines[1] > 2000) and 1.25 or 1.75
-  stage.scene:path(lines, style)
+  axes.scene:path(lines, style)
 end
 
----A band covers each run of points that have an interval. A lone one is a stroke.
----@param stage moonstat.Stage
+---A band covers each run of points that have an interval. A single point gets an error bar.
+---@param axes moonstat.Axes
 ---@param series moonstat.ChartSeries
 ---@param colour string
-local function draw_band(stage, series, colour)
+local function draw_band(axes, series, colour)
   local first = 1
   for after = 1, #series.x + 1 do
     if not (series.low[after] and series.high[after]) then
       local outline = {}
       for index = first, after - 1 do
-        list.extend(outline, { stage:x(series.x[index]), stage:y(series.high[index]) })
+        list.extend(outline, { axes:x(series.x[index]), axes:y(series.high[index]) })
       end
       for index = after - 1, first, -1 do
-        list.extend(outline, { stage:x(series.x[index]), stage:y(series.low[index]) })
+        list.extend(outline, { axes:x(series.x[index]), axes:y(series.low[index]) })
       end
       local style = #outline > 4 and { fill = colour, opacity = 0.2 } or { stroke = colour }
-      style.tooltip = name_of(series) .. "interval"
-      if #outline > 0 then stage.scene:path({ outline }, style) end
+      style.tooltip = tooltip_prefix(series) .. "interval"
+      if #outline > 0 then axes.scene:path({ outline }, style) end
       first = after + 1
     end
   end
 end
 
 ---@param model moonstat.ChartModel
----@param stage moonstat.Stage
+---@param axes moonstat.Axes
 ---@param series moonstat.ChartSeries
----@param look moonstat.Look
-local function draw_series(model, stage, series, look)
+---@param appearance moonstat.Appearance
+local function draw_series(model, axes, series, appearance)
   local points = {}
   for index, x in ipairs(series.x) do
-    points[2 * index - 1], points[2 * index] = stage:x(x), stage:y(series.y[index])
+    points[2 * index - 1], points[2 * index] = axes:x(x), axes:y(series.y[index])
   end
-  draw_line(stage, { points }, series, look)
-  for index, x in ipairs(look.marker and not series.is_ideal and series.x or {}) do
+  draw_line(axes, { points }, series, appearance)
+  if series.is_ideal or not appearance.marker then return end
+  for index, x in ipairs(series.x) do
     local tooltip = ("%s%s %s: %s"):format(
-      name_of(series),
+      tooltip_prefix(series),
       model.x.label,
       model.categories and model.categories[x] or scales.format(model.x, x),
       scales.format(model.y, series.y[index], series.low[index], series.high[index])
     )
-    local style = { fill = look.colour, tooltip = tooltip }
-    stage.scene:marker(points[2 * index - 1], points[2 * index], look.marker, 3, style)
+    local style = { fill = appearance.colour, tooltip = tooltip }
+    axes.scene:marker(points[2 * index - 1], points[2 * index], appearance.marker, 3, style)
   end
 end
 
----A stage for lines over text. Of many names, only some at even steps are written.
+---Axes for lines over a categorical x. With many categories, only every nth is labelled.
 ---@param model moonstat.ChartModel
----@param plan moonstat.StagePlan
----@return moonstat.Stage
-local function stage_with_names(model, plan)
+---@param options moonstat.AxesOptions
+---@return moonstat.Axes
+local function categorical_axes(model, options)
   local count, names = #model.categories, {}
-  local step = (count - 1) // MOST_NAMES + 1
-  for place = 1, count + step // 2, step do
-    names[#names + 1] = model.categories[place] or ""
+  local step = (count - 1) // MAX_LABELS + 1
+  for number = 1, count + step // 2, step do
+    names[#names + 1] = model.categories[number] or ""
   end
-  plan.columns = { names = names, title = model.x.label, least = 0 }
-  local stage, low = Stage.new(model, plan), 1 - step / 2
-  stage.across = scales.new(low, low + #names * step, false, model.x.label)
-  return stage
+  options.columns = { names = names, title = model.x.label, min_size = 0 }
+  local axes, low = Axes.new(model, options), 1 - step / 2
+  axes.x_scale = scales.new(low, low + #names * step, false, model.x.label)
+  return axes
 end
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.lines(model)
-  local up, entries = scales.extent(model.y), legend.of_series(model.series, "line")
-  up:include(model.reference)
-  for place, series in ipairs(model.series) do
+  local y_extent, entries = scales.extent(model.y), legend.of_series(model.series, "line")
+  y_extent:include(model.reference)
+  for number, series in ipairs(model.series) do
     for index, y in ipairs(series.y) do
-      up:include(y, series.low[index], series.high[index])
+      y_extent:include(y, series.low[index], series.high[index])
     end
-    if #series.x > MOST_MARKERS then entries[place].look.marker = nil end
+    if #series.x > MAX_MARKERS then entries[number].appearance.marker = nil end
   end
-  local stage = model.categories and stage_with_names(model, { y = up, legend = entries })
-    or Stage.new(model, { x = scales.x_extent(model), y = up, legend = entries })
-  for place, series in ipairs(model.series) do
-    draw_band(stage, series, entries[place].look.colour)
+  local axes = model.categories and categorical_axes(model, { y = y_extent, legend = entries })
+    or Axes.new(model, { x = scales.x_extent(model), y = y_extent, legend = entries })
+  for number, series in ipairs(model.series) do
+    draw_band(axes, series, entries[number].appearance.colour)
   end
-  stage:draw_reference(up, model.reference)
-  for place, series in ipairs(model.series) do
-    draw_series(model, stage, series, entries[place].look)
+  axes:draw_reference(y_extent, model.reference)
+  for number, series in ipairs(model.series) do
+    draw_series(model, axes, series, entries[number].appearance)
   end
-  return stage.scene
+  return axes.scene
 end
 
----Several series are laid over each other, pale and outlined, so that none is hidden.
+---Several series are overlaid, translucent and outlined, so that none is hidden.
 ---@param model moonstat.ChartModel
----@param stage moonstat.Stage
+---@param axes moonstat.Axes
 ---@param series moonstat.ChartSeries
----@param look moonstat.Look
-local function draw_bins(model, stage, series, look)
+---@param appearance moonstat.Appearance
+local function draw_bins(model, axes, series, appearance)
   local edges, outlines = model.edges or {}, {}
   for bin, count in ipairs(series.y) do
-    local left, right, top = stage:x(edges[bin]), stage:x(edges[bin + 1]), stage:y(count)
+    local left, right, top = axes:x(edges[bin]), axes:x(edges[bin + 1]), axes:y(count)
     if count > 0 then
-      if (series.y[bin - 1] or 0) == 0 then table.insert(outlines, { left, stage.bottom }) end
+      if (series.y[bin - 1] or 0) == 0 then table.insert(outlines, { left, axes.bottom }) end
       list.extend(outlines[#outlines], { left, top, right, top })
       if (series.y[bin + 1] or 0) == 0 then
-        list.extend(outlines[#outlines], { right, stage.bottom })
+        list.extend(outlines[#outlines], { right, axes.bottom })
       end
       local tooltip = ("%s%s to %s: %s"):format(
-        name_of(series),
+        tooltip_prefix(series),
         scales.format(model.x, edges[bin]),
         scales.format(model.x, edges[bin + 1]),
         text.count(count, "sample")
       )
-      local style = { fill = look.colour, opacity = #model.series > 1 and 0.2 or 0.6 }
+      local style = { fill = appearance.colour, opacity = #model.series > 1 and 0.2 or 0.6 }
       style.tooltip = tooltip
       local gap = math.min(0.5, (right - left) / 8)
-      stage.scene:rect(left + gap, top, right - gap, stage.bottom, style)
+      axes.scene:rect(left + gap, top, right - gap, axes.bottom, style)
     end
   end
-  draw_line(stage, outlines, series, look)
+  draw_line(axes, outlines, series, appearance)
 end
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.histogram(model)
-  local across, up = scales.extent(model.x), scales.extent(model.y, { integer = true })
+  local x_extent, y_extent = scales.extent(model.x), scales.extent(model.y, { integer = true })
   local edges, entries = model.edges or {}, legend.of_series(model.series, "line")
-  across:include(edges[1], edges[#edges])
-  up:include(model.y.log and 0.7 or 0)
-  for place, series in ipairs(model.series) do
-    entries[place].look.marker = nil
-    up:include_all(series.y)
+  x_extent:include(edges[1], edges[#edges])
+  y_extent:include(model.y.log and 0.7 or 0)
+  for number, series in ipairs(model.series) do
+    entries[number].appearance.marker = nil
+    y_extent:include_all(series.y)
   end
-  local stage = Stage.new(model, { x = across, y = up, legend = entries })
-  for place, series in ipairs(model.series) do
-    draw_bins(model, stage, series, entries[place].look)
+  local axes = Axes.new(model, { x = x_extent, y = y_extent, legend = entries })
+  for number, series in ipairs(model.series) do
+    draw_bins(model, axes, series, entries[number].appearance)
   end
-  return stage.scene
+  return axes.scene
 end
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function curves.cdf(model)
-  local up, entries = scales.extent(model.y), legend.of_series(model.series, "line")
-  up:include(0, 1)
+  local y_extent, entries = scales.extent(model.y), legend.of_series(model.series, "line")
+  y_extent:include(0, 1)
   for _, entry in ipairs(entries) do
-    entry.look.marker = nil
+    entry.appearance.marker = nil
   end
-  local stage = Stage.new(model, { x = scales.x_extent(model), y = up, legend = entries })
-  for place, series in ipairs(model.series) do
-    local steps, level = {}, stage:y(0)
+  local axes = Axes.new(model, { x = scales.x_extent(model), y = y_extent, legend = entries })
+  for number, series in ipairs(model.series) do
+    local steps, level = {}, axes:y(0)
     for index, value in ipairs(series.x) do
-      local x, y = stage:x(value), stage:y(series.y[index])
+      local x, y = axes:x(value), axes:y(series.y[index])
       list.extend(steps, { x, level, x, y })
       level = y
     end
-    list.extend(steps, { stage.right, level })
+    list.extend(steps, { axes.right, level })
     local range = scales.format(model.x, series.x[1])
       .. " to "
       .. scales.format(model.x, series.x[#series.x])
-    draw_line(stage, { steps }, { name = name_of(series) .. range }, entries[place].look)
+    draw_line(
+      axes,
+      { steps },
+      { name = tooltip_prefix(series) .. range },
+      entries[number].appearance
+    )
   end
-  return stage.scene
+  return axes.scene
 end
 
 return curves

@@ -1,12 +1,12 @@
--- A forest plot: a row for each ratio, with its interval. Shape tells the verdict as colour does.
+-- A forest plot: a row for each ratio, with its interval. Shape and colour both show the verdict.
+local Axes = require "moonstat.render.chart.axes"
 local Scene = require "moonstat.render.chart.scene"
-local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
 
 local VERDICTS = { "worse", "better", "changed", "same", "inconclusive" }
-local LOOKS = {
+local APPEARANCES = {
   worse = { colour = "#d55e00", marker = "square" },
   better = { colour = "#0072b2", marker = "diamond" },
   changed = { colour = "#cc79a7", marker = "up" },
@@ -14,8 +14,8 @@ local LOOKS = {
   inconclusive = { colour = palette.GREY, marker = "ring" },
 }
 
----An interval may reach this many times beyond the ratios before it is cut, with an arrow.
-local REACH = 4
+---An interval that extends more than this factor beyond the ratios is clipped, with an arrow.
+local MAX_OVERHANG = 4
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Extent
@@ -25,25 +25,25 @@ local function extent_of(model)
   for _, entry in ipairs(model.entries) do
     extent:include(entry.ratio)
   end
-  local least, most = extent.low / REACH, extent.high * REACH
+  local min, max = extent.low / MAX_OVERHANG, extent.high * MAX_OVERHANG
   for _, entry in ipairs(model.entries) do
-    extent:include(math.max(entry.low or 1, least), math.min(entry.high or 1, most))
+    extent:include(math.max(entry.low or 1, min), math.min(entry.high or 1, max))
   end
   return extent
 end
 
----@param stage moonstat.Stage
+---@param axes moonstat.Axes
 ---@param low number
 ---@param high number
 ---@param y number
 ---@return number[][]
-local function interval_lines(stage, low, high, y)
-  local left, right = stage:x(low), stage:x(high)
+local function interval_lines(axes, low, high, y)
+  local left, right = axes:x(low), axes:x(high)
   local lines = { { left, y, right, y } }
-  if low < stage.across.low then
+  if low < axes.x_scale.low then
     table.insert(lines, { left + 5, y - 3, left, y, left + 5, y + 3 })
   end
-  if high > stage.across.high then
+  if high > axes.x_scale.high then
     table.insert(lines, { right - 5, y - 3, right, y, right - 5, y + 3 })
   end
   return lines
@@ -56,24 +56,31 @@ return function(model)
   local found = list.set(list.map(entries, function(entry) return entry.verdict end))
   local verdicts = list.filter(VERDICTS, function(verdict) return found[verdict] end)
   local names = list.map(entries, function(entry) return entry.label end)
-  local stage = Stage.new(model, {
+  local axes = Axes.new(model, {
     x = extent,
-    rows = { names = names, title = model.y.label, least = 14, usual = #names > 40 and 15 or 20 },
+    rows = {
+      names = names,
+      title = model.y.label,
+      min_size = 14,
+      default_size = #names > 40 and 15 or 20,
+    },
     legend = list.map(
       verdicts,
-      function(verdict) return { name = verdict, look = LOOKS[verdict], sample = "marker" } end
+      function(verdict)
+        return { name = verdict, appearance = APPEARANCES[verdict], swatch = "marker" }
+      end
     ),
   })
   local guides = {} -- lead the eye from a name to its mark
   for row = 1, #entries do
-    local y = (stage.edges[row] + stage.edges[row + 1]) / 2
-    guides[row] = { stage.left, y, stage.right, y }
+    local y = (axes.edges[row] + axes.edges[row + 1]) / 2
+    guides[row] = { axes.left, y, axes.right, y }
   end
-  stage.scene:path(guides, list.merge(Scene.GRID, { thickness = 0.5 }))
-  stage:draw_reference(extent, model.reference)
+  axes.scene:path(guides, list.merge(Scene.GRID, { thickness = 0.5 }))
+  axes:draw_reference(extent, model.reference)
   for row, entry in ipairs(entries) do
-    local look = LOOKS[entry.verdict] or LOOKS.inconclusive
-    local y, low, high = (stage.edges[row] + stage.edges[row + 1]) / 2, entry.low, entry.high
+    local appearance = APPEARANCES[entry.verdict] or APPEARANCES.inconclusive
+    local y, low, high = (axes.edges[row] + axes.edges[row + 1]) / 2, entry.low, entry.high
     local interval = low and high and (" (%.4g to %.4g)"):format(low, high) or ""
     local tooltip = ("%s: ratio %.4g%s, %s"):format(
       entry.label,
@@ -82,11 +89,11 @@ return function(model)
       entry.verdict
     )
     if low and high then
-      local style = { stroke = look.colour, thickness = 1.5, tooltip = tooltip }
-      stage.scene:path(interval_lines(stage, low, high, y), style)
+      local style = { stroke = appearance.colour, thickness = 1.5, tooltip = tooltip }
+      axes.scene:path(interval_lines(axes, low, high, y), style)
     end
-    local style = { fill = look.colour, tooltip = tooltip }
-    stage.scene:marker(stage:x(entry.ratio), y, look.marker, 3.75, style)
+    local style = { fill = appearance.colour, tooltip = tooltip }
+    axes.scene:marker(axes:x(entry.ratio), y, appearance.marker, 3.75, style)
   end
-  return stage.scene
+  return axes.scene
 end

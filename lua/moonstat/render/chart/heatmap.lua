@@ -1,6 +1,6 @@
--- A heat map, with its colour scale on the right.
+-- A heat map, with its colour bar on the right.
+local Axes = require "moonstat.render.chart.axes"
 local Scene = require "moonstat.render.chart.scene"
-local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
@@ -8,29 +8,29 @@ local text_layout = require "moonstat.render.chart.text_layout"
 
 local BAR_HEIGHT, BAR_WIDTH, BAR_STEPS, GAP = 180, 14, 60, 14
 
----Over more than this ratio, even steps of colour would leave most cells alike.
+---Above this ratio of maximum to minimum, colours are logarithmic, or most cells would look alike.
 local WIDE_RANGE = 100
 
----@param stage moonstat.Stage
+---@param axes moonstat.Axes
 ---@param scale moonstat.AxisScale
 ---@param title string[]
 ---@param label_width number
-local function draw_colour_bar(stage, scale, title, label_width)
-  local scene, left, bottom = stage.scene, stage.right + GAP, stage.top + BAR_HEIGHT
+local function draw_colour_bar(axes, scale, title, label_width)
+  local scene, left, bottom = axes.scene, axes.right + GAP, axes.top + BAR_HEIGHT
   local right = left + BAR_WIDTH
   for step = 1, BAR_STEPS do -- each reaches the top, so that no seam shows between two
     local y = bottom - (step - 1) / BAR_STEPS * BAR_HEIGHT
-    scene:rect(left, y, right, stage.top, { fill = palette.ramp((step - 0.5) / BAR_STEPS) })
+    scene:rect(left, y, right, axes.top, { fill = palette.colormap((step - 0.5) / BAR_STEPS) })
   end
   for _, tick in ipairs(scale.ticks) do
     local y = bottom - scale:fraction(tick.value) * BAR_HEIGHT
-    scene:path({ { right, y, right + 3, y } }, Scene.INK_LINE)
+    scene:path({ { right, y, right + 3, y } }, Scene.LINE)
     scene:text(right + 6, y, tick.label)
   end
   for index, line in ipairs(title) do
-    local style = { anchor = "middle", upright = true, tooltip = scale.title }
+    local style = { anchor = "middle", rotated = true, tooltip = scale.title }
     scene:text(
-      right + 6 + label_width + index * text_layout.LINE,
+      right + 6 + label_width + index * text_layout.LINE_HEIGHT,
       bottom - BAR_HEIGHT / 2,
       line,
       style
@@ -40,27 +40,28 @@ end
 
 ---Draws the cells, with their values if all of those fit.
 ---@param model moonstat.ChartModel
----@param stage moonstat.Stage
+---@param axes moonstat.Axes
 ---@param scale moonstat.AxisScale
-local function draw_cells(model, stage, scale)
-  local width, values, widest = (stage.right - stage.left) / #model.categories, {}, 0.0
+local function draw_cells(model, axes, scale)
+  local width, values, widest = (axes.right - axes.left) / #model.categories, {}, 0.0
   for row, name in ipairs(model.rows) do
-    local top, bottom = stage.edges[row], stage.edges[row + 1]
+    local top, bottom = axes.edges[row], axes.edges[row + 1]
     for column, category in ipairs(model.categories) do
-      local value, left = model.cells[row][column], stage.left + (column - 1) * width
+      local value, left = model.cells[row][column], axes.left + (column - 1) * width
       if value then
-        local colour = palette.ramp(scale:fraction(value))
-        local label = text_layout.clean(scales.format(model.value, value))
+        local colour = palette.colormap(scale:fraction(value))
+        local label = text_layout.sanitize(scales.format(model.value, value))
         local style = { fill = colour, tooltip = ("%s, %s: %s"):format(name, category, label) }
-        stage.scene:rect(left + 0.5, top + 0.5, left + width - 0.5, bottom - 0.5, style)
-        style.fill, style.anchor = palette.legible_on(colour), "middle"
+        axes.scene:rect(left + 0.5, top + 0.5, left + width - 0.5, bottom - 0.5, style)
+        style.fill, style.anchor = palette.text_colour_on(colour), "middle"
         values[#values + 1] = { left + width / 2, (top + bottom) / 2, label, style }
         widest = math.max(widest, text_layout.width(label))
       end
     end
   end
-  for _, value in ipairs(widest + 4 <= width and values or {}) do
-    stage.scene:text(table.unpack(value))
+  if widest + 4 > width then return end
+  for _, value in ipairs(values) do
+    axes.scene:text(table.unpack(value))
   end
 end
 
@@ -74,22 +75,22 @@ return function(model)
   if extent.low > 0 and extent.high / extent.low > WIDE_RANGE then
     extent.axis = list.merge(model.value, { log = true })
   end
-  local scale = extent:scale(BAR_HEIGHT, Stage.Y_TICKS)
-  local title = text_layout.wrap(text_layout.clean(scale.title), BAR_HEIGHT)
+  local scale = extent:scale(BAR_HEIGHT, Axes.Y_TICKS)
+  local title = text_layout.wrap(text_layout.sanitize(scale.title), BAR_HEIGHT)
   local label_width =
-    text_layout.widest(list.map(scale.ticks, function(tick) return tick.label end))
-  local stage = Stage.new(model, {
-    columns = { names = model.categories, title = model.x.label, least = 0 },
+    text_layout.max_width(list.map(scale.ticks, function(tick) return tick.label end))
+  local axes = Axes.new(model, {
+    columns = { names = model.categories, title = model.x.label, min_size = 0 },
     rows = {
       names = model.rows,
       title = model.y.label,
-      least = 16,
-      usual = #model.rows > 20 and 18 or 28,
+      min_size = 16,
+      default_size = #model.rows > 20 and 18 or 28,
     },
-    aside = GAP + BAR_WIDTH + 6 + label_width + (#title + 0.5) * text_layout.LINE,
-    least_height = BAR_HEIGHT,
+    right_margin = GAP + BAR_WIDTH + 6 + label_width + (#title + 0.5) * text_layout.LINE_HEIGHT,
+    min_height = BAR_HEIGHT,
   })
-  draw_cells(model, stage, scale)
-  draw_colour_bar(stage, scale, title, label_width)
-  return stage.scene
+  draw_cells(model, axes, scale)
+  draw_colour_bar(axes, scale, title, label_width)
+  return axes.scene
 end

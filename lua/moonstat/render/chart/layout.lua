@@ -1,10 +1,10 @@
 -- Lays a chart out, once for every graphical medium.
-local clusters = require "moonstat.render.chart.clusters"
+local categorical = require "moonstat.render.chart.categorical"
 local curves = require "moonstat.render.chart.curves"
 
 local KINDS = {
-  bars = clusters.bars,
-  box = clusters.box,
+  bars = categorical.bars,
+  box = categorical.box,
   lines = curves.lines,
   histogram = curves.histogram,
   cdf = curves.cdf,

@@ -1,4 +1,4 @@
--- The key to a chart's series, set above it.
+-- The legend, drawn above the plot area.
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local text_layout = require "moonstat.render.chart.text_layout"
@@ -7,21 +7,21 @@ local legend = {}
 
 ---@class moonstat.LegendEntry
 ---@field name string
----@field look moonstat.Look
----@field sample "block"|"line"|"marker"
+---@field appearance moonstat.Appearance
+---@field swatch "block"|"line"|"marker"
 
-local SAMPLE_WIDTHS = { block = 14, line = 28, marker = 10 }
-local GAP, SPACING, ROW = 5, 16, 17
+local SWATCH_WIDTHS = { block = 14, line = 28, marker = 10 }
+local GAP, SPACING, ROW_HEIGHT = 5, 16, 17
 
 ---@param series moonstat.ChartSeries[]
----@param sample "block"|"line"
+---@param swatch "block"|"line"
 ---@return moonstat.LegendEntry[] entries one for each series, with or without a name
-function legend.of_series(series, sample)
+function legend.of_series(series, swatch)
   local entries = {}
-  for place, one in ipairs(series) do
-    local look = one.is_ideal and { colour = palette.GREY, dashes = { 5, 4 } }
-      or palette.look(place)
-    entries[place] = { name = one.name or "", look = look, sample = sample }
+  for index, one in ipairs(series) do
+    local appearance = one.is_ideal and { colour = palette.GREY, dashes = { 5, 4 } }
+      or palette.appearance(index)
+    entries[index] = { name = one.name or "", appearance = appearance, swatch = swatch }
   end
   return entries
 end
@@ -30,14 +30,18 @@ end
 ---@param entry moonstat.LegendEntry
 ---@param x number
 ---@param y number
-local function draw_sample(scene, entry, x, y)
-  local look, width = entry.look, SAMPLE_WIDTHS[entry.sample]
-  if entry.sample == "block" then return scene:block({ x, y - 5.5, x + width, y + 5.5 }, look) end
-  if entry.sample == "line" then
-    local style = { stroke = look.colour, thickness = 1.75, dashes = look.dashes }
+local function draw_swatch(scene, entry, x, y)
+  local appearance, width = entry.appearance, SWATCH_WIDTHS[entry.swatch]
+  if entry.swatch == "block" then
+    return scene:block({ x, y - 5.5, x + width, y + 5.5 }, appearance)
+  end
+  if entry.swatch == "line" then
+    local style = { stroke = appearance.colour, thickness = 1.75, dashes = appearance.dashes }
     scene:path({ { x, y, x + width, y } }, style)
   end
-  if look.marker then scene:marker(x + width / 2, y, look.marker, 3.5, { fill = look.colour }) end
+  if appearance.marker then
+    scene:marker(x + width / 2, y, appearance.marker, 3.5, { fill = appearance.colour })
+  end
 end
 
 ---Draws the named entries in one row if they fit, and otherwise in columns.
@@ -45,27 +49,30 @@ end
 ---@param entries moonstat.LegendEntry[]
 ---@param left number
 ---@param top number
----@param room number
+---@param max_width number
 ---@return number height
-function legend.draw(scene, entries, left, top, room)
+function legend.draw(scene, entries, left, top, max_width)
   entries = list.filter(entries, function(entry) return entry.name ~= "" end)
   if #entries == 0 then return 0 end
-  local lead = SAMPLE_WIDTHS[entries[1].sample] + GAP
+  local indent = SWATCH_WIDTHS[entries[1].swatch] + GAP
   local names = list.map(entries, function(entry) return entry.name end)
-  local labels =
-    text_layout.distinct(names, (#names > 4 and room > 450 and room / 2 or room) - lead - SPACING)
-  local is_one_row = text_layout.width(table.concat(labels)) + #labels * (lead + SPACING) <= room
-  local column_width = lead + text_layout.widest(labels) + SPACING
-  local per_row = is_one_row and #labels or math.max(math.floor(room / column_width + 1e-6), 1)
+  local labels = text_layout.truncate_distinct(
+    names,
+    (#names > 4 and max_width > 450 and max_width / 2 or max_width) - indent - SPACING
+  )
+  local is_one_row = text_layout.width(table.concat(labels)) + #labels * (indent + SPACING)
+    <= max_width
+  local column_width = indent + text_layout.max_width(labels) + SPACING
+  local per_row = is_one_row and #labels or math.max(math.floor(max_width / column_width + 1e-6), 1)
   local x = left
-  for place, entry in ipairs(entries) do
-    local y = top + ((place - 1) // per_row + 0.5) * ROW
-    if (place - 1) % per_row == 0 then x = left end
-    draw_sample(scene, entry, x, y)
-    scene:text(x + lead, y, labels[place], { tooltip = entry.name })
-    x = x + (is_one_row and lead + text_layout.width(labels[place]) + SPACING or column_width)
+  for index, entry in ipairs(entries) do
+    local y = top + ((index - 1) // per_row + 0.5) * ROW_HEIGHT
+    if (index - 1) % per_row == 0 then x = left end
+    draw_swatch(scene, entry, x, y)
+    scene:text(x + indent, y, labels[index], { tooltip = entry.name })
+    x = x + (is_one_row and indent + text_layout.width(labels[index]) + SPACING or column_width)
   end
-  return math.ceil(#entries / per_row) * ROW + 4
+  return math.ceil(#entries / per_row) * ROW_HEIGHT + 4
 end
 
 return legend

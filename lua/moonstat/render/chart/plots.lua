@@ -23,13 +23,13 @@ local OPTIONS = {
   title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
 }
 
-local LARGEST_SIZE = 100000
+local MAX_SIZE = 100000
 
 -- By kind and axis, the statistic that must be positive for a mark to show on a log axis.
-local PLACED_BY =
+local POSITION_STATISTIC =
   { bars = { y = "mean" }, lines = { y = "mean" }, box = { y = "median" }, cdf = { x = "max" } }
 
----The state of one chart's making.
+---The state of a model that is being built.
 ---@class moonstat.Plot
 ---@field frame moonstat.Frame
 ---@field options moonstat.ChartOptions
@@ -52,7 +52,7 @@ function plots.start(kind, data, options, required)
       errors.misuse(("a chart of kind '%s' needs the option '%s'"):format(kind, name))
     end
   end
-  -- Later, the frame has columns of the chart's own, which an error should not offer.
+  -- Later, the frame has internal columns, which an error should not suggest.
   for _, name in ipairs(required) do
     frames.columns(data --[[@as moonstat.Frame]], frames.names_in(options[name]))
   end
@@ -61,7 +61,7 @@ function plots.start(kind, data, options, required)
   end
   for _, name in ipairs { "width", "height" } do
     local size = options[name] or 1
-    if size ~= size or size < 1 or size > LARGEST_SIZE then
+    if size ~= size or size < 1 or size > MAX_SIZE then
       errors.misuse(("the %s should be from 1 to 100,000 pixels"):format(name))
     end
   end
@@ -75,8 +75,8 @@ end
 ---@return string label, string? unit
 local function describe_column(frame, name)
   local label, unit = units.public.split_header(name)
-  local stated = (frame.meta.units or {})[name]
-  if stated ~= true then return label, stated or unit end
+  local declared = (frame.meta.units or {})[name]
+  if declared ~= true then return label, declared or unit end
   local all = frame:has "unit" and frame:select("unit"):distinct() or frames.from_rows {}
   if #all > 1 then
     errors.misuse(("column '%s' mixes units"):format(name), "pick one metric, with --metric")
@@ -104,29 +104,29 @@ local function numbers_of(plot, option, unit)
 end
 
 ---@param times moonstat.Column
----@return number? # the least finite one, exact if they are integers
+---@return number? # the smallest finite one, exact if they are integers
 local function earliest(times)
   local known = frames.new({ "time" }, { time = times }, #times):where(col("time"):gt(-math.huge))
   return known:sort("time"):column("time")[1]
 end
 
----The rows that an axis can show. A mark that sums up samples needs all of them, so a log axis
+---The rows that an axis can show. A mark that aggregates samples needs all of them, so a log axis
 ---keeps or drops them together.
 ---@param plot moonstat.Plot
 ---@param key string
 ---@param log boolean?
 ---@return moonstat.Frame
-local function placeable(plot, key, log)
-  local name, statistic = "(" .. key .. ")", (PLACED_BY[plot.model.kind] or {})[key]
+local function drawable_rows(plot, key, log)
+  local name, statistic = "(" .. key .. ")", (POSITION_STATISTIC[plot.model.kind] or {})[key]
   local frame = plot.frame:where(col(name))
   if not log then return frame end
   if not statistic then return frame:where(col(name):gt(0)) end
   local marks = frame:group_by(list.union(key == "y" and { "(x)" } or {}, list.of(plot.options.by)))
-  return marks:annotate({ { name, statistic, as = "(place)" } }):where(col("(place)"):gt(0))
+  return marks:annotate({ { name, statistic, as = "(position)" } }):where(col("(position)"):gt(0))
 end
 
----Puts a numeric column in its base unit, as the column `key`, and makes its axis. Rows that cannot
----be placed on the axis are left out, and counted in a note if they have a value.
+---Converts a numeric column to its base unit, as the column `(key)`, and returns its axis. Rows
+---that the axis cannot show are dropped, and counted in a note if they have a value.
 ---@param plot moonstat.Plot
 ---@param key "x"|"y"|"value"|"start"|"finish"
 ---@param companions string[]? options that name columns in the same unit
@@ -136,7 +136,7 @@ function plots.measure(plot, key, companions)
   errors.expect(options[key], "string", ("option '%s'"):format(key))
   local label, unit = describe_column(frame, options[key])
   local scale, cells = units.scale(unit or ""), {}
-  -- Timestamps would lose their last digits in seconds, so a timeline's origin goes first.
+  -- Timestamps would lose their last digits in seconds, so subtract the origin first.
   local origin = key == "start" and earliest(numbers_of(plot, key)) or 0
   for _, option in ipairs(list.union({ key }, companions)) do
     if options[option] then
@@ -152,11 +152,11 @@ function plots.measure(plot, key, companions)
   end
   local log = options["log_" .. key]
   plot.frame = frames.with(frame, cells)
-  plot.frame = placeable(plot, key, log)
-  local lost = #core.where(frame:column(options[key])) - #plot.frame
-  if lost > 0 then
+  plot.frame = drawable_rows(plot, key, log)
+  local dropped = #core.where(frame:column(options[key])) - #plot.frame
+  if dropped > 0 then
     diagnostics.note(
-      ("the chart leaves out %s that its axis cannot show"):format(text.count(lost, "value"))
+      ("the chart leaves out %s that its axis cannot show"):format(text.count(dropped, "value"))
     )
   end
   if #plot.frame == 0 then
@@ -165,7 +165,7 @@ function plots.measure(plot, key, companions)
   return { label = options[key .. "_label"] or label, unit = unit and scale.base, log = log }
 end
 
----Names each row by some columns, as the column `key`, and gives the names in order of appearance.
+---Labels each row from some columns, as the column `(key)`. Returns the distinct labels in order.
 ---@param plot moonstat.Plot
 ---@param key "x"|"y"|"by"
 ---@return string[]
@@ -176,12 +176,11 @@ function plots.categorise(plot, key)
     local parts = {}
     for index, name in ipairs(names) do
       local value = select(index, ...)
-      local spelling = type(value) == "number" and core.format_number(value)
-        or value ~= nil and tostring(value)
-        or nil
-      local bare = type(value) == "string" or #names == 1 and key ~= "by"
-      parts[#parts + 1] = spelling
-        and (bare and spelling or name:gsub("^param%.", "") .. "=" .. spelling)
+      if value ~= nil then
+        local part = type(value) == "number" and core.format_number(value) or tostring(value)
+        local bare = type(value) == "string" or #names == 1 and key ~= "by"
+        parts[#parts + 1] = bare and part or name:gsub("^param%.", "") .. "=" .. part
+      end
     end
     return (#parts > 0 or #names == 0) and table.concat(parts, " ") or "(missing)"
   end, inputs, length)
@@ -200,22 +199,22 @@ end
 ---@param items any[]
 ---@return table<any, integer>
 function plots.places_of(items)
-  local places = {}
-  for place, item in ipairs(items) do
-    places[item] = place
+  local indices = {}
+  for index, item in ipairs(items) do
+    indices[item] = index
   end
-  return places
+  return indices
 end
 
----Spaces text evenly along x: dates in their order, and other names as they come.
+---Spaces text values evenly along x: dates sorted, and others in order of appearance.
 ---@param plot moonstat.Plot
 function plots.place_names(plot)
   local names = plots.categorise(plot, "x")
   local dates = list.filter(names, function(name) return name:find "^%d%d%d%d%-%d%d" ~= nil end)
   if #dates == #names then table.sort(names) end
-  local places = plots.places_of(names)
+  local indices = plots.places_of(names)
   plot.frame =
-    plot.frame:derive { ["(x)"] = col("(x)"):map(function(name) return places[name] end) }
+    plot.frame:derive { ["(x)"] = col("(x)"):map(function(name) return indices[name] end) }
   plot.model.categories, plot.model.x = names, plots.category_axis(plot, "x")
 end
 

@@ -1,4 +1,4 @@
--- A laid-out chart: plain shapes and texts in pixels, from the top left, in the order of drawing.
+-- A laid-out chart: shapes and text in pixels, with the origin at the top left, in drawing order.
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local text_layout = require "moonstat.render.chart.text_layout"
@@ -13,7 +13,7 @@ local text_layout = require "moonstat.render.chart.text_layout"
 ---@field tooltip string? raw text
 ---@field size number? of a text
 ---@field anchor "start"|"middle"|"end"|nil
----@field upright boolean? the text reads upwards
+---@field rotated boolean? by 90 degrees, so that the text reads upwards
 
 ---@class moonstat.Shape: moonstat.Style
 ---@field kind "rect"|"circle"|"path"|"text"
@@ -23,7 +23,7 @@ local text_layout = require "moonstat.render.chart.text_layout"
 ---@field height number
 ---@field radius number
 ---@field lines number[][] of a path, each as x, y, x, y...; a filled one is closed
----@field text string clean
+---@field text string sanitized
 
 ---@class moonstat.Scene
 ---@field width number
@@ -33,9 +33,9 @@ local text_layout = require "moonstat.render.chart.text_layout"
 local Scene = {}
 Scene.__index = Scene
 
-Scene.INK_LINE = { stroke = palette.INK, class = "ink-line" }
+Scene.LINE = { stroke = palette.FOREGROUND, class = "ink-line" }
 Scene.GRID = { stroke = palette.GRID, class = "grid" }
-local INK = { fill = palette.INK, class = "ink" }
+local TEXT = { fill = palette.FOREGROUND, class = "ink" }
 
 ---@param title string
 ---@return moonstat.Scene
@@ -61,22 +61,23 @@ function Scene:path(lines, style)
   table.insert(self.shapes, list.merge(style, { kind = "path", lines = lines }))
 end
 
----One line of text, in ink unless the style has a fill.
+---One line of text, in the foreground colour unless the style has a fill.
 ---@param x number
----@param y number the middle of the line; `x` is that of an upright one
----@param label string clean
+---@param y number the middle of the line; for rotated text, `x` is the middle
+---@param label string sanitized
 ---@param style moonstat.Style?
 function Scene:text(x, y, label, style)
   if label == "" then return end
-  local ink = not (style and style.fill) and INK or nil
-  local shape = list.merge({ kind = "text", size = text_layout.SIZE, anchor = "start" }, ink, style)
-  local drop = shape.size * 0.35
-  shape.text, shape.x, shape.y = label, shape.upright and x + drop or x, y
-  if not shape.upright then shape.y = y + drop end
+  local default = not (style and style.fill) and TEXT or nil
+  local shape =
+    list.merge({ kind = "text", size = text_layout.FONT_SIZE, anchor = "start" }, default, style)
+  local to_baseline = shape.size * 0.35
+  shape.text, shape.x, shape.y = label, shape.rotated and x + to_baseline or x, y
+  if not shape.rotated then shape.y = y + to_baseline end
   table.insert(self.shapes, shape)
 end
 
-local CORNERS = {
+local MARKER_VERTICES = {
   square = { -0.9, -0.9, 0.9, -0.9, 0.9, 0.9, -0.9, 0.9 },
   diamond = { 0, -1.3, 1.3, 0, 0, 1.3, -1.3, 0 },
   up = { 0, -1.3, 1.2, 0.9, -1.2, 0.9 },
@@ -85,13 +86,13 @@ local CORNERS = {
 
 ---@param x number
 ---@param y number
----@param marker string? a key of CORNERS; "ring"; or else a disc
+---@param marker string? a key of MARKER_VERTICES; "ring"; or else a disc
 ---@param radius number
 ---@param style moonstat.Style
 function Scene:marker(x, y, marker, radius, style)
-  if CORNERS[marker] then
+  if MARKER_VERTICES[marker] then
     local points = {}
-    for index, offset in ipairs(CORNERS[marker]) do
+    for index, offset in ipairs(MARKER_VERTICES[marker]) do
       points[index] = (index % 2 == 1 and x or y) + offset * radius
     end
     return self:path({ points }, style)
@@ -105,14 +106,14 @@ end
 
 local HATCH_GAP = 6
 
----Lines across a rectangle, cut to it here so that no medium needs patterns or clipping.
+---Lines across a rectangle, clipped here so that no backend needs patterns or clipping.
 ---@param box moonstat.Shape
 ---@param direction string
 ---@return number[][]
 local function hatching(box, direction)
   local lines, x, y, width, height = {}, box.x, box.y, box.width, box.height
-  local reach = direction == "-" and height or direction == "|" and width or width + height
-  for offset = HATCH_GAP / 2, reach, HATCH_GAP do
+  local length = direction == "-" and height or direction == "|" and width or width + height
+  for offset = HATCH_GAP / 2, length, HATCH_GAP do
     local near, far = math.max(offset - height, 0), math.min(offset, width)
     lines[#lines + 1] = direction == "-" and { x, y + offset, x + width, y + offset }
       or direction == "|" and { x + offset, y, x + offset, y + height }
@@ -122,18 +123,18 @@ local function hatching(box, direction)
   return lines
 end
 
----A rectangle in the look of a series.
+---A rectangle with the colour and hatching of a series.
 ---@param corners number[] two opposite ones
----@param look moonstat.Look
+---@param appearance moonstat.Appearance
 ---@param style moonstat.Style?
-function Scene:block(corners, look, style)
+function Scene:block(corners, appearance, style)
   local x1, y1, x2, y2 = table.unpack(corners)
-  self:rect(x1, y1, x2, y2, list.merge({ fill = look.colour }, style))
+  self:rect(x1, y1, x2, y2, list.merge({ fill = appearance.colour }, style))
   local box, lines = self.shapes[#self.shapes], {}
-  for direction in (look.hatch or ""):gmatch "." do
+  for direction in (appearance.hatch or ""):gmatch "." do
     list.extend(lines, hatching(box, direction))
   end
-  if #lines > 0 then self:path(lines, { stroke = palette.PAPER, tooltip = box.tooltip }) end
+  if #lines > 0 then self:path(lines, { stroke = palette.BACKGROUND, tooltip = box.tooltip }) end
 end
 
 return Scene

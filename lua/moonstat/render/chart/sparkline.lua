@@ -1,4 +1,4 @@
--- Samples as one line of block characters, from the least to the greatest.
+-- Samples as one line of block characters, scaled from their minimum to their maximum.
 local columns = require "moonstat.frame.columns"
 local errors = require "moonstat.util.errors"
 local stats = require "moonstat.stats"
@@ -20,7 +20,7 @@ local function mean_of(column, first, last)
   return count > 0 and sum / count or nil
 end
 
----Where there are more samples than characters, neighbours give their mean. A gap is a blank.
+---With more samples than characters, neighbours are averaged. Missing values are drawn as spaces.
 ---@param samples moonstat.Samples
 ---@param width integer?
 ---@return string
@@ -31,15 +31,15 @@ return function(samples, width)
   if not columns.is_numeric(column) then errors.misuse "a sparkline needs numbers" end
   column = columns.finite(column)
   local count, means = math.min(#column, math.tointeger(width or 60)), {}
-  local least, most = math.huge, -math.huge
+  local min, max = math.huge, -math.huge
   for cell = 1, count do
     local mean = mean_of(column, (cell - 1) * #column // count + 1, cell * #column // count)
-    means[cell], least, most = mean, math.min(least, mean or least), math.max(most, mean or most)
+    means[cell], min, max = mean, math.min(min, mean or min), math.max(max, mean or max)
   end
   local cells = {}
   for cell = 1, count do
-    local share = means[cell] and (most > least and (means[cell] - least) / (most - least) or 0.4)
-    cells[cell] = share and LEVELS[math.floor(share * (#LEVELS - 1) + 1.5)] or " "
+    local fraction = means[cell] and (max > min and (means[cell] - min) / (max - min) or 0.4)
+    cells[cell] = fraction and LEVELS[math.floor(fraction * (#LEVELS - 1) + 1.5)] or " "
   end
   return table.concat(cells)
 end

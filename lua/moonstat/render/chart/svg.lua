@@ -3,13 +3,13 @@ local text_layout = require "moonstat.render.chart.text_layout"
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 
-local OPENING = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d"'
+local HEADER = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d"'
   .. ' role="img" aria-label="%s" font-family="Helvetica, Arial, DejaVu Sans, sans-serif"'
   .. ' stroke-linejoin="round">'
 
 ---@param value string
 ---@return string
-local function escape(value) return (text_layout.clean(value):gsub('[&<>"]', ENTITIES)) end
+local function escape(value) return (text_layout.sanitize(value):gsub('[&<>"]', ENTITIES)) end
 
 ---@param value number
 ---@return string
@@ -18,22 +18,22 @@ local function number(value) return (("%.2f"):format(value):gsub("%.?0+$", "")) 
 ---@param values number[]
 ---@return string
 local function numbers(values)
-  local spelled = {}
+  local formatted = {}
   for index, value in ipairs(values) do
-    spelled[index] = number(value)
+    formatted[index] = number(value)
   end
-  return table.concat(spelled, " ")
+  return table.concat(formatted, " ")
 end
 
 ---@param name string
 ---@param value string|number|false|nil
----@return string # nothing if there is no value
+---@return string # empty if there is no value
 local function attribute(name, value)
   if not value then return "" end
   return (' %s="%s"'):format(name, type(value) == "number" and number(value) or value)
 end
 
----The attributes that are peculiar to each kind of shape.
+---The attributes specific to each kind of shape.
 ---@type table<string, fun(shape: moonstat.Shape): string>
 local GEOMETRY = {}
 
@@ -57,18 +57,18 @@ function GEOMETRY.path(shape)
 end
 
 function GEOMETRY.text(shape)
-  local turn = shape.upright and ("rotate(-90 %s)"):format(numbers { shape.x, shape.y })
+  local rotation = shape.rotated and ("rotate(-90 %s)"):format(numbers { shape.x, shape.y })
   return attribute("x", shape.x)
     .. attribute("y", shape.y)
     .. attribute("font-size", shape.size)
     .. attribute("text-anchor", shape.anchor ~= "start" and shape.anchor)
-    .. attribute("transform", turn)
+    .. attribute("transform", rotation)
 end
 
 ---@param shape moonstat.Shape
 ---@return string
 local function element(shape)
-  local opening = "<"
+  local start_tag = "<"
     .. shape.kind
     .. attribute("class", shape.class)
     .. GEOMETRY[shape.kind](shape)
@@ -80,15 +80,15 @@ local function element(shape)
   local tooltip = shape.tooltip ~= shape.text and shape.tooltip
   local content = (tooltip and "<title>" .. escape(tooltip) .. "</title>" or "")
     .. escape(shape.text or "")
-  if content == "" then return opening .. "/>" end
-  return opening .. ">" .. content .. "</" .. shape.kind .. ">"
+  if content == "" then return start_tag .. "/>" end
+  return start_tag .. ">" .. content .. "</" .. shape.kind .. ">"
 end
 
 ---@param scene moonstat.Scene
 ---@return string
 return function(scene)
   local width, height = scene.width, scene.height
-  local lines = { OPENING:format(width, height, width, height, escape(scene.title)) }
+  local lines = { HEADER:format(width, height, width, height, escape(scene.title)) }
   for index, shape in ipairs(scene.shapes) do
     lines[index + 1] = element(shape)
   end

@@ -1,4 +1,4 @@
--- Draws any chart with characters. Colour only repeats what the characters already tell apart.
+-- Draws any chart with characters. Colour is redundant: the characters alone distinguish series.
 local Page = require "moonstat.render.chart.terminal.page"
 local grids = require "moonstat.render.chart.terminal.grids"
 local list = require "moonstat.util.list"
@@ -18,7 +18,7 @@ end
 ---@return string # with no newline at the end
 return function(model, layout)
   local page = Page.new(layout or terminal_layout())
-  if model.title then page:say(model.title, "1") end
+  if model.title then page:add_text(model.title, "1") end
   DRAW[model.kind](page, model)
   return table.concat(page.lines, "\n")
 end

@@ -1,14 +1,14 @@
--- Measuring, shortening and wrapping labels. No font is consulted, so that a chart is laid out
--- alike on every machine.
+-- Text metrics, truncation and wrapping for labels. The metrics are built in, not read from a font,
+-- so that a chart has the same layout on every machine.
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 
 local text_layout = {}
 
----The size of ordinary text, and the height of its lines, in pixels.
-text_layout.SIZE, text_layout.LINE = 11, 14
+---In pixels, for ordinary text.
+text_layout.FONT_SIZE, text_layout.LINE_HEIGHT = 11, 14
 
--- In ems, no less than in DejaVu Sans or in Helvetica.
+-- Character widths in ems: upper bounds for both DejaVu Sans and Helvetica.
 -- stylua: ignore
 local WIDTH_CLASSES = {
   [0.30] = "'ijlI", [0.35] = " ,./:;\\|f·", [0.42] = "!()-[]rt", [0.53] = '"*`Jsz',
@@ -25,14 +25,14 @@ for width, characters in pairs(WIDTH_CLASSES) do
   end
 end
 
--- Unicode's noncharacters, which XML or cairo refuses.
+-- Unicode's noncharacters, which XML or cairo rejects.
 local NONCHARACTERS =
   { "\xEF\xBF[\xBE\xBF]", "\xEF\xB7[\x90-\xAF]", "[\xF0-\xF4][\x8F\x9F\xAF\xBF]\xBF[\xBE\xBF]" }
 
----Makes a user's text fit to be drawn: valid UTF-8, with control characters spelled out.
+---Makes a user's text safe to draw: valid UTF-8, with control characters escaped.
 ---@param value string
 ---@return string
-function text_layout.clean(value)
+function text_layout.sanitize(value)
   if not value:find "[^ -~]" then return value end
   value = text.printable(value)
   for _, pattern in ipairs(NONCHARACTERS) do
@@ -41,7 +41,7 @@ function text_layout.clean(value)
   return value
 end
 
----@param label string clean
+---@param label string sanitized
 ---@param size number? of the font
 ---@return number pixels
 function text_layout.width(label, size)
@@ -49,12 +49,12 @@ function text_layout.width(label, size)
   for character in label:gmatch(utf8.charpattern) do
     ems = ems + (WIDTHS[character] or UNKNOWN_WIDTH)
   end
-  return ems * (size or text_layout.SIZE)
+  return ems * (size or text_layout.FONT_SIZE)
 end
 
----@param labels string[] clean
+---@param labels string[] sanitized
 ---@return number pixels
-function text_layout.widest(labels)
+function text_layout.max_width(labels)
   local widest = 0.0
   for _, label in ipairs(labels) do
     widest = math.max(widest, text_layout.width(label))
@@ -63,7 +63,7 @@ function text_layout.widest(labels)
 end
 
 ---@param labels string[]
----@return integer # where the first character starts that not all of them share
+---@return integer # the byte position of the first character in which they differ
 local function first_difference(labels)
   local first, shared = labels[1], #labels[1]
   for _, label in ipairs(labels) do
@@ -76,87 +76,87 @@ local function first_difference(labels)
   return utf8.offset(first, 0, shared + 1)
 end
 
----Shortens a label to its start and to what surrounds each of some positions.
+---Truncates a label to its start and the text around each of the byte positions.
 ---@param label string
 ---@param positions integer[]
----@param room number
+---@param max_width number
 ---@param measure moonstat.Measure
 ---@return string
-local function shorten_around(label, positions, room, measure)
-  local shown = text.prefix(label, room * 0.25, measure)
-  local reached, share = #shown, room * 0.75 / #positions
+local function truncate_around(label, positions, max_width, measure)
+  local shown = text.prefix(label, max_width * 0.25, measure)
+  local consumed, width_each = #shown, max_width * 0.75 / #positions
   table.sort(positions)
   for _, position in ipairs(positions) do
-    local skipped = label:sub(reached + 1, position - 1)
-    local lead = text.suffix(skipped, share * 0.4, measure)
-    lead = lead == skipped and lead or "…" .. lead
-    local first = math.max(position, reached + 1)
-    local piece = text.prefix(label:sub(first), share - measure(lead .. "…"), measure)
-    shown, reached = shown .. lead .. piece, first + #piece - 1
+    local skipped = label:sub(consumed + 1, position - 1)
+    local before = text.suffix(skipped, width_each * 0.4, measure)
+    before = before == skipped and before or "…" .. before
+    local first = math.max(position, consumed + 1)
+    local piece = text.prefix(label:sub(first), width_each - measure(before .. "…"), measure)
+    shown, consumed = shown .. before .. piece, first + #piece - 1
   end
-  return reached < #label and shown .. "…" or shown
+  return consumed < #label and shown .. "…" or shown
 end
 
 ---@param labels string[]
----@return integer[][] # the places of each label that occurs more than once
-local function clashes(labels)
+---@return integer[][] # for each duplicate label, its indices
+local function duplicates(labels)
   local groups, group_of = {}, {}
-  for place, label in ipairs(labels) do
+  for index, label in ipairs(labels) do
     if not group_of[label] then
       group_of[label] = {}
       groups[#groups + 1] = group_of[label]
     end
-    table.insert(group_of[label], place)
+    table.insert(group_of[label], index)
   end
   return list.filter(groups, function(group) return #group > 1 end)
 end
 
----Shortens names and keeps them distinct: by showing where they differ, or else by numbering them.
+---Truncates names but keeps them distinct, by showing where they differ or else by numbering them.
 ---@param names string[] raw
----@param room number
+---@param max_width number
 ---@param measure moonstat.Measure? pixels of ordinary text by default
 ---@return string[]
-function text_layout.distinct(names, room, measure)
+function text_layout.truncate_distinct(names, max_width, measure)
   measure = measure or text_layout.width
-  local full = list.map(names, text_layout.clean)
-  local labels = list.map(full, function(name) return text.truncate(name, room, measure) end)
+  local full = list.map(names, text_layout.sanitize)
+  local labels = list.map(full, function(name) return text.truncate(name, max_width, measure) end)
   local positions = list.map(names, function() return {} end)
   for _ = 1, 3 do
-    for _, group in ipairs(clashes(labels)) do
-      local position = first_difference(list.map(group, function(place) return full[place] end))
-      for _, place in ipairs(group) do
-        if labels[place] ~= full[place] then
-          positions[place] = list.union(positions[place], { position })
-          local label = shorten_around(full[place], positions[place], room, measure)
-          if measure(label) <= room then labels[place] = label end
+    for _, group in ipairs(duplicates(labels)) do
+      local position = first_difference(list.map(group, function(index) return full[index] end))
+      for _, index in ipairs(group) do
+        if labels[index] ~= full[index] then
+          positions[index] = list.union(positions[index], { position })
+          local label = truncate_around(full[index], positions[index], max_width, measure)
+          if measure(label) <= max_width then labels[index] = label end
         end
       end
     end
   end
-  for _, group in ipairs(clashes(labels)) do
-    for _, place in ipairs(group) do
-      local number = (" [%d]"):format(place)
-      labels[place] = text.truncate(full[place], room - measure(number), measure) .. number
+  for _, group in ipairs(duplicates(labels)) do
+    for _, index in ipairs(group) do
+      local number = (" [%d]"):format(index)
+      labels[index] = text.truncate(full[index], max_width - measure(number), measure) .. number
     end
   end
   return labels
 end
 
----Breaks a label at spaces. What does not fit in three lines is shortened.
----@param label string clean
----@param room number
+---Wraps a label at spaces. What does not fit in three lines is truncated.
+---@param label string sanitized
+---@param max_width number
 ---@param measure moonstat.Measure? pixels of ordinary text by default
----@return string[] lines, boolean is_whole
-function text_layout.wrap(label, room, measure)
+---@return string[] lines, boolean fits whether nothing was truncated
+function text_layout.wrap(label, max_width, measure)
   measure = measure or text_layout.width
   local lines = {}
   while #lines < 2 do
-    local head = text.prefix(label, room, measure)
-    local line = head ~= label and label:sub(1, #head + 1):match "^(.*%S) "
+    local prefix = text.prefix(label, max_width, measure)
+    local line = prefix ~= label and label:sub(1, #prefix + 1):match "^(.*%S) "
     if not line then break end
     lines[#lines + 1], label = line, label:sub(#line + 1):match "^ *(.*)"
   end
-  local last = text.truncate(label, room, measure)
+  local last = text.truncate(label, max_width, measure)
   if label ~= "" then lines[#lines + 1] = last end
   return lines, last == label
 end

@@ -1,13 +1,13 @@
--- A timeline: ranges in lanes, with those that nest or overlap on levels of their own.
+-- A timeline: ranges in lanes, with nested or overlapping ranges on separate levels.
+local Axes = require "moonstat.render.chart.axes"
 local Scene = require "moonstat.render.chart.scene"
-local Stage = require "moonstat.render.chart.stage"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
 local text_layout = require "moonstat.render.chart.text_layout"
 
-local MOST_LEVELS, THINNEST, LEAST_LABEL = 40, 0.5, 40
+local MAX_LEVELS, MIN_WIDTH, MIN_LABEL_WIDTH = 40, 0.5, 40
 
 ---The names that take the most time get the colours, and the rest are grey.
 ---@param model moonstat.ChartModel
@@ -23,38 +23,38 @@ local function choose_colours(model)
     return left < right
   end)
   local entries, colours = {}, {}
-  for place = 1, math.min(#names, #palette.COLOURS + 1) do
-    local colour = palette.COLOURS[place] or palette.GREY
-    local name = place > #palette.COLOURS and #names > place and "(others)" or names[place]
-    entries[place] = { name = name, look = { colour = colour }, sample = "block" }
-    colours[names[place]] = colour
+  for index = 1, math.min(#names, #palette.COLOURS + 1) do
+    local colour = palette.COLOURS[index] or palette.GREY
+    local name = index > #palette.COLOURS and #names > index and "(others)" or names[index]
+    entries[index] = { name = name, appearance = { colour = colour }, swatch = "block" }
+    colours[names[index]] = colour
   end
   return entries, colours
 end
 
 ---Puts each range on the first free level from its depth on, so that none hides another.
 ---@param model moonstat.ChartModel
----@param slack number an overlap too small to see
+---@param tolerance number an overlap too small to see
 ---@return table[] ranges with their `level`, by start
 ---@return integer[] level_counts by lane
-local function assign_levels(model, slack)
+local function assign_levels(model, tolerance)
   local ranges = {}
-  for place, range in ipairs(model.ranges) do
-    ranges[place] = list.merge(range, { place = place })
+  for index, range in ipairs(model.ranges) do
+    ranges[index] = list.merge(range, { index = index })
   end
   table.sort(ranges, function(left, right)
     if left.start ~= right.start then return left.start < right.start end
     if left.finish ~= right.finish then return left.finish > right.finish end
-    return left.place < right.place
+    return left.index < right.index
   end)
   local counts = list.map(model.lanes, function() return 1 end)
   local busy = list.map(model.lanes, function() return {} end)
   for _, range in ipairs(ranges) do
-    local ends, level = busy[range.lane], math.min(math.max(range.depth, 0) + 1, MOST_LEVELS)
-    while level < MOST_LEVELS and ends[level] and ends[level] > range.start + slack do
+    local ends, level = busy[range.lane], math.min(math.max(range.depth, 0) + 1, MAX_LEVELS)
+    while level < MAX_LEVELS and ends[level] and ends[level] > range.start + tolerance do
       level = level + 1
     end
-    range.level, range.is_crowded = level, ends[level] and ends[level] > range.start + slack
+    range.level, range.overlaps = level, ends[level] and ends[level] > range.start + tolerance
     ends[level] = math.max(ends[level] or range.finish, range.finish)
     counts[range.lane] = math.max(counts[range.lane], level)
   end
@@ -70,34 +70,39 @@ return function(model)
   end
   local ranges, counts = assign_levels(model, (extent.high - extent.low) * 1e-9)
   local entries, colours = choose_colours(model)
-  local rows = { title = model.y.label, least = 16, usual = 20 }
+  local rows = { title = model.y.label, min_size = 16, default_size = 20 }
   rows.names = list.map(model.lanes, function(lane) return lane.name end)
   rows.weights = list.map(counts, function(count) return count + 0.4 end)
-  local stage = Stage.new(model, { x = extent, rows = rows, legend = entries })
-  local scene, edges = stage.scene, stage.edges
+  local axes = Axes.new(model, { x = extent, rows = rows, legend = entries })
+  local scene, edges = axes.scene, axes.edges
   for lane = 2, #counts do
-    scene:path({ { stage.left, edges[lane], stage.right, edges[lane] } }, Scene.GRID)
+    scene:path({ { axes.left, edges[lane], axes.right, edges[lane] } }, Scene.GRID)
   end
   for _, range in ipairs(ranges) do
     local height = (edges[range.lane + 1] - edges[range.lane]) / rows.weights[range.lane]
     local top = edges[range.lane] + (range.level - 0.8) * height
-    local left, right = stage:x(range.start), stage:x(range.finish)
+    local left, right = axes:x(range.start), axes:x(range.finish)
     local colour = colours[range.label] or palette.GREY
     local tooltip = ("%s: %s, from %s"):format(
       range.label,
       scales.format(model.x, range.finish - range.start),
       scales.format(model.x, range.start)
     )
-    -- Stopping just short keeps neighbours of one colour apart.
-    local shown = math.max(right - THINNEST, left + THINNEST)
-    scene:rect(left, top + 1, shown, top + height - 1, { fill = colour, tooltip = tooltip })
-    local label, room = text_layout.clean(range.label), right - left - 6
+    -- A small gap separates neighbours of the same colour.
+    local drawn_right = math.max(right - MIN_WIDTH, left + MIN_WIDTH)
+    scene:rect(left, top + 1, drawn_right, top + height - 1, { fill = colour, tooltip = tooltip })
+    local label, max_width = text_layout.sanitize(range.label), right - left - 6
     if
-      not range.is_crowded
-      and (room >= LEAST_LABEL or room > 0 and text_layout.width(label) <= room)
+      not range.overlaps
+      and (max_width >= MIN_LABEL_WIDTH or max_width > 0 and text_layout.width(label) <= max_width)
     then
-      local style = { fill = palette.legible_on(colour), tooltip = tooltip }
-      scene:text(left + 3, top + height / 2, text.truncate(label, room, text_layout.width), style)
+      local style = { fill = palette.text_colour_on(colour), tooltip = tooltip }
+      scene:text(
+        left + 3,
+        top + height / 2,
+        text.truncate(label, max_width, text_layout.width),
+        style
+      )
     end
   end
   return scene

@@ -10,8 +10,8 @@ local function layout(model) return require "moonstat.render.chart.layout"(model
 ---@type table<string, fun(model: moonstat.ChartModel): string?, string?>
 local FORMS = {
   svg = function(model) return require "moonstat.render.chart.svg"(layout(model)) end,
-  pdf = function(model) return require "moonstat.render.chart.paint"(layout(model), "pdf") end,
-  png = function(model) return require "moonstat.render.chart.paint"(layout(model), "png") end,
+  pdf = function(model) return require "moonstat.render.chart.cairo"(layout(model), "pdf") end,
+  png = function(model) return require "moonstat.render.chart.cairo"(layout(model), "png") end,
   html = function(model) return require("moonstat.render.report").of_chart(model):html() end,
   perf = function(model) return require "moonstat.render.chart.bargraph"(model) end,
 }

@@ -11,7 +11,7 @@ local flame = {}
 ---@return string
 local function quote(value)
   local function escape(character) return ("\\u%04x"):format(character:byte()) end
-  return '"' .. text_layout.clean(value):gsub('[%c"\\<>&]', escape) .. '"'
+  return '"' .. text_layout.sanitize(value):gsub('[%c"\\<>&]', escape) .. '"'
 end
 
 ---@param model moonstat.FlameModel
@@ -33,7 +33,7 @@ local function data_of(model)
       number_of(boxes.detail(model, node)),
       number_of(node.base and boxes.step(node) ~= 0 and boxes.change(node) or ""),
       number_of(colour),
-      number_of(palette.legible_on(colour)),
+      number_of(palette.text_colour_on(colour)),
       node.merged or 0,
       node.weight,
       node.total,

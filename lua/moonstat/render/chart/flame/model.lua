@@ -7,20 +7,20 @@ local frames = require "moonstat.frame"
 local plots = require "moonstat.render.chart.plots"
 local text = require "moonstat.util.text"
 
-local MOST_PATHS, MOST_LEVELS = 10000, 500
+local MAX_PATHS, MAX_LEVELS = 10000, 500
 
 ---@class moonstat.FlameNode
 ---@field name string
 ---@field total number
 ---@field base number? in a differential graph
----@field weight number what its width stands for; no less than its children's together
+---@field weight number proportional to its width; at least the sum of its children's
 ---@field children moonstat.FlameNode[]
----@field merged integer? how many siblings it stands for, if it is not one path
+---@field merged integer? how many siblings it merges, if it is not one path
 
 ---@class moonstat.FlameModel: moonstat.ChartModel
 ---@field root moonstat.FlameNode above the tree's roots
 ---@field unit string?
----@field is_cut boolean whether there are levels below the last
+---@field is_truncated boolean whether there are levels below the last
 
 ---@param tree moonstat.Frame
 ---@param name string
@@ -45,8 +45,8 @@ end
 ---@param tree moonstat.Frame
 ---@return integer[] parents by row, with 0 for a root
 ---@return integer[] levels by row, from 1
-local function link(tree)
-  local levels, parents, open, previous = tree:column("depth"):values(), {}, { [0] = 0 }, 0
+local function find_parents(tree)
+  local levels, parents, ancestors, previous = tree:column("depth"):values(), {}, { [0] = 0 }, 0
   local top = levels[1]
   for row = 1, #tree do
     local level = type(levels[row]) == "number" and math.tointeger(levels[row] - top + 1) or 0
@@ -56,7 +56,7 @@ local function link(tree)
         "a flame graph needs a row for each path, in the order of the printed tree"
       )
     end
-    parents[row], open[level], levels[row], previous = open[level - 1], row, level, level
+    parents[row], ancestors[level], levels[row], previous = ancestors[level - 1], row, level, level
   end
   return parents, levels
 end
@@ -67,15 +67,15 @@ end
 ---@param totals number[]
 ---@param bases number[]?
 ---@return number[] weights by row, and at 0 that of all the roots
-local function weigh(parents, totals, bases)
+local function compute_weights(parents, totals, bases)
   local weights, widened = { [0] = 0.0 }, 0
   for row = 1, #parents do
     weights[row] = 0.0
   end
   for row = #parents, 1, -1 do
-    local own, below = totals[row] + (bases and bases[row] or 0), weights[row]
-    if below > own * 1.001 then widened = widened + 1 end
-    if own > below then weights[row] = own end
+    local own, children_weight = totals[row] + (bases and bases[row] or 0), weights[row]
+    if children_weight > own * 1.001 then widened = widened + 1 end
+    if own > children_weight then weights[row] = own end
     weights[parents[row]] = weights[parents[row]] + weights[row]
   end
   if widened > 0 then
@@ -88,11 +88,11 @@ end
 ---@param weights number[]
 ---@return table<integer, true>? # the rows to show, if not all; on a tie, parents come first
 local function widest_rows(weights)
-  if #weights <= MOST_PATHS then return nil end
+  if #weights <= MAX_PATHS then return nil end
   local order = core.sort({ (core.column(weights, #weights)) }, #weights, { true })
   local rows, widest = core.row_numbers(order), {}
-  for place = 1, MOST_PATHS do
-    widest[rows[place]] = true
+  for rank = 1, MAX_PATHS do
+    widest[rows[rank]] = true
   end
   return widest
 end
@@ -105,16 +105,16 @@ return function(tree, options)
   frames.columns(tree, { "name", "depth", "total" })
   local names, totals = tree:column "name", amounts_of(tree, "total")
   local bases = tree:has "base_total" and amounts_of(tree, "base_total") or nil
-  local parents, levels = link(tree)
-  local weights = weigh(parents, totals, bases)
+  local parents, levels = find_parents(tree)
+  local weights = compute_weights(parents, totals, bases)
   if weights[0] == 0 then errors.misuse "there is nothing to draw: no path has a total above 0" end
   for row = 1, #tree do
-    if levels[row] > MOST_LEVELS and weights[row] > 0 then
-      weights[row], model.is_cut = 0.0, true
+    if levels[row] > MAX_LEVELS and weights[row] > 0 then
+      weights[row], model.is_truncated = 0.0, true
     end
   end
-  if model.is_cut then
-    diagnostics.note(("the chart shows the first %d levels"):format(MOST_LEVELS))
+  if model.is_truncated then
+    diagnostics.note(("the chart shows the first %d levels"):format(MAX_LEVELS))
   end
 
   local function new_node(name)
@@ -124,24 +124,24 @@ return function(tree, options)
     node.total, node.weight = node.total + totals[row], node.weight + weights[row]
     if bases then node.base = node.base + bases[row] end
   end
-  local widest, nodes, rests = widest_rows(weights), { [0] = new_node "all" }, {}
+  local widest, nodes, merged_by_parent = widest_rows(weights), { [0] = new_node "all" }, {}
   for row = 1, #tree do
-    local above = parents[row]
-    if nodes[above] and weights[row] > 0 then
-      if above == 0 then add(nodes[0], row) end
+    local parent = parents[row]
+    if nodes[parent] and weights[row] > 0 then
+      if parent == 0 then add(nodes[0], row) end
       if not widest or widest[row] then
         nodes[row] = new_node(names[row] == nil and "" or tostring(names[row]))
         add(nodes[row], row)
-        table.insert(nodes[above].children, nodes[row])
+        table.insert(nodes[parent].children, nodes[row])
       else
-        rests[above] = rests[above] or new_node ""
-        rests[above].merged = (rests[above].merged or 0) + 1
-        add(rests[above], row)
+        merged_by_parent[parent] = merged_by_parent[parent] or new_node ""
+        merged_by_parent[parent].merged = (merged_by_parent[parent].merged or 0) + 1
+        add(merged_by_parent[parent], row)
       end
     end
   end
-  for above, rest in pairs(rests) do
-    table.insert(nodes[above].children, rest)
+  for parent, merged in pairs(merged_by_parent) do
+    table.insert(nodes[parent].children, merged)
   end
   local unit = (tree.meta.units or {}).total
   model.root, model.unit = nodes[0], type(unit) == "string" and unit or nil

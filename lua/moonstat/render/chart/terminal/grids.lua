@@ -1,4 +1,4 @@
--- The kinds of chart that take a grid of characters: histograms, curves and heat maps.
+-- Terminal charts on a grid of characters: histograms, lines, CDFs and heat maps.
 local Page = require "moonstat.render.chart.terminal.page"
 local list = require "moonstat.util.list"
 local scales = require "moonstat.render.chart.scales"
@@ -7,9 +7,9 @@ local text = require "moonstat.util.text"
 local draw = {}
 
 local LEVELS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
-local MARKS = { "●", "▲", "■", "◆", "○", "△", "□", "◇", "x", "+", "*", "#" }
+local MARKERS = { "●", "▲", "■", "◆", "○", "△", "□", "◇", "x", "+", "*", "#" }
 local SHADES = { "·", "░", "▒", "▓", "█" }
-local CURVE_ROWS, MOST_MARKS = 15, 24
+local CURVE_ROWS, MAX_MARKERS = 15, 24
 
 ---@type moonstat.TickSpacing
 local Y_TICKS = { preferred = 2, label_size = function() return 1.5 end }
@@ -17,11 +17,11 @@ local Y_TICKS = { preferred = 2, label_size = function() return 1.5 end }
 -- A Braille character is two dots across and four down; these are their bits, by row and column.
 local BRAILLE, DOTS = 0x2800, { { 0x01, 0x08 }, { 0x02, 0x10 }, { 0x04, 0x20 }, { 0x40, 0x80 } }
 
----Adds up neighbouring bins until there is a column for each.
+---Merges neighbouring bins so that they fit in `width` columns.
 ---@param counts number[]
 ---@param width integer
 ---@return number[]
-local function merged(counts, width)
+local function merge_bins(counts, width)
   local per_column, sums = (#counts - 1) // width + 1, {}
   for bin, count in ipairs(counts) do
     local column = (bin - 1) // per_column + 1
@@ -38,34 +38,35 @@ function draw.histogram(page, model)
   local height, bins = #model.series > 2 and 4 or 8, #model.edges - 1
   local panels = list.map(
     model.series,
-    function(series) return merged(series.y, page.width - 14) end
+    function(series) return merge_bins(series.y, page.width - 14) end
   )
   local columns = #panels[1]
-  -- The last column may be short of bins, and so reach past the last edge.
-  local reach = columns * ((bins - 1) // (page.width - 14) + 1) / bins
+  -- The last column may have fewer bins, and so extend past the last edge.
+  local stretch = columns * ((bins - 1) // (page.width - 14) + 1) / bins
   local first, last = model.edges[1], model.edges[bins + 1]
   x_extent:include(
     first,
-    model.x.log and first * (last / first) ^ reach or first + (last - first) * reach
+    model.x.log and first * (last / first) ^ stretch or first + (last - first) * stretch
   )
   y_extent:include(model.y.log and 0.5 or 0)
   for _, counts in ipairs(panels) do
     y_extent:include_all(counts)
   end
-  local up = scales.new(y_extent.low, y_extent.high, model.y.log, model.y.label)
-  page:say(Page.axis_title(up))
+  local y_scale = scales.new(y_extent.low, y_extent.high, model.y.log, model.y.label)
+  page:add_text(Page.axis_title(y_scale))
   for number, counts in ipairs(panels) do
-    rows[#rows + 1] = model.series[number].name and { label = model.series[number].name }
+    local name = model.series[number].name
+    if name then rows[#rows + 1] = { label = name } end
     for level = height, 1, -1 do
-      local function paint(strip, width)
+      local function draw_row(cells, width)
         for cell = 1, width do
           local count = counts[(cell - 1) * columns // width + 1]
-          local eighths = math.ceil(up:fraction(count) * height * 8) - (level - 1) * 8
-          strip[cell] = eighths > 0 and page:paint(LEVELS[math.min(eighths, 8)], number) or nil
+          local eighths = math.ceil(y_scale:fraction(count) * height * 8) - (level - 1) * 8
+          if eighths > 0 then cells[cell] = page:styled(LEVELS[math.min(eighths, 8)], number) end
         end
       end
       rows[#rows + 1] =
-        { label = level == height and Page.format(model.y, up.high) or "", draw = paint }
+        { label = level == height and Page.format(model.y, y_scale.high) or "", draw = draw_row }
     end
   end
   local function snap(width) return math.max(width // columns, 1) * columns end
@@ -73,19 +74,19 @@ function draw.histogram(page, model)
 end
 
 ---@class moonstat.TerminalCanvas
----@field across moonstat.AxisScale
----@field up moonstat.AxisScale
+---@field x_scale moonstat.AxisScale
+---@field y_scale moonstat.AxisScale
 ---@field width integer
 ---@field cells table<integer, table<integer, { bits: integer, mark: string?, style: any }>>
 
----The place of a point, in dots from the top left. The ends of the axes are in the middle of cells.
+---The position of a point, in dots from the top left. The axes end in the middle of a cell.
 ---@param canvas moonstat.TerminalCanvas
 ---@param x number
 ---@param y number
 ---@return number, number
 local function dot_of(canvas, x, y)
-  return 1 + canvas.across:fraction(x) * (canvas.width - 1) * 2,
-    2 + (1 - canvas.up:fraction(y)) * (CURVE_ROWS - 1) * 4
+  return 1 + canvas.x_scale:fraction(x) * (canvas.width - 1) * 2,
+    2 + (1 - canvas.y_scale:fraction(y)) * (CURVE_ROWS - 1) * 4
 end
 
 ---@param canvas moonstat.TerminalCanvas
@@ -118,12 +119,12 @@ end
 
 ---@param number integer
 ---@return string
-local function mark_of(number) return MARKS[(number - 1) % #MARKS + 1] end
+local function mark_of(number) return MARKERS[(number - 1) % #MARKERS + 1] end
 
 ---@param canvas moonstat.TerminalCanvas
 ---@param model moonstat.ChartModel
 ---@param number integer
-local function trace(canvas, model, number)
+local function draw_series(canvas, model, number)
   local series = model.series[number] --[[@as table]]
   local x, y = series.x, series.y
   if series.is_ideal then
@@ -132,7 +133,7 @@ local function trace(canvas, model, number)
     end
     return
   end
-  local is_steps, marks_every = model.kind == "cdf", #x > MOST_MARKS and #x // 6 or 1
+  local is_steps, marks_every = model.kind == "cdf", #x > MAX_MARKERS and #x // 6 or 1
   for index = 1, #x do
     local point, before = { x[index], y[index] }, math.max(index - 1, 1)
     local corner = is_steps and { x[index], y[index - 1] or 0 } or point
@@ -141,27 +142,27 @@ local function trace(canvas, model, number)
     local low, high = (series.low or {})[index], (series.high or {})[index]
     if low and high then stroke(canvas, { x[index], low }, { x[index], high }, number) end
     if index % marks_every == 0 and (#model.series > 1 or marks_every == 1 and not is_steps) then
-      local across, down = dot_of(canvas, x[index], y[index])
-      put(canvas, across, down, number, mark_of(number))
+      local dot_x, dot_y = dot_of(canvas, x[index], y[index])
+      put(canvas, dot_x, dot_y, number, mark_of(number))
     end
   end
 end
 
 ---@param model moonstat.ChartModel
----@param across moonstat.AxisScale
----@param up moonstat.AxisScale
+---@param x_scale moonstat.AxisScale
+---@param y_scale moonstat.AxisScale
 ---@param width integer
 ---@return moonstat.TerminalCanvas
-local function canvas_of(model, across, up, width)
-  local canvas = { across = across, up = up, width = width, cells = {} }
+local function canvas_of(model, x_scale, y_scale, width)
+  local canvas = { x_scale = x_scale, y_scale = y_scale, width = width, cells = {} }
   for row = 1, CURVE_ROWS do
     canvas.cells[row] = {}
   end
   if model.reference then
-    stroke(canvas, { across.low, model.reference }, { across.high, model.reference }, "2", 2)
+    stroke(canvas, { x_scale.low, model.reference }, { x_scale.high, model.reference }, "2", 2)
   end
   for number = #model.series, 1, -1 do
-    trace(canvas, model, number)
+    draw_series(canvas, model, number)
   end
   return canvas
 end
@@ -174,8 +175,8 @@ end
 local function data_ticks(model, extent, width)
   if model.categories then
     local ticks = {}
-    for place, name in ipairs(model.categories) do
-      ticks[place] = { value = place, label = text.truncate(text.printable(name), width // 3) }
+    for index, name in ipairs(model.categories) do
+      ticks[index] = { value = index, label = text.truncate(text.printable(name), width // 3) }
     end
     return ticks
   end
@@ -195,28 +196,28 @@ function draw.lines(page, model)
     y_extent:include_all(series.high)
     local mark, style =
       series.is_ideal and "⠐⠐" or mark_of(number), series.is_ideal and "2" or number
-    legend[#legend + 1] = series.name and { mark = mark, name = series.name, style = style }
+    if series.name then legend[#legend + 1] = { mark = mark, name = series.name, style = style } end
   end
-  local up, rows = y_extent:scale(CURVE_ROWS - 1, Y_TICKS), {}
+  local y_scale, rows = y_extent:scale(CURVE_ROWS - 1, Y_TICKS), {}
   for row = 1, CURVE_ROWS do
-    local function paint(strip, width, across)
-      canvas = canvas or canvas_of(model, across, up, width)
-      for place, cell in pairs(canvas.cells[row]) do
-        strip[place] = page:paint(cell.mark or utf8.char(BRAILLE + cell.bits), cell.style)
+    local function draw_row(cells, width, x_scale)
+      canvas = canvas or canvas_of(model, x_scale, y_scale, width)
+      for index, cell in pairs(canvas.cells[row]) do
+        cells[index] = page:styled(cell.mark or utf8.char(BRAILLE + cell.bits), cell.style)
       end
     end
-    rows[row] = { draw = paint }
+    rows[row] = { draw = draw_row }
   end
-  for _, tick in ipairs(up.ticks) do
-    rows[CURVE_ROWS + 1 - up:cell(tick.value, CURVE_ROWS)].label = tick.label
+  for _, tick in ipairs(y_scale.ticks) do
+    rows[CURVE_ROWS + 1 - y_scale:cell(tick.value, CURVE_ROWS)].label = tick.label
   end
-  page:say(Page.axis_title(up))
-  local indent, width, across = page:rows(rows, x_extent)
+  page:add_text(Page.axis_title(y_scale))
+  local indent, width, x_scale = page:rows(rows, x_extent)
   local ticks = data_ticks(model, x_extent, width)
   if ticks then
-    across.ticks, across.title = ticks, model.x.label
+    x_scale.ticks, x_scale.title = ticks, model.x.label
   end
-  page:x_axis(indent, width, across)
+  page:x_axis(indent, width, x_scale)
   page:legend(legend)
 end
 
@@ -229,14 +230,14 @@ draw.cdf = draw.lines
 ---@param block { first: integer, last: integer, size: integer }
 local function heat_block(page, model, shade_of, block)
   local function row_of(label, cell_of)
-    local function paint(strip)
+    local function draw_row(cells)
       for column = block.first, block.last do
         local start, cell = (column - block.first) * (block.size + 1) + 1, cell_of(column)
-        Page.fill(strip, start, start + block.size - 1, "")
-        strip[start] = cell .. (" "):rep(block.size - text.width(cell))
+        Page.fill(cells, start, start + block.size - 1, "")
+        cells[start] = cell .. (" "):rep(block.size - text.width(cell))
       end
     end
-    return { label = text.printable(label), draw = paint }
+    return { label = text.printable(label), draw = draw_row }
   end
   local function header(column)
     return text.truncate(text.printable(model.categories[column]), block.size)
@@ -251,7 +252,7 @@ local function heat_block(page, model, shade_of, block)
   page:rows(rows)
 end
 
----Columns that do not fit go on below.
+---Columns that do not fit continue in a block below.
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.heatmap(page, model)
@@ -263,15 +264,18 @@ function draw.heatmap(page, model)
   for _, name in ipairs(model.categories) do
     size = math.max(size, text.width(text.printable(name)))
   end
-  local room = page.width - 1 - math.min(labels, (page.width - 2) // 2)
-  size = math.min(math.max(size, math.min(room // count - 1, 6)), math.max(room // count - 1, 10))
-  local per_block, low, high = room // (size + 1), extent.low, extent.high
+  local available = page.width - 1 - math.min(labels, (page.width - 2) // 2)
+  size = math.min(
+    math.max(size, math.min(available // count - 1, 6)),
+    math.max(available // count - 1, 10)
+  )
+  local per_block, low, high = available // (size + 1), extent.low, extent.high
   local scale = scales.new(low, high, model.value.log, model.value.label)
   local function shade_of(value)
     local fraction = low < high and scale:fraction(value) or 0.5
     return SHADES[math.min(math.floor(fraction * #SHADES) + 1, #SHADES)]
   end
-  page:say(
+  page:add_text(
     ("%s by %s (down) and %s (across)"):format(model.value.label, model.y.label, model.x.label)
   )
   for first = 1, count, per_block do
@@ -287,8 +291,8 @@ function draw.heatmap(page, model)
   end
   local legend = {}
   for number, shade in ipairs(SHADES) do
-    local share = (number - 1) / #SHADES
-    local from = model.value.log and low * (high / low) ^ share or low + (high - low) * share
+    local fraction = (number - 1) / #SHADES
+    local from = model.value.log and low * (high / low) ^ fraction or low + (high - low) * fraction
     legend[number] = { mark = shade:rep(2), name = "≥ " .. Page.format(model.value, from) }
   end
   page:legend(legend)

@@ -4,13 +4,13 @@ local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
 local text_layout = require "moonstat.render.chart.text_layout"
 
----Characters by column, with blanks where there are none.
----@alias moonstat.Strip table<integer, string>
+---Characters by column; nil is a space.
+---@alias moonstat.TerminalCells table<integer, string>
 
 ---@class moonstat.TerminalRow
 ---@field label string? printable, on the left
----@field remark string? printable, on the right
----@field draw fun(strip: moonstat.Strip, width: integer, scale: moonstat.AxisScale)?
+---@field annotation string? printable, on the right
+---@field draw fun(cells: moonstat.TerminalCells, width: integer, scale: moonstat.AxisScale)?
 
 ---@class moonstat.TerminalPage
 ---@nodoc
@@ -20,7 +20,7 @@ local text_layout = require "moonstat.render.chart.text_layout"
 local Page = {}
 
 local COLOURS = { "34", "33", "32", "35", "36", "31" }
-local NARROWEST = 24
+local MIN_WIDTH = 24
 
 ---@type moonstat.TickSpacing
 local X_TICKS = { preferred = 9, label_size = function(label) return text.width(label) + 2 end }
@@ -39,14 +39,14 @@ function Page.format(axis, value) return text.printable(scales.format(axis, valu
 ---@return moonstat.TerminalPage
 function Page.new(layout)
   local page =
-    { lines = {}, width = math.max(layout.width or 80, NARROWEST), colour = layout.colour }
+    { lines = {}, width = math.max(layout.width or 80, MIN_WIDTH), colour = layout.colour }
   return setmetatable(page, { __index = Page })
 end
 
 ---@param value string
----@param style string|integer|nil a terminal's code, or the number of a series
+---@param style string|integer|nil an ANSI SGR code, or the index of a series
 ---@return string
-function Page:paint(value, style)
+function Page:styled(value, style)
   if not (self.colour and style) then return value end
   local code = type(style) == "number" and COLOURS[(style - 1) % #COLOURS + 1] or style
   return ("\27[%sm%s\27[0m"):format(code, value)
@@ -58,34 +58,34 @@ function Page:add(line) table.insert(self.lines, line:match "^.*%S" or "") end
 ---Adds a line of the user's text.
 ---@param message string
 ---@param style string?
-function Page:say(message, style)
+function Page:add_text(message, style)
   if message ~= "" then
-    self:add(self:paint(text.truncate(text.printable(message), self.width), style))
+    self:add(self:styled(text.truncate(text.printable(message), self.width), style))
   end
 end
 
----Cuts names to a width, and keeps apart those that differ.
+---Truncates names to a width, keeping different names distinct.
 ---@param names string[]
 ---@param width integer
 ---@return table<string, string> # by name
-local function shortened(names, width)
-  local different, labels = list.union(names), {}
-  for place, label in ipairs(text_layout.distinct(different, width, text.width)) do
-    labels[different[place]] = text.truncate(label, math.max(width, 1))
+local function truncate_distinct(names, width)
+  local unique, labels = list.union(names), {}
+  for index, label in ipairs(text_layout.truncate_distinct(unique, width, text.width)) do
+    labels[unique[index]] = text.truncate(label, math.max(width, 1))
   end
   return labels
 end
 
 ---@param rows moonstat.TerminalRow[]
 ---@param key string
----@param most integer
+---@param max_width integer
 ---@return integer
-local function widest(rows, key, most)
+local function widest(rows, key, max_width)
   local width = 0
   for _, row in ipairs(rows) do
     width = math.max(width, row.draw and text.width(row[key] or "") or 0)
   end
-  return math.min(width, most)
+  return math.min(width, max_width)
 end
 
 ---@param scale moonstat.AxisScale
@@ -119,36 +119,42 @@ function Page:x_axis(indent, width, scale)
   end
 end
 
----Adds rows of a label, a drawing and a remark. A row that draws nothing is a heading.
+---Adds rows of a label, a drawing and an annotation. A row with no `draw` is a heading.
 ---@param rows moonstat.TerminalRow[]
 ---@param extent moonstat.Extent? of the x axis, if there is one
 ---@param snap (fun(width: integer): integer)? narrows the drawing to a width that suits it
 ---@return integer indent, integer width, moonstat.AxisScale scale the arguments of `x_axis`
 function Page:rows(rows, extent, snap)
-  local remarks = widest(rows, "remark", self.width // 2)
-  local room = self.width - 2 - (remarks > 0 and remarks + 1 or 0)
-  local labels = widest(rows, "label", room // 2)
-  local width = snap and snap(room - labels) or room - labels
+  local annotation_width = widest(rows, "annotation", self.width // 2)
+  local available = self.width - 2 - (annotation_width > 0 and annotation_width + 1 or 0)
+  local labels = widest(rows, "label", available // 2)
+  local width = snap and snap(available - labels) or available - labels
   local scale = extent and extent:scale(width - 1, X_TICKS) --[[@as moonstat.AxisScale]]
-  local sides, headings = {}, {}
+  local row_labels, headings = {}, {}
   for _, row in ipairs(rows) do
-    table.insert(row.draw and sides or headings, row.label or "")
+    table.insert(row.draw and row_labels or headings, row.label or "")
   end
-  local side_labels, heading_labels = shortened(sides, labels), shortened(headings, self.width)
+  local truncated_labels, truncated_headings =
+    truncate_distinct(row_labels, labels), truncate_distinct(headings, self.width)
   for _, row in ipairs(rows) do
     if row.draw then
-      local strip, cells = {}, {}
-      row.draw(strip, width, scale)
+      local cells, characters = {}, {}
+      row.draw(cells, width, scale)
       for cell = 1, width do
-        cells[cell] = strip[cell] or " "
+        characters[cell] = cells[cell] or " "
       end
-      local remark = row.remark and " " .. text.truncate(row.remark, remarks) or ""
-      local label = side_labels[row.label or ""]
+      local annotation = row.annotation and " " .. text.truncate(row.annotation, annotation_width)
+        or ""
+      local label = truncated_labels[row.label or ""]
       self:add(
-        label .. (" "):rep(labels - text.width(label)) .. " │" .. table.concat(cells) .. remark
+        label
+          .. (" "):rep(labels - text.width(label))
+          .. " │"
+          .. table.concat(characters)
+          .. annotation
       )
     else
-      self:say(heading_labels[row.label])
+      self:add_text(truncated_headings[row.label])
     end
   end
   return labels + 2, width, scale
@@ -158,7 +164,8 @@ end
 ---@param entries { mark: string, name: string, style: string|integer|nil }[]
 function Page:legend(entries)
   local line, used = "", 0
-  local names = shortened(list.map(entries, function(entry) return entry.name end), self.width - 3)
+  local names =
+    truncate_distinct(list.map(entries, function(entry) return entry.name end), self.width - 3)
   for _, entry in ipairs(entries) do
     local name = names[entry.name]
     local size = text.width(entry.mark) + 1 + text.width(name)
@@ -167,18 +174,18 @@ function Page:legend(entries)
       line, used = "", 0
     end
     line, used =
-      line .. self:paint(entry.mark, entry.style) .. " " .. name .. "   ", used + size + 3
+      line .. self:styled(entry.mark, entry.style) .. " " .. name .. "   ", used + size + 3
   end
   if used > 0 then self:add(line) end
 end
 
----@param strip moonstat.Strip
+---@param cells moonstat.TerminalCells
 ---@param first integer
 ---@param last integer
 ---@param character string
-function Page.fill(strip, first, last, character)
+function Page.fill(cells, first, last, character)
   for cell = first, last do
-    strip[cell] = character
+    cells[cell] = character
   end
 end
 

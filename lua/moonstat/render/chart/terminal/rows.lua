@@ -1,4 +1,4 @@
--- The kinds of chart that take a line of the terminal for each item.
+-- Terminal charts with one line for each item: bars, box plots, forest plots and timelines.
 local Page = require "moonstat.render.chart.terminal.page"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
@@ -26,35 +26,35 @@ local function add_rows(page, rows, extent, reference)
   for _, row in ipairs(rows) do
     local draw_marks = row.draw
     if reference and draw_marks then
-      row.draw = function(strip, width, scale)
-        strip[scale:cell(reference, width)] = BASELINE
-        draw_marks(strip, width, scale)
+      row.draw = function(cells, width, scale)
+        cells[scale:cell(reference, width)] = BASELINE
+        draw_marks(cells, width, scale)
       end
     end
   end
   page:x_axis(page:rows(rows, extent))
 end
 
----Categories that are bare numbers need their axis's name.
+---Numeric categories need the axis label as a heading.
 ---@param model moonstat.ChartModel
 ---@return moonstat.TerminalRow?
 local function heading_of(model)
   return tonumber(model.categories[1]) and { label = model.x.label } or nil
 end
 
----A row for each category, or where series have names a heading with a row for each of them.
+---A row for each category; with several series, a heading and a row for each series.
 ---@param model moonstat.ChartModel
----@param row_of fun(series: moonstat.ChartSeries, place: integer, number: integer): table?
+---@param row_of fun(series: moonstat.ChartSeries, index: integer, number: integer): table?
 ---@return moonstat.TerminalRow[]
-local function clustered(model, row_of)
-  local rows, is_clustered = { heading_of(model) }, #model.series > 1
-  for place, category in ipairs(model.categories) do
-    rows[#rows + 1] = is_clustered and { label = category } or nil
+local function grouped_rows(model, row_of)
+  local rows, is_grouped = { heading_of(model) }, #model.series > 1
+  for index, category in ipairs(model.categories) do
+    if is_grouped then rows[#rows + 1] = { label = category } end
     for number, series in ipairs(model.series) do
-      local row = row_of(series, place, number)
-        or not is_clustered and { remark = "-", draw = function() end }
+      local row = row_of(series, index, number)
+        or not is_grouped and { annotation = "-", draw = function() end }
       if row then
-        row.label = text.printable(is_clustered and "  " .. (series.name or "") or category)
+        row.label = text.printable(is_grouped and "  " .. (series.name or "") or category)
         rows[#rows + 1] = row
       end
     end
@@ -64,10 +64,10 @@ end
 
 ---@param axis moonstat.Axis
 ---@param series moonstat.ChartSeries
----@param place integer
+---@param index integer
 ---@return string
-local function value_with_bounds(axis, series, place)
-  local value, low, high = series.y[place], series.low[place], series.high[place]
+local function value_with_bounds(axis, series, index)
+  local value, low, high = series.y[index], series.low[index], series.high[index]
   if not (low and high) or low == high then return format(axis, value) end
   if math.abs(high + low - 2 * value) <= (high - low) / 100 then
     return format(axis, value) .. " ± " .. format(axis, high - value)
@@ -79,23 +79,23 @@ end
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 ---@param extent moonstat.Extent
-local function stacks(page, model, extent)
+local function draw_stacks(page, model, extent)
   local rows, legend = {}, {}
-  for place, category in ipairs(model.categories) do
+  for index, category in ipairs(model.categories) do
     local parts, ends = {}, { [true] = 0, [false] = 0 }
     for number, series in ipairs(model.series) do
-      local value = series.y[place] or 0
+      local value = series.y[index] or 0
       local from = ends[value > 0]
       ends[value > 0] = from + value
       parts[number] = { math.min(from, from + value), math.max(from, from + value) }
     end
     extent:include_all(ends)
-    rows[place] =
-      { label = text.printable(category), remark = format(model.y, ends[true] + ends[false]) }
-    rows[place].draw = function(strip, width, scale)
+    rows[index] =
+      { label = text.printable(category), annotation = format(model.y, ends[true] + ends[false]) }
+    rows[index].draw = function(cells, width, scale)
       for number, part in ipairs(parts) do
         local first, last = scale:cell(part[1], width + 1), scale:cell(part[2], width + 1) - 1
-        fill(strip, first, last, page:paint(fill_of(number), number))
+        fill(cells, first, last, page:styled(fill_of(number), number))
       end
     end
   end
@@ -114,22 +114,22 @@ function draw.bars(page, model)
   for _, series in ipairs(model.series) do
     extent:include_all(series.y)
   end
-  if model.y.log then extent:include(extent.low / 2) end -- so that the least still has a bar
+  if model.y.log then extent:include(extent.low / 2) end -- or the smallest bar has no length
   if extent.low == extent.high then extent:include(1) end
-  if model.stacked then return stacks(page, model, extent) end
-  local rows = clustered(model, function(series, place, number)
-    local value = series.y[place]
+  if model.stacked then return draw_stacks(page, model, extent) end
+  local rows = grouped_rows(model, function(series, index, number)
+    local value = series.y[index]
     return value
       and {
-        remark = value_with_bounds(model.y, series, place),
-        draw = function(strip, width, scale)
+        annotation = value_with_bounds(model.y, series, index),
+        draw = function(cells, width, scale)
           local zero, tip = scale:cell(0, width + 1), scale:fraction(value) * width
           local whole, eighths = math.floor(tip + 1 / 16), math.floor(tip * 8 + 0.5) % 8
-          local block = page:paint("█", number)
-          if value < 0 then return fill(strip, scale:cell(value, width + 1), zero - 1, block) end
-          fill(strip, zero, whole, block)
+          local block = page:styled("█", number)
+          if value < 0 then return fill(cells, scale:cell(value, width + 1), zero - 1, block) end
+          fill(cells, zero, whole, block)
           if eighths > 0 and value > 0 then
-            strip[whole + 1] = page:paint(EIGHTHS[eighths], number)
+            cells[whole + 1] = page:styled(EIGHTHS[eighths], number)
           end
         end,
       }
@@ -142,13 +142,13 @@ end
 function draw.box(page, model)
   local extent = Page.extent(model.y)
   extent:include(model.reference)
-  local rows = clustered(model, function(series, place, number)
-    local box = series.boxes[place]
+  local rows = grouped_rows(model, function(series, index, number)
+    local box = series.boxes[index]
     if not box then return nil end
     extent:include_all(box.points)
-    local function paint(strip, width, scale)
+    local function draw_row(cells, width, scale)
       local function span(low, high, character)
-        fill(strip, scale:cell(low, width), scale:cell(high, width), page:paint(character, number))
+        fill(cells, scale:cell(low, width), scale:cell(high, width), page:styled(character, number))
       end
       for _, point in ipairs(box.points) do
         span(point, point, "·")
@@ -159,12 +159,12 @@ function draw.box(page, model)
       span(box.q1, box.q3, "▒")
       span(box.median, box.median, "█")
     end
-    return { remark = ("%s n=%d"):format(format(model.y, box.median), box.n), draw = paint }
+    return { annotation = ("%s n=%d"):format(format(model.y, box.median), box.n), draw = draw_row }
   end)
   add_rows(page, rows, extent, model.reference)
   page:legend {
     { mark = "█", name = "median" },
-    { mark = "▒", name = "middle half" },
+    { mark = "▒", name = "interquartile range" },
     { mark = "·", name = "outlier" },
   }
 end
@@ -179,24 +179,27 @@ function draw.forest(page, model)
     local style = VERDICT_STYLES[entry.verdict]
     return {
       label = text.printable(entry.label),
-      remark = ("%6s %s"):format(percentage.signed(entry.ratio - 1), text.printable(entry.verdict)),
-      draw = function(strip, width, scale)
+      annotation = ("%6s %s"):format(
+        percentage.signed(entry.ratio - 1),
+        text.printable(entry.verdict)
+      ),
+      draw = function(cells, width, scale)
         if entry.low and entry.high then
           fill(
-            strip,
+            cells,
             scale:cell(entry.low, width),
             scale:cell(entry.high, width),
-            page:paint("─", style)
+            page:styled("─", style)
           )
         end
-        strip[scale:cell(entry.ratio, width)] = page:paint(style and "●" or "○", style)
+        cells[scale:cell(entry.ratio, width)] = page:styled(style and "●" or "○", style)
       end,
     }
   end)
   add_rows(page, rows, extent, model.reference)
 end
 
----Numbers the labels, those that take the most time first.
+---Ranks the labels by their total time, longest first.
 ---@param ranges table[]
 ---@return string[] labels, table<string, integer> numbers
 local function rank_labels(ranges)
@@ -233,14 +236,14 @@ function draw.timeline(page, model)
     table.insert(rows[first_rows[range.lane] + math.max(range.depth, 0)].ranges, range)
   end
   for _, row in ipairs(rows) do
-    row.draw = function(strip, width, scale)
+    row.draw = function(cells, width, scale)
       local longest = {} -- a cell goes to the longest range that touches it
       for _, range in ipairs(row.ranges) do
         local first = math.min(scale:cell(range.start, width + 1), width)
         local number, length = numbers[range.label], range.finish - range.start
         for cell = first, math.max(first, scale:cell(range.finish, width + 1) - 1) do
           if length >= (longest[cell] or length) then
-            strip[cell], longest[cell] = page:paint(mark_of(number), number), length
+            cells[cell], longest[cell] = page:styled(mark_of(number), number), length
           end
         end
       end

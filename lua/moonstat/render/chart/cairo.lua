@@ -3,8 +3,8 @@ local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local palette = require "moonstat.render.chart.palette"
 
-local POINTS_PER_PIXEL, LONGEST_PAGE = 0.75, 14400 -- PDF viewers refuse more than 200 inches
-local SHARPNESS, LONGEST_IMAGE, MOST_PIXELS = 2, 32000, 1e8 -- cairo stops at 32,767 a side
+local POINTS_PER_PIXEL, MAX_PAGE_SIZE = 0.75, 14400 -- PDF viewers reject more than 200 inches
+local PNG_SCALE, MAX_IMAGE_SIZE, MAX_PIXELS = 2, 32000, 1e8 -- cairo stops at 32,767 a side
 local ANCHORS = { start = 0, middle = 0.5, ["end"] = 1 }
 
 ---@param scene moonstat.Scene
@@ -12,9 +12,9 @@ local ANCHORS = { start = 0, middle = 0.5, ["end"] = 1 }
 ---@return number
 local function scale_for(scene, form)
   local longest = math.max(scene.width, scene.height)
-  if form == "pdf" then return math.min(POINTS_PER_PIXEL, LONGEST_PAGE / longest) end
-  local by_area = math.sqrt(MOST_PIXELS / scene.width / scene.height)
-  local scale = math.min(SHARPNESS, LONGEST_IMAGE / longest, by_area)
+  if form == "pdf" then return math.min(POINTS_PER_PIXEL, MAX_PAGE_SIZE / longest) end
+  local by_area = math.sqrt(MAX_PIXELS / scene.width / scene.height)
+  local scale = math.min(PNG_SCALE, MAX_IMAGE_SIZE / longest, by_area)
   if scale < 1 then
     diagnostics.note "the chart is too large for a sharp PNG; SVG and PDF keep all its detail"
   end
@@ -23,7 +23,7 @@ end
 
 ---@param canvas moonstat.Canvas
 ---@param shape moonstat.Shape
-local function trace(canvas, shape)
+local function add_path(canvas, shape)
   local x, y = shape.x, shape.y
   if shape.kind == "circle" then
     canvas:circle(x, y, shape.radius)
@@ -41,7 +41,7 @@ end
 ---@param shape moonstat.Shape
 local function draw(canvas, shape)
   if shape.fill then
-    canvas:colour(shape.opacity or 1, palette.channels(shape.fill))
+    canvas:colour(shape.opacity or 1, palette.rgb(shape.fill))
     if shape.kind == "text" then
       return canvas:text(
         shape.text,
@@ -49,15 +49,15 @@ local function draw(canvas, shape)
         shape.y,
         shape.size,
         ANCHORS[shape.anchor],
-        shape.upright
+        shape.rotated
       )
     end
-    trace(canvas, shape)
+    add_path(canvas, shape)
     canvas:fill()
   end
   if shape.stroke then
-    canvas:colour(1, palette.channels(shape.stroke))
-    trace(canvas, shape)
+    canvas:colour(1, palette.rgb(shape.stroke))
+    add_path(canvas, shape)
     canvas:stroke(shape.thickness or 1, shape.dashes or {})
   end
 end
