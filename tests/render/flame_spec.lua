@@ -113,6 +113,15 @@ describe("a flame graph", function()
     assert.are.equal(table.concat(lines, "\n"), terminal(model, { width = 40 }))
   end)
 
+  it("shades merged paths in the terminal", function()
+    local rows = { { "main", 0, 200 } }
+    for index = 1, 100 do
+      rows[index + 1] = { "f" .. index, 1, 1 }
+    end
+    local drawn = terminal(moonstat.chart.flame(tree_of(rows)).model, { width = 40 })
+    assert.matches("\n" .. ("░"):rep(20) .. "\n", drawn, 1, true)
+  end)
+
   it("is written in every format, with names as text", function()
     local chart = moonstat.chart.flame(tree_of { { "</script><b>&\255", 0, 1 } }, { title = "<b>" })
     for extension, magic in pairs { svg = "<svg", pdf = "%PDF", png = "\137PNG", html = "<!DO" } do

@@ -9,7 +9,7 @@ local STYLES = { [-3] = "1;34", [-2] = "34", [-1] = "34", [1] = "31", [2] = "31"
 ---@param width integer
 ---@return string
 local function draw_box(node, width)
-  if node.merge_bins then return ("░"):rep(width) end
+  if node.merged then return ("░"):rep(width) end
   if width == 1 then return "|" end
   local label = boxes.label(node, width - 2, text.width)
   return "[" .. label .. ("·"):rep(width - 2 - text.width(label)) .. "]"
@@ -24,7 +24,7 @@ return function(page, model)
     local left, right = math.floor(box.left + 0.5), math.floor(box.right + 0.5)
     left = math.max(left, line_ends[level] or 0)
     if right > left then
-      local style = node.base and not node.merge_bins and STYLES[boxes.step(node)] or nil
+      local style = node.base and not node.merged and STYLES[boxes.step(node)] or nil
       lines[level] = (lines[level] or "")
         .. (" "):rep(left - (line_ends[level] or 0))
         .. page:styled(draw_box(node, right - left), style)
