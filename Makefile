@@ -8,7 +8,8 @@
 # make deb     builds a Debian package in build/
 # make fuzz    runs libFuzzer on the readers and the plugins; installs clang for it
 # make bench   times moonstat beside DuckDB and hyperfine, where they are installed
-# make lint    checks format, warnings and types; `make format` mends the format
+# make bench-allocator  times the pool allocator beside malloc
+# make lint    checks format, warnings and types; `make format` fixes the format
 # make reference  rewrites docs/api.md from the annotations
 
 BUILD ?= build
@@ -44,7 +45,7 @@ test-system: export PATH := $(PATH):$(TOOLS)/duckdb/bin
 
 .PHONY: install install-programs uninstall deb
 .PHONY: all demo test test-sanitizers test-address test-thread test-system test-aarch64
-.PHONY: fuzz bench lint format reference clean prerequisites FORCE
+.PHONY: fuzz bench bench-allocator lint format reference clean prerequisites FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/moonstat $(BUILD)/moonstat.so
@@ -178,6 +179,15 @@ bench: all
 	  if [ -z "$$ONLY" ] && command -v hyperfine > /dev/null; then \
 	    echo && moonstat $(CURDIR)/tests/bench/overhead.lua; fi
 	@echo "The runs are in $(BUILD)/bench-$(SCALE)/speed.db, for 'moonstat compare --by config'."
+
+$(BUILD)/moonstat-malloc: core/main.c $(OBJECTS)
+	@echo "link $@"
+	@$(COMPILE) -DMS_NO_POOL $(LDFLAGS) -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES)
+
+bench-allocator: export PATH := $(abspath $(BUILD)):$(PATH)
+bench-allocator: all $(BUILD)/moonstat-malloc
+	@mkdir -p $(BUILD)/$@
+	@cd $(BUILD)/$@ && moonstat run $(CURDIR)/tests/bench/allocator.lua --rerun
 
 lint:
 	@echo clang-format

@@ -18,7 +18,7 @@ int luaopen_lpeg(lua_State *L);
 static bool reports_closed_pipe;
 
 static void end_by_signal(int number) {
-    static const char message[] = "moonstat: the output is cut short: its reader closed the pipe\n";
+    static const char message[] = "moonstat: the output is truncated: broken pipe\n";
     ms_output_discard_unfinished();
     if (number == SIGPIPE && reports_closed_pipe) (void)!write(2, message, sizeof message - 1);
     raise(number);
@@ -71,7 +71,8 @@ int main(int count, char **arguments) {
         fputs("moonstat: not enough memory\n", stderr);
         return STATUS_BAD_INPUT;
     }
-#ifndef MS_CHECKED /* a sanitizer should see every block */
+    /* A sanitizer should see every block, and `make bench-allocator` compares the two. */
+#if !defined(MS_CHECKED) && !defined(MS_NO_POOL)
     static ms_pool pool;
     lua_setallocf(L, ms_pool_resize, &pool);
 #endif
