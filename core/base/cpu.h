@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* True if the processor has AVX2 and its companions, and the portable path is not forced. */
+/* True if the processor has AVX2 and the other extensions that the kernels use, and the portable
+ * path is not forced. */
 bool ms_cpu_uses_avx2(void);
 void ms_cpu_force_portable(bool forced);
 

@@ -37,7 +37,7 @@ static double power_of_two(int exponent) {
     return power;
 }
 
-/* A spelling without a decimal point reads the same in every locale. */
+/* Text without a decimal point parses the same in every locale. */
 static double convert_by_libc(decimal number) {
     char text[48];
     snprintf(text, sizeof text, "%" PRIu64 "e%d", number.digits, number.exponent);
@@ -197,11 +197,11 @@ static size_t format_magnitude(double value, char *text) {
         return (size_t)whole_digits;
     }
     if (whole_digits > 0) return insert_point(text, length, (size_t)whole_digits);
-    size_t lead = (size_t)(2 - whole_digits);
-    memmove(text + lead, text, length);
-    memset(text, '0', lead);
+    size_t zero_count = (size_t)(2 - whole_digits);
+    memmove(text + zero_count, text, length);
+    memset(text, '0', zero_count);
     text[1] = '.';
-    return lead + length;
+    return zero_count + length;
 }
 
 size_t ms_format_real(double value, char *text) {

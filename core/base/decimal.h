@@ -14,7 +14,7 @@ enum { MS_NUMBER_TEXT_SIZE = 32 };
 /* The double nearest to digits × 10^exponent. */
 double ms_decimal_to_real(uint64_t digits, int exponent);
 
-/* value × 10^places, as if the point were moved in its shortest spelling: 47.81 ms becomes
+/* value × 10^places, as if the point were moved in its shortest decimal form: 47.81 ms becomes
  * 0.04781 s, where a division gives 0.047810000000000005. */
 double ms_decimal_shift(double value, int places);
 

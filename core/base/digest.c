@@ -12,7 +12,7 @@
 
 enum { BLOCK_SIZE = 1 << 15 };
 
-static ms_digest spelled(XXH128_hash_t hash) {
+static ms_digest to_hex(XXH128_hash_t hash) {
     ms_digest digest;
     snprintf(digest.hexadecimal, sizeof digest.hexadecimal, "%016" PRIx64 "%016" PRIx64,
              hash.high64, hash.low64);
@@ -20,7 +20,7 @@ static ms_digest spelled(XXH128_hash_t hash) {
 }
 
 ms_digest ms_digest_text(ms_text text) {
-    return spelled(XXH3_128bits(text.bytes, text.length));
+    return to_hex(XXH3_128bits(text.bytes, text.length));
 }
 
 bool ms_digest_file(const char *path, ms_digest *digest, ms_error *error) {
@@ -35,6 +35,6 @@ bool ms_digest_file(const char *path, ms_digest *digest, ms_error *error) {
     }
     bool whole = !ferror(file) || ms_fail_system(error, errno);
     fclose(file);
-    *digest = spelled(XXH3_128bits_digest(&state));
+    *digest = to_hex(XXH3_128bits_digest(&state));
     return whole;
 }

@@ -1,5 +1,5 @@
-/* A request to stop, which long work looks at now and then. Work that stops fails as it would for
- * lack of memory. Only the REPL makes such requests; elsewhere Ctrl-C ends the process. */
+/* An interrupt flag, which long operations poll. An interrupted one fails as if it were out of
+ * memory. Only the REPL makes such requests; elsewhere Ctrl-C ends the process. */
 #ifndef MS_BASE_INTERRUPT_H
 #define MS_BASE_INTERRUPT_H
 

@@ -9,18 +9,18 @@
 enum { HUGE_BLOCK = 4 << 20 };
 
 #ifdef MS_CHECKED
-ms_shortage ms_core_shortage;
+ms_allocation_faults ms_core_faults;
 
-bool ms_shortage_strikes(ms_shortage *shortage) {
+bool ms_allocation_should_fail(ms_allocation_faults *faults) {
     /* Relaxed, or the counter would order the threads and hide races from ThreadSanitizer. */
-    size_t number = atomic_fetch_add_explicit(&shortage->made, 1, memory_order_relaxed) + 1;
-    return number >= shortage->first && number - shortage->first < shortage->count;
+    size_t number = atomic_fetch_add_explicit(&faults->made, 1, memory_order_relaxed) + 1;
+    return number >= faults->first && number - faults->first < faults->count;
 }
 #endif
 
 static bool is_refused(void) {
 #ifdef MS_CHECKED
-    if (ms_shortage_strikes(&ms_core_shortage)) {
+    if (ms_allocation_should_fail(&ms_core_faults)) {
         errno = ENOMEM;
         return true;
     }
@@ -33,8 +33,8 @@ static bool is_refused(void) {
 static void *advise(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
     if (block && bytes >= HUGE_BLOCK) {
-        size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
-        madvise((char *)block - lead, bytes + lead, MADV_HUGEPAGE);
+        size_t page_offset = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - page_offset, bytes + page_offset, MADV_HUGEPAGE);
     }
 #endif
     return block;

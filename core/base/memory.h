@@ -1,4 +1,4 @@
-/* Allocation with overflow checks, and a growable run of bytes. */
+/* Allocation with overflow checks, and a growable byte buffer. */
 #ifndef MS_BASE_MEMORY_H
 #define MS_BASE_MEMORY_H
 
@@ -14,25 +14,26 @@ void *ms_reallocate(void *block, size_t count, size_t size);
 void ms_free(void *block);
 
 #ifdef MS_CHECKED
-/* A plan for the specs: `count` allocations fail, from number `first` on, counted from 1. */
+/* Fault injection for the specs: `count` allocations fail, from number `first` on, counted from
+ * 1. */
 typedef struct {
     _Atomic size_t made;
     size_t first;
     size_t count;
-} ms_shortage;
+} ms_allocation_faults;
 
-/* The plan that the functions above follow. Change it only while no other thread runs. */
-extern ms_shortage ms_core_shortage;
+/* Applies to the functions above. Change it only while no other thread runs. */
+extern ms_allocation_faults ms_core_faults;
 
 /* Counts an allocation, and tells whether it is to fail. */
-bool ms_shortage_strikes(ms_shortage *shortage);
+bool ms_allocation_should_fail(ms_allocation_faults *faults);
 #endif
 
 /* Bytes that may be read past the end of "padded" text, so that loops can load whole words. */
 enum { MS_PADDING = 128 };
 
-/* All zeros is an empty buffer. Its bytes are padded. After a failed allocation `failed` stays
- * set and appends do nothing, so a run of appends needs one check at its end. */
+/* A zeroed struct is an empty buffer. Its bytes are padded. After a failed allocation `failed`
+ * stays set and appends do nothing, so a run of appends needs one check at its end. */
 typedef struct {
     char *bytes;
     size_t length;

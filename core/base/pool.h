@@ -1,17 +1,18 @@
-/* Small blocks for one thread, from a fixed store. Lua makes and frees so many of them that malloc
- * would take an eighth of a small job. Larger blocks, and any past the store, come from malloc. */
+/* A free-list allocator for Lua's small blocks, on one thread. With malloc a small job runs 15%
+ * more instructions: see `make bench-allocator`. Larger blocks, and any that the arena has no room
+ * for, come from malloc. */
 #ifndef MS_BASE_POOL_H
 #define MS_BASE_POOL_H
 
 #include <stddef.h>
 
-enum { MS_POOL_GRAIN = 16, MS_POOL_LARGEST = 512, MS_POOL_SIZE = 4 << 20 };
+enum { MS_POOL_ALIGNMENT = 16, MS_POOL_LARGEST = 512, MS_POOL_SIZE = 4 << 20 };
 
-/* All zeros to start with. */
+/* Zero-initialize it. */
 typedef struct {
-    void *spare[MS_POOL_LARGEST / MS_POOL_GRAIN + 1]; /* by grains: a list through the blocks */
+    void *free_lists[MS_POOL_LARGEST / MS_POOL_ALIGNMENT + 1]; /* by size class */
     size_t used;
-    _Alignas(MS_POOL_GRAIN) char store[MS_POOL_SIZE];
+    _Alignas(MS_POOL_ALIGNMENT) char arena[MS_POOL_SIZE];
 } ms_pool;
 
 /* As realloc, where a size of 0 frees. `block` may also be from malloc. */

@@ -6,7 +6,7 @@ int ms_text_compare(ms_text left, ms_text right) {
     return order ? order : (left.length > right.length) - (left.length < right.length);
 }
 
-bool ms_text_is_word(ms_text text, const char *word) {
+bool ms_text_equal_ignoring_case(ms_text text, const char *word) {
     for (size_t i = 0; i < text.length; i++) {
         int byte = (unsigned char)text.bytes[i];
         if (word[i] == '\0' || word[i] != (byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte))

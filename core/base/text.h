@@ -22,18 +22,19 @@ static inline bool ms_text_equal(ms_text left, ms_text right) {
     return left.length == right.length && memcmp(left.bytes, right.bytes, left.length) == 0;
 }
 
-enum { MS_LEAD_SIZE = 32 };
+enum { MS_PREFIX_SIZE = 32 };
 
-/* MS_LEAD_SIZE bytes, of which the first `length` are all ones and the rest are zeros. */
-static inline const char *ms_lead_mask(size_t length) {
-    static const uint64_t masks[2 * MS_LEAD_SIZE / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
-                                                         UINT64_MAX};
-    return (const char *)masks + MS_LEAD_SIZE - (length < MS_LEAD_SIZE ? length : MS_LEAD_SIZE);
+/* MS_PREFIX_SIZE bytes, of which the first `length` are all ones and the rest are zeros. */
+static inline const char *ms_prefix_mask(size_t length) {
+    static const uint64_t masks[2 * MS_PREFIX_SIZE / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                                           UINT64_MAX};
+    return (const char *)masks + MS_PREFIX_SIZE -
+           (length < MS_PREFIX_SIZE ? length : MS_PREFIX_SIZE);
 }
 
 /* Whether two padded texts are equal and have at most 16 bytes; with no branch on their length. */
 static inline bool ms_short_texts_equal(ms_text left, ms_text right) {
-    const char *mask = ms_lead_mask(left.length);
+    const char *mask = ms_prefix_mask(left.length);
     uint64_t first = (ms_load_word(left.bytes) ^ ms_load_word(right.bytes)) & ms_load_word(mask);
     uint64_t second = ms_load_word(left.bytes + 8) ^ ms_load_word(right.bytes + 8);
     uint64_t lengths = (left.length ^ right.length) | (left.length > 16);
@@ -43,12 +44,12 @@ static inline bool ms_short_texts_equal(ms_text left, ms_text right) {
 /* Orders by bytes, as strcmp does. */
 int ms_text_compare(ms_text left, ms_text right);
 
-/* Whether the text is the word, which is in lower case, in any case. */
-bool ms_text_is_word(ms_text text, const char *word);
+/* A case-insensitive comparison with `word`, which is in lower case. */
+bool ms_text_equal_ignoring_case(ms_text text, const char *word);
 
-/* Whether a spreadsheet would take the text for a formula, as it does even `-O2`; or would once
- * its leading apostrophes are gone. CSV guards such text with one more. */
-static inline bool ms_text_needs_guard(ms_text text) {
+/* Whether a spreadsheet would take the text for a formula, as it does even `-O2`; or would once its
+ * leading apostrophes are gone. CSV output escapes such text with one more. */
+static inline bool ms_text_is_formula(ms_text text) {
     size_t at = 0;
     while (at < text.length && text.bytes[at] == '\'') at++;
     if (at + 1 >= text.length) return false;

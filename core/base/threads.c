@@ -19,7 +19,7 @@ void ms_set_thread_count(size_t count) {
     atomic_store(&chosen_thread_count, count);
 }
 
-/* A thread that cannot start is no error: the others do its share. */
+/* A thread that cannot start is not an error: the others do its share. */
 static void run_on_threads(size_t threads, void *(*body)(void *), void *argument) {
     pthread_t helpers[MS_MAX_THREADS];
     size_t started = 0;
@@ -85,7 +85,7 @@ static bool claim_job(pipeline_run *run, size_t *slot, size_t *job) {
     return claimed;
 }
 
-/* Whoever finds the next job ready commits it; nobody waits for a turn. */
+/* The thread that finds the next job ready commits it, so none has to wait. */
 static void finish_job(pipeline_run *run, size_t slot, size_t job) {
     pthread_mutex_lock(&run->lock);
     run->worked[job % MS_MAX_SLOTS] = slot + 1;

@@ -29,7 +29,7 @@ void ms_bind_interrupt(lua_State *L);
 void ms_bind_process(lua_State *L);
 void ms_bind_system(lua_State *L);
 void ms_bind_text(lua_State *L);
-void ms_bind_shortage(lua_State *L); /* only with MS_CHECKED */
+void ms_bind_fault_injection(lua_State *L); /* only with MS_CHECKED */
 
 /* Makes `moonstat.core` and every bundled Lua module available to `require`. */
 void ms_preload(lua_State *L);
@@ -47,7 +47,7 @@ extern const ms_bundled_module ms_bundled_modules[];
 void ms_register_type(lua_State *L, const char *name, const luaL_Reg *methods,
                       lua_CFunction release);
 
-/* Pushes a userdata of all zeros, with `values` user values. A NULL type makes scratch memory. */
+/* Pushes a zeroed userdata, with `values` user values. A NULL type makes scratch memory. */
 void *ms_push_zeroed(lua_State *L, const char *type, size_t size, int values);
 
 /* Raises unless `allocated`. `bytes` tells the collector of memory that it cannot see. */

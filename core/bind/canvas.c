@@ -9,7 +9,7 @@ enum { MOST_DASHES = 8 };
 
 static ms_canvas *check_canvas(lua_State *L) {
     ms_canvas *canvas = luaL_checkudata(L, 1, CANVAS_TYPE);
-    luaL_argcheck(L, canvas->pen != NULL, 1, "the canvas is closed");
+    luaL_argcheck(L, canvas->context != NULL, 1, "the canvas is closed");
     return canvas;
 }
 
@@ -40,47 +40,48 @@ static int open_canvas(lua_State *L) {
 
 /* canvas:colour(opacity, red, green, blue) */
 static int canvas_colour(lua_State *L) {
-    ms_cairo.set_source_rgba(check_canvas(L)->pen, luaL_checknumber(L, 3), luaL_checknumber(L, 4),
-                             luaL_checknumber(L, 5), luaL_checknumber(L, 2));
+    ms_cairo.set_source_rgba(check_canvas(L)->context, luaL_checknumber(L, 3),
+                             luaL_checknumber(L, 4), luaL_checknumber(L, 5),
+                             luaL_checknumber(L, 2));
     return 0;
 }
 
 /* canvas:line({x, y, x, y...}, closed) */
 static int canvas_line(lua_State *L) {
-    cairo_t *pen = check_canvas(L)->pen;
+    cairo_t *context = check_canvas(L)->context;
     lua_Integer length = check_length(L, 2);
-    ms_cairo.new_sub_path(pen);
+    ms_cairo.new_sub_path(context);
     for (lua_Integer i = 1; i < length; i += 2) {
-        ms_cairo.line_to(pen, check_item(L, 2, i), check_item(L, 2, i + 1));
+        ms_cairo.line_to(context, check_item(L, 2, i), check_item(L, 2, i + 1));
     }
-    if (lua_toboolean(L, 3)) ms_cairo.close_path(pen);
+    if (lua_toboolean(L, 3)) ms_cairo.close_path(context);
     return 0;
 }
 
 /* canvas:circle(x, y, radius) */
 static int canvas_circle(lua_State *L) {
-    cairo_t *pen = check_canvas(L)->pen;
-    ms_cairo.new_sub_path(pen);
-    ms_cairo.arc(pen, luaL_checknumber(L, 2), luaL_checknumber(L, 3), luaL_checknumber(L, 4), 0,
+    cairo_t *context = check_canvas(L)->context;
+    ms_cairo.new_sub_path(context);
+    ms_cairo.arc(context, luaL_checknumber(L, 2), luaL_checknumber(L, 3), luaL_checknumber(L, 4), 0,
                  FULL_TURN);
     return 0;
 }
 
 static int canvas_fill(lua_State *L) {
-    ms_cairo.fill(check_canvas(L)->pen);
+    ms_cairo.fill(check_canvas(L)->context);
     return 0;
 }
 
 /* canvas:stroke(thickness, dashes) */
 static int canvas_stroke(lua_State *L) {
-    cairo_t *pen = check_canvas(L)->pen;
+    cairo_t *context = check_canvas(L)->context;
     double dashes[MOST_DASHES] = {0};
     lua_Integer count = check_length(L, 3);
     luaL_argcheck(L, count <= MOST_DASHES, 3, "too many dashes");
     for (lua_Integer i = 0; i < count; i++) dashes[i] = check_item(L, 3, i + 1);
-    ms_cairo.set_line_width(pen, luaL_checknumber(L, 2));
-    ms_cairo.set_dash(pen, dashes, (int)count, 0);
-    ms_cairo.stroke(pen);
+    ms_cairo.set_line_width(context, luaL_checknumber(L, 2));
+    ms_cairo.set_dash(context, dashes, (int)count, 0);
+    ms_cairo.stroke(context);
     return 0;
 }
 
@@ -97,7 +98,7 @@ static int canvas_text(lua_State *L) {
     return 0;
 }
 
-/* Gives the bytes of the file. */
+/* Returns the bytes of the file. */
 static int canvas_finish(lua_State *L) {
     ms_canvas *canvas = check_canvas(L);
     ms_error error;

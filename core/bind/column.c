@@ -183,7 +183,8 @@ static int take(lua_State *L) {
     return ms_return_column(L, ms_column_take(ms_push_column(L), column, rows));
 }
 
-/* numbers(column [, decimal_mark, units, all_or_none]) gives a survey; nothing without a number. */
+/* numbers(column [, decimal_mark, units, all_or_none]) returns the parsed numbers, their units and
+ * counts; nothing if there is not a number. */
 static int numbers(lua_State *L) {
     const ms_column *column = ms_check_column(L, 1);
     luaL_argcheck(L, column->type == MS_TEXT, 1, "not a text column");
@@ -193,21 +194,21 @@ static int numbers(lua_State *L) {
     lua_newtable(L);
     ms_column *values = ms_push_column(L);
     ms_column *units = ms_push_column(L);
-    ms_quantity_survey survey;
-    bool made = ms_quantities_of_text(values, units, column, style, &survey);
+    ms_quantity_counts counts;
+    bool made = ms_quantities_of_text(values, units, column, style, &counts);
     ms_check_allocation(L, made, values->length * sizeof(double));
-    if (survey.number_count == 0) return 0;
+    if (counts.number_count == 0) return 0;
     lua_setfield(L, -3, "units");
     lua_setfield(L, -2, "numbers");
-    ms_set_integer(L, "number_count", (int64_t)survey.number_count);
-    ms_set_integer(L, "non_numeric_count", (int64_t)survey.non_numeric_count);
-    ms_set_integer(L, "plain_count", (int64_t)survey.plain_count);
-    ms_set_integer(L, "unitless_count", (int64_t)survey.unitless_count);
-    if (survey.non_numeric_count)
-        ms_set_integer(L, "non_numeric_row", (int64_t)survey.first_non_numeric_row + 1);
-    if (survey.ambiguous_count)
-        ms_set_integer(L, "ambiguous_row", (int64_t)survey.first_ambiguous_row + 1);
-    ms_set_flag(L, "mark_is_certain", survey.mark_is_certain);
+    ms_set_integer(L, "number_count", (int64_t)counts.number_count);
+    ms_set_integer(L, "non_numeric_count", (int64_t)counts.non_numeric_count);
+    ms_set_integer(L, "plain_count", (int64_t)counts.plain_count);
+    ms_set_integer(L, "unitless_count", (int64_t)counts.unitless_count);
+    if (counts.non_numeric_count)
+        ms_set_integer(L, "non_numeric_row", (int64_t)counts.first_non_numeric_row + 1);
+    if (counts.ambiguous_count)
+        ms_set_integer(L, "ambiguous_row", (int64_t)counts.first_ambiguous_row + 1);
+    ms_set_flag(L, "mark_is_certain", counts.mark_is_certain);
     return 1;
 }
 

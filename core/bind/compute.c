@@ -1,4 +1,5 @@
-/* Operators and statistics over whole columns. Lua checks the types first, to word the error. */
+/* Operators and statistics over whole columns. Lua checks the types first, for a better error
+ * message. */
 #include "frame/compute.h"
 #include "bind/bind.h"
 #include "frame/aggregate.h"
@@ -90,7 +91,7 @@ static ms_statistic check_statistic(lua_State *L, int index) {
     return (ms_statistic){MS_PERCENTILE, percent};
 }
 
-/* aggregate(column, ids, group_count, statistics) gives a list of columns. */
+/* aggregate(column, ids, group_count, statistics) returns a list of columns. */
 static int aggregate(lua_State *L) {
     const ms_column *column = ms_check_column(L, 1);
     ms_groups groups = ms_check_groups(L, 2);

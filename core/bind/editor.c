@@ -63,7 +63,7 @@ static void follow_terminal(EditLine *line) {
     resized = resumed = 0;
 }
 
-/* Gives 1, or 0 at the end of the input, or -1 after Ctrl-C or an error. */
+/* Returns 1, or 0 at the end of the input, or -1 after Ctrl-C or an error. */
 static int read_byte(EditLine *line, char *byte) {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     for (;;) {
@@ -175,7 +175,7 @@ static editor *check_editor(lua_State *L) {
     return self;
 }
 
-/* editor:read(prompt, completer) gives a line; false after Ctrl-C, and nil at the end. Tab gives
+/* editor:read(prompt, completer) returns a line; false after Ctrl-C, and nil at the end. Tab gives
  * the completer the text before the cursor, and gets text to insert, or nil and text to show. */
 static int editor_read(lua_State *L) {
     editor *self = check_editor(L);

@@ -104,14 +104,14 @@ static int median_interval(lua_State *L) {
     return return_interval(L, ms_median_interval(check_sorted(L, 1), confidence));
 }
 
-/* fences(sample, reach) */
+/* fences(sample, multiplier) */
 static int fences(lua_State *L) {
     ms_sample sample = check_sample(L, 1);
-    double reach = luaL_checknumber(L, 2);
-    return return_interval(L, ms_fences(push_copy(L, sample), sample.count, reach));
+    double multiplier = luaL_checknumber(L, 2);
+    return return_interval(L, ms_fences(push_copy(L, sample), sample.count, multiplier));
 }
 
-/* drift(sample) gives the change and its p. */
+/* drift(sample) returns the change and its p. */
 static int drift(lua_State *L) {
     ms_sample sample = check_sample(L, 1);
     ms_drift found;
@@ -133,7 +133,7 @@ static int adjust(lua_State *L) {
     return ms_return_column(L, ms_adjust(out->reals, out->length, correction));
 }
 
-/* draw_rows(count, limit, seed) gives `count` rows from 1 to `limit`, at random. */
+/* draw_rows(count, limit, seed) returns `count` rows from 1 to `limit`, at random. */
 static int draw_rows(lua_State *L) {
     size_t count = ms_check_size(L, 1);
     size_t limit = ms_check_size(L, 2);
@@ -156,7 +156,7 @@ static void push_reals(lua_State *L, const double *values, size_t count) {
     }
 }
 
-/* fit(term_columns, y) gives the coefficients, their errors, and the sum of squared residuals. */
+/* fit(term_columns, y) returns the coefficients, their errors, and the sum of squared residuals. */
 static int fit(lua_State *L) {
     ms_sample y = check_sample(L, 2);
     size_t count = 0;
@@ -204,8 +204,9 @@ static void set_side(lua_State *L, const char *key, const ms_side *side) {
     lua_setfield(L, -2, key);
 }
 
-/* compare_pairs(values, slices, confidence, resamples, seed) gives a table for each pair. `slices`
- * has four numbers for each: where its base starts and how long it is, then its candidate. */
+/* compare_pairs(values, slices, confidence, resamples, seed) returns a table for each pair.
+ * `slices` has four numbers for each: where its base starts and how long it is, then its
+ * candidate. */
 static int compare_pairs(lua_State *L) {
     ms_sample all = check_sample(L, 1);
     luaL_checktype(L, 2, LUA_TTABLE);
@@ -250,7 +251,7 @@ static void append_change(lua_State *L, ms_change change, const char *test) {
     lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
 }
 
-/* changes(values, slices, least_segment, least_change, alpha, seed, recent) gives a list of changes
+/* changes(values, slices, min_segment, min_change, alpha, seed, recent) returns a list of changes
  * for each series. `slices` has three numbers for each: its start, its length, and the `worse` of
  * an ms_departure. */
 static int changes(lua_State *L) {
@@ -259,7 +260,7 @@ static int changes(lua_State *L) {
     ms_change_search search = {ms_check_size(L, 3), luaL_checknumber(L, 4), luaL_checknumber(L, 5),
                                (uint32_t)luaL_checkinteger(L, 6)};
     size_t recent = ms_check_size(L, 7);
-    luaL_argcheck(L, search.least_segment >= 2, 3, "out of range");
+    luaL_argcheck(L, search.min_segment >= 2, 3, "out of range");
     luaL_argcheck(L, search.alpha >= 1e-6 && search.alpha < 1, 5, "out of range");
     luaL_argcheck(L, recent > 0, 7, "out of range");
     size_t count = lua_rawlen(L, 2) / 3;
@@ -268,7 +269,7 @@ static int changes(lua_State *L) {
     size_t room = 0;
     for (size_t i = 0; i < count; i++) {
         histories[i].sample = check_slice(L, all, 3 * i);
-        room += histories[i].sample.count / search.least_segment;
+        room += histories[i].sample.count / search.min_segment;
         lua_rawgeti(L, 2, 3 * (lua_Integer)i + 3);
         departures[i].worse = (int)luaL_checkinteger(L, -1);
         lua_pop(L, 1);
@@ -276,10 +277,10 @@ static int changes(lua_State *L) {
     ms_change *next = ms_push_zeroed(L, NULL, room * sizeof *next, 0);
     for (size_t i = 0; i < count; i++) {
         histories[i].changes = next;
-        next += histories[i].sample.count / search.least_segment;
+        next += histories[i].sample.count / search.min_segment;
     }
     ms_check_allocation(L, ms_find_changes(histories, count, &search), 0);
-    ms_test_newest(histories, departures, count, search.least_change, recent);
+    ms_test_newest(histories, departures, count, search.min_change, recent);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         lua_newtable(L);

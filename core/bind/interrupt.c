@@ -1,4 +1,4 @@
-/* Ctrl-C as a Lua error that no `pcall` can hold back. */
+/* Ctrl-C as a Lua error that no `pcall` can swallow. */
 #include "base/interrupt.h"
 #include "bind/bind.h"
 
@@ -6,10 +6,10 @@
 #include <stdatomic.h>
 
 /* Both count instructions of Lua's virtual machine. */
-enum { COROUTINE_STRIDE = 1000, CLEAN_UP_ALLOWANCE = 500 };
+enum { COROUTINE_STRIDE = 1000, CLEAN_UP_BUDGET = 500 };
 
 static _Atomic(lua_State *) running;
-static int allowance;
+static int budget;
 
 static bool is_bundled(lua_State *L, lua_Debug *frame) {
     static const char prefix[] = "@[moonstat] ";
@@ -21,8 +21,8 @@ static bool is_bundled(lua_State *L, lua_Debug *frame) {
 static void stop_if_interrupted(lua_State *L, lua_Debug *frame) {
     if (!ms_interrupted()) return;
     lua_sethook(L, stop_if_interrupted, LUA_MASKCOUNT, 1);
-    if (is_bundled(L, frame) && allowance-- > 0) return;
-    allowance = CLEAN_UP_ALLOWANCE;
+    if (is_bundled(L, frame) && budget-- > 0) return;
+    budget = CLEAN_UP_BUDGET;
     lua_pushliteral(L, "interrupted");
     lua_error(L);
 }
@@ -42,10 +42,10 @@ static int catch_interrupts(lua_State *L) {
     return 0;
 }
 
-/* interruptible(action, ...) is `pcall`, but gives false and "interrupted" after Ctrl-C. */
+/* interruptible(action, ...) is `pcall`, but returns false and "interrupted" after Ctrl-C. */
 static int interruptible(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
-    allowance = 0;
+    budget = 0;
     ms_set_interrupted(false);
     atomic_store(&running, L);
     bool done = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) == LUA_OK;

@@ -87,15 +87,15 @@ void ms_push_utf8(lua_State *L, ms_text text) {
         lua_pushlstring(L, text.bytes, text.length);
         return;
     }
-    ms_buffer *mended = ms_push_buffer(L);
-    ms_append_as_utf8(mended, text);
-    ms_check_allocation(L, !mended->failed, 0);
-    lua_pushlstring(L, mended->bytes, mended->length);
-    ms_buffer_release(mended);
+    ms_buffer *converted = ms_push_buffer(L);
+    ms_append_as_utf8(converted, text);
+    ms_check_allocation(L, !converted->failed, 0);
+    lua_pushlstring(L, converted->bytes, converted->length);
+    ms_buffer_release(converted);
     lua_remove(L, -2);
 }
 
-/* compile(name) gives a bundled module as a function, or nothing. */
+/* compile(name) returns a bundled module as a function, or nothing. */
 static int compile(lua_State *L) {
     const char *name = luaL_checkstring(L, 1);
     for (const ms_bundled_module *module = ms_bundled_modules; module->name; module++) {
@@ -132,7 +132,7 @@ static int open_core(lua_State *L) {
     ms_bind_system(L);
     ms_bind_text(L);
 #ifdef MS_CHECKED
-    ms_bind_shortage(L);
+    ms_bind_fault_injection(L);
 #endif
     lua_pushcfunction(L, compile);
     lua_setfield(L, -2, "compile");

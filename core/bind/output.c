@@ -59,12 +59,13 @@ static int output_database(lua_State *L) {
     return push_outcome(L, ms_write_database(check_output(L), &table, name, &error), &error);
 }
 
-/* output:trace_events(names, columns, row_count, slack) */
+/* output:trace_events(names, columns, row_count, tolerance) */
 static int output_trace_events(lua_State *L) {
-    int64_t slack = luaL_checkinteger(L, 5);
+    int64_t tolerance = luaL_checkinteger(L, 5);
     ms_table table = check_table(L);
     ms_error error;
-    return push_outcome(L, ms_write_trace_events(check_output(L), &table, slack, &error), &error);
+    return push_outcome(L, ms_write_trace_events(check_output(L), &table, tolerance, &error),
+                        &error);
 }
 
 /* output:folded(names, columns, row_count) */

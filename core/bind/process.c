@@ -12,7 +12,7 @@
 #define SIGNALS_TYPE "moonstat.signals"
 
 static const int STOP_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
-enum { STOP_SIGNAL_COUNT = sizeof STOP_SIGNALS / sizeof *STOP_SIGNALS, LONGEST_WAIT = 1 << 30 };
+enum { STOP_SIGNAL_COUNT = sizeof STOP_SIGNALS / sizeof *STOP_SIGNALS, MAX_WAIT = 1 << 30 };
 
 /* The plan is argument 1, and keeps the string alive. */
 static const char *string_field(lua_State *L, const char *name) {
@@ -51,7 +51,7 @@ static void read_cpus(lua_State *L, cpu_set_t *cpus) {
     lua_pop(L, 1);
 }
 
-/* prepare(plan) gives a process that has not started, and the id of what will be its parent. */
+/* prepare(plan) returns a process that has not started, and the id of what will be its parent. */
 static int prepare(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     ms_buffer *strings = ms_push_buffer(L);
@@ -66,15 +66,15 @@ static int prepare(lua_State *L) {
     append_string(L, strings);
     lua_getfield(L, 1, "folder");
     append_string(L, strings);
-    launch.order.argument_count = append_list(L, "arguments", strings);
-    launch.order.variable_count = append_list(L, "environment", strings);
-    launch.order.string_bytes = strings->length;
+    launch.request.argument_count = append_list(L, "arguments", strings);
+    launch.request.variable_count = append_list(L, "environment", strings);
+    launch.request.string_bytes = strings->length;
     ms_check_allocation(L, !strings->failed, 0);
-    read_cpus(L, &launch.order.cpus);
+    read_cpus(L, &launch.request.cpus);
     lua_getfield(L, 1, "timeout");
-    launch.order.timeout = lua_tonumber(L, -1) < LONGEST_WAIT ? lua_tonumber(L, -1) : 0;
+    launch.request.timeout = lua_tonumber(L, -1) < MAX_WAIT ? lua_tonumber(L, -1) : 0;
     lua_getfield(L, 1, "keeps_children");
-    launch.order.keeps_children = lua_toboolean(L, -1);
+    launch.request.keeps_children = lua_toboolean(L, -1);
 
     ms_process *process = ms_push_zeroed(L, PROCESS_TYPE, sizeof *process, 0);
     ms_error error;
@@ -114,14 +114,14 @@ static void set_number(lua_State *L, const char *name, double value) {
 
 static double check_seconds(lua_State *L, int index) {
     double seconds = luaL_checknumber(L, index);
-    luaL_argcheck(L, seconds >= 0 && seconds < LONGEST_WAIT, index, "out of range");
+    luaL_argcheck(L, seconds >= 0 && seconds < MAX_WAIT, index, "out of range");
     return seconds;
 }
 
-/* process:wait(seconds) gives the outcome, or false if the program still runs. */
+/* process:wait(seconds) returns the outcome, or false if the program still runs. */
 static int wait_for_process(lua_State *L) {
-    static const char *const ENDINGS[] = {"exited",     "signalled", "timed out", "stopped",
-                                          "no program", "no folder", "no cpus"};
+    static const char *const KINDS[] = {"exited",     "signalled", "timed out", "stopped",
+                                        "no program", "no folder", "no cpus"};
     bool ended;
     ms_outcome outcome;
     ms_error error;
@@ -131,11 +131,11 @@ static int wait_for_process(lua_State *L) {
     lua_pushboolean(L, false);
     if (!ended) return 1;
     lua_newtable(L);
-    lua_pushstring(L, ENDINGS[outcome.ending]);
+    lua_pushstring(L, KINDS[outcome.kind]);
     lua_setfield(L, -2, "kind");
     lua_pushinteger(L, outcome.code);
     lua_setfield(L, -2, "code");
-    bool is_signal = outcome.ending == MS_SIGNALLED;
+    bool is_signal = outcome.kind == MS_SIGNALLED;
     lua_pushstring(L, is_signal ? strsignal(outcome.code) : strerror(outcome.code));
     lua_setfield(L, -2, "meaning");
     set_number(L, "time", outcome.wall);
@@ -145,7 +145,8 @@ static int wait_for_process(lua_State *L) {
     return 1;
 }
 
-/* usage(id) gives the count, the resident bytes and the CPU seconds of a process's descendants. */
+/* usage(id) returns the count, the resident bytes and the CPU seconds of a process's
+ * descendants. */
 static int usage_of_tree(lua_State *L) {
     ms_usage usage;
     ms_error error;
@@ -158,7 +159,7 @@ static int usage_of_tree(lua_State *L) {
     return 3;
 }
 
-/* environment() gives a list of NAME=VALUE. */
+/* environment() returns a list of NAME=VALUE. */
 static int environment(lua_State *L) {
     lua_newtable(L);
     for (int i = 0; environ[i]; i++) {
@@ -225,7 +226,7 @@ static int unwatch_signals(lua_State *L) {
     return 0;
 }
 
-/* stop_signal() gives the signal that has been noted, if any. */
+/* stop_signal() returns the signal that has been noted, if any. */
 static int stop_signal(lua_State *L) {
     lua_pushinteger(L, caught_signal);
     return caught_signal ? 1 : 0;

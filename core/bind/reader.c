@@ -92,10 +92,11 @@ static void get_request(lua_State *L, reading *self) {
         lua_rawgeti(L, -1, (lua_Integer)i + 1);
         get_field(L, &fields[i]);
         luaL_argcheck(L, fields[i].name.bytes && fields[i].key.bytes, PLAN, "a field has no name");
-        if (get_flag(L, -1, "waives_required")) fields[i].marks = MS_MARK_EXCUSE;
+        if (get_flag(L, -1, "waives_required")) fields[i].marks = MS_MARK_WAIVES_REQUIRED;
         if (get_flag(L, -1, "required")) {
             fields[i].marks = request->required_marks + 1;
-            luaL_argcheck(L, fields[i].marks != MS_MARK_EXCUSE, PLAN, "too many required fields");
+            luaL_argcheck(L, fields[i].marks != MS_MARK_WAIVES_REQUIRED, PLAN,
+                          "too many required fields");
             request->required_marks |= fields[i].marks;
         }
     }
@@ -215,7 +216,7 @@ static bool report_progress(void *context, uint64_t done, uint64_t total) {
     return false;
 }
 
-/* Leaves the reading on the stack, to be released when the function returns. */
+/* Leaves the reader's state on the stack, to be released when the function returns. */
 static reading *push_reading(lua_State *L) {
     luaL_checktype(L, PLAN, LUA_TTABLE);
     lua_settop(L, PLAN);
@@ -239,7 +240,7 @@ static int scan(lua_State *L) {
     return 1;
 }
 
-/* scan_many(paths, plan) gives the result, and each file's number of rows or false. */
+/* scan_many(paths, plan) returns the result, and each file's number of rows or false. */
 static int scan_many(lua_State *L) {
     luaL_checktype(L, SOURCE, LUA_TTABLE);
     reading *self = push_reading(L);
@@ -269,13 +270,13 @@ static int scan_many(lua_State *L) {
     return 2;
 }
 
-/* padded(text) gives a copy that check_json can look at many times. */
+/* padded(text) returns a copy that check_json can look at many times. */
 static int padded(lua_State *L) {
     ms_push_padded(L, 1);
     return 1;
 }
 
-/* check_json(text [, position]) gives the length of the value that starts there. */
+/* check_json(text [, position]) returns the length of the value that starts there. */
 static int check_json(lua_State *L) {
     size_t start = (size_t)luaL_optinteger(L, 2, 1) - 1;
     bool is_copy = lua_type(L, 1) == LUA_TUSERDATA && !lua_getmetatable(L, 1);
@@ -291,7 +292,7 @@ static int check_json(lua_State *L) {
     return 1;
 }
 
-/* check_pattern(text) gives the number of its captures. */
+/* check_pattern(text) returns the number of its captures. */
 static int check_pattern(lua_State *L) {
     ms_pattern pattern = {0};
     ms_error error;

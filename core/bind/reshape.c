@@ -27,7 +27,7 @@ static const ms_rows *check_own_rows(lua_State *L, int index, bool gaps) {
     return rows;
 }
 
-/* join(ids, count, left_length, kind) gives the left rows and the right rows. */
+/* join(ids, count, left_length, kind) returns the left rows and the right rows. */
 static int join(lua_State *L) {
     static const char *const kinds[] = {"inner", "left", "right", "full", NULL};
     ms_groups groups = ms_check_groups(L, 1);
@@ -41,8 +41,8 @@ static int join(lua_State *L) {
     return 2;
 }
 
-/* spread(down_ids, count, across_ids, count) gives a list of row lists, one for each group across;
- * or nil and the first row whose place is taken. */
+/* spread(down_ids, count, across_ids, count) returns a list of row lists, one for each group
+ * across; or nil and the first row whose place is taken. */
 static int spread(lua_State *L) {
     ms_groups down = ms_check_groups(L, 1);
     ms_groups across = ms_check_groups(L, 3);
@@ -89,7 +89,7 @@ static void push_faults(lua_State *L, ms_tree_faults faults) {
     lua_setfield(L, -2, "row");
 }
 
-/* link(keys, count, ids, parent_ids, groups, count) gives parents, orphans and repeated ids. */
+/* link(keys, count, ids, parent_ids, groups, count) returns parents, orphans and repeated ids. */
 static int link_rows(lua_State *L) {
     ms_tree_ids ids = {.keys = ms_check_groups(L, 1), .groups = ms_check_groups(L, 5)};
     luaL_argcheck(L, ids.keys.length == 2 * ids.groups.length, 5, "wrong length");
@@ -103,15 +103,16 @@ static int link_rows(lua_State *L) {
     return 3;
 }
 
-/* nest(ids, count, order, starts, ends, slack) */
+/* nest(ids, count, order, starts, ends, tolerance) */
 static int nest(lua_State *L) {
     ms_groups groups = ms_check_groups(L, 1);
     const ms_rows *order = check_own_rows(L, 3, false);
     luaL_argcheck(L, order->length == groups.length, 3, "wrong length");
     const ms_column *starts = check_numbers(L, 4, groups.length);
     const ms_column *ends = check_numbers(L, 5, groups.length);
-    double slack = luaL_checknumber(L, 6);
-    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), order, &groups, starts, ends, slack), 0);
+    double tolerance = luaL_checknumber(L, 6);
+    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), order, &groups, starts, ends, tolerance),
+                        0);
     return 1;
 }
 
@@ -121,17 +122,17 @@ static const ms_column *check_typed(lua_State *L, int index, size_t length, ms_t
     return column;
 }
 
-/* pair(stack_ids, count, namesake_ids, count, opens, labels) */
+/* pair(stack_ids, count, label_ids, count, opens, labels) */
 static int pair(lua_State *L) {
-    ms_tree_marks marks = {.stacks = ms_check_groups(L, 1), .namesakes = ms_check_groups(L, 3)};
-    luaL_argcheck(L, marks.stacks.length == marks.namesakes.length, 3, "wrong length");
+    ms_tree_marks marks = {.stacks = ms_check_groups(L, 1), .same_label = ms_check_groups(L, 3)};
+    luaL_argcheck(L, marks.stacks.length == marks.same_label.length, 3, "wrong length");
     marks.opens = check_typed(L, 5, marks.stacks.length, MS_BOOLEAN);
     marks.labels = check_column_of(L, 6, marks.stacks.length);
     ms_check_allocation(L, ms_tree_pair(ms_push_rows(L), &marks), 0);
     return 1;
 }
 
-/* unfold(stacks) gives the parents and the names of a tree, and each stack's row in it. */
+/* unfold(stacks) returns the parents and the names of a tree, and each stack's row in it. */
 static int unfold(lua_State *L) {
     const ms_column *stacks = check_typed(L, 1, ms_check_column(L, 1)->length, MS_TEXT);
     for (size_t row = 0; row < stacks->length; row++) {
@@ -176,12 +177,12 @@ static int outline_outermost(lua_State *L) {
     return ms_return_column(L, ms_outline_outermost(ms_push_column(L), depths, &names));
 }
 
-/* outline_prune(depths, kept) gives each row's heir, and the new depths. */
+/* outline_prune(depths, kept) returns each row's nearest kept row, and the new depths. */
 static int outline_prune(lua_State *L) {
     const ms_column *depths = check_depths(L, 1);
     const ms_column *kept = check_typed(L, 2, depths->length, MS_BOOLEAN);
-    ms_rows *heirs = ms_push_rows(L);
-    ms_check_allocation(L, ms_outline_prune(heirs, ms_push_column(L), depths, kept), 0);
+    ms_rows *nearest_kept = ms_push_rows(L);
+    ms_check_allocation(L, ms_outline_prune(nearest_kept, ms_push_column(L), depths, kept), 0);
     return 2;
 }
 
@@ -192,7 +193,7 @@ static int self_amounts(lua_State *L) {
     return ms_return_column(L, ms_tree_self(ms_push_column(L), parents, amounts));
 }
 
-/* paths(parents, names [, starts [, omit_texts]]) gives each row's path, and by path its text and
+/* paths(parents, names [, starts [, omit_texts]]) returns each row's path, and by path its text and
  * its depth. With `omit_texts`, the column of texts has no cells. */
 static int paths(lua_State *L) {
     const ms_rows *parents = check_own_rows(L, 1, true);

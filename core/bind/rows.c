@@ -72,7 +72,7 @@ static int runs(lua_State *L) {
     return 1;
 }
 
-/* row_numbers(rows) gives them as a column. */
+/* row_numbers(rows) returns them as a column. */
 static int row_numbers(lua_State *L) {
     const ms_rows *rows = ms_check_rows(L, 1);
     ms_column *column = ms_push_column(L);
@@ -116,7 +116,7 @@ static int sort(lua_State *L) {
     return return_rows(L, sorted);
 }
 
-/* group(keys, length) gives each row's group, and each group's first row. */
+/* group(keys, length) returns each row's group, and each group's first row. */
 static int group(lua_State *L) {
     size_t length = ms_check_size(L, 2);
     size_t count = 0;

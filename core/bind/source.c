@@ -29,7 +29,7 @@ ms_source *ms_check_source(lua_State *L, int index) {
     return &handle->source;
 }
 
-/* The function catches its own errors, and gives nil after one. Nothing here can raise. */
+/* The function catches its own errors, and returns nil after one. Nothing here can raise. */
 static bool pull_from_lua(void *context, ms_text *bytes, ms_error *error) {
     const source_handle *handle = context;
     lua_State *L = handle->L;
@@ -60,7 +60,7 @@ static int source_from_text(lua_State *L) {
     return 1;
 }
 
-/* source_from_function(pull): `pull` gives the next bytes, "" at the end, or nil on failure. */
+/* source_from_function(pull): `pull` returns the next bytes, "" at the end, or nil on failure. */
 static int source_from_function(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     source_handle *handle = push_source(L);
@@ -84,17 +84,17 @@ static int open_stream(lua_State *L) {
     return ms_source_open(source, &handle->stream, &error) ? 1 : ms_push_failure(L, &error);
 }
 
-/* origin:clean(colours, timestamps) says what later passes leave out. */
+/* origin:clean(colours, timestamps) sets what later passes strip. */
 static int clean(lua_State *L) {
-    ms_check_source(L, 1)->dirt = (ms_dirt){lua_toboolean(L, 2), lua_toboolean(L, 3)};
+    ms_check_source(L, 1)->decorations = (ms_decorations){lua_toboolean(L, 2), lua_toboolean(L, 3)};
     return 0;
 }
 
-/* find_decorations(head) tells whether it has colour codes, and whether it has timestamps. */
+/* find_decorations(head) tells whether it has ANSI escapes, and whether it has timestamps. */
 static int find_decorations(lua_State *L) {
-    ms_dirt dirt = ms_find_decorations(ms_push_padded(L, 1));
-    lua_pushboolean(L, dirt.colours);
-    lua_pushboolean(L, dirt.timestamps);
+    ms_decorations decorations = ms_find_decorations(ms_push_padded(L, 1));
+    lua_pushboolean(L, decorations.colours);
+    lua_pushboolean(L, decorations.timestamps);
     return 2;
 }
 
@@ -115,7 +115,7 @@ static stream_handle *check_stream(lua_State *L) {
     return handle;
 }
 
-/* stream:read(size) gives that many bytes, or fewer at the end. */
+/* stream:read(size) returns that many bytes, or fewer at the end. */
 static int stream_read(lua_State *L) {
     size_t size = ms_check_size(L, 2);
     ms_stream *stream = check_stream(L)->stream;
@@ -128,7 +128,7 @@ static int stream_read(lua_State *L) {
     return 1;
 }
 
-/* stream:line() gives a line without its end, and whether it had one; false at the end. */
+/* stream:line() returns a line without its end, and whether it had one; false at the end. */
 static int stream_line(lua_State *L) {
     ms_text line;
     ms_error error;
@@ -148,16 +148,16 @@ static int stream_line(lua_State *L) {
 }
 
 /* stream:lines(list) puts in the list the whole lines that have been read ahead, without their
- * ends, and gives their number. Where there is none, stream:line() reads on. */
+ * ends, and returns their number. Where there is none, stream:line() reads on. */
 static int stream_lines(lua_State *L) {
-    enum { MOST_LINES = 1024 };
+    enum { MAX_LINES = 1024 };
     luaL_checktype(L, 2, LUA_TTABLE);
     ms_stream *stream = check_stream(L)->stream;
     ms_text rest;
     ms_error error;
     if (!ms_stream_peek(stream, 0, &rest, &error)) return ms_push_failure(L, &error);
     lua_Integer count = 0;
-    while (count < MOST_LINES) {
+    while (count < MAX_LINES) {
         const char *feed = memchr(rest.bytes, '\n', rest.length);
         if (!feed) break;
         ms_text line = {rest.bytes, (size_t)(feed - rest.bytes)};
@@ -171,7 +171,7 @@ static int stream_lines(lua_State *L) {
     return 1;
 }
 
-/* Gives an empty record at the end, and in place of one that damage to the stream has cut. */
+/* Returns an empty record at the end, and in place of one that a corrupt stream has truncated. */
 static bool split_record(stream_handle *handle, char separator, ms_text *record,
                          ms_csv_outcome *outcome, ms_error *error) {
     ms_stream *stream = handle->stream;
@@ -195,8 +195,8 @@ static bool split_record(stream_handle *handle, char separator, ms_text *record,
     return ms_fail(error, "the record is longer than the limit of 64 MiB, or never ends");
 }
 
-/* stream:record(separator) gives the text of a CSV record and its fields, which are nil if a quote
- * is not closed; at the end false, nil, and whether the last record lacked its line end. */
+/* stream:record(separator) returns the text of a CSV record and its fields, which are nil if a
+ * quote is not closed; at the end false, nil, and whether the last record lacked its line end. */
 static int stream_record(lua_State *L) {
     char separator = *luaL_checkstring(L, 2);
     stream_handle *handle = check_stream(L);
@@ -227,7 +227,7 @@ static int stream_damage(lua_State *L) {
     return 1;
 }
 
-/* stream:position() gives the bytes read of the undecoded input, and its size (0 if unknown). */
+/* stream:position() returns the bytes read of the undecoded input, and its size (0 if unknown). */
 static int stream_position(lua_State *L) {
     uint64_t position = 0;
     uint64_t size = 0;

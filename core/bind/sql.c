@@ -18,7 +18,7 @@ static int lock_database(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     ms_sql *sql = ms_push_zeroed(L, DATABASE_TYPE, sizeof *sql, 0);
     ms_error error;
-    if (ms_sql_claim(sql, path, &error)) return 1;
+    if (ms_sql_lock(sql, path, &error)) return 1;
     ms_sql_close(sql);
     return ms_push_failure(L, &error);
 }
@@ -44,7 +44,7 @@ static int bind_value(lua_State *L, sqlite3_stmt *statement, int place) {
                : sqlite3_bind_blob64(statement, place, text.bytes, text.length, copy);
 }
 
-/* database:query(sql, values) gives a list of { name, column }, with `length`. */
+/* database:query(sql, values) returns a list of { name, column }, with `length`. */
 static int query(lua_State *L) {
     ms_sql *sql = luaL_checkudata(L, 1, DATABASE_TYPE);
     luaL_argcheck(L, sql->database, 1, "the database is closed");

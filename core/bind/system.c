@@ -1,4 +1,4 @@
-/* Single values and facts of the process, which plain Lua cannot give. */
+/* Number conversion, clocks, files and process settings that plain Lua lacks. */
 #include "base/cpu.h"
 #include "base/decimal.h"
 #include "base/threads.h"
@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* format_number(number) gives the fewest digits that read back the same. */
+/* format_number(number) returns the fewest digits that read back the same. */
 static int format_number(lua_State *L) {
     char text[MS_NUMBER_TEXT_SIZE];
     size_t length = lua_isinteger(L, 1) ? ms_format_integer(lua_tointeger(L, 1), text)
@@ -20,7 +20,7 @@ static int format_number(lua_State *L) {
     return 1;
 }
 
-/* parse_number(text [, decimal_mark]) gives nil if the text is no number. */
+/* parse_number(text [, decimal_mark]) returns nil if the text is not a number. */
 static int parse_number(lua_State *L) {
     char decimal_mark = *luaL_optstring(L, 2, ".");
     ms_number number;
@@ -42,21 +42,21 @@ static int shift(lua_State *L) {
     return 1;
 }
 
-/* threads([count]) sets the count, where 0 is all cores, and gives the one in force. */
+/* threads([count]) sets the count, where 0 is all cores, and returns the current one. */
 static int threads(lua_State *L) {
     if (!lua_isnoneornil(L, 1)) ms_set_thread_count(ms_check_size(L, 1));
     lua_pushinteger(L, (lua_Integer)ms_thread_count());
     return 1;
 }
 
-/* kernels([portable]) forces the portable kernels or lets them go, and names those in use. */
+/* kernels([portable]) turns forcing of the portable kernels on or off, and names those in use. */
 static int kernels(lua_State *L) {
     if (!lua_isnoneornil(L, 1)) ms_cpu_force_portable(lua_toboolean(L, 1));
     lua_pushstring(L, ms_cpu_uses_avx2() ? "avx2" : "portable");
     return 1;
 }
 
-/* terminal_width(descriptor) gives nil if it is no terminal, and 0 if its width is unknown. */
+/* terminal_width(descriptor) returns nil if it is not a terminal, and 0 if its width is unknown. */
 static int terminal_width(lua_State *L) {
     int descriptor = (int)luaL_checkinteger(L, 1);
     struct winsize size = {0};
@@ -68,7 +68,7 @@ static int terminal_width(lua_State *L) {
     return 1;
 }
 
-/* Seconds since some fixed moment. */
+/* Seconds on the monotonic clock. */
 static int now(lua_State *L) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -87,7 +87,7 @@ static int parse_time(lua_State *L) {
     return 1;
 }
 
-/* inspect(path) gives "file", "directory" or "other", and what tells it from every other file. */
+/* inspect(path) returns "file", "directory" or "other", and its device and inode. */
 static int inspect(lua_State *L) {
     struct stat status;
     if (stat(luaL_checkstring(L, 1), &status) != 0) return 0;
@@ -98,7 +98,7 @@ static int inspect(lua_State *L) {
     return 2;
 }
 
-/* glob(pattern) gives the matching paths, unsorted. */
+/* glob(pattern) returns the matching paths, unsorted. */
 static int expand_glob(lua_State *L) {
     const char *pattern = luaL_checkstring(L, 1);
     ms_buffer *paths = ms_push_buffer(L);

@@ -78,7 +78,7 @@ static int matches_wildcard(lua_State *L) {
     return 1;
 }
 
-/* natural_key(text) gives text that sorts as it should if its runs of digits are numbers. */
+/* natural_key(text) returns text that sorts as it should if its runs of digits are numbers. */
 static int natural_key(lua_State *L) {
     ms_text text = ms_check_text(L, 1);
     luaL_Buffer key;

@@ -2,8 +2,8 @@
 
 #include "base/decimal.h"
 
-/* Starts an entry of `spellings`, so that an empty spelling differs from none. */
-enum { SPELLING_MARKER = '=' };
+/* Starts an entry of `originals`, so that an empty text differs from none. */
+enum { ORIGINAL_MARKER = '=' };
 
 static bool fail(ms_builder *builder) {
     builder->failed = true;
@@ -12,7 +12,7 @@ static bool fail(ms_builder *builder) {
 
 void ms_builder_release(ms_builder *builder) {
     ms_column_release(&builder->column);
-    ms_buffer_release(&builder->spellings);
+    ms_buffer_release(&builder->originals);
     *builder = (ms_builder){0};
 }
 
@@ -24,8 +24,8 @@ void ms_builder_reset(ms_builder *builder) {
     column->type = MS_EMPTY;
     column->length = 0;
     builder->capacity = 0;
-    builder->spellings.length = 0;
-    builder->spelled_rows = 0;
+    builder->originals.length = 0;
+    builder->original_rows = 0;
 }
 
 static bool resize(ms_builder *builder, size_t capacity) {
@@ -99,29 +99,29 @@ static bool widen_to_text(ms_builder *builder) {
     ms_column *column = &builder->column;
     uint32_t *codes = ms_allocate(column->length, sizeof *codes);
     if (!codes) return fail(builder);
-    const char *entry = builder->spellings.bytes;
+    const char *entry = builder->originals.bytes;
     for (size_t row = 0; row < column->length; row++) {
         char scratch[MS_NUMBER_TEXT_SIZE];
         ms_text text = {NULL, 0};
-        if (row < builder->spelled_rows) {
-            if (*entry == SPELLING_MARKER) text = ms_text_of(++entry);
+        if (row < builder->original_rows) {
+            if (*entry == ORIGINAL_MARKER) text = ms_text_of(++entry);
             entry += text.length + 1;
         }
         if (!text.bytes && !ms_column_is_missing(column, row)) {
-            text = ms_column_spell(column, row, scratch);
+            text = ms_column_format(column, row, scratch);
         }
         codes[row] = text.bytes ? ms_dictionary_intern(column->dictionary, text) : 0;
         if (text.bytes && codes[row] == 0) builder->failed = true;
     }
     ms_free(column->cells);
     ms_free(column->gaps);
-    ms_buffer_release(&builder->spellings);
+    ms_buffer_release(&builder->originals);
     column->type = MS_TEXT;
     column->codes = codes;
     column->gaps = NULL;
     builder->capacity = column->length;
     builder->cell_bytes = column->length * sizeof *codes;
-    builder->spelled_rows = 0;
+    builder->original_rows = 0;
     return !builder->failed;
 }
 
@@ -132,7 +132,7 @@ static bool widen(ms_builder *builder, ms_type type) {
     if (type == MS_TEXT) {
         if (!column->dictionary) column->dictionary = ms_dictionary_new();
         if (!column->dictionary) return fail(builder);
-        if (column->type != MS_EMPTY || builder->spelled_rows > 0) return widen_to_text(builder);
+        if (column->type != MS_EMPTY || builder->original_rows > 0) return widen_to_text(builder);
     }
     if (column->type == MS_EMPTY) return widen_from_empty(builder, type);
     widen_to_real(column);
@@ -143,26 +143,26 @@ bool ms_builder_prepare(ms_builder *builder, ms_type type, size_t extra) {
     return widen(builder, ms_type_join(builder->column.type, type)) && reserve(builder, extra);
 }
 
-/* Adds whole entries to the spellings, for `count` rows from `row` on. */
-static char *extend_spellings(ms_builder *builder, size_t row, size_t count, size_t bytes) {
-    ms_buffer *spellings = &builder->spellings;
-    ms_buffer_append_zeros(spellings, row - builder->spelled_rows);
-    if (!ms_buffer_reserve(spellings, bytes) || spellings->failed) {
+/* Adds whole entries to `originals`, for `count` rows from `row` on. */
+static char *extend_originals(ms_builder *builder, size_t row, size_t count, size_t bytes) {
+    ms_buffer *originals = &builder->originals;
+    ms_buffer_append_zeros(originals, row - builder->original_rows);
+    if (!ms_buffer_reserve(originals, bytes) || originals->failed) {
         fail(builder);
         return NULL;
     }
-    builder->spelled_rows = row + count;
-    spellings->length += bytes;
-    return spellings->bytes + spellings->length - bytes;
+    builder->original_rows = row + count;
+    originals->length += bytes;
+    return originals->bytes + originals->length - bytes;
 }
 
-void ms_builder_spell(ms_builder *builder, ms_text spelling) {
+void ms_builder_keep_original(ms_builder *builder, ms_text original) {
     if (builder->failed) return;
-    char *entry = extend_spellings(builder, builder->column.length - 1, 1, spelling.length + 2);
+    char *entry = extend_originals(builder, builder->column.length - 1, 1, original.length + 2);
     if (!entry) return;
-    entry[0] = SPELLING_MARKER;
-    memcpy(entry + 1, spelling.bytes, spelling.length);
-    entry[spelling.length + 1] = '\0';
+    entry[0] = ORIGINAL_MARKER;
+    memcpy(entry + 1, original.bytes, original.length);
+    entry[original.length + 1] = '\0';
 }
 
 void ms_builder_add_text(ms_builder *builder, ms_text text) {
@@ -184,7 +184,7 @@ void ms_builder_add_cell(ms_builder *builder, const ms_column *column, size_t ro
         ms_builder_pad(builder, own->length + 1);
     } else if (own->type == MS_TEXT) {
         char scratch[MS_NUMBER_TEXT_SIZE];
-        ms_builder_add_text(builder, ms_column_spell(column, row, scratch));
+        ms_builder_add_text(builder, ms_column_format(column, row, scratch));
     } else if (own->type == MS_REAL) {
         own->reals[own->length++] = ms_column_real(column, row);
     } else if (own->type == MS_INTEGER) {
@@ -232,10 +232,10 @@ void ms_builder_add_builder(ms_builder *builder, ms_builder *other) {
     }
     size_t first_row = builder->column.length;
     ms_builder_add_column(builder, &other->column);
-    if (other->spelled_rows > 0 && !builder->failed) {
-        size_t bytes = other->spellings.length;
-        char *entries = extend_spellings(builder, first_row, other->spelled_rows, bytes);
-        if (entries) memcpy(entries, other->spellings.bytes, bytes);
+    if (other->original_rows > 0 && !builder->failed) {
+        size_t bytes = other->originals.length;
+        char *entries = extend_originals(builder, first_row, other->original_rows, bytes);
+        if (entries) memcpy(entries, other->originals.bytes, bytes);
     }
 }
 

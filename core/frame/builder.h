@@ -1,19 +1,19 @@
 /* A column under construction. Its type widens to fit what arrives, so it comes from all cells.
  *
- * A number may turn out to be a name when a word arrives further down, and a pipe cannot be read
- * again. So a builder can remember how cells were spelt, and uses that if it widens to text. */
+ * A column of numbers may turn out to be text further down, and a pipe cannot be read again. So a
+ * builder can remember each cell's original text, and uses that if it widens to text. */
 #ifndef MS_FRAME_BUILDER_H
 #define MS_FRAME_BUILDER_H
 
 #include "frame/column.h"
 
-/* All zeros is an empty builder. After a failed allocation `failed` stays set. */
+/* A zeroed struct is an empty builder. After a failed allocation `failed` stays set. */
 typedef struct {
     ms_column column;
     size_t capacity;     /* cells that fit at the present type */
     size_t cell_bytes;   /* the size of the allocation */
-    ms_buffer spellings; /* a zero-terminated entry per row: empty, or a marker and the text */
-    size_t spelled_rows;
+    ms_buffer originals; /* a zero-terminated entry per row: empty, or a marker and the text */
+    size_t original_rows;
     bool failed;
 } ms_builder;
 
@@ -31,8 +31,8 @@ void ms_builder_expect(ms_builder *builder, size_t length);
 /* Adds missing cells up to `length`. */
 void ms_builder_pad(ms_builder *builder, size_t length);
 
-/* Remembers the spelling of the last cell. The builder must not be text yet. */
-void ms_builder_spell(ms_builder *builder, ms_text spelling);
+/* Remembers the original text of the last cell. The builder must not be text yet. */
+void ms_builder_keep_original(ms_builder *builder, ms_text original);
 
 /* Adds a cell of any type, converting as needed. */
 void ms_builder_add_cell(ms_builder *builder, const ms_column *column, size_t row);
@@ -75,7 +75,7 @@ static inline void ms_builder_add_padded_text(ms_builder *builder, ms_text text)
 
 void ms_builder_add_column(ms_builder *builder, const ms_column *column);
 
-/* Adds the cells of `other` with their spellings. `other` may be widened on the way. */
+/* Adds the cells of `other` with their original text. `other` may be widened on the way. */
 void ms_builder_add_builder(ms_builder *builder, ms_builder *other);
 
 /* Moves the column out, and releases the builder. */

@@ -50,7 +50,7 @@ bool ms_column_set_missing(ms_column *column, size_t row) {
     return true;
 }
 
-ms_text ms_column_spell(const ms_column *column, size_t row, char *scratch) {
+ms_text ms_column_format(const ms_column *column, size_t row, char *scratch) {
     switch (column->type) {
     case MS_BOOLEAN: return ms_text_of(column->booleans[row] ? "true" : "false");
     case MS_INTEGER: return (ms_text){scratch, ms_format_integer(column->integers[row], scratch)};

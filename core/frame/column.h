@@ -1,8 +1,8 @@
 /* Typed columns, and lists of row numbers into them.
  *
- * Throughout frame/, a function that makes a column or a row list fills in `out`, which starts as
- * all zeros and which the caller releases whether or not the function succeeds. A function without
- * an ms_error fails only for lack of memory. */
+ * Throughout frame/, a function that makes a column or a row list fills in `out`, which starts
+ * zeroed and which the caller releases whether or not the function succeeds. A function without an
+ * ms_error fails only when out of memory. */
 #ifndef MS_FRAME_COLUMN_H
 #define MS_FRAME_COLUMN_H
 
@@ -75,7 +75,7 @@ static inline ms_text ms_column_text(const ms_column *column, size_t row) {
 }
 
 /* Any cell that is present, as text. `scratch` holds MS_NUMBER_TEXT_SIZE bytes. */
-ms_text ms_column_spell(const ms_column *column, size_t row, char *scratch);
+ms_text ms_column_format(const ms_column *column, size_t row, char *scratch);
 
 /* The cells at `rows`, which must lie inside the column. MS_NO_ROW gives a missing cell. */
 bool ms_column_take(ms_column *out, const ms_column *column, const ms_rows *rows);

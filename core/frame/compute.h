@@ -38,7 +38,7 @@ bool ms_compute_narrowed(ms_column *out, const ms_column *column);
 
 bool ms_compute_is_missing(ms_column *out, const ms_column *column);
 
-/* `chosen` where the condition holds, else `other`. As in Lua, a cell holds unless it is missing
+/* `chosen` where the condition holds, else `other`. As in Lua, a cell is true unless it is missing
  * or false. */
 bool ms_compute_choice(ms_column *out, const ms_column *condition, const ms_column *chosen,
                        const ms_column *other, size_t length);

@@ -8,7 +8,7 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
  * compared with no branch on their length. */
 typedef struct {
     ms_text text;
-    word_pair lead[2];
+    word_pair prefix[2];
 } search_key;
 
 static inline word_pair load_pair(const char *bytes) {
@@ -18,7 +18,7 @@ static inline word_pair load_pair(const char *bytes) {
 }
 
 static inline search_key key_of_padded(ms_text text) {
-    const char *mask = ms_lead_mask(text.length);
+    const char *mask = ms_prefix_mask(text.length);
     return (search_key){text,
                         {load_pair(text.bytes) & load_pair(mask),
                          load_pair(text.bytes + 16) & load_pair(mask + 16)}};
@@ -26,7 +26,7 @@ static inline search_key key_of_padded(ms_text text) {
 
 static search_key key_of(ms_text text) {
     search_key key = {.text = text};
-    memcpy(key.lead, text.bytes, text.length < MS_LEAD_SIZE ? text.length : MS_LEAD_SIZE);
+    memcpy(key.prefix, text.bytes, text.length < MS_PREFIX_SIZE ? text.length : MS_PREFIX_SIZE);
     return key;
 }
 
@@ -38,9 +38,9 @@ static inline uint64_t mix(uint64_t left, uint64_t right) {
 
 static inline uint32_t hash_of(const search_key *key) {
     size_t length = key->text.length;
-    uint64_t hash = mix(key->lead[0][0], key->lead[0][1] + length);
-    hash = mix(key->lead[1][0] ^ hash, key->lead[1][1]);
-    for (size_t at = MS_LEAD_SIZE; at < length; at += 16) {
+    uint64_t hash = mix(key->prefix[0][0], key->prefix[0][1] + length);
+    hash = mix(key->prefix[1][0] ^ hash, key->prefix[1][1]);
+    for (size_t at = MS_PREFIX_SIZE; at < length; at += 16) {
         const char *pair = key->text.bytes + (at + 16 < length ? at : length - 16);
         hash = mix(ms_load_word(pair) ^ hash, ms_load_word(pair + 8));
     }
@@ -48,11 +48,12 @@ static inline uint32_t hash_of(const search_key *key) {
 }
 
 static inline bool matches(const search_key *key, ms_text stored) {
-    const char *mask = ms_lead_mask(key->text.length);
-    word_pair differences = ((load_pair(stored.bytes) & load_pair(mask)) ^ key->lead[0]) |
-                            ((load_pair(stored.bytes + 16) & load_pair(mask + 16)) ^ key->lead[1]);
+    const char *mask = ms_prefix_mask(key->text.length);
+    word_pair differences =
+        ((load_pair(stored.bytes) & load_pair(mask)) ^ key->prefix[0]) |
+        ((load_pair(stored.bytes + 16) & load_pair(mask + 16)) ^ key->prefix[1]);
     if (differences[0] | differences[1] | (key->text.length ^ stored.length)) return false;
-    return stored.length <= MS_LEAD_SIZE || !memcmp(key->text.bytes, stored.bytes, stored.length);
+    return stored.length <= MS_PREFIX_SIZE || !memcmp(key->text.bytes, stored.bytes, stored.length);
 }
 
 /* The slot that holds the key, or the free one where it belongs. */

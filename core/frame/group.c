@@ -4,8 +4,8 @@
 
 enum { ROWS_AT_A_TIME = 1024, KEYS_AT_A_TIME = 8 };
 
-/* Numbers 64-bit keys in the order of their arrival. Keys known to be small index an array;
- * others go through a hash table. */
+/* Numbers 64-bit keys in order of first appearance. Keys known to be small index an array; others
+ * go through a hash table. */
 typedef struct {
     uint32_t *slots; /* a number plus one, or 0 */
     uint64_t *keys;  /* by number; NULL while the keys index `slots` directly */

@@ -55,18 +55,19 @@ bool ms_outline_outermost(ms_column *out, const ms_column *depths, const ms_grou
     return done;
 }
 
-bool ms_outline_prune(ms_rows *heirs, ms_column *new_depths, const ms_column *depths,
+bool ms_outline_prune(ms_rows *nearest_kept, ms_column *new_depths, const ms_column *depths,
                       const ms_column *kept) {
-    if (!ms_outline_parents(heirs, depths) ||
+    if (!ms_outline_parents(nearest_kept, depths) ||
         !ms_column_allocate(new_depths, MS_INTEGER, depths->length)) {
         return false;
     }
-    /* Each parent is replaced by the heir, which is known by then for all the rows above. */
+    /* Each parent is replaced by the nearest kept row, which is known by then for all the rows
+     * above. */
     for (uint32_t row = 0; row < depths->length; row++) {
-        uint32_t parent = heirs->items[row];
-        uint32_t above = parent == MS_NO_ROW ? MS_NO_ROW : heirs->items[parent];
+        uint32_t parent = nearest_kept->items[row];
+        uint32_t above = parent == MS_NO_ROW ? MS_NO_ROW : nearest_kept->items[parent];
         new_depths->integers[row] = above == MS_NO_ROW ? 0 : new_depths->integers[above] + 1;
-        heirs->items[row] = kept->booleans[row] == 1 ? row : above;
+        nearest_kept->items[row] = kept->booleans[row] == 1 ? row : above;
     }
     return true;
 }

@@ -12,12 +12,13 @@ bool ms_outline_parents(ms_rows *parents, const ms_column *depths);
  * if the amounts are, unless they could overflow. */
 bool ms_outline_totals(ms_column *out, const ms_column *depths, const ms_column *amounts);
 
-/* Whether no ancestor of each row is in its group: with groups by name, it is no recursive call. */
+/* Whether no ancestor of each row is in its group: with groups by name, it is not a recursive
+ * call. */
 bool ms_outline_outermost(ms_column *out, const ms_column *depths, const ms_groups *groups);
 
-/* Takes out the rows for which `kept` is not true. A row's heir is the nearest kept one of itself
- * and its ancestors, or MS_NO_ROW. `new_depths` counts the kept ancestors. */
-bool ms_outline_prune(ms_rows *heirs, ms_column *new_depths, const ms_column *depths,
+/* Takes out the rows for which `kept` is not true. `nearest_kept` gets, for each row, itself or its
+ * nearest kept ancestor, or MS_NO_ROW. `new_depths` counts the kept ancestors. */
+bool ms_outline_prune(ms_rows *nearest_kept, ms_column *new_depths, const ms_column *depths,
                       const ms_column *kept);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct {
 } ranked_row;
 
 static int compare_codes(const void *left, const void *right, void *dictionary) {
-    if (ms_interrupted()) return 0; /* qsort cannot be left, but it can be hurried */
+    if (ms_interrupted()) return 0; /* qsort cannot be aborted, but this ends it quickly */
     return ms_text_compare(ms_dictionary_text(dictionary, *(const uint32_t *)left),
                            ms_dictionary_text(dictionary, *(const uint32_t *)right));
 }

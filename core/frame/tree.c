@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* Paths are as long as the tree is deep, so their text can grow with the square of the rows. */
+/* A path's length grows with the depth, so their text can grow with the square of the rows. */
 #define MAX_PATH_BYTES ((size_t)1 << 30)
 
 static void count_fault(ms_tree_faults *faults, uint32_t row) {
@@ -74,7 +74,7 @@ static double gap(const ms_column *from, uint32_t row, const ms_column *to, uint
 
 /* The ranges that are still open are the latest one and its ancestors, so no stack is needed. */
 bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
-                  const ms_column *starts, const ms_column *ends, double slack) {
+                  const ms_column *starts, const ms_column *ends, double tolerance) {
     if (!ms_rows_allocate(parents, order->length)) return false;
     for (size_t row = 0; row < parents->length; row++) parents->items[row] = MS_NO_ROW;
     uint32_t open = MS_NO_ROW;
@@ -83,7 +83,7 @@ bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *group
         if (ms_column_is_missing(starts, row) || ms_column_is_missing(ends, row)) continue;
         if (open != MS_NO_ROW && groups->ids[open] != groups->ids[row]) open = MS_NO_ROW;
         while (open != MS_NO_ROW && ends_before(ends, open, row) &&
-               !(gap(ends, open, ends, row) <= slack && gap(starts, row, ends, open) > 0)) {
+               !(gap(ends, open, ends, row) <= tolerance && gap(starts, row, ends, open) > 0)) {
             open = parents->items[open];
         }
         parents->items[row] = open;
@@ -99,7 +99,8 @@ typedef struct {
     const uint32_t *groups;
 } stack_set;
 
-/* An open row is on two stacks. Closed through one, it stays on the other until it surfaces. */
+/* An open row is on two stacks. Closed through one, it stays on the other until it reaches the
+ * top. */
 static void pair_row(ms_rows *partners, const ms_tree_marks *marks, stack_set sets[2],
                      uint32_t row) {
     partners->items[row] = MS_NO_ROW;
@@ -121,7 +122,7 @@ static void pair_row(ms_rows *partners, const ms_tree_marks *marks, stack_set se
 
 bool ms_tree_pair(ms_rows *partners, const ms_tree_marks *marks) {
     size_t length = marks->stacks.length;
-    const ms_groups *groups[2] = {&marks->stacks, &marks->namesakes};
+    const ms_groups *groups[2] = {&marks->stacks, &marks->same_label};
     stack_set sets[2];
     bool allocated = ms_rows_allocate(partners, length);
     for (size_t i = 0; i < 2; i++) {
@@ -156,7 +157,7 @@ bool ms_tree_self(ms_column *out, const ms_rows *parents, const ms_column *amoun
     return true;
 }
 
-/* A distinct path. They are numbered from 1, and number 0 stands above the roots. */
+/* A distinct path. They are numbered from 1, and number 0 is the parent of the roots. */
 typedef struct {
     uint32_t parent;
     uint32_t name;
@@ -178,7 +179,8 @@ typedef struct {
 #define ON_THE_WAY UINT32_MAX
 
 static uint32_t extend_path(walk *self, uint32_t parent, uint32_t name) {
-    uint32_t identity[MS_LEAD_SIZE / sizeof parent] = {parent, name}; /* the dictionary loads all */
+    uint32_t identity[MS_PREFIX_SIZE / sizeof parent] = {parent,
+                                                         name}; /* the dictionary loads all */
     uint32_t known = self->identities->count;
     ms_text key = {(const char *)identity, 2 * sizeof *identity};
     uint32_t number = ms_dictionary_intern_padded(self->identities, key);
@@ -304,7 +306,7 @@ static bool place_paths(ms_column *depths, const walk *self, ms_error *error) {
     return true;
 }
 
-static bool spell_paths(const ms_tree_paths *out, const walk *self, ms_error *error) {
+static bool format_paths(const ms_tree_paths *out, const walk *self, ms_error *error) {
     path *paths = (path *)self->paths.bytes;
     uint32_t count = self->identities->count;
     ms_builder texts = {0};
@@ -327,7 +329,7 @@ static bool spell_paths(const ms_tree_paths *out, const walk *self, ms_error *er
     ms_buffer_release(&text);
     if (!ms_builder_finish(&texts, out->texts)) return ms_fail_memory(error);
     return total <= MAX_PATH_BYTES ||
-           ms_fail(error, "the tree is so deep that its paths pass 1 GiB");
+           ms_fail(error, "the tree is so deep that its paths exceed 1 GiB");
 }
 
 static bool number_rows(walk *self, const ms_column *starts, ms_error *error) {
@@ -349,7 +351,7 @@ bool ms_tree_find_paths(const ms_tree_paths *out, const ms_rows *parents, const 
     if (found) {
         self.numbers = memset(out->path_of_row->items, 0, parents->length * sizeof *self.numbers);
         found = number_rows(&self, starts, error) && place_paths(out->depths, &self, error) &&
-                (!out->texts || spell_paths(out, &self, error));
+                (!out->texts || format_paths(out, &self, error));
     } else {
         ms_fail_memory(error);
     }

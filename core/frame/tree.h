@@ -24,16 +24,16 @@ bool ms_tree_link(ms_rows *parents, const ms_tree_ids *ids, ms_tree_faults *orph
                   ms_tree_faults *repeats);
 
 /* Finds parents by time: the innermost range of the same group that encloses each. `order` sorts
- * the rows by group, by start, and then by falling end. A range without both ends is a root.
- * One that starts inside another may outlast it by `slack`, as rounded times do. */
+ * the rows by group, by start, and then by falling end. A range without both ends is a root. One
+ * that starts inside another may outlast it by `tolerance`, as rounded times do. */
 bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
-                  const ms_column *starts, const ms_column *ends, double slack);
+                  const ms_column *starts, const ms_column *ends, double tolerance);
 
 typedef struct {
     const ms_column *opens;  /* boolean: a row that does not open a range closes one */
     const ms_column *labels; /* only whether a cell is missing counts */
     ms_groups stacks;
-    ms_groups namesakes; /* by stack and label */
+    ms_groups same_label; /* by stack and label */
 } ms_tree_marks;
 
 /* Pairs rows as brackets, in row order. A row closes the latest open one of its stack that has its

@@ -19,7 +19,7 @@
 enum { INPUT, OUTPUT, ERRORS, CHANNEL = MS_LAUNCHER_DESCRIPTOR, IMAGE, DESCRIPTOR_COUNT };
 
 /* Moves a descriptor above those numbers, so that handing one over cannot overwrite another. */
-static int lifted(int descriptor) {
+static int move_up(int descriptor) {
     if (descriptor < 0) return descriptor;
     int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, DESCRIPTOR_COUNT);
     close(descriptor);
@@ -34,26 +34,26 @@ static int open_image(void) {
         close(image);
         return -1;
     }
-    return lifted(image);
+    return move_up(image);
 }
 
 static bool fail_launcher(ms_error *error, int code) {
     return ms_fail(error, "cannot start the launcher: %s", strerror(code));
 }
 
-static bool open_pair(int *ours, int *theirs, bool is_pipe, ms_error *error) {
+static bool open_pair(int *parent_end, int *child_end, bool is_pipe, ms_error *error) {
     int ends[2];
     if (is_pipe ? pipe2(ends, O_CLOEXEC)
                 : socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) {
         return fail_launcher(error, errno);
     }
-    *theirs = lifted(ends[0]);
-    *ours = lifted(ends[1]);
-    return (*theirs > 0 && *ours > 0) || fail_launcher(error, errno);
+    *child_end = move_up(ends[0]);
+    *parent_end = move_up(ends[1]);
+    return (*child_end > 0 && *parent_end > 0) || fail_launcher(error, errno);
 }
 
 static bool open_file(int *descriptor, const char *path, int flags, ms_error *error) {
-    *descriptor = lifted(open(path, flags | O_CLOEXEC, 0666));
+    *descriptor = move_up(open(path, flags | O_CLOEXEC, 0666));
     return *descriptor >= 0 || ms_fail(error, "%s: %s", path, strerror(errno));
 }
 
@@ -95,20 +95,21 @@ static bool transfer(int channel, const void *sent, void *received, size_t size,
 }
 
 bool ms_process_prepare(ms_process *process, const ms_launch *launch, ms_error *error) {
-    int theirs[DESCRIPTOR_COUNT] = {[IMAGE] = open_image()};
+    int child_end[DESCRIPTOR_COUNT] = {[IMAGE] = open_image()};
     int writing = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
-    bool started = (theirs[IMAGE] >= 0 || fail_launcher(error, errno)) &&
-                   (launch->input ? open_file(&theirs[INPUT], launch->input, O_RDONLY, error)
-                                  : open_pair(&process->input, &theirs[INPUT], true, error)) &&
-                   open_file(&theirs[OUTPUT], launch->output, writing, error) &&
-                   open_file(&theirs[ERRORS], launch->errors, writing, error) &&
-                   open_pair(&process->channel, &theirs[CHANNEL], false, error) &&
-                   spawn_launcher(process, theirs, error);
+    bool started = (child_end[IMAGE] >= 0 || fail_launcher(error, errno)) &&
+                   (launch->input ? open_file(&child_end[INPUT], launch->input, O_RDONLY, error)
+                                  : open_pair(&process->input, &child_end[INPUT], true, error)) &&
+                   open_file(&child_end[OUTPUT], launch->output, writing, error) &&
+                   open_file(&child_end[ERRORS], launch->errors, writing, error) &&
+                   open_pair(&process->channel, &child_end[CHANNEL], false, error) &&
+                   spawn_launcher(process, child_end, error);
     for (int i = 0; i < DESCRIPTOR_COUNT; i++) {
-        if (theirs[i] > 0) close(theirs[i]);
+        if (child_end[i] > 0) close(child_end[i]);
     }
     char ready;
-    return started && transfer(process->channel, &launch->order, NULL, sizeof(ms_order), error) &&
+    return started &&
+           transfer(process->channel, &launch->request, NULL, sizeof(ms_run_request), error) &&
            transfer(process->channel, launch->strings->bytes, NULL, launch->strings->length,
                     error) &&
            transfer(process->channel, NULL, &ready, 1, error);

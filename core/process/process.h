@@ -9,20 +9,20 @@
 #include <sys/types.h>
 
 typedef struct {
-    ms_order order;
+    ms_run_request request;
     const ms_buffer *strings; /* as protocol.h lays them out */
     const char *input;        /* a path, or NULL for a pipe that stays open and empty */
     const char *output, *errors;
 } ms_launch;
 
-/* All zeros is a closed process, and a descriptor of 0 is none. */
+/* A zeroed struct is a closed process, and a descriptor of 0 is none. */
 typedef struct {
     pid_t launcher;
     int channel;
     int input;
 } ms_process;
 
-/* Starts the launcher, which holds the program back so that observers can attach first. */
+/* Starts the launcher, which delays the program so that profilers can attach first. */
 bool ms_process_prepare(ms_process *process, const ms_launch *launch, ms_error *error);
 
 /* The first call starts the program; any further one asks its group to end. */

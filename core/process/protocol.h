@@ -1,8 +1,8 @@
-/* What process.c and the launcher say to each other, over a socket.
+/* The protocol between process.c and the launcher, over a socket.
  *
- * The launcher reads an order, answers with a byte when it is ready, and waits for a byte before it
- * starts the program. A further byte asks it to stop the program. It writes an outcome, and exits
- * when the socket closes; if the program is still running then, it is killed. */
+ * The launcher reads a request, answers with a byte when it is ready, and waits for a byte before
+ * it starts the program. A further byte asks it to stop the program. It writes an outcome, and
+ * exits when the socket closes; if the program is still running then, it is killed. */
 #ifndef MS_PROCESS_PROTOCOL_H
 #define MS_PROCESS_PROTOCOL_H
 
@@ -19,9 +19,9 @@ typedef struct {
     uint64_t argument_count;
     uint64_t variable_count;
     double timeout;      /* seconds; 0 for none */
-    bool keeps_children; /* what the program leaves in the background lives on */
+    bool keeps_children; /* its background processes are not killed */
     cpu_set_t cpus;      /* empty for no pinning */
-} ms_order;
+} ms_run_request;
 
 typedef enum {
     MS_EXITED,    /* `code` is the status */
@@ -31,10 +31,10 @@ typedef enum {
     MS_NO_PROGRAM, /* in these three, `code` is an errno */
     MS_NO_FOLDER,
     MS_NO_CPUS,
-} ms_ending;
+} ms_exit_kind;
 
 typedef struct {
-    ms_ending ending;
+    ms_exit_kind kind;
     int code;
     double wall, user, system; /* seconds */
     int64_t peak_bytes;

@@ -185,16 +185,16 @@ void ms_batch_expect(ms_batch *batch, size_t row_count) {
     ms_builder_expect(&batch->lines, row_count);
 }
 
-static ms_text unguarded(const ms_request *request, ms_text text) {
-    bool guarded = request->unescapes_formulas && text.length > 2 && text.bytes[0] == '\'' &&
-                   ms_text_needs_guard(text);
-    return (ms_text){text.bytes + guarded, text.length - guarded};
+static ms_text unescape_formula(const ms_request *request, ms_text text) {
+    bool is_formula = request->unescapes_formulas && text.length > 2 && text.bytes[0] == '\'' &&
+                      ms_text_is_formula(text);
+    return (ms_text){text.bytes + is_formula, text.length - is_formula};
 }
 
 static bool needs_decoding(const ms_request *request, const ms_dictionary *dictionary) {
     for (uint32_t code = 1; code <= dictionary->count; code++) {
         ms_text text = ms_dictionary_text(dictionary, code);
-        if (!ms_is_utf8(text) || unguarded(request, text).length < text.length) return true;
+        if (!ms_is_utf8(text) || unescape_formula(request, text).length < text.length) return true;
     }
     return false;
 }
@@ -208,7 +208,8 @@ static bool decode_strings(const ms_request *request, ms_column *column) {
     bool ok = decoded && codes;
     for (uint32_t code = 1; ok && code <= column->dictionary->count; code++) {
         text.length = 0;
-        ms_append_as_utf8(&text, unguarded(request, ms_dictionary_text(column->dictionary, code)));
+        ms_append_as_utf8(&text,
+                          unescape_formula(request, ms_dictionary_text(column->dictionary, code)));
         codes[code] = ms_dictionary_intern(decoded, ms_buffer_text(&text));
         ok = codes[code] != 0 && !text.failed;
     }

@@ -1,5 +1,5 @@
-/* The columns read from a stretch of input, with the records that were rejected on the way.
- * Each block is read into a batch of its own, and these are appended in order to one more. */
+/* The columns read from a range of the input, with the records that were rejected on the way. Each
+ * block is read into a batch of its own, and these are appended in order to one more. */
 #ifndef MS_READ_BATCH_H
 #define MS_READ_BATCH_H
 
@@ -16,9 +16,9 @@ typedef struct {
     const ms_field *field;
     ms_builder builder;
     bool listed;              /* in the batch's `order` */
-    bool has_names;           /* some numbers are spelt in a way that only text keeps */
+    bool has_names;           /* some cells, such as 007, would change if stored as numbers */
     bool has_strings;         /* some cells are JSON strings */
-    int64_t non_numeric_line; /* where the first cell that is no number stands, or 0 */
+    int64_t non_numeric_line; /* the line of the first non-numeric cell, or 0 */
     uint64_t record;          /* the last record that had this column, to catch repeated keys */
 } ms_batch_column;
 
@@ -30,23 +30,23 @@ typedef struct {
     size_t text_length;
 } ms_reject;
 
-/* One cell of the record at hand, in padded text. */
+/* One cell of the current record, in padded text. */
 typedef struct {
     ms_text text;
     uint32_t column;
     bool is_string;  /* text whatever it looks like, unless the field is declared a number */
     bool is_escaped; /* for the parser: the text is still to be decoded */
     bool is_missing; /* set beforehand for JSON's null */
-    bool is_unfit;   /* this and the next are for the batch's own use */
+    bool is_invalid; /* this and the next are for the batch's own use */
     ms_number number;
 } ms_cell;
 
-/* Records with the same columns wait here, and are then decoded column by column, in tight loops.
- */
+/* Records with the same columns are queued here, and are then decoded column by column, in tight
+ * loops. */
 enum { MS_QUEUED_RECORDS = 128, MS_QUEUED_CELLS = 512 };
 
 typedef struct {
-    ms_buffer cells; /* record by record; after them, those of the record at hand */
+    ms_buffer cells; /* record by record; after them, those of the current record */
     ms_text records[MS_QUEUED_RECORDS];
     size_t count;
     size_t width; /* cells in each record */
@@ -103,8 +103,8 @@ static inline ms_batch_column *ms_batch_column_at(const ms_batch *batch, uint32_
 /* Gives the column its place in the result, which its first cell does otherwise. */
 void ms_batch_list_column(ms_batch *batch, uint32_t index);
 
-/* Where the record at hand puts its cells. Asking again for more keeps those that it has put.
- * NULL if the batch has failed. */
+/* Where the current record puts its cells. Asking again for more keeps those that it has put. NULL
+ * if the batch has failed. */
 static inline ms_cell *ms_batch_cells(ms_batch *batch, size_t count) {
     ms_queue *queue = &batch->queue;
     size_t waiting = queue->count * queue->width;
@@ -115,12 +115,13 @@ static inline ms_cell *ms_batch_cells(ms_batch *batch, size_t count) {
     return NULL;
 }
 
-/* Decodes the records that wait. Their text must last until then, so a parser ends with this. */
+/* Decodes the queued records. Their text must last until then, so a parser ends with this. */
 void ms_batch_flush(ms_batch *batch);
 
-void ms_batch_add_unlike_record(ms_batch *batch, ms_text record, size_t cell_count, uint64_t marks);
+void ms_batch_add_irregular_record(ms_batch *batch, ms_text record, size_t cell_count,
+                                   uint64_t marks);
 
-/* Adds the record at hand, or rejects it whole. `marks` are those of the fields that it has. */
+/* Adds the current record, or rejects it whole. `marks` are those of the fields that it has. */
 static inline void ms_batch_add_record(ms_batch *batch, ms_text record, size_t cell_count,
                                        uint64_t marks) {
     ms_queue *queue = &batch->queue;
@@ -133,7 +134,7 @@ static inline void ms_batch_add_record(ms_batch *batch, ms_text record, size_t c
     if (alike) {
         queue->records[queue->count++] = record;
     } else {
-        ms_batch_add_unlike_record(batch, record, cell_count, marks);
+        ms_batch_add_irregular_record(batch, record, cell_count, marks);
     }
 }
 

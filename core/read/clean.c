@@ -2,12 +2,12 @@
 
 #include "base/encoding.h"
 
-/* No code and no timestamp is longer. */
-enum { LONGEST_DIRT = 512, ESCAPE = 27 };
+/* The longest escape sequence or timestamp. */
+enum { MAX_DECORATION = 512, ESCAPE = 27 };
 
 typedef struct {
     ms_stream stream;
-    bool removes_timestamps; /* or else colours */
+    bool removes_timestamps; /* otherwise ANSI escapes */
     bool mid_line;
 } cleaner;
 
@@ -24,12 +24,12 @@ static size_t code_length(const char *at) {
     }
     if (at[1] != ']' && at[1] != '_') return 0;
     /* A title, a link, or Buildkite's timestamp. */
-    while (length < LONGEST_DIRT - 2 && (unsigned char)at[length] >= ' ') length++;
+    while (length < MAX_DECORATION - 2 && (unsigned char)at[length] >= ' ') length++;
     if (at[length] == ESCAPE && at[length + 1] == '\\') return length + 2;
     return at[length] == '\a' ? length + 1 : 0;
 }
 
-/* Passes over text of that shape, where 0 stands for a digit. NULL gives NULL. */
+/* Skips text that matches the template, where 0 stands for a digit. Returns NULL for NULL. */
 static const char *shaped(const char *at, const char *shape) {
     for (; at && *shape; at++, shape++) {
         if (*shape == '0' ? *at < '0' || *at > '9' : *at != *shape) return NULL;
@@ -62,7 +62,7 @@ static const char *moment(const char *at) {
 static const char *after_job_and_step(const char *at) {
     const char *start = at;
     for (int tabs = 0; tabs < 2; tabs += *at++ == '\t') {
-        if (*at == '\n' || *at == '\0' || at - start > LONGEST_DIRT / 2) return NULL;
+        if (*at == '\n' || *at == '\0' || at - start > MAX_DECORATION / 2) return NULL;
     }
     return optional(at, MS_BYTE_ORDER_MARK);
 }
@@ -84,13 +84,13 @@ static size_t timestamp_length(const char *line) {
     return (size_t)(at - line) + (*at == ' ');
 }
 
-ms_dirt ms_find_decorations(ms_text head) {
-    ms_dirt dirt = {0};
+ms_decorations ms_find_decorations(ms_text head) {
+    ms_decorations decorations = {0};
     const char *end = head.bytes + head.length;
-    if (memchr(head.bytes, 0, head.length)) return dirt;
-    dirt.colours = strstr(head.bytes, "\n" MS_BYTE_ORDER_MARK);
-    for (const char *at = head.bytes; !dirt.colours && (at = strchr(at, ESCAPE)); at++) {
-        dirt.colours = code_length(at) > 0;
+    if (memchr(head.bytes, 0, head.length)) return decorations;
+    decorations.colours = strstr(head.bytes, "\n" MS_BYTE_ORDER_MARK);
+    for (const char *at = head.bytes; !decorations.colours && (at = strchr(at, ESCAPE)); at++) {
+        decorations.colours = code_length(at) > 0;
     }
     size_t stamped = 0;
     size_t others = 0;
@@ -101,8 +101,8 @@ ms_dirt ms_find_decorations(ms_text head) {
         has_text |= length > 0 && (unsigned char)line[length] >= ' ';
         line = strchrnul(line, '\n');
     }
-    dirt.timestamps = has_text && others <= stamped / 10;
-    return dirt;
+    decorations.timestamps = has_text && others <= stamped / 10;
+    return decorations;
 }
 
 static const char *find_code(const char *at, size_t length) {
@@ -117,9 +117,9 @@ static bool produce_clean(ms_stream *stream, char *bytes, size_t capacity, size_
     cleaner *self = (cleaner *)stream;
     for (*count = 0; *count == 0;) {
         ms_text input;
-        if (!ms_stream_peek(stream->inner, 2 * LONGEST_DIRT, &input, error)) return false;
+        if (!ms_stream_peek(stream->inner, 2 * MAX_DECORATION, &input, error)) return false;
         if (input.length == 0) break;
-        const char *end = input.bytes + input.length - (stream->inner->ended ? 0 : LONGEST_DIRT);
+        const char *end = input.bytes + input.length - (stream->inner->ended ? 0 : MAX_DECORATION);
         const char *at = input.bytes;
         while (at < end && *count < capacity) {
             size_t skipped = !self->removes_timestamps ? code_length(at)
@@ -152,7 +152,7 @@ static bool stack(ms_stream **stream, bool removes_timestamps, ms_error *error) 
     return true;
 }
 
-bool ms_clean(ms_stream **stream, ms_dirt dirt, ms_error *error) {
-    return (!dirt.colours || stack(stream, false, error)) &&
-           (!dirt.timestamps || stack(stream, true, error));
+bool ms_clean(ms_stream **stream, ms_decorations decorations, ms_error *error) {
+    return (!decorations.colours || stack(stream, false, error)) &&
+           (!decorations.timestamps || stack(stream, true, error));
 }

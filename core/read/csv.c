@@ -20,14 +20,14 @@ typedef struct {
     ms_batch *batch;
     wanted_field *wanted;
     size_t wanted_count;
-    bool is_suspect[256]; /* a row that starts with this byte may be no data */
+    bool may_skip[256]; /* a row that starts with this byte may have to be skipped */
     ms_buffer field_ends;
     ms_buffer records;
-    ms_buffer unquoted; /* never moves within a window, since cells that wait point into it */
+    ms_buffer unquoted; /* never moves within a window, since queued cells point into it */
     ms_csv_fields loose;
 } csv_parser;
 
-/* A stretch of regular records, with its index. */
+/* A span of regular records, with its index. */
 typedef struct {
     const char *bytes;
     const char *field_ends; /* a bit for each byte */
@@ -57,8 +57,10 @@ static void *new_parser(const ms_format *format, ms_batch *batch) {
     if (!parser) return NULL;
     const ms_csv_format *csv = parser->csv = (const ms_csv_format *)format;
     parser->batch = batch;
-    const char suspects[] = {' ', '\t', '\r', '\n', '"', '#', csv->separator, *csv->header.bytes};
-    for (size_t i = 0; i < sizeof suspects; i++) parser->is_suspect[(uint8_t)suspects[i]] = true;
+    const char skip_starts[] = {' ', '\t', '\r',           '\n',
+                                '"', '#',  csv->separator, *csv->header.bytes};
+    for (size_t i = 0; i < sizeof skip_starts; i++)
+        parser->may_skip[(uint8_t)skip_starts[i]] = true;
     parser->wanted_count = request->field_count;
     parser->wanted = ms_allocate(request->field_count, sizeof *parser->wanted);
     bool ready = parser->wanted != NULL;
@@ -107,7 +109,7 @@ static inline ms_text field_text(csv_parser *parser, const window *in, size_t st
     return in->has_doubled_quotes && quoted ? undouble_quotes(&parser->unquoted, text) : text;
 }
 
-/* Passes over `skipped` fields from the one at `*start`, and gives where the next one ends. */
+/* Skips `skipped` fields from the one at `*start`, and returns where the next one ends. */
 static inline size_t find_field(const window *in, size_t *start, size_t skipped) {
     size_t base = *start / 8 * 8;
     uint64_t ends = ms_load_word(in->field_ends + base / 8) & UINT64_MAX << *start % 8;
@@ -140,7 +142,7 @@ static bool is_header(const ms_csv_format *csv, ms_text text) {
     return ms_text_equal(text, csv->header);
 }
 
-static inline bool is_passed_over(const ms_csv_format *csv, ms_text text) {
+static inline bool is_skipped(const ms_csv_format *csv, ms_text text) {
     char first = text.bytes[0];
     if (first == '#' && csv->comments && text.bytes[1] == ' ') return true;
     return is_empty_row(csv, text) || (first == csv->header.bytes[0] && is_header(csv, text));
@@ -179,7 +181,7 @@ static inline void read_indexed(csv_parser *parser, const window *in, ms_text re
                                 size_t count) {
     const ms_csv_format *csv = parser->csv;
     size_t start = (size_t)(record.bytes - in->bytes);
-    if (parser->is_suspect[(uint8_t)record.bytes[0]] && is_passed_over(csv, record)) return;
+    if (parser->may_skip[(uint8_t)record.bytes[0]] && is_skipped(csv, record)) return;
     if (count != csv->width) {
         count = filled_count(parser, in, start, count);
         if (!has_width(parser, record, count)) return;
@@ -219,7 +221,7 @@ static size_t read_loose(csv_parser *parser, ms_text text, bool last) {
     }
     size_t count = ms_csv_field_count(fields);
     while (count > csv->width && ms_csv_field(fields, count - 1).length == 0) count--;
-    if (is_passed_over(csv, text) || !has_width(parser, text, count)) return length;
+    if (is_skipped(csv, text) || !has_width(parser, text, count)) return length;
     ms_cell *cells = ms_batch_cells(parser->batch, parser->wanted_count);
     if (!cells) return 0;
     uint64_t marks = 0;

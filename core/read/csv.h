@@ -5,15 +5,15 @@
 #include "read/scan.h"
 
 /* Blanks around a field are dropped, and an empty field is missing. Rows with nothing in them are
- * passed over, as are empty fields past the width. A row of any other width is rejected. */
+ * skipped, as are empty fields past the width. A row of any other width is rejected. */
 typedef struct {
     ms_format format;
     char separator; /* ASCII */
     bool quoting;
-    bool comments;      /* a row that starts with "# " is passed over, whatever its width */
+    bool comments;      /* a row that starts with "# " is skipped, whatever its width */
     size_t width;       /* at least 1, and more than any field's position */
     size_t least_width; /* shorter rows down to this have their last cells missing */
-    ms_text header;     /* a row spelt like this is a repeated header, and is passed over */
+    ms_text header;     /* a row with this text is a repeated header, and is skipped */
 } ms_csv_format;
 
 /* Fills in the functions of a format whose other members are set. */

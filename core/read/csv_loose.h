@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* All zeros to start with; reusable. */
+/* Zero-initialize it; it can be reused. */
 typedef struct {
     ms_buffer text; /* the fields, unquoted, one after the other */
     ms_buffer ends; /* of size_t: where each ends */
@@ -12,15 +12,15 @@ typedef struct {
 
 typedef enum {
     MS_CSV_RECORD,
-    MS_CSV_UNCLOSED,   /* the first line opens a quote that nothing fitting closes */
+    MS_CSV_UNCLOSED,   /* the first line opens a quote that is never properly closed */
     MS_CSV_INCOMPLETE, /* more text is needed to tell */
     MS_CSV_NO_MEMORY,
 } ms_csv_outcome;
 
-/* Splits the record that starts the text, and gives its length with its line feed.
+/* Splits the record that starts the text, and returns its length with its line feed.
  *
- * Only a record that is quoted by the rules may span lines. Otherwise one stray quote would swallow
- * the rows after it. A `last` text ends in a line feed, and is never incomplete. */
+ * Only a record that is quoted by the rules may span lines. Otherwise one unmatched quote would
+ * swallow the rows after it. A `last` text ends in a line feed, and is never incomplete. */
 ms_csv_outcome ms_csv_split(ms_csv_fields *fields, ms_text text, char separator, bool last,
                             size_t *length);
 

@@ -15,11 +15,11 @@ typedef struct decoder decoder;
 
 struct decoder {
     ms_stream stream;
-    /* Decodes some of the input and says how much it used and made. It sets the stream's damage
-     * if the input is wrong. The input is empty only at its end. */
+    /* Decodes some of the input and says how much it used and made. It sets the stream's `damage`
+     * if the input is corrupt. The input is empty only at its end. */
     void (*step)(decoder *self, ms_text input, size_t *used, char *output, size_t *made);
-    const char *cut_short; /* the damage to report if the input ends here, or NULL */
-    bool lacks_memory;
+    const char *truncation_message; /* the message to report if the input ends here, or NULL */
+    bool out_of_memory;
     ms_buffer converted; /* for UTF-16, whose characters may not fit the room that is left */
     size_t converted_start;
     union {
@@ -38,10 +38,10 @@ static bool produce_decoded(ms_stream *stream, char *bytes, size_t capacity, siz
         size_t used = 0;
         *count = capacity < INT_MAX ? capacity : INT_MAX;
         self->step(self, input, &used, bytes, count);
-        if (self->lacks_memory) return ms_fail_memory(error);
+        if (self->out_of_memory) return ms_fail_memory(error);
         ms_stream_skip(stream->inner, used);
         if (used == 0 && *count == 0) {
-            if (!stream->damage) stream->damage = self->cut_short;
+            if (!stream->damage) stream->damage = self->truncation_message;
             break;
         }
     }
@@ -49,7 +49,7 @@ static bool produce_decoded(ms_stream *stream, char *bytes, size_t capacity, siz
 }
 
 static void step_gzip(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
-    if (!self->cut_short) { /* between members, where zeros may pad the file */
+    if (!self->truncation_message) { /* between members, where zeros may pad the file */
         while (*used < input.length && input.bytes[*used] == 0) ++*used;
         if (*used > 0 || input.length == 0) {
             *made = 0;
@@ -65,8 +65,8 @@ static void step_gzip(decoder *self, ms_text input, size_t *used, char *output, 
     int status = inflate(gzip, Z_NO_FLUSH);
     *used = input.length - gzip->avail_in;
     *made -= gzip->avail_out;
-    self->cut_short = status == Z_STREAM_END ? NULL : "the gzip data is cut short";
-    self->lacks_memory = status == Z_MEM_ERROR;
+    self->truncation_message = status == Z_STREAM_END ? NULL : "the gzip data is truncated";
+    self->out_of_memory = status == Z_MEM_ERROR;
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
         self->stream.damage = "the gzip data is corrupt";
     }
@@ -79,9 +79,10 @@ static void step_zstd(decoder *self, ms_text input, size_t *used, char *output, 
     size_t status = ZSTD_decompressStream(self->zstd, &out, &in);
     *used = in.pos;
     *made = out.pos;
-    self->lacks_memory = ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation;
+    self->out_of_memory = ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation;
     if (ZSTD_isError(status)) self->stream.damage = "the zstd data is corrupt";
-    if (in.pos > 0 || out.pos > 0) self->cut_short = status ? "the zstd data is cut short" : NULL;
+    if (in.pos > 0 || out.pos > 0)
+        self->truncation_message = status ? "the zstd data is truncated" : NULL;
 }
 
 static void step_utf16(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
@@ -89,8 +90,9 @@ static void step_utf16(decoder *self, ms_text input, size_t *used, char *output,
     if (self->converted_start == converted->length) {
         self->converted_start = converted->length = 0;
         *used = ms_convert_to_utf8(converted, input, self->encoding);
-        self->cut_short = *used < input.length ? "the UTF-16 text is corrupt or cut short" : NULL;
-        self->lacks_memory = converted->failed;
+        self->truncation_message =
+            *used < input.length ? "the UTF-16 text is corrupt or truncated" : NULL;
+        self->out_of_memory = converted->failed;
     }
     size_t waiting = converted->length - self->converted_start;
     if (waiting < *made) *made = waiting;
@@ -178,7 +180,7 @@ static bool ends_lines_with_returns(ms_text head) {
     return has_return;
 }
 
-static bool mend_line_ends(ms_stream **stream, ms_text head, ms_error *error) {
+static bool normalize_line_ends(ms_stream **stream, ms_text head, ms_error *error) {
     if (starts_with(head, MS_BYTE_ORDER_MARK)) ms_stream_skip(*stream, 3);
     bool binary = memchr(head.bytes, 0, head.length < 64 ? head.length : 64);
     if (binary || !ends_lines_with_returns(head)) return true;
@@ -192,5 +194,6 @@ bool ms_decode(ms_stream **stream, ms_error *error) {
     ms_text head;
     return ms_stream_peek(*stream, STEP_INPUT, &head, error) && decompress(stream, head, error) &&
            ms_stream_peek(*stream, STEP_INPUT, &head, error) && transcode(stream, head, error) &&
-           ms_stream_peek(*stream, STEP_INPUT, &head, error) && mend_line_ends(stream, head, error);
+           ms_stream_peek(*stream, STEP_INPUT, &head, error) &&
+           normalize_line_ends(stream, head, error);
 }

@@ -3,7 +3,7 @@
 
 #include "read/stream.h"
 
-/* Stacks on `*stream` the decoders that its first bytes call for, so that it gives text in lines
+/* Wraps `*stream` in the decoders that its first bytes require, so that it yields text in lines
  * that end in LF or CRLF: gzip or zstd, then UTF-16 or a byte-order mark, then lone carriage
  * returns. The caller closes `*stream`, after a failure too. */
 bool ms_decode(ms_stream **stream, ms_error *error);

@@ -6,12 +6,12 @@ typedef struct {
     const ms_json_format *json;
     ms_batch *batch;
     ms_json_shape shape;
-    ms_buffer unescaped; /* never moves during a parse, since cells that wait point into it */
+    ms_buffer unescaped; /* never moves during a parse, since queued cells point into it */
 
     const char *start;
     const char *end;
 
-    /* Of the record at hand. */
+    /* Of the current record. */
     size_t cell_count;
     uint64_t marks;
     bool has_escapes;
@@ -142,7 +142,7 @@ static const char *parse_lines(json_parser *parser) {
         ms_text record = {line, (size_t)(feed - line)};
         const char *problem = valid ? "expected the end of the line" : cursor.problem;
         if (feed == rest.bytes) {
-            ms_batch_reject(parser->batch, record, "invalid JSON: the line is cut short");
+            ms_batch_reject(parser->batch, record, "invalid JSON: the line is truncated");
         } else {
             ms_batch_reject(parser->batch, record, "invalid JSON: %s at '%.*s'", problem,
                             ms_text_excerpt_length(rest), rest.bytes);
@@ -170,7 +170,7 @@ static const char *handle_fault(json_parser *parser, const ms_json_cursor *curso
     } else if (last && whole && *record == '{') {
         add_record(parser, record, cursor->at);
     } else if (last) {
-        ms_batch_reject(parser->batch, rest_at(parser, record), "the record is cut short");
+        ms_batch_reject(parser->batch, rest_at(parser, record), "the record is truncated");
     }
     return last ? parser->end : record;
 }

@@ -1,6 +1,6 @@
 /* JSON records: objects that become rows. Nested objects are flattened into names joined by dots,
- * and an array stays as its text. An item of an array that is no object goes to a column `value`.
- */
+ * and an array stays as its text. An item of an array that is not an object goes to a column
+ * `value`. */
 #ifndef MS_READ_JSON_H
 #define MS_READ_JSON_H
 
@@ -31,7 +31,7 @@ void ms_json_format_release(ms_json_format *json);
  * such array, reads all of it and marks the result as finished. */
 bool ms_json_seek(const ms_format *format, ms_stream *stream, ms_batch *result, ms_buffer *prefix);
 
-/* Checks the value that starts a text padded with zeros, and gives where it ends. */
+/* Checks the value that starts a text padded with zeros, and returns where it ends. */
 bool ms_json_check(ms_text text, size_t *length, ms_error *error);
 
 #endif

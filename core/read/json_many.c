@@ -8,14 +8,14 @@
 /* Past this size, a file keeps all cores busy by itself. */
 enum { SMALL_FILE_SIZE = 1 << 20, MOST_FILES_PER_JOB = 32, JOBS_PER_THREAD = 16 };
 
-/* Some files in a row. They share a batch, since appending one costs a little for each column. */
+/* Consecutive files. They share a batch, since appending one costs a little for each column. */
 typedef struct {
     ms_batch batch;
     void *parser;
     ms_buffer outside; /* the document around its records */
     size_t first_file;
     size_t end_file;
-    bool starved; /* memory ran out, which is no fault of a file */
+    bool out_of_memory; /* memory ran out, which no file caused */
 } file_job;
 
 typedef struct {
@@ -75,17 +75,17 @@ static bool read_file(const many *self, file_job *job, size_t file) {
     ms_error error;
     size_t rows = job->batch.row_count;
     errno = 0;
-    bool sound = job->parser && ms_source_from_path(&source, self->paths[file], &error) &&
-                 source.path && ms_source_open(&source, &stream, &error) &&
-                 parse_file(self->json, job, stream);
-    job->starved |= !sound && (!job->parser || errno == ENOMEM);
-    self->counts[file] = sound ? (uint32_t)(job->batch.row_count - rows) : MS_NOT_READ;
+    bool ok = job->parser && ms_source_from_path(&source, self->paths[file], &error) &&
+              source.path && ms_source_open(&source, &stream, &error) &&
+              parse_file(self->json, job, stream);
+    job->out_of_memory |= !ok && (!job->parser || errno == ENOMEM);
+    self->counts[file] = ok ? (uint32_t)(job->batch.row_count - rows) : MS_NOT_READ;
     ms_stream_close(stream);
     ms_source_release(&source);
-    return sound;
+    return ok;
 }
 
-/* A damaged file spoils the batch, so the sound ones are then read again without it. */
+/* A bad file leaves partial rows in the batch, so the others are then read again without it. */
 static void read_files(void *context, size_t slot) {
     const many *self = context;
     const ms_format *format = &self->json->format;
@@ -93,12 +93,12 @@ static void read_files(void *context, size_t slot) {
     if (!job->batch.names && ms_batch_start(&job->batch, format->request)) {
         job->parser = format->new_parser(format, &job->batch);
     }
-    for (bool spoilt = true; spoilt;) {
-        spoilt = false;
+    for (bool retry = true; retry;) {
+        retry = false;
         ms_batch_reset(&job->batch, NULL);
         for (size_t file = job->first_file; file < job->end_file; file++) {
             if (self->counts[file] == MS_NOT_READ || read_file(self, job, file)) continue;
-            spoilt = true;
+            retry = true;
             ms_batch_reset(&job->batch, NULL);
         }
     }
@@ -107,7 +107,7 @@ static void read_files(void *context, size_t slot) {
 static bool commit_files(void *context, size_t slot) {
     many *self = context;
     if (ms_interrupted()) return ms_batch_fail(self->result, NULL, "interrupted");
-    if (self->jobs[slot].starved) return ms_batch_fail_memory(self->result);
+    if (self->jobs[slot].out_of_memory) return ms_batch_fail_memory(self->result);
     return ms_batch_append(self->result, &self->jobs[slot].batch);
 }
 

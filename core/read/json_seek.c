@@ -4,7 +4,7 @@
 typedef struct {
     ms_json_cursor cursor;
     ms_text path;
-    ms_buffer name; /* of the value at hand */
+    ms_buffer name; /* of the current value */
     bool found;
 } search;
 
@@ -38,7 +38,7 @@ static bool describe_fault(const ms_json_cursor *cursor, ms_text text, ms_error 
     const char *end = text.bytes + text.length;
     ms_text rest = {cursor->at, (size_t)(end - cursor->at)};
     if (ms_json_ran_out(cursor, end)) {
-        ms_fail(error, "the JSON is cut short");
+        ms_fail(error, "the JSON is truncated");
     } else {
         ms_fail(error, "invalid JSON: %s at '%.*s'", cursor->problem, ms_text_excerpt_length(rest),
                 rest.bytes);

@@ -58,7 +58,7 @@ void ms_json_shape_release(ms_json_shape *shape) {
     ms_buffer_release(&shape->scratch);
 }
 
-/* Ties a new member to the field that asks for it, if any does. */
+/* Binds a new member to the field that asks for it, if any does. */
 static bool assign_column(ms_json_shape *shape, ms_json_member *member) {
     const ms_request *request = shape->fields->request;
     ms_text name = {member->name, member->name_length};

@@ -1,8 +1,8 @@
-/* What a JSON parser has learnt of its records.
+/* A JSON parser's cache of the structure of its records.
  *
- * Records repeat their keys, and with them all the text from one value to the next, such as
- * `, "unit" : `. Such a stretch is parsed once and remembered as a step from one member to another.
- * When the same bytes come again they are known to be valid and to lead to the same member, so a
+ * Records repeat their keys, and with them all the text from one value to the next, such as `,
+ * "unit" : `. Such text is parsed once and remembered as a step from one member to another. When
+ * the same bytes come again they are known to be valid and to lead to the same member, so a
  * comparison takes the place of parsing and looking up the key. */
 #ifndef MS_READ_JSON_SHAPE_H
 #define MS_READ_JSON_SHAPE_H
@@ -22,13 +22,13 @@ struct ms_json_step {
     char mask[MS_STEP_HEAD]; /* all ones where `head` counts */
     size_t length;
     ms_json_member *target; /* whose value follows; NULL at the end of the record */
-    ms_json_step *other;    /* another way on from the same member */
+    ms_json_step *other;    /* another step from the same member */
     char text[];
 };
 
 /* One key, within the members that enclose it. */
 struct ms_json_member {
-    ms_json_step *steps; /* the ways on from after its value */
+    ms_json_step *steps; /* the steps that can follow its value */
     uint64_t marks;
     uint32_t column; /* in the batch, or MS_NO_COLUMN if it is not wanted */
     bool is_entered; /* if its value is an object, some of that is wanted */
@@ -56,7 +56,7 @@ void ms_json_fields_release(ms_json_fields *fields);
 typedef struct {
     const ms_json_fields *fields;
     ms_batch *batch;
-    ms_json_member *root;      /* stands for the start of a record */
+    ms_json_member *root;      /* represents the start of a record */
     ms_dictionary *identities; /* a parent's code followed by a key */
     ms_buffer members;         /* of pointers, by the code of their identity less one */
     ms_buffer scratch;

@@ -27,7 +27,7 @@ static inline void ms_json_skip_space(ms_json_cursor *cursor) {
     }
 }
 
-/* Passes over white space, then over `byte` if it comes next. */
+/* Skips white space, then over `byte` if it comes next. */
 static inline bool ms_json_take(ms_json_cursor *cursor, char byte) {
     ms_json_skip_space(cursor);
     bool found = *cursor->at == byte;
@@ -35,7 +35,7 @@ static inline bool ms_json_take(ms_json_cursor *cursor, char byte) {
     return found;
 }
 
-/* Checks and passes over one value, which lies inside `depth` objects and arrays. */
+/* Checks and skips one value, which lies inside `depth` objects and arrays. */
 bool ms_json_skip_value(ms_json_cursor *cursor, size_t depth);
 
 /* Reads `"key":` and the white space around it, and appends the decoded key. */

@@ -1,5 +1,5 @@
-/* The loops of the kernels, shared so that the twins cannot drift apart. They are inlined into
- * each twin with its own way to make masks, and so compiled for its instructions. */
+/* The loops of the kernels, shared by the AVX2 and portable versions so that they cannot diverge.
+ * They are inlined into each with its own mask functions, and so compiled for its instructions. */
 #ifndef MS_READ_KERNEL_LOOPS_H
 #define MS_READ_KERNEL_LOOPS_H
 
@@ -36,10 +36,10 @@ MS_KERNEL_LOOP void ms_loop_index_csv(ms_text text, char separator, bool quoting
     uint64_t in_quotes = 0; /* these three carry over from the last byte of the word before */
     uint64_t may_open = 1;
     uint64_t just_closed = 0;
-    uint64_t strays = 0;
+    uint64_t bad_quotes = 0;
     uint64_t doubled = 0;
     uint64_t any_quote = quoting ? UINT64_MAX : 0;
-    for (size_t at = 0; at < text.length && !strays; at += 64) {
+    for (size_t at = 0; at < text.length && !bad_quotes; at += 64) {
         const char *bytes = text.bytes + at;
         uint64_t feeds = equal(bytes, '\n');
         uint64_t ends = equal(bytes, separator) | feeds;
@@ -49,17 +49,17 @@ MS_KERNEL_LOOP void ms_loop_index_csv(ms_text text, char separator, bool quoting
         uint64_t edges = ends | quotes;
         uint64_t closing = quotes & ~quoted;
         uint64_t after_closing = closing << 1 | just_closed;
-        strays = (quotes & quoted & ~(edges << 1 | may_open)) | (after_closing & ~edges);
+        bad_quotes = (quotes & quoted & ~(edges << 1 | may_open)) | (after_closing & ~edges);
         doubled |= after_closing & quotes;
         in_quotes = (uint64_t)((int64_t)quoted >> 63);
         may_open = edges >> 63;
         just_closed = closing >> 63;
         ends &= ~quoted;
-        if (strays || text.length - at < 64) {
+        if (bad_quotes || text.length - at < 64) {
             uint64_t line_ends = equal(bytes, '\r') & equal(bytes + 1, '\n');
             uint64_t valid = ms_first_bits(text.length - at);
-            strays &= valid & ~line_ends;
-            ends &= valid & (strays ^ (strays - 1));
+            bad_quotes &= valid & ~line_ends;
+            ends &= valid & (bad_quotes ^ (bad_quotes - 1));
         }
 
         *field_ends++ = ends;
@@ -76,7 +76,7 @@ MS_KERNEL_LOOP void ms_loop_index_csv(ms_text text, char separator, bool quoting
     *field_ends = 0;
     index->record_count = (size_t)(record - index->records);
     index->has_doubled_quotes = doubled != 0;
-    index->irregular = strays != 0;
+    index->irregular = bad_quotes != 0;
 }
 
 /* The first byte from `at` on that ends a run: of digits, or of the plain part of a string. */

@@ -5,8 +5,8 @@
 #include "read/pattern.h"
 #include "read/scan.h"
 
-/* An empty capture is missing. A line that does not match is rejected, but an empty one only if
- * the request keeps its rejects. All zeros to start with, and then `format.request`. */
+/* An empty capture is missing. A line that does not match is rejected, but an empty one only if the
+ * request keeps its rejects. Zero-initialize it, then set `format.request`. */
 typedef struct {
     ms_format format;
     ms_pattern pattern;

@@ -104,7 +104,8 @@ bool ms_number_parse_general(ms_text text, char decimal_mark, ms_number *number)
     if (count == 0) {
         number->real = negative ? -INFINITY : INFINITY;
         ms_text word = {start, (size_t)(end - start)};
-        return ms_text_is_word(word, "inf") || ms_text_is_word(word, "infinity");
+        return ms_text_equal_ignoring_case(word, "inf") ||
+               ms_text_equal_ignoring_case(word, "infinity");
     }
     if (cursor < end && !take_exponent(cursor, end, &exponent)) return false;
     double size = count <= EXACT_DIGITS && llabs(exponent) < 9999
@@ -116,11 +117,11 @@ bool ms_number_parse_general(ms_text text, char decimal_mark, ms_number *number)
     return true;
 }
 
-bool ms_spells_missing(ms_text text) {
-    static const char *const spellings[] = {"",    "na",   "n/a",  "#n/a", "none",
-                                            "nan", "-nan", "null", "-",    "--"};
-    for (size_t i = 0; text.length <= 4 && i < sizeof spellings / sizeof *spellings; i++) {
-        if (ms_text_is_word(text, spellings[i])) return true;
+bool ms_is_missing_marker(ms_text text) {
+    static const char *const markers[] = {"",    "na",   "n/a",  "#n/a", "none",
+                                          "nan", "-nan", "null", "-",    "--"};
+    for (size_t i = 0; text.length <= 4 && i < sizeof markers / sizeof *markers; i++) {
+        if (ms_text_equal_ignoring_case(text, markers[i])) return true;
     }
     return false;
 }

@@ -61,8 +61,8 @@ static inline void ms_number_add_to(ms_builder *builder, const ms_number *number
     }
 }
 
-/* `NA`, `None`, `-` and the like. They stand for a missing number, but among words they are words:
- * `None` may name a mode. */
-bool ms_spells_missing(ms_text text);
+/* `NA`, `None`, `-` and the like. They stand for a missing number, but in a text column they are
+ * text: `None` may name a mode. */
+bool ms_is_missing_marker(ms_text text);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum { MS_MAX_CAPTURES = 128, MS_MAX_PATTERN_STEPS = 1024 };
 
-/* All zeros to start with. It does not change once compiled, so threads may share it. */
+/* Zero-initialize it. It does not change once compiled, so threads may share it. */
 typedef struct {
     ms_buffer steps;
     size_t choice_count; /* of the steps that can match in several ways */
@@ -18,7 +18,7 @@ typedef struct {
 bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error);
 void ms_pattern_release(ms_pattern *pattern);
 
-/* One thread's state. All zeros to start with; its owner releases `tried`. */
+/* One thread's state. Zero-initialize it; its owner releases `tried`. */
 typedef struct {
     const char *edges[2 * MS_MAX_CAPTURES]; /* where each capture starts and ends */
     ms_buffer tried;

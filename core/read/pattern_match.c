@@ -2,13 +2,13 @@
  * each choice has been tried. Since steps never jump back, a second try there could only fail. */
 #include "read/pattern_steps.h"
 
-enum { EFFORT_PER_BYTE = 16, EFFORT_PER_CHOICE = 4 };
+enum { BUDGET_PER_BYTE = 16, BUDGET_PER_CHOICE = 4 };
 
 typedef struct {
     const uint8_t *start;
     const uint8_t *end;
     const char **edges;
-    ptrdiff_t effort; /* what is left; below zero, the search has given up */
+    ptrdiff_t budget; /* what is left; below zero, the search has given up */
     uint8_t *tried;   /* a bit for each choice and place, or NULL in the first search */
 } search;
 
@@ -21,7 +21,7 @@ static inline bool is_first_try(const search *self, const ms_step *step, const u
 }
 
 static inline bool may_try(search *self, const ms_step *step, const uint8_t *at) {
-    return self->tried ? is_first_try(self, step, at) : --self->effort >= 0;
+    return self->tried ? is_first_try(self, step, at) : --self->budget >= 0;
 }
 
 static inline bool accepts(const search *self, const ms_step *step, const uint8_t *at) {
@@ -35,7 +35,7 @@ static inline const uint8_t *run_end(search *self, const ms_step *step, const ui
         while (accepts(self, step, at) && is_first_try(self, step, at + 1)) at++;
     } else {
         while (accepts(self, step, at)) at++;
-        self->effort -= at - start;
+        self->budget -= at - start;
     }
     return at;
 }
@@ -55,7 +55,7 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
             if (!may_try(self, step, at)) return false;
             for (const uint8_t *last = run_end(self, step, at); last > at; last--) {
                 if (match_from(self, step + 1, last)) return true;
-                if (self->effort < 0) return false;
+                if (self->budget < 0) return false;
             }
             break;
         case MS_STEP_WHOLE:
@@ -83,15 +83,15 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
 ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher, ms_text text) {
     const ms_step *steps = (const ms_step *)pattern->steps.bytes;
     const uint8_t *start = (const uint8_t *)text.bytes;
-    size_t effort = EFFORT_PER_BYTE * text.length + EFFORT_PER_CHOICE * pattern->choice_count;
-    search self = {start, start + text.length, matcher->edges, (ptrdiff_t)effort, NULL};
+    size_t budget = BUDGET_PER_BYTE * text.length + BUDGET_PER_CHOICE * pattern->choice_count;
+    search self = {start, start + text.length, matcher->edges, (ptrdiff_t)budget, NULL};
     bool matched = match_from(&self, steps, start);
-    if (self.effort < 0) {
+    if (self.budget < 0) {
         matcher->tried.length = 0;
         ms_buffer_append_zeros(&matcher->tried, pattern->choice_count * (text.length + 1) / 8 + 1);
         if (matcher->tried.failed) return MS_MATCH_NO_MEMORY;
         self.tried = (uint8_t *)matcher->tried.bytes;
-        self.effort = 0;
+        self.budget = 0;
         matched = match_from(&self, steps, start);
     }
     return matched ? MS_MATCHED : MS_UNMATCHED;

@@ -14,9 +14,9 @@ static bool is_digit(char byte) {
     return byte >= '0' && byte <= '9';
 }
 
-static size_t length_of_any(const char *at, const char *const *spellings) {
-    for (; *spellings; spellings++) {
-        if (strncmp(at, *spellings, strlen(*spellings)) == 0) return strlen(*spellings);
+static size_t length_of_any(const char *at, const char *const *strings) {
+    for (; *strings; strings++) {
+        if (strncmp(at, *strings, strlen(*strings)) == 0) return strlen(*strings);
     }
     return 0;
 }
@@ -44,8 +44,8 @@ static const char *take_groups(const char *at, char decimal_mark, char **copy, q
         if (length == 0 || strncmp(at, first, length) != 0 || !is_digit(at[length])) break;
         size_t before = size;
         size = strspn(at += length, "0123456789");
-        bool leads = found->group_count++ == 0;
-        if (size < 2 || size > 3 || before == 0 || before > 3 || (leads && *start == '0')) {
+        bool is_first = found->group_count++ == 0;
+        if (size < 2 || size > 3 || before == 0 || before > 3 || (is_first && *start == '0')) {
             return NULL;
         }
         if (size == 2 && (before == 3 || *first != ',')) return NULL;
@@ -100,50 +100,50 @@ static bool parse(ms_text text, const ms_quantity_style *style, quantity *found)
     return true;
 }
 
-static void count(ms_quantity_survey *survey, const quantity *found, size_t row) {
+static void count(ms_quantity_counts *counts, const quantity *found, size_t row) {
     const ms_number *number = &found->number;
     bool is_zero = number->is_integer ? number->integer == 0 : number->real == 0;
-    survey->number_count++;
-    survey->plain_count += found->group_count == 0;
-    survey->unitless_count += found->unit.length == 0 && !is_zero;
-    survey->mark_is_certain |= found->has_fraction || found->group_count > 1;
-    if (found->doubtful && survey->ambiguous_count++ == 0) survey->first_ambiguous_row = row;
+    counts->number_count++;
+    counts->plain_count += found->group_count == 0;
+    counts->unitless_count += found->unit.length == 0 && !is_zero;
+    counts->mark_is_certain |= found->has_fraction || found->group_count > 1;
+    if (found->doubtful && counts->ambiguous_count++ == 0) counts->first_ambiguous_row = row;
 }
 
-/* Looks at each distinct text once, which settles most columns of names. */
+/* Looks at each distinct text once, which rules out most columns of names. */
 static bool is_worth_reading(const ms_dictionary *texts, const ms_quantity_style *style) {
     bool any = false;
     for (uint32_t code = 1; code <= texts->count && (style->all_or_none || !any); code++) {
         ms_text text = ms_dictionary_text(texts, code);
         bool is_number = parse(text, style, &(quantity){0});
-        if (!is_number && style->all_or_none && !ms_spells_missing(text)) return false;
+        if (!is_number && style->all_or_none && !ms_is_missing_marker(text)) return false;
         any |= is_number;
     }
     return any;
 }
 
 bool ms_quantities_of_text(ms_column *numbers, ms_column *units, const ms_column *column,
-                           ms_quantity_style style, ms_quantity_survey *survey) {
-    *survey = (ms_quantity_survey){0};
+                           ms_quantity_style style, ms_quantity_counts *counts) {
+    *counts = (ms_quantity_counts){0};
     if (!is_worth_reading(column->dictionary, &style)) return true;
     ms_builder values = {0};
-    ms_builder spellings = {0};
+    ms_builder strings = {0};
     for (size_t row = 0; row < column->length; row++) {
         ms_text text = ms_column_text(column, row);
         quantity found;
         if (parse(text, &style, &found)) {
             ms_builder_pad(&values, row);
             ms_number_add_to(&values, &found.number);
-            count(survey, &found, row);
+            count(counts, &found, row);
             if (found.unit.length == 0) continue;
-            ms_builder_pad(&spellings, row);
-            ms_builder_add_padded_text(&spellings, found.unit);
-        } else if (!ms_spells_missing(text) && survey->non_numeric_count++ == 0) {
-            survey->first_non_numeric_row = row;
+            ms_builder_pad(&strings, row);
+            ms_builder_add_padded_text(&strings, found.unit);
+        } else if (!ms_is_missing_marker(text) && counts->non_numeric_count++ == 0) {
+            counts->first_non_numeric_row = row;
         }
     }
     ms_builder_pad(&values, column->length);
-    ms_builder_pad(&spellings, column->length);
+    ms_builder_pad(&strings, column->length);
     bool has_values = ms_builder_finish(&values, numbers);
-    return ms_builder_finish(&spellings, units) && has_values;
+    return ms_builder_finish(&strings, units) && has_values;
 }

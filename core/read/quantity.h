@@ -7,7 +7,7 @@
 typedef struct {
     char decimal_mark;
     const ms_column *units; /* text: the known ones; NULL to take only plain numbers */
-    bool all_or_none;       /* gives up at the first word */
+    bool all_or_none;       /* stops at the first non-numeric cell */
 } ms_quantity_style;
 
 typedef struct {
@@ -18,12 +18,13 @@ typedef struct {
     size_t unitless_count;  /* of numbers other than zero that have no unit */
     size_t ambiguous_count; /* of numbers like 1,234, whose one mark could be a decimal one */
     size_t first_ambiguous_row;
-    bool mark_is_certain; /* some number leaves no doubt about which mark is which */
-} ms_quantity_survey;
+    bool mark_is_certain; /* some number shows which is the decimal mark */
+} ms_quantity_counts;
 
-/* The numbers in a text column, with missing cells for its words, and each one's unit. If there is
- * no number at all, the columns are left as they are and the words are not counted. */
+/* The numbers in a text column, with missing cells for the non-numeric ones, and each one's unit.
+ * If there is not a number at all, the columns are left as they are and the non-numeric cells are
+ * not counted. */
 bool ms_quantities_of_text(ms_column *numbers, ms_column *units, const ms_column *column,
-                           ms_quantity_style style, ms_quantity_survey *survey);
+                           ms_quantity_style style, ms_quantity_counts *counts);
 
 #endif

@@ -16,7 +16,7 @@ static inline bool check_number(ms_cell *cell, const ms_field *field, char decim
         return field->type == MS_FIELD_NUMBER || make_integer(&cell->number);
     }
     cell->is_missing = true;
-    return ms_spells_missing(cell->text);
+    return ms_is_missing_marker(cell->text);
 }
 
 static bool is_written_back(const ms_number *number, ms_text text, char decimal_mark) {
@@ -44,23 +44,23 @@ static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cel
         if (number->plain) return;
         column->has_names |= number->name_like || (column->field->type == MS_FIELD_KEY &&
                                                    !is_written_back(number, text, decimal_mark));
-    } else if (ms_spells_missing(text)) {
+    } else if (ms_is_missing_marker(text)) {
         ms_builder_pad(builder, builder->column.length + 1);
         column->has_strings |= cell->is_string;
     } else {
         if (!column->non_numeric_line) column->non_numeric_line = ms_batch_line(batch, place);
-        bool truth = ms_text_is_word(text, "true");
-        bool boolean = !cell->is_string && (truth || ms_text_is_word(text, "false"));
+        bool truth = ms_text_equal_ignoring_case(text, "true");
+        bool boolean = !cell->is_string && (truth || ms_text_equal_ignoring_case(text, "false"));
         if (!boolean || ms_type_is_number(builder->column.type)) {
             ms_builder_add_text(builder, text);
         } else {
             ms_builder_add_boolean(builder, truth);
         }
     }
-    if (builder->column.type != MS_TEXT) ms_builder_spell(builder, text);
+    if (builder->column.type != MS_TEXT) ms_builder_keep_original(builder, text);
 }
 
-/* One column's cells of some records that wait. */
+/* One column's cells of some queued records. */
 typedef struct {
     ms_cell *first;
     size_t stride;
@@ -124,7 +124,7 @@ static void add_column(ms_batch *batch, cell_run run, const ms_text *records) {
     }
 }
 
-static void add_sound_records(ms_batch *batch, size_t first, size_t count) {
+static void add_valid_records(ms_batch *batch, size_t first, size_t count) {
     const ms_queue *queue = &batch->queue;
     ms_cell *cells = (ms_cell *)queue->cells.bytes + first * queue->width;
     for (size_t i = 0; count > 0 && i < queue->width; i++) {
@@ -149,12 +149,12 @@ static bool check_column(const ms_batch *batch, cell_run run) {
     bool fits = true;
     const ms_cell *parsed = NULL; /* a clock or an id often stays the same for many records */
     for (ms_cell *cell = run.first; cell < end; cell += run.stride) {
-        cell->is_unfit = false;
+        cell->is_invalid = false;
         if (cell->is_missing) continue;
         if (parsed && ms_short_texts_equal(parsed->text, cell->text)) {
             cell->number = parsed->number;
         } else if (!check_number(cell, field, batch->request->decimal_mark)) {
-            cell->is_unfit = true;
+            cell->is_invalid = true;
             fits = false;
         } else if (!cell->is_missing) {
             parsed = cell;
@@ -183,11 +183,11 @@ static void reject_cell(ms_batch *batch, ms_text record, const ms_cell *cell, bo
     }
 }
 
-static const ms_cell *first_unfit(const ms_batch *batch, size_t row) {
+static const ms_cell *first_invalid(const ms_batch *batch, size_t row) {
     const ms_cell *cells = (const ms_cell *)batch->queue.cells.bytes + row * batch->queue.width;
     for (const ms_cell *cell = cells; cell < cells + batch->queue.width; cell++) {
         bool checked = ms_batch_column_at(batch, cell->column)->field->type >= MS_FIELD_NUMBER;
-        if (checked && cell->is_unfit) return cell;
+        if (checked && cell->is_invalid) return cell;
     }
     return NULL;
 }
@@ -204,19 +204,19 @@ void ms_batch_flush(ms_batch *batch) {
     }
     size_t done = 0;
     for (size_t row = 0; !all_fit && row < count; row++) {
-        const ms_cell *unfit = first_unfit(batch, row);
-        if (!unfit) continue;
-        add_sound_records(batch, done, row - done);
-        reject_cell(batch, queue->records[row], unfit, false);
+        const ms_cell *invalid = first_invalid(batch, row);
+        if (!invalid) continue;
+        add_valid_records(batch, done, row - done);
+        reject_cell(batch, queue->records[row], invalid, false);
         done = row + 1;
     }
-    add_sound_records(batch, done, count - done);
+    add_valid_records(batch, done, count - done);
 }
 
-void ms_batch_add_unlike_record(ms_batch *batch, ms_text record, size_t cell_count,
-                                uint64_t marks) {
+void ms_batch_add_irregular_record(ms_batch *batch, ms_text record, size_t cell_count,
+                                   uint64_t marks) {
     if (batch->request->required_marks & ~marks) {
-        if (marks != MS_MARK_EXCUSE) reject_incomplete(batch, record, marks);
+        if (marks != MS_MARK_WAIVES_REQUIRED) reject_incomplete(batch, record, marks);
         return;
     }
     ms_queue *queue = &batch->queue;

@@ -1,4 +1,4 @@
-/* What a reader is asked for. A request borrows all its text, and does not change during a read. */
+/* The options of a read. A request borrows all its text, and does not change during a read. */
 #ifndef MS_READ_REQUEST_H
 #define MS_READ_REQUEST_H
 
@@ -9,23 +9,23 @@ enum { MS_MAX_COLUMNS = 65536, MS_MAX_DEPTH = 256 };
 typedef enum {
     MS_FIELD_AUTO,    /* the narrowest type that holds every cell */
     MS_FIELD_KEY,     /* the same, but text if a number would be written back another way */
-    MS_FIELD_TEXT,    /* every cell as it is spelt */
+    MS_FIELD_TEXT,    /* every cell verbatim */
     MS_FIELD_NUMBER,  /* a record with anything else here is rejected */
     MS_FIELD_INTEGER, /* likewise */
 } ms_field_type;
 
-/* What the presence of a field says about its record. A record must have every required field.
- * One that has none of them, but has an excusing field, belongs to another table. */
-#define MS_MARK_EXCUSE (UINT64_C(1) << 63)
+/* What the presence of a field says about its record. A record must have every required field. One
+ * that has none of them, but has a field that waives them, belongs to another table. */
+#define MS_MARK_WAIVES_REQUIRED (UINT64_C(1) << 63)
 
 typedef struct {
     ms_text name;    /* of the column */
     ms_text key;     /* JSON: the keys down to the value, joined by dots */
     size_t position; /* CSV: from 0 */
     ms_field_type type;
-    const ms_text *missing; /* spellings of a missing cell */
+    const ms_text *missing; /* texts that mean a missing cell */
     size_t missing_count;
-    uint64_t marks; /* a bit of its own if it is required, or MS_MARK_EXCUSE */
+    uint64_t marks; /* a bit of its own if it is required, or MS_MARK_WAIVES_REQUIRED */
     bool kept;      /* false if it is there only to be checked */
 } ms_field;
 
@@ -38,7 +38,7 @@ typedef struct {
     char decimal_mark;
     bool
         unescapes_formulas; /* drops the quote that keeps text from being a spreadsheet's formula */
-    bool keeps_rejects;     /* all of them, with their text, so that the caller can mend them */
+    bool keeps_rejects;     /* all of them, with their text, so that the caller can repair them */
 } ms_request;
 
 #endif

@@ -42,7 +42,7 @@ typedef struct {
     uint64_t size;
 
     /* For committing. */
-    reader seam;
+    reader boundary;
     ms_buffer left_over; /* from the end of the last whole record on */
     size_t retry_length; /* a long record is parsed again only when it has doubled */
     size_t committed;
@@ -123,8 +123,8 @@ static bool parse_left_over(scan *self, bool last) {
     ms_batch *result = &self->result->batch;
     ms_buffer *text = &self->left_over;
     if (!ms_buffer_seal(text)) return ms_batch_fail_memory(result);
-    size_t length = parse(&self->seam, self->format, ms_buffer_text(text), last);
-    if (!ms_batch_append(result, &self->seam.batch)) return false;
+    size_t length = parse(&self->boundary, self->format, ms_buffer_text(text), last);
+    if (!ms_batch_append(result, &self->boundary.batch)) return false;
     ms_buffer_consume(text, length);
     self->retry_length =
         text->length * 2 < MS_MAX_RECORD_SIZE ? text->length * 2 : MS_MAX_RECORD_SIZE;
@@ -189,8 +189,8 @@ static bool read_blocks(scan *self, size_t threads) {
     return !result->failed && (!atomic_load(&self->out_of_memory) || ms_batch_fail_memory(result));
 }
 
-/* Reads what is left to its end. A last record without its line end is taken as it is, and its
- * text is kept so that the caller can judge whether it was cut. */
+/* Reads what is left to its end. A last record without its line end is taken as it is, and its text
+ * is kept so that the caller can judge whether it was truncated. */
 static bool parse_last(scan *self) {
     ms_scan_result *result = self->result;
     ms_buffer *left_over = &self->left_over;
@@ -204,7 +204,7 @@ static bool parse_last(scan *self) {
     return !result->unterminated.failed || ms_batch_fail_memory(&result->batch);
 }
 
-/* Of input that is known to be cut, only whole records are read. */
+/* Of input that is known to be truncated, only whole records are read. */
 static bool read_end(scan *self) {
     ms_scan_result *result = self->result;
     ms_buffer *left_over = &self->left_over;
@@ -233,7 +233,7 @@ static bool read_start(scan *self, ms_source *source) {
     }
     if (format->seek && !format->seek(format, self->stream, batch, &result->outside)) return false;
     result->prefix_length = result->outside.length;
-    return start_reader(&self->seam, format) || ms_batch_fail_memory(batch);
+    return start_reader(&self->boundary, format) || ms_batch_fail_memory(batch);
 }
 
 bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,
@@ -254,7 +254,7 @@ bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,
         ms_buffer_release(&self.blocks[slot]->storage);
         ms_free(self.blocks[slot]);
     }
-    release_reader(&self.seam, format);
+    release_reader(&self.boundary, format);
     ms_buffer_release(&self.left_over);
     ms_stream_close(self.stream);
     return done;

@@ -43,7 +43,7 @@ typedef struct {
     void *progress_context;
 } ms_scan_options;
 
-/* All zeros to start with. */
+/* Zero-initialize it. */
 typedef struct {
     ms_batch batch;    /* holds the error, if the scan fails */
     ms_buffer outside; /* the text before and after the records, where they are part of more */

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The bottom of every stack of streams. */
+/* The innermost stream of every chain. */
 typedef struct {
     ms_stream stream;
     ms_source *source;
@@ -152,7 +152,7 @@ bool ms_source_open(ms_source *source, ms_stream **stream, ms_error *error) {
         self->stream.release = release_file;
         if (fstat(self->descriptor, &self->opened) != 0) return ms_fail_system(error, errno);
     }
-    return ms_decode(stream, error) && ms_clean(stream, source->dirt, error);
+    return ms_decode(stream, error) && ms_clean(stream, source->decorations, error);
 }
 
 bool ms_source_take_extent(ms_stream *stream, ms_extent *extent) {

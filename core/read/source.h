@@ -12,7 +12,7 @@ enum { MS_REPLAY_SIZE = 16 << 20 };
 /* Gives the next bytes, or an empty text at the end. They last until the next call. */
 typedef bool ms_pull(void *context, ms_text *bytes, ms_error *error);
 
-/* All zeros is a released source. */
+/* A zeroed struct is a released source. */
 typedef struct {
     char *path;     /* of a regular file, which is open only during a pass */
     int descriptor; /* of a pipe */
@@ -23,7 +23,7 @@ typedef struct {
     ms_buffer replay;
     uint64_t received;
     bool ended;
-    ms_dirt dirt; /* what each pass leaves out */
+    ms_decorations decorations; /* what each pass leaves out */
 } ms_source;
 
 /* The path "-" is standard input. */
@@ -36,15 +36,15 @@ void ms_source_release(ms_source *source);
  * before it releases the source. */
 bool ms_source_open(ms_source *source, ms_stream **stream, ms_error *error);
 
-/* A stretch of an open file, which threads can read side by side. */
+/* A byte range of an open file, which threads can read concurrently. */
 typedef struct {
     int descriptor;
     uint64_t offset;
     uint64_t end;
 } ms_extent;
 
-/* If the stream is a regular file that needs no decoding, gives what is left of it. The stream
- * then counts that as read, but must still be read to its end to learn of damage. */
+/* If the stream is a regular file that needs no decoding, gives what is left of it. The stream then
+ * counts that as read, but must still be read to its end to detect a file that has changed. */
 bool ms_source_take_extent(ms_stream *stream, ms_extent *extent);
 
 /* Reads all of the extent, or less if the file has shrunk. */

@@ -24,7 +24,7 @@ static bool fail_sql(const ms_sql *sql, ms_error *error) {
 }
 
 static bool connect(sqlite3 **database, const char *path, int flags) {
-    /* A relative path must not be taken for a `file:` address. */
+    /* A relative path must not be taken for a `file:` URI. */
     char *plain = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
     bool opened =
         plain && sqlite3_open_v2(plain, database, flags | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK;
@@ -48,10 +48,10 @@ static bool open_file(ms_sql *sql, const char *path, ms_error *error) {
     return true;
 }
 
-static void distrust(sqlite3 *database) {
+static void harden(sqlite3 *database) {
     sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is no string */
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* "typo" is not a string */
     sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_busy_timeout(database, BUSY_MILLISECONDS);
     sqlite3_progress_handler(database, STEPS_BETWEEN_LOOKS, should_stop, NULL);
@@ -66,7 +66,7 @@ static bool open_image(ms_sql *sql, ms_stream *stream, ms_error *error) {
         }
     }
     if (ms_stream_damage(stream)) return ms_fail(error, "%s", ms_stream_damage(stream));
-    /* An image cannot be in write-ahead mode, which would need files beside it. */
+    /* An in-memory database cannot be in WAL mode, which would need files beside it. */
     if (image->length > WRITE_VERSION_OFFSET + 2) memset(image->bytes + WRITE_VERSION_OFFSET, 1, 2);
     sqlite3_int64 size = (sqlite3_int64)image->length;
     return (sqlite3_open(":memory:", &sql->database) == SQLITE_OK &&
@@ -81,21 +81,21 @@ bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error) {
                   (source->path && !stream->inner ? open_file(sql, source->path, error)
                                                   : open_image(sql, stream, error));
     ms_stream_close(stream);
-    if (opened) distrust(sql->database);
+    if (opened) harden(sql->database);
     return opened;
 }
 
-bool ms_sql_claim(ms_sql *sql, const char *path, ms_error *error) {
+bool ms_sql_lock(ms_sql *sql, const char *path, ms_error *error) {
     sql->claim = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (sql->claim < 0) return ms_fail_system(error, errno);
-    /* SQLite locks bytes at 1 GiB, so the first is free. The kernel lets go when we die. */
+    /* SQLite locks bytes at 1 GiB, so the first is free. The kernel releases the lock on exit. */
     struct flock first_byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = 1};
     if (fcntl(sql->claim, F_OFD_SETLK, &first_byte) != 0) {
         bool busy = errno == EAGAIN || errno == EACCES;
         return busy ? ms_fail(error, "busy") : ms_fail_system(error, errno);
     }
     if (!connect(&sql->database, path, SQLITE_OPEN_READWRITE)) return fail_sql(sql, error);
-    distrust(sql->database);
+    harden(sql->database);
     return true;
 }
 

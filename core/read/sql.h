@@ -7,7 +7,7 @@
 
 #include <sqlite3.h>
 
-/* All zeros to start with. */
+/* Zero-initialize it. */
 typedef struct {
     sqlite3 *database;
     ms_buffer image; /* the whole file, where it is compressed or comes from a pipe */
@@ -21,8 +21,8 @@ typedef struct {
 /* Opens it read-only. */
 bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error);
 
-/* Opens or creates it as its only writer, and fails if there is one. Readers are not held up. */
-bool ms_sql_claim(ms_sql *sql, const char *path, ms_error *error);
+/* Opens or creates it as its only writer, and fails if there is one. Readers are not blocked. */
+bool ms_sql_lock(ms_sql *sql, const char *path, ms_error *error);
 
 void ms_sql_close(ms_sql *sql);
 

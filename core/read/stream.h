@@ -1,4 +1,4 @@
-/* One pass over some bytes. Streams stack: a decoder is a stream that reads from another. */
+/* One pass over some bytes. Streams are chained: a decoder is a stream that reads from another. */
 #ifndef MS_READ_STREAM_H
 #define MS_READ_STREAM_H
 
@@ -20,7 +20,7 @@ struct ms_stream {
     ms_buffer ahead;                    /* produced, and from `ahead_start` on not yet read */
     size_t ahead_start;
     bool ended;
-    const char *damage; /* static text: why the bytes ended early or cannot be trusted */
+    const char *damage; /* static text: why the input is truncated or corrupt */
 };
 
 void ms_stream_close(ms_stream *stream);
@@ -33,7 +33,7 @@ bool ms_stream_read(ms_stream *stream, char *bytes, size_t capacity, size_t *cou
  * The text lasts until the stream is next used. */
 bool ms_stream_peek(ms_stream *stream, size_t size, ms_text *text, ms_error *error);
 
-/* Passes over bytes that a peek has shown. */
+/* Skips bytes that a peek has shown. */
 static inline void ms_stream_skip(ms_stream *stream, size_t count) {
     stream->ahead_start += count;
 }
@@ -41,7 +41,7 @@ static inline void ms_stream_skip(ms_stream *stream, size_t count) {
 /* Reads one line with its line feed, if it has one. The text is empty at the end. */
 bool ms_stream_read_line(ms_stream *stream, ms_text *line, ms_error *error);
 
-/* The damage that this stream or one beneath it has met so far, or NULL. */
+/* The truncation or corruption that this stream or an inner one has met so far, or NULL. */
 const char *ms_stream_damage(const ms_stream *stream);
 
 #endif

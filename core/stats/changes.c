@@ -11,11 +11,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { SERIES_PER_THREAD = 8, REFUTING_SHUFFLES = 3, PLACING_ROUNDS = 3, ARRAYS = 4 };
+enum { SERIES_PER_THREAD = 8, MAX_EXCEEDANCES = 3, PLACING_ROUNDS = 3, ARRAYS = 4 };
 
 /* There are far more windows than steps. At full weight their noise would hide small steps. */
 static const double WINDOW_WEIGHT = 0.8;
-/* In standard deviations: what a cut must keep between its final neighbours. */
+/* In standard deviations: the contrast that a cut must keep between its final neighbours. */
 static const double LEAST_CONTRAST = 2;
 
 typedef struct {
@@ -42,13 +42,14 @@ double ms_deviation(const ms_history *history, double value, double level) {
 }
 
 /* The cut-off rests on the ninth decile, not on the median: a series that often jumps to a second
- * mode has that for its spread. Freedom is reduced because medians and cut-offs waste some. */
+ * mode has that for its spread. The degrees of freedom are reduced because medians and cut-offs
+ * waste some. */
 ms_spread ms_spread_of(double *distances, size_t count, size_t level_count) {
-    double reach = 2.5 * ms_select(distances, count, (count - 1) * 9 / 10);
+    double cutoff = 2.5 * ms_select(distances, count, (count - 1) * 9 / 10);
     double squares = 0;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (reach > 0 && distances[i] > reach) continue;
+        if (cutoff > 0 && distances[i] > cutoff) continue;
         squares += distances[i] * distances[i];
         kept++;
     }
@@ -112,7 +113,7 @@ static size_t next_width(size_t width) {
 /* The contrast of the part that stands out most: all before a step, or a window, as when a
  * regression was reverted. A search for steps alone is blind to a short window. */
 static double strongest(workspace *self, size_t count, span *found) {
-    size_t least = self->search->least_segment;
+    size_t least = self->search->min_segment;
     double *sums = self->sums;
     double best = 0;
     sums[0] = 0;
@@ -137,7 +138,7 @@ static double strongest(workspace *self, size_t count, span *found) {
     return best;
 }
 
-/* Bernstein's bound on the chance that `size` shuffled scores reach a contrast. By Hoeffding
+/* Bernstein's bound on the probability that `size` shuffled scores reach a contrast. By Hoeffding
  * (1963, theorem 4) it holds without replacement too. */
 static double chance_bound(double contrast, size_t size, size_t count, double greatest_score) {
     double sum = contrast / weight_of(size, count);
@@ -146,9 +147,9 @@ static double chance_bound(double contrast, size_t size, size_t count, double gr
     return 2 * exp(-sum * sum / (2 * (terms + greatest_score * sum / 3)));
 }
 
-/* Spares the shuffles where their outcome is certain. */
-static bool is_beyond_doubt(const workspace *self, size_t count, double contrast) {
-    size_t least = self->search->least_segment;
+/* Skips the permutation test where its outcome is certain. */
+static bool is_clearly_significant(const workspace *self, size_t count, double contrast) {
+    size_t least = self->search->min_segment;
     double greatest = fmax(ms_max(self->scores, count), -ms_min(self->scores, count));
     double left = self->search->alpha / 10;
     for (size_t width = least; width + 2 * least <= count; width = next_width(width)) {
@@ -162,10 +163,10 @@ static bool is_beyond_doubt(const workspace *self, size_t count, double contrast
 
 /* Besag and Clifford's sequential permutation test. Each shuffle is searched as the series was, so
  * the level allows for the search, and for ties. */
-static bool beats_shuffles(workspace *self, size_t count, double contrast) {
-    size_t shuffles = (size_t)ceil(REFUTING_SHUFFLES / self->search->alpha) - 1;
+static bool passes_permutation_test(workspace *self, size_t count, double contrast) {
+    size_t shuffles = (size_t)ceil(MAX_EXCEEDANCES / self->search->alpha) - 1;
     uint64_t state = (uint64_t)self->search->seed << 32 ^ count;
-    /* With the same shuffles for all series, their errors would go together. */
+    /* With the same shuffles for all series, their errors would be correlated. */
     for (size_t i = 0; i < count; i++) state = state * 31 + (uint64_t)(self->scores[i] > 0);
     for (size_t as_strong = 0; shuffles > 0; shuffles--) {
         for (size_t i = count - 1; i > 0; i--) {
@@ -176,7 +177,7 @@ static bool beats_shuffles(workspace *self, size_t count, double contrast) {
         }
         span ignored;
         as_strong += strongest(self, count, &ignored) >= contrast * (1 - 1e-9);
-        if (as_strong == REFUTING_SHUFFLES || ms_interrupted()) return false;
+        if (as_strong == MAX_EXCEEDANCES || ms_interrupted()) return false;
     }
     return true;
 }
@@ -228,12 +229,13 @@ static span span_of(const ms_history *history, size_t first, size_t last) {
 static bool split(workspace *self, size_t segment) {
     span part = span_of(self->history, segment, segment);
     size_t count = part.end - part.first;
-    size_t least = self->search->least_segment;
+    size_t least = self->search->min_segment;
     if (count / 2 < least || !score(self, part)) return false;
     for (size_t size = 1; size < count; size++) self->weights[size] = weight_of(size, count);
     span found = {0, least};
     double contrast = strongest(self, count, &found);
-    if (!is_beyond_doubt(self, count, contrast) && !beats_shuffles(self, count, contrast)) {
+    if (!is_clearly_significant(self, count, contrast) &&
+        !passes_permutation_test(self, count, contrast)) {
         return false;
     }
     size_t end = part.first + found.end;
@@ -246,18 +248,18 @@ static bool split(workspace *self, size_t segment) {
     return true;
 }
 
-static bool stands(workspace *self, span part, ms_change change) {
-    size_t least = self->search->least_segment;
+static bool is_significant(workspace *self, span part, ms_change change) {
+    size_t least = self->search->min_segment;
     size_t size = change.at - part.first;
     if (size < least || part.end - change.at < least) return false;
-    if (!ms_levels_differ(change.before, change.after, self->search->least_change)) return false;
+    if (!ms_levels_differ(change.before, change.after, self->search->min_change)) return false;
     return score(self, part) &&
            fabs(ms_sum(self->scores, size)) * weight_of(size, part.end - part.first) >=
                LEAST_CONTRAST;
 }
 
-/* Places each cut anew between its neighbours, and drops those that do not stand there. It is
- * placed with no margin, so that too short a level is dropped and not given a wrong start. */
+/* Places each cut anew between its neighbours, and drops those that are not significant there. It
+ * is placed with no margin, so that too short a level is dropped and not given a wrong start. */
 static bool prune(workspace *self, bool may_move) {
     ms_history *history = self->history;
     size_t before = history->change_count;
@@ -265,7 +267,7 @@ static bool prune(workspace *self, bool may_move) {
         ms_change *change = history->changes + i;
         span part = span_of(history, i, i + 1);
         *change = change_at(self, part, may_move ? place(self, part, change->at, 1) : change->at);
-        if (stands(self, part, *change)) {
+        if (is_significant(self, part, *change)) {
             i++;
         } else {
             memmove(change, change + 1, (--history->change_count - i) * sizeof *change);
@@ -274,14 +276,14 @@ static bool prune(workspace *self, bool may_move) {
     return history->change_count < before;
 }
 
-/* About the chance that most of the new level's points are visits to a mode that the old one had.
- */
-static double chance_of_visits(const double *values, span part, const ms_change *change) {
-    size_t visits = 0;
+/* About the probability that most of the new level's points come from a second mode of the old
+ * one. */
+static double old_mode_probability(const double *values, span part, const ms_change *change) {
+    size_t exceedances = 0;
     for (size_t i = part.first; i < change->at; i++) {
-        visits += (values[i] - change->before) / (change->after - change->before) > 0.75;
+        exceedances += (values[i] - change->before) / (change->after - change->before) > 0.75;
     }
-    return pow((double)visits / (double)(change->at - part.first),
+    return pow((double)exceedances / (double)(change->at - part.first),
                0.6 * (double)(part.end - change->at));
 }
 
@@ -297,7 +299,7 @@ static double chance_of(workspace *self, span part, const ms_change *change) {
     double shares = 1 / (double)(change->at - part.first) + 1 / (double)(part.end - change->at);
     double t = ms_deviation(history, change->after, change->before) /
                (spread.sigma * sqrt(M_PI_2 * shares));
-    return isfinite(t) ? ms_student_tails(t, spread.freedom) : 0;
+    return isfinite(t) ? ms_student_two_sided_p(t, spread.freedom) : 0;
 }
 
 static void search_series(workspace *self) {
@@ -315,7 +317,7 @@ static void search_series(workspace *self) {
         history->changes[i] = change_at(self, part, history->changes[i].at);
         history->changes[i].p =
             fmax(chance_of(self, part, history->changes + i),
-                 chance_of_visits(history->sample.values, part, history->changes + i));
+                 old_mode_probability(history->sample.values, part, history->changes + i));
     }
 }
 

@@ -1,4 +1,4 @@
-/* Where the level of each of many series changes. Verdicts are the caller's. */
+/* Change points of many series. A level is the median of a segment. Verdicts are the caller's. */
 #ifndef MS_STATS_CHANGES_H
 #define MS_STATS_CHANGES_H
 
@@ -14,20 +14,20 @@ typedef struct {
 
 typedef struct {
     ms_sample sample;   /* given, oldest first */
-    ms_change *changes; /* the caller's, with room for `sample.count / least_segment` */
+    ms_change *changes; /* the caller's, with room for `sample.count / min_segment` */
     size_t change_count;
     bool logarithmic; /* all values are positive, so distances are between logarithms */
 } ms_history;
 
 typedef struct {
-    size_t least_segment; /* at least 2 */
-    double least_change;  /* as a share of the level before */
-    double alpha;         /* the chance that a series without a change gets one */
+    size_t min_segment; /* at least 2 */
+    double min_change;  /* as a share of the level before */
+    double alpha;       /* the probability that a series without a change gets one */
     uint32_t seed;
 } ms_change_search;
 
 /* Works on all cores. A series' changes depend on nothing but its values and the search. Fails only
- * for lack of memory. */
+ * when out of memory. */
 bool ms_find_changes(ms_history *histories, size_t count, const ms_change_search *search);
 
 /* Whether two levels differ by at least that share of the first. */

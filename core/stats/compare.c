@@ -59,7 +59,7 @@ static bool compare_pair(ms_pair *pair, ms_bootstrap *bootstrap, double *scratch
         return false;
     }
     pair->u_p = ranks.p;
-    pair->least_u_p = ms_mann_whitney_least_p(base.count, candidate.count);
+    pair->least_u_p = ms_mann_whitney_min_p(base.count, candidate.count);
     pair->logarithmic = pair->base.least > 0 && pair->candidate.least > 0;
 
     /* A base that touches zero gives a ratio without bounds. */

@@ -1,11 +1,12 @@
-/* All the evidence on many pairs of samples, gathered on all cores. Verdicts are the caller's. */
+/* The tests and intervals of many pairs of samples, computed on all cores. Verdicts are the
+ * caller's. */
 #ifndef MS_STATS_COMPARE_H
 #define MS_STATS_COMPARE_H
 
 #include "stats/flags.h"
 
 typedef struct {
-    ms_sample sample; /* given, in the order of its taking; the rest is filled in */
+    ms_sample sample; /* given, in the order of measurement; the rest is filled in */
     double median, least, greatest;
     ms_moments scaled; /* of the logarithms, if all values of both sides are positive */
     size_t outliers;   /* beyond three interquartile ranges */
@@ -18,12 +19,12 @@ typedef struct {
     double u_p;
     double least_u_p;
     double welch_p;
-    /* Of the ratio of the medians. Below five samples a side the bootstrap covers too little, so
-     * there it is Welch's interval, centred on that ratio. */
+    /* Of the ratio of the medians. Below five samples a side the bootstrap has too low a coverage,
+     * so there it is Welch's interval, centred on that ratio. */
     ms_interval ratio;
 } ms_pair;
 
-/* `settings` is a bootstrap that has not been used. Fails only for lack of memory. */
+/* `settings` is a bootstrap that has not been used. Fails only when out of memory. */
 bool ms_compare_pairs(ms_pair *pairs, size_t count, const ms_bootstrap *settings);
 
 #endif

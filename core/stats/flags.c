@@ -5,10 +5,11 @@
 #include <math.h>
 #include <string.h>
 
-ms_interval ms_fences(double *values, size_t count, double reach) {
+ms_interval ms_fences(double *values, size_t count, double multiplier) {
     double lower = ms_percentile(values, count, 25);
     double upper = ms_percentile(values, count, 75);
-    return (ms_interval){lower - reach * (upper - lower), upper + reach * (upper - lower)};
+    return (ms_interval){lower - multiplier * (upper - lower),
+                         upper + multiplier * (upper - lower)};
 }
 
 bool ms_find_drift(ms_drift *drift, ms_sample sample, double *scratch) {

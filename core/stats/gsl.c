@@ -13,20 +13,20 @@ __attribute__((constructor)) static void keep_from_aborting(void) {
     gsl_set_error_handler_off();
 }
 
-double ms_normal_tails(double z) {
+double ms_normal_two_sided_p(double z) {
     return 2 * gsl_cdf_ugaussian_Q(fabs(z));
 }
 
-double ms_student_tails(double t, double freedom) {
+double ms_student_two_sided_p(double t, double freedom) {
     return isinf(t) ? 0 : fmin(1, 2 * gsl_cdf_tdist_Q(fabs(t), freedom));
 }
 
-double ms_student_bound(double tails, double freedom) {
+double ms_student_critical_value(double tails, double freedom) {
     return gsl_cdf_tdist_Qinv(tails / 2, freedom);
 }
 
-double ms_coin_chance(size_t heads, size_t tosses) {
-    return gsl_cdf_binomial_P((unsigned)heads, 0.5, (unsigned)tosses);
+double ms_binomial_cdf(size_t successes, size_t trials) {
+    return gsl_cdf_binomial_P((unsigned)successes, 0.5, (unsigned)trials);
 }
 
 ms_random *ms_random_new(uint32_t seed) {
@@ -62,7 +62,7 @@ static double find_residuals(double *residuals, const ms_fit *fit, const double 
     return (double)squares;
 }
 
-/* The second round fits what the first left over, which wins back digits that rounding took. */
+/* The second round fits what the first left over, which recovers digits lost to rounding. */
 static bool solve(ms_fit *fit, const double *terms, const double *y, double *scratch,
                   gsl_multifit_linear_workspace *workspace, ms_error *error) {
     size_t count = workspace->nmax;

@@ -6,15 +6,15 @@
 
 #include <stddef.h>
 
-/* The chance of a value at least this far from zero, on either side. */
-double ms_normal_tails(double z);
-double ms_student_tails(double t, double freedom);
+/* The probability of a value at least this far from zero, on either side. */
+double ms_normal_two_sided_p(double z);
+double ms_student_two_sided_p(double t, double freedom);
 
-/* The value beyond which, on either side, lies that chance. */
-double ms_student_bound(double tails, double freedom);
+/* The two-sided critical value at that significance level. */
+double ms_student_critical_value(double tails, double freedom);
 
-/* The chance of at most `heads` in that many fair tosses. */
-double ms_coin_chance(size_t heads, size_t tosses);
+/* The probability of at most `successes` in `trials`, each with probability 1/2. */
+double ms_binomial_cdf(size_t successes, size_t trials);
 
 typedef struct ms_random ms_random;
 

@@ -9,17 +9,18 @@
 ms_interval ms_mean_interval(ms_sample sample, double confidence) {
     if (sample.count < 2) return (ms_interval){NAN, NAN};
     ms_moments moments = ms_moments_of(sample);
-    double bound = ms_student_bound(1 - confidence, moments.count - 1);
+    double bound = ms_student_critical_value(1 - confidence, moments.count - 1);
     double margin = bound * moments.stdev / sqrt(moments.count);
     return (ms_interval){moments.mean - margin, moments.mean + margin};
 }
 
-/* The median lies below the value of rank k only if fewer than k values do, as a coin decides. */
+/* The median lies below the value of rank k only if fewer than k values do, and that count is
+ * binomial. */
 ms_interval ms_median_interval(ms_sample sorted, double confidence) {
     size_t rank = 0;
     for (size_t high = sorted.count / 2; rank < high;) {
         size_t middle = (rank + high + 1) / 2;
-        if (2 * ms_coin_chance(middle - 1, sorted.count) <= 1 - confidence) {
+        if (2 * ms_binomial_cdf(middle - 1, sorted.count) <= 1 - confidence) {
             rank = middle;
         } else {
             high = middle - 1;

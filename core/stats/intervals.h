@@ -34,7 +34,7 @@ typedef struct {
 } ms_bootstrap;
 
 /* The percentile interval of the candidate's median over the base's, for sorted samples. The base
- * has no zero and one sign. Fails only for lack of memory. */
+ * has no zero and one sign. Fails only when out of memory. */
 bool ms_bootstrap_ratio(ms_bootstrap *bootstrap, ms_sample base, ms_sample candidate,
                         ms_interval *interval);
 

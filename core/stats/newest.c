@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-enum { WINDOW = 100, LONGEST_RUN = 9, LEAST_LEVEL = 3 };
+enum { WINDOW = 100, MAX_RUN = 9, MIN_SEGMENT = 3 };
 
-/* Under normal noise, the chance that the newest point of any series passes its bound. */
+/* Under normal noise, the probability that the newest point of any series exceeds its bound. */
 static const double ALPHA = 0.02;
-/* The share of earlier times at which a lone point may have strayed further. */
-static const double STRAY_SHARE = 0.03;
-static const double LEAST_SIGMAS = 2.5;
+/* The share of earlier times at which a single point may have deviated further. */
+static const double EXCEEDANCE_SHARE = 0.03;
+static const double MIN_SIGMAS = 2.5;
 
 /* What came before the newest `length` points of a series. */
 typedef struct {
@@ -19,21 +19,21 @@ typedef struct {
     ms_spread spread;
     size_t count;
     double deviations[WINDOW]; /* each from its own level, newest first */
-    bool matters[WINDOW];      /* it is at least the least change */
+    bool matters[WINDOW];      /* it is at least the minimum change */
 } past;
 
 /* By side, length of run and age: the highest score of any series. This is Westfall and Young's
  * maximum statistic, with earlier times in place of resamples. */
 typedef struct {
-    double scores[2][LONGEST_RUN][WINDOW];
+    double scores[2][MAX_RUN][WINDOW];
     size_t ages;
-} strays;
+} past_scores;
 
 static size_t level_start(const ms_history *history) {
     return history->change_count > 0 ? history->changes[history->change_count - 1].at : 0;
 }
 
-static void look_back(past *self, const ms_history *history, size_t length, double least_change) {
+static void look_back(past *self, const ms_history *history, size_t length, double min_change) {
     const double *values = history->sample.values;
     size_t end = history->sample.count - length;
     size_t own = end - level_start(history) < WINDOW ? end - level_start(history) : WINDOW;
@@ -47,33 +47,35 @@ static void look_back(past *self, const ms_history *history, size_t length, doub
             level = history->changes[--segment].before;
         }
         self->deviations[age] = ms_deviation(history, values[i], level);
-        self->matters[age] = ms_levels_differ(level, values[i], least_change);
+        self->matters[age] = ms_levels_differ(level, values[i], min_change);
         scratch[age] = fabs(self->deviations[age]);
     }
     self->spread = ms_spread_of(scratch, self->count, history->change_count - segment + 1);
 }
 
-/* The distance that a new point passes with that chance, allowing for the error of the level. */
-static double bound_of(const past *self, double chance) {
-    return ms_student_bound(chance, self->spread.freedom) * self->spread.sigma *
+/* The distance that a new point exceeds with that probability, allowing for the error of the
+ * level. */
+static double bound_of(const past *self, double probability) {
+    return ms_student_critical_value(probability, self->spread.freedom) * self->spread.sigma *
            sqrt(1 + M_PI_2 / (double)self->count);
 }
 
 /* Whether the series has gone that far often enough for such a run to be no surprise. */
-static bool is_habit(const past *self, double shift, size_t length, double chance) {
-    size_t visits = 0;
-    for (size_t age = 0; age < self->count; age++) visits += self->deviations[age] / shift > 0.75;
-    double share = (double)visits / (double)self->count;
-    /* Two visits may be outliers, unless they are over a tenth of a short history. */
-    bool is_often = visits > 2 || (visits == 2 && share > 0.1);
-    return is_often && share > STRAY_SHARE && pow(share, (double)length) > chance;
+static bool is_recurrent(const past *self, double shift, size_t length, double probability) {
+    size_t exceedances = 0;
+    for (size_t age = 0; age < self->count; age++)
+        exceedances += self->deviations[age] / shift > 0.75;
+    double share = (double)exceedances / (double)self->count;
+    /* Two exceedances may be outliers, unless they are over a tenth of a short history. */
+    bool is_often = exceedances > 2 || (exceedances == 2 && share > 0.1);
+    return is_often && share > EXCEEDANCE_SHARE && pow(share, (double)length) > probability;
 }
 
 /* Fills the departure in if each of the newest `length` points is off the level, on one side. */
-static bool departs(ms_departure *departure, const ms_history *history, const past *before,
-                    size_t length, double chance, size_t recent) {
+static bool find_departure(ms_departure *departure, const ms_history *history, const past *before,
+                           size_t length, double probability, size_t recent) {
     const double *run = history->sample.values + history->sample.count - length;
-    double scratch[LONGEST_RUN];
+    double scratch[MAX_RUN];
     double after = ms_level(run, length, scratch);
     double shift = ms_deviation(history, after, before->level);
     double sign = shift > 0 ? 1 : -1;
@@ -81,9 +83,9 @@ static bool departs(ms_departure *departure, const ms_history *history, const pa
     for (size_t i = 0; i < length; i++) {
         nearest = fmin(nearest, sign * ms_deviation(history, run[i], before->level));
     }
-    if (nearest <= LEAST_SIGMAS * before->spread.sigma || nearest < fabs(shift) / 2) return false;
-    double bound = bound_of(before, chance);
-    if (nearest <= (length > 1 ? bound_of(before, sqrt(chance)) : bound)) return false;
+    if (nearest <= MIN_SIGMAS * before->spread.sigma || nearest < fabs(shift) / 2) return false;
+    double bound = bound_of(before, probability);
+    if (nearest <= (length > 1 ? bound_of(before, sqrt(probability)) : bound)) return false;
     if (length > recent) {
         double rest = ms_level(run, length - 1, scratch);
         if (departure->worse * ms_deviation(history, run[length - 1], rest) > bound) return false;
@@ -94,16 +96,16 @@ static bool departs(ms_departure *departure, const ms_history *history, const pa
                                 after,
                                 bound > 0 ? nearest / bound : INFINITY,
                                 false};
-    if (is_habit(before, shift, length, chance)) departure->score = 0;
+    if (is_recurrent(before, shift, length, probability)) departure->score = 0;
     return true;
 }
 
-static void add_strays(strays *all, const past *before, int worse, double bound) {
+static void add_past_scores(past_scores *all, const past *before, int worse, double bound) {
     if (before->count > all->ages) all->ages = before->count;
     for (size_t age = 0; bound > 0 && age < before->count; age++) {
         double sign = before->deviations[age] > 0 ? 1 : -1;
         double score = INFINITY;
-        for (size_t i = 0; i < LONGEST_RUN && age + i < before->count; i++) {
+        for (size_t i = 0; i < MAX_RUN && age + i < before->count; i++) {
             score = fmin(score, sign * before->deviations[age + i] / bound);
             if (score <= 0 || !before->matters[age + i]) break;
             double *highest = &all->scores[sign * worse > 0][i][age];
@@ -112,46 +114,47 @@ static void add_strays(strays *all, const past *before, int worse, double bound)
     }
 }
 
-static bool is_rare(const strays *all, const ms_departure *departure) {
+static bool is_rare(const past_scores *all, const ms_departure *departure) {
     bool is_worse = (departure->after - departure->before) * departure->worse > 0;
-    /* Weak runs of every length have a chance each, so they must beat shorter runs too. */
-    size_t rival = departure->length - (departure->length > 1 && departure->score < 1);
+    /* Weak runs of every length are each a separate test, so they must beat shorter runs too. */
+    size_t reference_length = departure->length - (departure->length > 1 && departure->score < 1);
     size_t as_far = 0;
     for (size_t age = 0; age < all->ages; age++) {
-        as_far += all->scores[is_worse][rival - 1][age] >= departure->score * (1 - 1e-9);
+        as_far += all->scores[is_worse][reference_length - 1][age] >= departure->score * (1 - 1e-9);
     }
     double share = (double)(as_far + 1) / (double)(all->ages + 1);
-    return as_far == 0 || (departure->length == 1 && share <= STRAY_SHARE);
+    return as_far == 0 || (departure->length == 1 && share <= EXCEEDANCE_SHARE);
 }
 
 static bool is_tested(const ms_history *history, const ms_departure *departure) {
-    return departure->worse != 0 && history->sample.count >= MS_LEAST_TO_TEST_NEWEST;
+    return departure->worse != 0 && history->sample.count >= MS_MIN_POINTS_FOR_NEWEST;
 }
 
 void ms_test_newest(const ms_history *histories, ms_departure *departures, size_t count,
-                    double least_change, size_t recent) {
+                    double min_change, size_t recent) {
     size_t tested = 0;
     for (size_t i = 0; i < count; i++) tested += is_tested(histories + i, departures + i);
     if (tested == 0) return;
-    double chance = ALPHA / (double)tested;
-    strays all = {0};
+    double probability = ALPHA / (double)tested;
+    past_scores all = {0};
     for (size_t i = 0; i < count; i++) {
         const ms_history *history = histories + i;
         ms_departure *departure = departures + i;
         if (!is_tested(history, departure)) continue;
         size_t own = history->sample.count - level_start(history);
-        size_t length = own > LEAST_LEVEL ? own - LEAST_LEVEL : 1;
-        size_t spare = history->sample.count - MS_LEAST_TO_TEST_NEWEST + 1;
+        size_t length = own > MIN_SEGMENT ? own - MIN_SEGMENT : 1;
+        size_t spare = history->sample.count - MS_MIN_POINTS_FOR_NEWEST + 1;
         if (length > spare) length = spare;
-        if (length > LONGEST_RUN) length = LONGEST_RUN;
+        if (length > MAX_RUN) length = MAX_RUN;
         past before;
         do {
-            look_back(&before, history, length, least_change);
-        } while (!departs(departure, history, &before, length, chance, recent) && --length > 0);
-        if (!ms_levels_differ(departure->before, departure->after, least_change)) {
+            look_back(&before, history, length, min_change);
+        } while (!find_departure(departure, history, &before, length, probability, recent) &&
+                 --length > 0);
+        if (!ms_levels_differ(departure->before, departure->after, min_change)) {
             departure->length = 0;
         }
-        add_strays(&all, &before, departure->worse, bound_of(&before, chance));
+        add_past_scores(&all, &before, departure->worse, bound_of(&before, probability));
     }
     for (size_t i = 0; i < count; i++) {
         departures[i].is_rare = departures[i].length > 0 && is_rare(&all, departures + i);

@@ -57,16 +57,16 @@ static double lower_tail(size_t u, size_t small, size_t large) {
     return (double)total / binomial(small + large, small);
 }
 
-/* With ties, deals each run of equal values out to the two sides in every way. Row k of `ways`
- * counts, by 2U, the deals that have given the first side k values so far. */
-static void deal_run(double *ways, size_t width, const merge *walk) {
+/* With ties, splits each run of equal values between the two sides in every way. Row k of `ways`
+ * counts, by 2U, the splits that have given the first side k values so far. */
+static void distribute_ties(double *ways, size_t width, const merge *walk) {
     size_t run = walk->first_ties + walk->second_ties;
-    size_t dealt = walk->first_below + walk->second_below;
+    size_t assigned = walk->first_below + walk->second_below;
     for (size_t k = walk->first.count + 1; k-- > 0;) {
         for (size_t taken = 1; taken <= run && taken <= k; taken++) {
             size_t before = k - taken;
-            if (before > dealt) continue;
-            size_t gain = taken * (2 * (dealt - before) + run - taken);
+            if (before > assigned) continue;
+            size_t gain = taken * (2 * (assigned - before) + run - taken);
             double choices = binomial(run, taken);
             for (size_t twice_u = gain; twice_u < width; twice_u++) {
                 ways[k * width + twice_u] += choices * ways[before * width + twice_u - gain];
@@ -82,7 +82,7 @@ static bool smaller_tied_tail(double *tail, ms_sample first, ms_sample second, s
     if (!ways) return false;
     ways[0] = 1;
     for (merge walk = {.first = first, .second = second}; next_value(&walk);) {
-        deal_run(ways, width, &walk);
+        distribute_ties(ways, width, &walk);
     }
     const double *final = ways + first.count * width;
     double lower = ms_sum(final, twice_u + 1);
@@ -97,7 +97,7 @@ static double approximate_p(double u, double first_count, double second_count, d
     double pairs = first_count * second_count;
     double variance = pairs / 12 * (total + 1 - tie_term / (total * (total - 1)));
     double distance = fabs(u - pairs / 2) - 0.5;
-    return variance > 0 && distance > 0 ? ms_normal_tails(distance / sqrt(variance)) : 1;
+    return variance > 0 && distance > 0 ? ms_normal_two_sided_p(distance / sqrt(variance)) : 1;
 }
 
 bool ms_mann_whitney(ms_rank_test *test, ms_sample first, ms_sample second) {
@@ -129,7 +129,7 @@ bool ms_mann_whitney(ms_rank_test *test, ms_sample first, ms_sample second) {
     return true;
 }
 
-double ms_mann_whitney_least_p(size_t first_count, size_t second_count) {
+double ms_mann_whitney_min_p(size_t first_count, size_t second_count) {
     if (first_count * second_count > EXACT_PAIRS) {
         return approximate_p(0, (double)first_count, (double)second_count, 0);
     }
@@ -153,8 +153,8 @@ ms_welch_test ms_welch(ms_moments first, ms_moments second, double confidence) {
     ms_welch_test test = {.t = (second.mean - first.mean) / error};
     test.freedom = 1 / (pow(first_error / error, 4) / (first.count - 1) +
                         pow(second_error / error, 4) / (second.count - 1));
-    test.p = ms_student_tails(test.t, test.freedom);
-    test.margin = error * ms_student_bound(1 - confidence, test.freedom);
+    test.p = ms_student_two_sided_p(test.t, test.freedom);
+    test.margin = error * ms_student_critical_value(1 - confidence, test.freedom);
     return test;
 }
 
@@ -163,13 +163,14 @@ double ms_samples_needed(ms_moments first, ms_moments second, double alpha, doub
     double difference = fabs(second.mean - first.mean);
     double room = difference > band ? difference : band - difference;
     double signal = room / hypot(first.stdev, second.stdev);
-    /* More samples only lower the bound and raise the signal, so the least is found by halving. */
+    /* More samples only lower the bound and raise the signal, so the least is found by
+     * bisection. */
     size_t low = 2;
     size_t high = MOST_SAMPLES_NEEDED + 1;
     while (low < high) {
         size_t middle = (low + high) / 2;
         double t = signal * sqrt((double)middle) - power_bound;
-        if (t > 0 && ms_student_tails(t, 2 * (double)middle - 2) < alpha) {
+        if (t > 0 && ms_student_two_sided_p(t, 2 * (double)middle - 2) < alpha) {
             high = middle;
         } else {
             low = middle + 1;

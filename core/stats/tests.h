@@ -1,4 +1,4 @@
-/* Two-sided tests of whether two samples differ, and corrections for making many. */
+/* Two-sided tests of whether two samples differ, and corrections for multiple comparisons. */
 #ifndef MS_STATS_TESTS_H
 #define MS_STATS_TESTS_H
 
@@ -19,11 +19,11 @@ typedef struct {
 
 /* Mann and Whitney's test, on sorted samples. p is twice the smaller tail, so it does not depend on
  * the order of the samples. It is exact up to 2,500 pairs, or 625 with ties; beyond, it is the
- * normal approximation with corrections for ties and continuity. Fails only for lack of memory. */
+ * normal approximation with corrections for ties and continuity. Fails only when out of memory. */
 bool ms_mann_whitney(ms_rank_test *test, ms_sample first, ms_sample second);
 
-/* The p that samples of these sizes give when they lie wholly apart. */
-double ms_mann_whitney_least_p(size_t first_count, size_t second_count);
+/* The p that samples of these sizes give when they do not overlap. */
+double ms_mann_whitney_min_p(size_t first_count, size_t second_count);
 
 typedef struct {
     double mean;
@@ -44,13 +44,13 @@ typedef struct {
  * p is NaN unless the means are equal, and the margin is 0. */
 ms_welch_test ms_welch(ms_moments first, ms_moments second, double confidence);
 
-/* The samples a side at which a difference like this one would probably (four times in five) be
- * shown at level `alpha`; or, if it lies within ±`band`, be shown to. NaN if over 10,000. */
+/* The sample size per side that has 80% power at level `alpha` to show a difference like this one;
+ * or, if it lies within ±`band`, to show equivalence. NaN if over 10,000. */
 double ms_samples_needed(ms_moments first, ms_moments second, double alpha, double band);
 
 typedef enum { MS_BENJAMINI_HOCHBERG, MS_HOLM } ms_correction;
 
-/* Adjusts p-values in place. NaNs are not counted. Fails only for lack of memory. */
+/* Adjusts p-values in place. NaNs are not counted. Fails only when out of memory. */
 bool ms_adjust(double *p, size_t count, ms_correction correction);
 
 #endif

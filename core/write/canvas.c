@@ -19,18 +19,19 @@ static cairo_status_t gather(void *closure, const unsigned char *data, unsigned 
 }
 
 /* Hinting would widen text beyond what the layout has measured. */
-static void choose_font(cairo_t *pen) {
+static void choose_font(cairo_t *context) {
     cairo_font_options_t *options = ms_cairo.font_options_create();
     ms_cairo.font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
     ms_cairo.font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
     ms_cairo.font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
-    ms_cairo.set_font_options(pen, options);
+    ms_cairo.set_font_options(context, options);
     ms_cairo.font_options_destroy(options);
-    ms_cairo.select_font_face(pen, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL,
+    ms_cairo.select_font_face(context, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL,
                               CAIRO_FONT_WEIGHT_NORMAL);
 }
 
-/* Rounds down, so that the paper covers every pixel. Cairo refuses a size that is too large. */
+/* Rounds down, so that the background covers every pixel. Cairo refuses a size that is too
+ * large. */
 static int whole_pixels(double length) {
     return (int)fmin(fmax(length, 1), INT16_MAX + 1);
 }
@@ -45,32 +46,32 @@ bool ms_canvas_open(ms_canvas *canvas, ms_canvas_form form, double width, double
             : ms_cairo.image_surface_create(CAIRO_FORMAT_RGB24, whole_pixels(width * scale),
                                             whole_pixels(height * scale));
     canvas->form = form;
-    canvas->pen = ms_cairo.create(surface);
+    canvas->context = ms_cairo.create(surface);
     ms_cairo.surface_destroy(surface);
-    ms_cairo.scale(canvas->pen, scale, scale);
-    ms_cairo.set_line_join(canvas->pen, CAIRO_LINE_JOIN_ROUND);
-    choose_font(canvas->pen);
+    ms_cairo.scale(canvas->context, scale, scale);
+    ms_cairo.set_line_join(canvas->context, CAIRO_LINE_JOIN_ROUND);
+    choose_font(canvas->context);
     return true;
 }
 
 void ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place) {
     static const cairo_matrix_t quarter_turn = {.yx = -1, .xy = 1};
-    cairo_t *pen = canvas->pen;
+    cairo_t *context = canvas->context;
     cairo_text_extents_t extents;
-    ms_cairo.save(pen);
-    ms_cairo.translate(pen, place.x, place.y);
-    if (place.upright) ms_cairo.transform(pen, &quarter_turn);
-    ms_cairo.set_font_size(pen, place.size);
-    ms_cairo.text_extents(pen, utf8, &extents);
-    ms_cairo.move_to(pen, -place.anchor * extents.x_advance, 0);
-    ms_cairo.show_text(pen, utf8);
-    ms_cairo.new_path(pen);
-    ms_cairo.restore(pen);
+    ms_cairo.save(context);
+    ms_cairo.translate(context, place.x, place.y);
+    if (place.upright) ms_cairo.transform(context, &quarter_turn);
+    ms_cairo.set_font_size(context, place.size);
+    ms_cairo.text_extents(context, utf8, &extents);
+    ms_cairo.move_to(context, -place.anchor * extents.x_advance, 0);
+    ms_cairo.show_text(context, utf8);
+    ms_cairo.new_path(context);
+    ms_cairo.restore(context);
 }
 
 bool ms_canvas_finish(ms_canvas *canvas, ms_error *error) {
-    cairo_surface_t *surface = ms_cairo.get_target(canvas->pen);
-    cairo_status_t status = ms_cairo.status(canvas->pen);
+    cairo_surface_t *surface = ms_cairo.get_target(canvas->context);
+    cairo_status_t status = ms_cairo.status(canvas->context);
     if (status == CAIRO_STATUS_SUCCESS && canvas->form == MS_CANVAS_PNG) {
         status = ms_cairo.surface_write_to_png_stream(surface, gather, &canvas->bytes);
     }
@@ -80,9 +81,9 @@ bool ms_canvas_finish(ms_canvas *canvas, ms_error *error) {
            ms_fail(error, "%s", ms_cairo.status_to_string(status));
 }
 
-/* The pen goes first: an unfinished PDF writes its last bytes as it is destroyed. */
+/* The context is destroyed first: an unfinished PDF writes its last bytes at that point. */
 void ms_canvas_release(ms_canvas *canvas) {
-    if (canvas->pen) ms_cairo.destroy(canvas->pen);
+    if (canvas->context) ms_cairo.destroy(canvas->context);
     ms_buffer_release(&canvas->bytes);
     *canvas = (ms_canvas){0};
 }

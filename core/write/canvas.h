@@ -1,5 +1,5 @@
-/* Drawing a PDF or a PNG into memory, through cairo. A failure sticks to the canvas, which then
- * draws nothing more, and is reported by ms_canvas_finish. */
+/* Drawing a PDF or a PNG into memory, through cairo. An error is sticky: it stays on the canvas,
+ * which then draws nothing more, and is reported by ms_canvas_finish. */
 #ifndef MS_WRITE_CANVAS_H
 #define MS_WRITE_CANVAS_H
 
@@ -29,10 +29,11 @@ extern struct ms_cairo {
 
 typedef enum { MS_CANVAS_PDF, MS_CANVAS_PNG } ms_canvas_form;
 
-/* All zeros is a closed canvas. An open one must not move: cairo holds the address of `bytes`. */
+/* A zeroed struct is a closed canvas. An open one must not move: cairo holds the address of
+ * `bytes`. */
 typedef struct {
     ms_canvas_form form;
-    cairo_t *pen; /* shapes are drawn with cairo's own calls */
+    cairo_t *context; /* shapes are drawn with cairo's own calls */
     ms_buffer bytes;
 } ms_canvas;
 

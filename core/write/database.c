@@ -54,7 +54,7 @@ bool ms_write_database(ms_output *output, const ms_table *table, const char *nam
     if (table->column_count == 0) return ms_fail(error, "a database table needs a column");
     char *create = create_statement(table, name);
     char *insert_text = insert_statement(table, name);
-    /* A relative path must not be taken for a `file:` address. */
+    /* A relative path must not be taken for a `file:` URI. */
     char *path =
         sqlite3_mprintf("%s%s", *output->temporary_path == '/' ? "" : "./", output->temporary_path);
     sqlite3 *database = NULL;

@@ -27,7 +27,7 @@ static void forget_temporary(ms_output *output) {
     output->temporary_path = NULL;
 }
 
-static bool adopt(ms_output *output, int descriptor, ms_error *error) {
+static bool use_descriptor(ms_output *output, int descriptor, ms_error *error) {
     output->descriptor = descriptor;
     output->has_descriptor = descriptor >= 0;
     return output->has_descriptor || ms_fail_system(error, errno);
@@ -48,7 +48,7 @@ static bool open_temporary(ms_output *output, const char *path, ms_error *error)
         snprintf(temporary, size, "%.*s.moonstat-%d-%d", folder_length, path, getpid(), attempt);
         int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor < 0 && errno == EEXIST) continue;
-        if (!adopt(output, descriptor, error)) break;
+        if (!use_descriptor(output, descriptor, error)) break;
         output->temporary_path = temporary;
         atomic_store(&unfinished, temporary);
         return true;
@@ -92,9 +92,10 @@ bool ms_output_open(ms_output *output, const char *path, ms_error *error) {
     bool standard = strcmp(path, "-") == 0;
     if (!standard && stat(path, &status) != 0) return open_replacement(output, path, error);
     if (standard || is_standard_output(&status)) {
-        return adopt(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), error);
+        return use_descriptor(output, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), error);
     }
-    if (!S_ISREG(status.st_mode)) return adopt(output, open(path, O_WRONLY | O_CLOEXEC), error);
+    if (!S_ISREG(status.st_mode))
+        return use_descriptor(output, open(path, O_WRONLY | O_CLOEXEC), error);
 
     if (access(path, W_OK) != 0) return ms_fail_system(error, errno);
     if (!open_replacement(output, path, error)) return false;
@@ -123,7 +124,7 @@ bool ms_output_write(ms_output *output, ms_text text, ms_error *error) {
 
 bool ms_output_commit(ms_output *output, ms_error *error) {
     if (!output->has_descriptor) return true;
-    /* Some file systems tell of a full disk only now. EINVAL means that this one cannot sync. */
+    /* Some file systems report a full disk only now. EINVAL means that this one cannot sync. */
     if (output->temporary_path && fsync(output->descriptor) != 0 && errno != EINVAL) {
         return ms_fail_system(error, errno);
     }

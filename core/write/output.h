@@ -1,12 +1,12 @@
-/* Where results go. A file is written whole or not at all: the bytes go to a temporary file beside
- * it, which takes its place on commit. */
+/* Where results go. A file is written atomically: the bytes go to a temporary file beside it, which
+ * takes its place on commit. */
 #ifndef MS_WRITE_OUTPUT_H
 #define MS_WRITE_OUTPUT_H
 
 #include "base/error.h"
 #include "base/text.h"
 
-/* All zeros is an output that gathers its bytes in `memory`. */
+/* A zeroed struct is an output that gathers its bytes in `memory`. */
 typedef struct {
     bool has_descriptor;
     int descriptor;

@@ -26,9 +26,9 @@ static void append_integer(ms_buffer *text, int64_t value) {
     ms_buffer_append(text, digits, ms_format_integer(value, digits));
 }
 
-static ms_text spell(const ms_column *column, size_t row, char *scratch) {
+static ms_text cell_text(const ms_column *column, size_t row, char *scratch) {
     if (ms_column_is_missing(column, row)) return ms_text_of("");
-    return ms_column_spell(column, row, scratch);
+    return ms_column_format(column, row, scratch);
 }
 
 static bool holds_counts(const ms_column *column, size_t length) {
@@ -41,7 +41,7 @@ static bool holds_counts(const ms_column *column, size_t length) {
 
 typedef struct {
     const ms_column *const *columns;
-    int64_t slack;
+    int64_t tolerance;
     ms_buffer text;
     ms_buffer open_ends; /* of the ranges that enclose the next one, the outermost first */
     int64_t latest_start;
@@ -75,7 +75,7 @@ static void append_metadata(tracer *self, size_t row, const char *kind, const ms
     char scratch[MS_NUMBER_TEXT_SIZE];
     open_event(self, row, 'M', ms_text_of(kind));
     append_string(&self->text, ",\"args\":{\"name\":");
-    ms_append_json_text(&self->text, spell(names, row, scratch));
+    ms_append_json_text(&self->text, cell_text(names, row, scratch));
     append_string(&self->text, "}}");
 }
 
@@ -88,9 +88,9 @@ static bool nest(tracer *self, int64_t *start, int64_t *end) {
         memcpy(&open_end, ends->bytes + ends->length - sizeof open_end, sizeof open_end);
         if (open_end <= *start) continue;
         if (*end <= open_end) break;
-        if (open_end - *start <= self->slack) {
+        if (open_end - *start <= self->tolerance) {
             *start = self->latest_start = open_end;
-        } else if (*end - open_end <= self->slack) {
+        } else if (*end - open_end <= self->tolerance) {
             *end = open_end;
             break;
         } else {
@@ -122,7 +122,7 @@ static void append_range(tracer *self, size_t row) {
         self->latest_start = 0;
     }
     char scratch[MS_NUMBER_TEXT_SIZE];
-    ms_text name = spell(self->columns[NAME], row, scratch);
+    ms_text name = cell_text(self->columns[NAME], row, scratch);
     int64_t start = self->columns[START]->integers[row];
     int64_t end = self->columns[END]->integers[row];
     if (nest(self, &start, &end)) {
@@ -137,14 +137,14 @@ static void append_range(tracer *self, size_t row) {
     }
 }
 
-bool ms_write_trace_events(ms_output *output, const ms_table *ranges, int64_t slack,
+bool ms_write_trace_events(ms_output *output, const ms_table *ranges, int64_t tolerance,
                            ms_error *error) {
     bool written = ranges->column_count == RANGE_COLUMNS;
     for (size_t i = START; written && i <= TID; i++) {
         written = holds_counts(ranges->columns[i], ranges->row_count);
     }
     if (!written) return ms_fail(error, "these are not the columns of a trace");
-    tracer self = {.columns = ranges->columns, .slack = slack};
+    tracer self = {.columns = ranges->columns, .tolerance = tolerance};
     for (size_t row = 0; written && row < ranges->row_count; row++) {
         append_range(&self, row);
         if (self.text.length >= FLUSH_SIZE) written = flush(output, &self.text, error);
@@ -155,7 +155,7 @@ bool ms_write_trace_events(ms_output *output, const ms_table *ranges, int64_t sl
     return written;
 }
 
-/* Mends the name that the text ends with. After a name like "batch 7", the weight would be taken
+/* Escapes the name that the text ends with. After a name like "batch 7", the weight would be taken
  * for the second of a differential profile's two. */
 static void finish_name(ms_buffer *text, size_t first) {
     if (text->failed) return;
@@ -207,7 +207,7 @@ bool ms_write_folded(ms_output *output, const ms_table *stacks, ms_error *error)
     bool written = true;
     for (size_t row = 0; written && row < stacks->row_count; row++) {
         char scratch[MS_NUMBER_TEXT_SIZE];
-        append_stack(&text, spell(stacks->columns[PATH], row, scratch));
+        append_stack(&text, cell_text(stacks->columns[PATH], row, scratch));
         ms_buffer_append_byte(&text, ' ');
         append_integer(&text, stacks->columns[WEIGHT]->integers[row]);
         ms_buffer_append_byte(&text, '\n');

@@ -34,7 +34,7 @@ static bool is_json(ms_form form) {
 }
 
 static bool needs_quotes(ms_text text, char separator) {
-    /* Bare, these could be taken for a blank line, a comment or padding. */
+    /* Unquoted, these could be taken for a blank line, a comment or padding. */
     if (text.length == 0 || text.bytes[0] == '#') return true;
     if (text.bytes[0] == ' ' || text.bytes[text.length - 1] == ' ') return true;
     bool found = false;
@@ -52,16 +52,17 @@ static bool has_any_separator(ms_text text) {
 }
 
 static void append_csv_text(const writer *self, ms_buffer *line, ms_text text) {
-    bool guarded =
-        (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && ms_text_needs_guard(text);
+    bool is_formula =
+        (self->form == MS_FORM_CSV || self->form == MS_FORM_TSV) && ms_text_is_formula(text);
     bool is_alone = self->table->column_count == 1;
     if (!needs_quotes(text, self->separator) && !(is_alone && has_any_separator(text))) {
-        if (guarded) ms_buffer_append_byte(line, '\'');
+        if (is_formula) ms_buffer_append_byte(line, '\'');
         ms_buffer_append(line, text.bytes, text.length);
     } else if (ms_buffer_reserve(line, 2 * text.length + 3)) {
         char *start = line->bytes + line->length;
-        line->length += guarded + csv_write(start + guarded, SIZE_MAX, text.bytes, text.length);
-        if (guarded) {
+        line->length +=
+            is_formula + csv_write(start + is_formula, SIZE_MAX, text.bytes, text.length);
+        if (is_formula) {
             start[0] = '"';
             start[1] = '\'';
         }

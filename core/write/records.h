@@ -15,7 +15,7 @@ typedef struct {
 
 typedef enum {
     MS_FORM_CSV,     /* text that a spreadsheet would run as a formula gets a leading apostrophe */
-    MS_FORM_RAW_CSV, /* no such guard */
+    MS_FORM_RAW_CSV, /* formulas are not escaped */
     MS_FORM_TSV,
     MS_FORM_RAW_TSV,
     MS_FORM_JSON,

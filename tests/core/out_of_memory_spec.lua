@@ -1,4 +1,4 @@
--- Allocations fail one after another. The sanitizer sees to crashes and leaks.
+-- Allocations fail one after another. The sanitizer catches crashes and leaks.
 local support = require "support"
 
 -- Every allocation of the core fails in its turn, but of Lua's thousands only so many a job.
@@ -12,7 +12,7 @@ local JOBS = {
   "write txt", "write md", "write tex", "write html",
 }
 
-describe("exhausted memory", function()
+describe("running out of memory", function()
   if support.sanitizer ~= "address" then
     pending "gives the usual result or a clear error (needs make test-address)"
     return

@@ -41,10 +41,10 @@ static void check_quantities(const ms_column *column, const ms_request *request)
     if (column->type != MS_TEXT) return;
     ms_column numbers = {0};
     ms_column units = {0};
-    ms_quantity_survey survey;
+    ms_quantity_counts counts;
     ms_quantity_style style = {request->decimal_mark, known_units(), false};
-    fuzz_expect(ms_quantities_of_text(&numbers, &units, column, style, &survey), "there is memory");
-    fuzz_expect(survey.number_count + survey.non_numeric_count <= column->length,
+    fuzz_expect(ms_quantities_of_text(&numbers, &units, column, style, &counts), "there is memory");
+    fuzz_expect(counts.number_count + counts.non_numeric_count <= column->length,
                 "cells count once");
     for (size_t row = 0; row < numbers.length; row++) {
         if (ms_column_is_missing(&numbers, row)) continue;

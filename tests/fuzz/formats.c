@@ -14,8 +14,8 @@ int luaopen_lpeg(lua_State *L);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
 
-/* More lines than MOST_LINES for one input are a finding. */
-enum { COUNTERS = 1 << 16, MOST_LINES = 20000000 };
+/* More lines than MAX_LINES for one input are a finding. */
+enum { COUNTERS = 1 << 16, MAX_LINES = 20000000 };
 
 __attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t counters[COUNTERS];
 static size_t lines_run;
@@ -25,7 +25,7 @@ count_line(lua_State *L, lua_Debug *about) {
     lua_getinfo(L, "S", about);
     counters[((uintptr_t)about->source * 0x9E3779B1 / 64 + (size_t)about->currentline) % COUNTERS] =
         1;
-    if (++lines_run % MOST_LINES == 0) luaL_error(L, "too slow");
+    if (++lines_run % MAX_LINES == 0) luaL_error(L, "too slow");
 }
 
 /* Leaves the function that formats.lua returns on the stack. */

@@ -49,7 +49,7 @@ void fuzz_choose_request(fuzz_request *out, fuzz_input *input, size_t count) {
         out->fields[i].missing = missing;
         out->fields[i].missing_count = 2 * fuzz_choose(input, 2);
         if (fuzz_choose(input, 4) != 3) continue;
-        out->fields[i].marks = i == 0 ? 1 : MS_MARK_EXCUSE;
+        out->fields[i].marks = i == 0 ? 1 : MS_MARK_WAIVES_REQUIRED;
         request->required_marks |= i == 0;
     }
 }
@@ -70,8 +70,8 @@ static void expect_same_cells(const ms_column *left, const ms_column *right) {
         fuzz_expect(missing == ms_column_is_missing(right, row), "the same cells are missing");
         if (missing) continue;
         char scratch[2][MS_NUMBER_TEXT_SIZE];
-        ms_text text = ms_column_spell(left, row, scratch[0]);
-        fuzz_expect(ms_text_equal(text, ms_column_spell(right, row, scratch[1])), "cells agree");
+        ms_text text = ms_column_format(left, row, scratch[0]);
+        fuzz_expect(ms_text_equal(text, ms_column_format(right, row, scratch[1])), "cells agree");
         fuzz_expect(ms_is_utf8(text), "cells are UTF-8");
     }
 }

@@ -1,4 +1,4 @@
-/* Decoding and cleaning: gzip, zstd, UTF-16, line ends, colour codes and timestamps. */
+/* Decoding and cleaning: gzip, zstd, UTF-16, line ends, ANSI escapes and timestamps. */
 #include "fuzz.h"
 
 #include "base/encoding.h"
@@ -37,9 +37,9 @@ static bool pull(void *context, ms_text *bytes, ms_error *error) {
 }
 
 /* Reads the text from a pipe, where both sides move `step` bytes at a time. */
-static outcome decode(ms_text text, ms_dirt dirt, size_t step) {
+static outcome decode(ms_text text, ms_decorations decorations, size_t step) {
     trickle pipe = {text, step};
-    ms_source source = {.dirt = dirt};
+    ms_source source = {.decorations = decorations};
     ms_source_from_pull(&source, pull, &pipe);
     ms_stream *stream = NULL;
     ms_error error;
@@ -96,9 +96,10 @@ static void check_packed(fuzz_input *input, const outcome *plain) {
     append_packed(&packed, (ms_text){text.bytes, half}, as_gzip);
     size_t first_length = packed.length;
     append_packed(&packed, (ms_text){text.bytes + half, text.length - half}, as_gzip);
-    expect_same(plain, decode(ms_buffer_text(&packed), (ms_dirt){0}, WINDOW), "packing is undone");
+    expect_same(plain, decode(ms_buffer_text(&packed), (ms_decorations){0}, WINDOW),
+                "packing is undone");
     packed.length -= 1 + fuzz_choose(input, packed.length - first_length - 1);
-    outcome cut = decode(ms_buffer_text(&packed), (ms_dirt){0}, WINDOW);
+    outcome cut = decode(ms_buffer_text(&packed), (ms_decorations){0}, WINDOW);
     fuzz_expect(cut.damage, "a cut is reported");
     ms_buffer_release(&cut.text);
     ms_buffer_release(&packed);
@@ -115,8 +116,9 @@ static void check_utf16(ms_text text, bool big_endian) {
         const char padded[] = {0, text.bytes[i], 0};
         ms_buffer_append(&wide, padded + !big_endian, 2);
     }
-    outcome plain = decode(ms_buffer_text(&narrow), (ms_dirt){0}, WINDOW);
-    expect_same(&plain, decode(ms_buffer_text(&wide), (ms_dirt){0}, WINDOW), "UTF-16 is as UTF-8");
+    outcome plain = decode(ms_buffer_text(&narrow), (ms_decorations){0}, WINDOW);
+    expect_same(&plain, decode(ms_buffer_text(&wide), (ms_decorations){0}, WINDOW),
+                "UTF-16 is as UTF-8");
     ms_buffer_release(&plain.text);
     ms_buffer_release(&narrow);
     ms_buffer_release(&wide);
@@ -127,26 +129,27 @@ static size_t line_feeds(const ms_buffer *text) {
 }
 
 /* Cleans the text below a line of that length, which is then left out. */
-static outcome clean_below(size_t margin, ms_text text, ms_dirt dirt) {
+static outcome clean_below(size_t margin, ms_text text, ms_decorations decorations) {
     ms_buffer moved = {0};
     fuzz_expect(ms_buffer_reserve(&moved, margin), "there is memory");
     memset(moved.bytes, 'x', margin);
     moved.bytes[0] = moved.bytes[margin - 1] = '\n';
     moved.length = margin;
     ms_buffer_append(&moved, text.bytes, text.length);
-    outcome result = decode(ms_buffer_text(&moved), dirt, WINDOW);
+    outcome result = decode(ms_buffer_text(&moved), decorations, WINDOW);
     ms_buffer_consume(&result.text, margin);
     ms_buffer_release(&moved);
     return result;
 }
 
 /* Cleaning keeps every line, and is the same where the text lies across the edge of a window. */
-static void check_cleaning(fuzz_input *input, const ms_buffer *text, ms_dirt dirt) {
+static void check_cleaning(fuzz_input *input, const ms_buffer *text, ms_decorations decorations) {
     if (text->length == 0 || text->length > WINDOW / 2) return;
-    outcome near = clean_below(2, ms_buffer_text(text), dirt);
+    outcome near = clean_below(2, ms_buffer_text(text), decorations);
     fuzz_expect(line_feeds(&near.text) == line_feeds(text), "cleaning keeps every line");
     size_t margin = WINDOW - 512 * fuzz_choose(input, 3) - fuzz_choose(input, text->length);
-    expect_same(&near, clean_below(margin, ms_buffer_text(text), dirt), "windows do not matter");
+    expect_same(&near, clean_below(margin, ms_buffer_text(text), decorations),
+                "windows do not matter");
     ms_buffer_release(&near.text);
 }
 
@@ -157,13 +160,14 @@ static bool is_packed(ms_text text) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_input input = fuzz_split(data, size);
     size_t check = fuzz_choose(&input, 4);
-    ms_dirt dirt = {fuzz_choose(&input, 2), fuzz_choose(&input, 2)};
-    outcome plain = decode(input.text, (ms_dirt){0}, WINDOW);
-    ms_dirt found = ms_find_decorations(ms_buffer_text(&plain.text));
-    dirt = (ms_dirt){dirt.colours || found.colours, dirt.timestamps || found.timestamps};
+    ms_decorations decorations = {fuzz_choose(&input, 2), fuzz_choose(&input, 2)};
+    outcome plain = decode(input.text, (ms_decorations){0}, WINDOW);
+    ms_decorations found = ms_find_decorations(ms_buffer_text(&plain.text));
+    decorations = (ms_decorations){decorations.colours || found.colours,
+                                   decorations.timestamps || found.timestamps};
     if (check == 0) {
-        outcome clean = decode(input.text, dirt, WINDOW);
-        expect_same(&clean, decode(input.text, dirt, 1 + fuzz_choose(&input, 16)),
+        outcome clean = decode(input.text, decorations, WINDOW);
+        expect_same(&clean, decode(input.text, decorations, 1 + fuzz_choose(&input, 16)),
                     "the size of a read does not matter");
         ms_buffer_release(&clean.text);
     } else if (check == 1 && !is_packed(input.text)) {
@@ -171,7 +175,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } else if (check == 2) {
         check_utf16(input.text, fuzz_choose(&input, 2));
     } else {
-        check_cleaning(&input, &plain.text, dirt);
+        check_cleaning(&input, &plain.text, decorations);
     }
     ms_buffer_release(&plain.text);
     return 0;

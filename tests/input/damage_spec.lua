@@ -29,9 +29,9 @@ describe("a JSON document that is cut short", function()
     for length = #first, #content - 1 do
       local frame = read(content:sub(1, length))
       assert.are.same(length < #first + #second and { 1 } or { 1, 25 }, values(frame, "n"))
-      assert.matches("cut short", frame.warnings[1].message)
+      assert.matches("truncated", frame.warnings[1].message)
     end
-    support.raises("cut short", read, first:sub(1, -2))
+    support.raises("truncated", read, first:sub(1, -2))
   end)
 
   it("gives the benchmarks that hyperfine finished", function()

@@ -47,7 +47,7 @@ describe("compressed input", function()
   local function assert_whole_until_warning(frame)
     assert.is_true(#frame > 0)
     assert.are.same({ #frame + 1 }, reading.warned_lines(frame))
-    assert.matches("data is cut short", frame.warnings[1].message)
+    assert.matches("data is truncated", frame.warnings[1].message)
     assert.are.equal(numbered(#frame, "%d,"), table.concat(values(frame, "n"), ",") .. ",")
   end
 

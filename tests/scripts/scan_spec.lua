@@ -121,7 +121,7 @@ describe("moonstat scan", function()
   it("explains input that it cannot use", function()
     assert_refused("not a Patatrack scan", support.file '{"results": [{"mean": 1}]}')
     assert_refused("not a Patatrack scan", support.file "[1]")
-    assert_refused("cut short", support.file(support.slurp(SAMPLE):sub(1, 500)))
+    assert_refused("truncated", support.file(support.slurp(SAMPLE):sub(1, 500)))
     assert_refused("no runs", support.file "")
     assert_refused("no run has the core '7'", SAMPLE, "--cores", "7")
     local path = scan_file { result(1, 1, 10), { throughput = 3 } }

@@ -104,7 +104,7 @@ end
 local function decode(source, text, line_offset)
   local length, message, line = core.check_json(text)
   if not length then
-    local closed = message == "the JSON is cut short" and documents.close(text)
+    local closed = message == "the JSON is truncated" and documents.close(text)
     local place = sources.place(source, line + line_offset)
     if not closed then source:fail(place, message) end
     ---@cast closed string
@@ -156,9 +156,9 @@ end
 ---@param options moonstat.JsonOptions
 local function warn_of_open_array(source, scan, options)
   local reject = not options.mend and scan.rejects[#scan.rejects]
-  if scan.damage or reject and reject.reason == "the record is cut short" then return end
+  if scan.damage or reject and reject.reason == "the record is truncated" then return end
   local line = sources.place(source, math.max(scan.last_line, 1))
-  source:warn(line, "the JSON is cut short: the array is never closed")
+  source:warn(line, "the JSON is truncated: the array is never closed")
 end
 
 ---The document without its records, and the path at which they were.
