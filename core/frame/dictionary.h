@@ -1,4 +1,4 @@
-/* A set of distinct strings, numbered from 1 in order of first appearance. Code 0 is not a string.
+/* A set of distinct strings, numbered from 1 in order of first appearance. Code 0 means none.
  * Text columns share a dictionary by reference, and it must not change while they do. */
 #ifndef MS_FRAME_DICTIONARY_H
 #define MS_FRAME_DICTIONARY_H
