@@ -32,14 +32,13 @@ if options.chart then moonstat.chart.check_path(options.chart, "forest") end
 if not options.by and #options.files < 2 then
   moonstat.fail("a comparison needs two sides", "give a second file, or a column with --by COL")
 end
-local by = options.by or "(argument)"
-local reading = options.by and options:with { keys = { by } } or options:with { argument = by }
 
 -- The forms for people have the notes and the gate's verdict in them.
 local shows_notes = not options.overall
   and (options:form() == "table" or options:form() == "markdown")
-local comparison = moonstat.compare(moonstat.measurements(options.files, reading), nil, {
-  by = by,
+local comparison = moonstat.compare(options.files, nil, {
+  by = options.by,
+  reading = options:with { quiet = false },
   baseline = options.baseline,
   overall = options.overall,
   fail_above = options.fail_above,

@@ -16,4 +16,4 @@ if options.output or options.to then
   moonstat.fail("the REPL has no one result to write", 'write a frame with data:write "FILE.csv"')
 end
 
-if not require("moonstat.cli.repl").run(options) then os.exit(2, true) end
+if not require("moonstat.repl").run(options) then os.exit(2, true) end

@@ -5,6 +5,7 @@ local diagnostics = require "moonstat.util.diagnostics"
 local expression = require "moonstat.frame.expression"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
+local program = require "moonstat.util.program"
 local read = require "moonstat.input.read"
 
 if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
@@ -15,8 +16,9 @@ if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
 ---@field counters table
 ---@field nvtx table
 ---@field profile table
+---@field stats moonstat.stats
 local moonstat = {
-  version = "0.1.0",
+  version = program.VERSION,
 
   read = read.read,
   measurements = read.measurements,
@@ -32,7 +34,6 @@ local moonstat = {
 
   series = require("moonstat.frame.series").keys,
   summary = require "moonstat.analysis.summary",
-  stats = require("moonstat.stats").public,
   units = require("moonstat.util.units").public,
 
   options = command.options,
@@ -42,8 +43,9 @@ local moonstat = {
   fail = diagnostics.fail,
 }
 
----Compares two sides series by series, or the sides that `by` finds in one. There is a row for each
----series and candidate, and `print` shows them as tables for people.
+---Compares two sides series by series. With no second side, the sides are the values of the column
+---`by`, or else the paths in the list `base`. There is a row for each series and candidate, and
+---`print` shows them as tables for people.
 ---@param base moonstat.Side
 ---@param new moonstat.Side?
 ---@param options moonstat.CompareOptions?
@@ -84,11 +86,12 @@ function moonstat.run(path, options) return require "moonstat.experiment.run"(pa
 
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = {
-  chart = "moonstat.render.chart",
+  chart = "moonstat.analysis.charts",
   collect = "moonstat.experiment.collect",
   counters = "moonstat.analysis.counters",
   nvtx = "moonstat.analysis.nvtx",
   profile = "moonstat.analysis.profile",
+  stats = "moonstat.stats",
 }
 
 return setmetatable(moonstat, {

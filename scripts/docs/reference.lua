@@ -1,6 +1,8 @@
 -- Prints the API reference, from the annotations of everything that is public: `make reference`.
 local reference = require "moonstat.cli.repl.reference"
 
+reference.library = require "moonstat"
+
 local code = reference.code
 local output = {}
 
@@ -40,7 +42,7 @@ say "# API reference\n\n<!-- Made by `make reference` from the annotations in lu
 say "The guides to [scripts](scripting.md) and [plugins](plugins.md) show these at work.\n"
 
 local done = {}
-for _, section in ipairs(reference.sections) do
+for _, section in ipairs(reference.sections()) do
   say(("## %s\n"):format(section.title))
   if section.type then describe_type(section.type) end
   for _, entry in ipairs(section.functions) do

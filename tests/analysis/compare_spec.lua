@@ -547,3 +547,13 @@ describe("hyperfine's secondary figures", function()
     assert.matches("no samples", support.run("summary", base, "--metric", "user").stderr)
   end)
 end)
+
+describe("a comparison with a column that a script has added", function()
+  it("shows that column as text, as Markdown and in HTML", function()
+    local comparison = moonstat.compare({ 7, 8, 9 }, { 1, 2, 3 }, { quiet = true })
+    local derived = comparison:derive { speedup = "1/ratio" }
+    assert.matches("speedup\n[^\n]* 4\n", tostring(derived))
+    assert.matches("| speedup |\n[^\n]*\n[^\n]*| 4 |\n", derived:format "markdown")
+    assert.matches(">speedup<.->4</td>", derived:format "html")
+  end)
+end)

@@ -2,6 +2,7 @@
 local lfs = require "lfs"
 local moonstat = require "moonstat"
 local support = require "support"
+local view = require "moonstat.analysis.history.view"
 
 local SAMPLE = "scripts/examples/synthetic-nights.csv"
 
@@ -138,8 +139,8 @@ describe("a history", function()
 
   local function order_of(ids)
     local path = long_table("id,time_s", #ids, function(line) return ids[line] .. ",1" end)
-    local meta = history(path, { order = "id" }).meta
-    return table.concat(meta.timeline.labels, " "), table.concat(meta.advice)
+    local result = history(path, { order = "id" })
+    return table.concat(view.timeline.of(result).labels, " "), table.concat(result.meta.advice)
   end
 
   it("tells decimals from versions", function()
@@ -172,7 +173,7 @@ describe("a history", function()
     support.raises("2025-12-31", history, named "bench_%02d-01-2026.csv")
     support.raises("--git", history, named "bench-abc%d%x.csv")
     for _, form in ipairs { "%d-abcd%x.csv", "2026-01-%02d.csv", "abcdef0-%d.csv", "x-%d-2-2048.csv" } do
-      assert.are.equal(12, #history(named(form)).meta.timeline.labels)
+      assert.are.equal(12, #view.timeline.of(history(named(form))).labels)
     end
   end)
 

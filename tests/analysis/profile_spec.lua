@@ -35,7 +35,7 @@ local function amounts(paths)
   local found = {}
   for row in profile.tree(paths, nil, { paths = true }):rows() do
     local function plain(value)
-      return paths.meta.sampled and value or math.floor(value * 1e9 + 0.5) / 1000
+      return paths.meta.units.self == "samples" and value or math.floor(value * 1e9 + 0.5) / 1000
     end
     found[row.path] = { plain(row.self), plain(row.total) }
   end

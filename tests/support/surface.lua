@@ -4,6 +4,8 @@ local moonstat = require "moonstat"
 local reference = require "moonstat.cli.repl.reference"
 local support = require "support"
 
+reference.library = moonstat
+
 local surface = {}
 
 local function add(label, names)
@@ -40,7 +42,7 @@ add("--from", moonstat.formats():where("origin == 'bundled'"):sort("name"):colum
 add("moonstat", { moonstat.version and "version" })
 
 local is_section = {}
-for _, section in ipairs(reference.sections) do
+for _, section in ipairs(reference.sections()) do
   local names = names_of(section.functions, "[%w_]+$")
   local fields = names_of(section.type and section.type.fields)
   for name in pairs(section.name == "expression" and getmetatable(moonstat.col "x").__index or {}) do

@@ -6,8 +6,8 @@ local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local reducers = require "moonstat.frame.reducers"
 local series = require "moonstat.frame.series"
-local stats = require "moonstat.stats"
 local text = require "moonstat.util.text"
 local units = require("moonstat.util.units").public
 
@@ -202,7 +202,7 @@ return function(frame, options)
     keys = keys,
     runs = list.union(keys, has_series and series.keys(frame) or nil, runs),
     value = value,
-    names = list.union(list.of(options.stats or stats.DEFAULT)),
+    names = list.union(list.of(options.stats or reducers.DEFAULT)),
     trim = options.trim,
     say = options.quiet and function() end or diagnostics.note,
   }

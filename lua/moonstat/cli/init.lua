@@ -3,6 +3,9 @@ local command = require "moonstat.cli.options"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local lfs = require "lfs"
+local load_script = require "moonstat.util.script"
+local program = require "moonstat.util.program"
 
 local cli = {}
 
@@ -113,7 +116,7 @@ local function load_program(name)
       errors.input(nil, nil, ("unknown option '%s'"):format(name), "options go after the command")
     end
     local message, hint = errors.unknown("command", name, command_names())
-    local is_file = require("lfs").attributes(name)
+    local is_file = lfs.attributes(name)
     errors.input(
       nil,
       nil,
@@ -121,7 +124,7 @@ local function load_program(name)
       is_file and ("to see this file, run 'moonstat read %s'"):format(name) or hint
     )
   end
-  return require "moonstat.util.script"(name)
+  return load_script(name)
 end
 
 ---@param words string[]
@@ -131,17 +134,17 @@ local function run(words)
   local on_terminal = core.terminal_width(0) and core.terminal_width(1)
   local name = table.remove(words, 1) or on_terminal and "repl"
   if name == "--version" then
-    print("moonstat " .. require("moonstat").version)
+    print("moonstat " .. program.VERSION)
   elseif name == "--help" or name == "-h" then
     io.stdout:write(usage())
   elseif not name then
     io.stderr:write(usage())
     return BAD_INPUT
   else
-    local program = load_program(name)
-    command.name, words[0] = "moonstat " .. name, name
+    local script = load_program(name)
+    program.command, words[0] = "moonstat " .. name, name
     rawset(_G, "arg", words)
-    program(table.unpack(words))
+    script(table.unpack(words))
   end
   local flushed, message = io.stdout:flush()
   if not flushed then

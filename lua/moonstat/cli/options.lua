@@ -1,8 +1,14 @@
 -- A script's command line: the flags that every command has, its own, and writing its result.
+local argparse = require "moonstat.argparse"
 local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local formats = require "moonstat.input.formats"
+local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local output = require "moonstat.render"
+local paths = require "moonstat.input.paths"
+local program = require "moonstat.util.program"
 local text = require "moonstat.util.text"
 
 local command = {}
@@ -67,9 +73,6 @@ local OUTPUT_FLAGS = {
   { "--raw-text", "In CSV, do not guard text that a spreadsheet would run as a formula" },
 }
 
----The name of the running command in usage lines; moonstat.cli sets it.
-command.name = nil
-
 ---While set, `options` hands it the definition and does not return; this is how help is gathered.
 ---@type fun(definition: moonstat.Command)?
 command.inspector = nil
@@ -80,7 +83,7 @@ local function fail_usage(message)
     nil,
     nil,
     message,
-    ("'%s --help' shows the usage"):format(command.name or "moonstat")
+    ("'%s --help' shows the usage"):format(program.command or "moonstat")
   )
 end
 
@@ -178,8 +181,8 @@ end
 ---@return table parser
 ---@return table<moonstat.Flag, moonstat.FlagParts>
 local function new_parser(definition)
-  local name = command.name or (arg or {})[0] or "script"
-  local parser = require "moonstat.argparse"(name, definition.description)
+  local name = program.command or (arg or {})[0] or "script"
+  local parser = argparse(name, definition.description)
   parser:help_max_width(100):help_description_margin(25):add_help(false)
   parser:usage("Usage: " .. name .. command.synopsis(definition))
   if definition.examples then
@@ -230,10 +233,10 @@ end
 local function apply_common(options)
   local reading = options.reading
   if reading.threads == 0 then fail_usage "--threads takes at least 1" end
-  require("moonstat.util.diagnostics").strict = reading.strict or false
+  diagnostics.strict = reading.strict or false
   core.threads(reading.threads and math.min(reading.threads, 1024))
   for _, path in ipairs(options.plugin or {}) do
-    require("moonstat.input.formats").register(path)
+    formats.register(path)
   end
   local conditions = reading.where --[[@as string[]?]]
   if conditions then
@@ -303,10 +306,10 @@ end
 ---@param options moonstat.Options
 function command.output(result, options)
   local is_report = (getmetatable(result) or {}).__name == "moonstat.report"
-  if not is_report then require("moonstat.frame").expect(result, "the result") end
+  if not is_report then frames.expect(result, "the result") end
   errors.expect(options, "table", "the options")
   local path = options.output or "-"
-  if path ~= "-" and require("moonstat.input.paths").is_input(path) then
+  if path ~= "-" and paths.is_input(path) then
     errors.input(path, nil, "this is one of the inputs, and is not overwritten")
   end
   result:write(path, not is_report and { to = options.to, raw_text = options.raw_text } or nil)

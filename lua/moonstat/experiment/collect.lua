@@ -1,9 +1,10 @@
 -- `moonstat.collect`: the bundled collectors.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
+local formats = require "moonstat.input.formats"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 local read = require "moonstat.input.read"
 local text = require "moonstat.util.text"
 
@@ -126,7 +127,7 @@ local function check_reading(reading)
   local options = type(reading) == "string" and { from = reading } or reading
   if type(options) ~= "table" then return end
   read.check_options(options)
-  if options.from then require("moonstat.input.formats").named(options.from) end
+  if options.from then formats.named(options.from) end
 end
 
 ---Reads what the program prints. A run that gives no measurement has failed.

@@ -4,7 +4,7 @@ local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 
 local files = {}
 

@@ -1,8 +1,12 @@
 -- Declaring an experiment: its configs and its keys, checked before anything runs.
 local errors = require "moonstat.util.errors"
+local keys = require "moonstat.experiment.keys"
 local list = require "moonstat.util.list"
+local load_script = require "moonstat.util.script"
 local percentage = require "moonstat.util.percentage"
 local placeholders = require "moonstat.experiment.placeholders"
+local points = require "moonstat.experiment.points"
+local sbatch = require "moonstat.experiment.sbatch"
 local text = require "moonstat.util.text"
 
 local declare = {}
@@ -54,49 +58,12 @@ local Config = {}
 ---@field slurm table<string, moonstat.Value>? Options of `sbatch`, with `_` for `-`.
 ---@field [string] any
 
-local SHARED_KEYS = {
-  command = "table|function",
-  env = "table|function",
-  folder = "string|function",
-  stdin = "string|function",
-  inputs = "string|table|function",
-  cpus = "integer|string|table|function",
-  collectors = "table",
-  repetitions = "integer",
-  warmup = "integer",
-  timeout = "number|string",
-  retries = "integer",
-}
-local STEP_KEYS = { name = "string", setup = "table|function", teardown = "table|function" }
-local CONFIG_KEYS = list.merge(SHARED_KEYS, STEP_KEYS)
-local EXPERIMENT_KEYS = list.merge(CONFIG_KEYS, {
-  configs = "table",
-  params = "table",
-  exclude = "function",
-  seed = "integer",
-  baseline = "string|table",
-  metrics = "table",
-  fail_above = "string|number",
-  report = "function",
-  slurm = "table",
-})
 -- stylua: ignore
 local COLLECTOR_KEYS = {
   name = "string", settings = "table", wrap = "function", before = "function",
   interval = "number", during = "function", after = "function",
 }
 local LEAST = { repetitions = 1, warmup = 0, retries = 0 }
-
--- What other tools call our keys.
--- stylua: ignore
-local SYNONYMS = {
-  cmd = "command", args = "command", shell = "command", environment = "env", cwd = "folder",
-  dir = "folder", directory = "folder", runs = "repetitions", affinity = "cpus",
-  prepare = "setup", cleanup = "teardown", collect = "collectors", reps = "repetitions",
-  repeats = "repetitions", workdir = "folder", time_limit = "timeout", retry = "retries",
-}
-
-declare.CONFIG_KEYS = CONFIG_KEYS
 
 local config_type = { __name = "moonstat.config", __index = Config }
 local experiment_type = { __name = "moonstat.experiment" }
@@ -151,7 +118,7 @@ function declare.config(fields)
   for key in pairs(fields) do
     errors.expect(key, "string", "a config's key")
   end
-  check_values(fields, CONFIG_KEYS)
+  check_values(fields, keys.CONFIG)
   return setmetatable(list.merge(fields), config_type)
 end
 
@@ -173,26 +140,6 @@ function Config:with(changes)
   local fields = list.merge(self, changes)
   fields.env = merge_env(self.env, changes.env)
   return declare.config(fields)
-end
-
----Raises if a field of the user's own, which nothing has used, looks like a slip.
----@param config moonstat.Config
----@param used table<string, true>
-function declare.check_own_fields(config, used)
-  for _, key in ipairs(list.sorted_keys(config)) do
-    local meant = SYNONYMS[key]
-    for _, known in ipairs(list.union(list.sorted_keys(EXPERIMENT_KEYS), { "environment" })) do
-      local is_slip = errors.distance(key:lower(), known) <= (#known > 6 and 2 or 1)
-      meant = meant or is_slip and (SYNONYMS[known] or known)
-    end
-    if meant and not CONFIG_KEYS[key] and not used[key] then
-      local advice = CONFIG_KEYS[meant] and "did you mean '%s'?" or "'%s' belongs to the experiment"
-      errors.misuse(
-        ("unknown key '%s' in config '%s'; " .. advice):format(key, config.name, meant),
-        "a field of your own needs another name, unless the command uses it"
-      )
-    end
-  end
 end
 
 ---@param params table
@@ -227,7 +174,7 @@ local function complete_configs(fields)
     errors.misuse "'configs' should be a list of at least one config"
   end
   local shared, names = { repetitions = 10 }, {}
-  for key in pairs(SHARED_KEYS) do
+  for key in pairs(keys.SHARED) do
     shared[key] = fields[key] or shared[key]
   end
   return list.map(fields.configs, function(own)
@@ -236,7 +183,7 @@ local function complete_configs(fields)
     if names[config.name] then errors.misuse(("two configs are named '%s'"):format(config.name)) end
     names[config.name] = true
     for name in pairs(fields.params or {}) do
-      if own[name] ~= nil and not SHARED_KEYS[name] then
+      if own[name] ~= nil and not keys.SHARED[name] then
         errors.misuse(("'%s' is both a parameter and a field of '%s'"):format(name, config.name))
       end
     end
@@ -252,20 +199,20 @@ function declare.experiment(fields)
   errors.expect(fields, "table", "the experiment")
   check_values(fields, {})
   errors.expect(fields, "table", "the experiment")
-  for key, meant in pairs(list.merge(SYNONYMS, { build = "setup", gate = "fail_above" })) do
+  for key, meant in pairs(list.merge(keys.SYNONYMS, { build = "setup", gate = "fail_above" })) do
     if fields[key] ~= nil then
       errors.misuse(("unknown experiment key '%s'; did you mean '%s'?"):format(key, meant))
     end
   end
   check_commands(fields)
-  errors.check_options(fields, EXPERIMENT_KEYS, "experiment key")
+  errors.check_options(fields, keys.EXPERIMENT, "experiment key")
   errors.expect(fields.name, "string", "the experiment's name")
   errors.expect(fields.configs, "table", "'configs'")
   if not fields.name:find "^[%w_\x80-\xFF][%w_.+ \x80-\xFF-]*$" then
     errors.misuse(("'%s' will not do as the name of a file"):format(fields.name))
   end
   check_params(fields.params or {})
-  require("moonstat.experiment.sbatch").arguments(fields.slurm)
+  sbatch.arguments(fields.slurm)
   percentage.parse(fields.fail_above, "fail_above")
   local experiment = list.merge(fields, { configs = complete_configs(fields) })
   local names = list.map(experiment.configs, function(config) return config.name end)
@@ -274,7 +221,7 @@ function declare.experiment(fields)
   if not list.set(names)[experiment.baseline] then
     errors.misuse(errors.unknown("config", experiment.baseline, names))
   end
-  require("moonstat.experiment.points").of(experiment) -- so that a fault in one shows here
+  points.of(experiment) -- so that a fault in one shows here
   return setmetatable(experiment, experiment_type)
 end
 
@@ -282,7 +229,7 @@ end
 ---@param path string
 ---@return moonstat.Experiment
 function declare.load(path)
-  local loaded, experiment = xpcall(require "moonstat.util.script"(path), errors.explain, path)
+  local loaded, experiment = xpcall(load_script(path), errors.explain, path)
   if not loaded then
     -- `return moonstat.experiment { ... }` is a tail call, which leaves no line to name.
     local has_place = tostring(experiment):find "^[^\n]-:%d+: "

@@ -13,8 +13,8 @@ local formats = require "moonstat.input.formats"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
-local placeholders = require "moonstat.experiment.placeholders"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
+local running = require "moonstat.util.program"
 local sbatch = require "moonstat.experiment.sbatch"
 local text = require "moonstat.util.text"
 
@@ -178,8 +178,7 @@ end
 ---@return string # the program that the tasks start
 local function own_program()
   local path = (lfs.symlinkattributes("/proc/self/exe", "target") or ""):gsub(" %(deleted%)$", "")
-  local found = require("moonstat.cli.options").name and path
-    or process.find_program { command = { "moonstat" } }
+  local found = running.command and path or process.find_program { command = { "moonstat" } }
   return found or errors.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
 end
 
@@ -207,7 +206,7 @@ local function write_array(campaign, slots)
     }
     return { point = point.id, repetition = slot.repetition }
   end)
-  local quote = placeholders.quote
+  local quote = process.quote
   local here, there = quote(lfs.currentdir()), quote(folder)
   folders.write(folder .. "/job.sh", JOB_SCRIPT:format(there, here, quote(program), there, there))
   folders.write(folder .. "/task.lua", 'require "moonstat.experiment.task"(...)\n')

@@ -1,7 +1,8 @@
 -- The facts of the machine and of the source tree, which each run is stored with.
 local core = require "moonstat.core"
 local list = require "moonstat.util.list"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
+local program = require "moonstat.util.program"
 
 local machine = {}
 
@@ -42,7 +43,7 @@ function machine.facts()
     kernel = first_line "/proc/sys/kernel/osrelease",
     system = content_of("/etc/os-release"):match 'PRETTY_NAME="?([^"\n]*)',
     governor = governors[1] and table.concat(governors, ","),
-    moonstat = require("moonstat").version,
+    moonstat = program.VERSION,
   }
 end
 

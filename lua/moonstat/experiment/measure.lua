@@ -3,9 +3,10 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
+local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 local samples = require "moonstat.experiment.samples"
 
 local measure = {}
@@ -144,7 +145,7 @@ local function observe(point, watch, attempt, tick)
   local run = watch.run
   local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
   launch.stdin = point.stdin and process.within(point.stdin, point.folder)
-  if launch.stdin and not require("lfs").attributes(launch.stdin) then
+  if launch.stdin and not lfs.attributes(launch.stdin) then
     return ("there is no file '%s' for standard input"):format(launch.stdin)
   end
   watch:each("wrap", function(collector)

@@ -2,18 +2,12 @@
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
+local process = require "moonstat.util.process"
 
 local placeholders = {}
 
 ---Gives a placeholder's value, or raises.
 ---@alias moonstat.Lookup fun(name: string): any
-
----A word as `sh` needs it written.
----@param word string
----@return string
-function placeholders.quote(word)
-  return word:find "^[%w_@%%+=:,./-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
-end
 
 ---@param value any
 ---@param what string
@@ -93,7 +87,7 @@ end
 local function shell_line(line, lookup)
   return replace(line, function(name, position)
     local words = placeholders.words(list.of(lookup(name)), nil, "{" .. name .. "}")
-    local quoted = table.concat(list.map(words, placeholders.quote), " ")
+    local quoted = table.concat(list.map(words, process.quote), " ")
     if quoted:find "'" and ends_within_quotes(line:sub(1, position - 1)) then
       errors.misuse(
         ("{%s} stands within quotes, where %s would not stay one word"):format(name, quoted),

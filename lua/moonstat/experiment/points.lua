@@ -1,8 +1,8 @@
 -- The points of an experiment: each config at each combination of parameters, with all filled in.
 local canonical = require "moonstat.experiment.canonical"
 local core = require "moonstat.core"
-local declare = require "moonstat.experiment"
 local errors = require "moonstat.util.errors"
+local keys = require "moonstat.experiment.keys"
 local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
 local units = require "moonstat.util.units"
@@ -135,7 +135,7 @@ local function new_point(experiment, config, params, used)
     end,
     __pairs = function() return pairs(config) end,
   })
-  local own = list.without(list.sorted_keys(config), list.sorted_keys(declare.CONFIG_KEYS))
+  local own = list.without(list.sorted_keys(config), list.sorted_keys(keys.CONFIG))
   local function lookup(name)
     if params[name] ~= nil then return params[name] end
     if name ~= "with" and watched[name] ~= nil then return watched[name] end
@@ -206,7 +206,7 @@ local function expand(experiment)
   local all, used, combinations = {}, {}, grid(experiment.params or {})
   for _, config in ipairs(experiment.configs) do
     if not config.command then
-      declare.check_own_fields(config, used)
+      keys.check_own_fields(config, used)
       errors.misuse(("config '%s' has no command"):format(config.name))
     end
     for _, params in ipairs(combinations) do
@@ -216,7 +216,7 @@ local function expand(experiment)
     end
   end
   for _, config in ipairs(experiment.configs) do
-    declare.check_own_fields(config, used)
+    keys.check_own_fields(config, used)
   end
   if #all == 0 then errors.misuse "'exclude' leaves out every point" end
   return all

@@ -1,10 +1,12 @@
 -- `moonstat.run`: from an experiment's file to its results.
 local Store = require "moonstat.experiment.store"
 local Tally = require "moonstat.experiment.tally"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
@@ -13,7 +15,8 @@ local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
 local percentage = require "moonstat.util.percentage"
 local points = require "moonstat.experiment.points"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
+local read = require "moonstat.input.read"
 local samples = require "moonstat.experiment.samples"
 local schedule = require "moonstat.experiment.schedule"
 local slurm = require "moonstat.experiment.slurm"
@@ -272,14 +275,14 @@ end
 ---@param result moonstat.RunResult
 ---@param options moonstat.RunOptions
 local function add_measurements(result, options)
-  local col = require("moonstat.frame.expression").column
+  local col = expression.column
   local shown = points.pick(result.experiment, options.only or {}, true)
   local ids = list.map(shown, function(point) return point.id end)
   local reading = { from = "experiment", lower = options.lower, higher = options.higher }
-  local all = require("moonstat.input.read").measurements(options.store, reading)
+  local all = read.measurements(options.store, reading)
   result.measurements = #all > 0 and all:where(col("point"):is_in(ids)) or all
   local valued = result.measurements:where(col("value"):is_present())
-  local found = require("moonstat.frame.columns").distinct(valued:column "metric")
+  local found = columns.distinct(valued:column "metric")
   if result.failed == 0 then check_metrics(options.metrics, found) end
   result.metrics = options.metrics or list.without(found, { "user", "system", "max_rss" })
 end

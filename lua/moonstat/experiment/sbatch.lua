@@ -3,7 +3,7 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
 local placeholders = require "moonstat.experiment.placeholders"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 local text = require "moonstat.util.text"
 
 local sbatch = {}

@@ -3,7 +3,7 @@ local col = require("moonstat.frame.expression").column
 local core = require "moonstat.core"
 local inference = require "moonstat.stats.inference"
 local list = require "moonstat.util.list"
-local stats = require "moonstat.stats"
+local stats = require "moonstat.stats.describe"
 
 local schedule = {}
 
@@ -61,7 +61,7 @@ function schedule.uncertainty(store, point, metrics)
   local widest
   for series in medians:group_by("metric", "benchmark", "parameters"):frames() do
     local values = series:column "median"
-    local median, low, high = stats.public.median(values), inference.median_interval(values)
+    local median, low, high = stats.median(values), inference.median_interval(values)
     local reach = low and math.max(median - low, high - median) or math.huge
     widest = math.max(widest or 0, reach == 0 and 0 or reach / math.abs(median or 0))
   end

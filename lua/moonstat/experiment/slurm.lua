@@ -5,7 +5,7 @@ local errors = require "moonstat.util.errors"
 local job_arrays = require "moonstat.experiment.job_arrays"
 local list = require "moonstat.util.list"
 local points = require "moonstat.experiment.points"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 local sbatch = require "moonstat.experiment.sbatch"
 local text = require "moonstat.util.text"
 

@@ -10,7 +10,7 @@ local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
 local points = require "moonstat.experiment.points"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 
 local SIGNAL_PATIENCE = 0.25 -- seconds
 

@@ -18,6 +18,32 @@ function columns.of(values, length, name, key)
   return column
 end
 
+---A column, or an array whose holes and NaNs are missing.
+---@alias moonstat.Samples moonstat.Column|number[]
+
+---@param samples moonstat.Samples
+---@return moonstat.Column
+function columns.of_samples(samples)
+  if core.is_column(samples) then
+    return samples --[[@as moonstat.Column]]
+  end
+  errors.expect(samples, "table", "the samples")
+  if (getmetatable(samples) or {}).__name == "moonstat.frame" then
+    errors.misuse("the samples should be a column, not a frame", 'use frame:column "name"')
+  end
+  local length = math.tointeger(rawget(samples --[[@as table]], "n")) or 0
+  for key in pairs(samples) do
+    if math.type(key) == "integer" and key >= 1 then
+      length = math.max(length, key)
+    elseif key ~= "n" then
+      errors.misuse(
+        ("the samples should be a column or an array, but have the key '%s'"):format(key)
+      )
+    end
+  end
+  return columns.of(samples --[[@as table]], length)
+end
+
 ---A column of one cell, which stands for every row in the core's operators.
 ---@param value moonstat.Value?
 ---@return moonstat.Column

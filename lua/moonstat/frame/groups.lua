@@ -3,11 +3,12 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
-local frames = require "moonstat.frame"
+local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
-local stats = require "moonstat.stats"
+local reducers = require "moonstat.frame.reducers"
 
-local groups = {}
+---@class moonstat.Frame
+local Frame = {}
 
 ---`#groups` is the number of groups.
 ---@class moonstat.Groups
@@ -27,13 +28,20 @@ function metatable.__tostring(self)
   return ("%d groups by %s"):format(#self, table.concat(self.keys, ", "))
 end
 
----@param frame moonstat.Frame
----@param keys string[]
+---Groups the rows that agree in some columns. Groups keep the order of their first rows.
+---@param ... string|string[]
 ---@return moonstat.Groups
-function groups.new(frame, keys)
-  local ids, firsts = core.group(frames.columns(frame, keys), #frame)
-  return setmetatable({ frame = frame, keys = keys, ids = ids, firsts = firsts }, metatable)
+function Frame:group_by(...)
+  local keys = frames.names_in(...)
+  local ids, firsts = core.group(frames.columns(self, keys), #self)
+  return setmetatable({ frame = self, keys = keys, ids = ids, firsts = firsts }, metatable)
 end
+
+---Statistics over all the rows, as a frame of one row; see `groups:summarize`.
+---@param value string|moonstat.Expression|function|moonstat.Aggregate[]
+---@param statistics string[]?
+---@return moonstat.Frame
+function Frame:summarize(value, statistics) return self:group_by():summarize(value, statistics) end
 
 ---One statistic of one column: `{ "ms", "sum", as = "total" }`.
 ---@class moonstat.Aggregate
@@ -47,7 +55,10 @@ end
 local function aggregates_in(value, statistics)
   errors.expect(value, "string|function|table", "what to summarize")
   if type(value) ~= "table" or expression.is(value) then
-    return list.map(list.of(statistics or stats.DEFAULT), function(name) return { value, name } end)
+    return list.map(
+      list.of(statistics or reducers.DEFAULT),
+      function(name) return { value, name } end
+    )
   end
   if #value == 0 or type(value[1]) ~= "table" then
     errors.misuse(
@@ -99,10 +110,10 @@ function Groups:summarize(value, statistics)
     local label = named and ("column '%s'"):format(input) or "the expression"
     local wanted = list.map(own, function(entry) return entry[2] end)
     local unit = unit_of(self, input)
-    for index, result in ipairs(stats.aggregate(column, label, self.ids, #self, wanted)) do
+    for index, result in ipairs(reducers.compute(column, label, self.ids, #self, wanted)) do
       local name = own[index].as or wanted[index]
       cells[name] = result
-      units[name] = not stats.UNITLESS[wanted[index]] and unit or nil
+      units[name] = not reducers.UNITLESS[wanted[index]] and unit or nil
     end
   end
   local parameters = frame.meta.parameters and {}
@@ -167,7 +178,7 @@ function Groups:normalize(value, options)
     values = core.choose(is_baseline, values, core.empty_column(1), #frame)
   end
   local label = ("column '%s'"):format(value)
-  local baselines = stats.aggregate(values, label, self.ids, #self, { statistic, "sum" })[1]
+  local baselines = reducers.compute(values, label, self.ids, #self, { statistic, "sum" })[1]
   local ratios = core.arithmetic("/", frame:column(value), core.take(baselines, self.ids), #frame)
   return frame:derive { [options.as or "ratio"] = ratios }
 end
@@ -209,4 +220,4 @@ function Groups:frames()
   end
 end
 
-return groups
+return Frame

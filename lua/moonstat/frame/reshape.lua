@@ -2,7 +2,7 @@
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
-local frames = require "moonstat.frame"
+local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 

@@ -1,5 +1,5 @@
 -- A series: the measurements that agree in benchmark, parameters and metric.
-local frames = require "moonstat.frame"
+local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
 
 local series = {}

@@ -5,7 +5,7 @@ local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
-local frames = require "moonstat.frame"
+local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 

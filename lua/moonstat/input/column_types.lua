@@ -4,6 +4,7 @@ local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
+local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
 
 local strays = {}
@@ -11,16 +12,17 @@ local strays = {}
 local LARGEST_EXACT, SAMPLE_ROWS = 2 ^ 53, 4096
 local LONG_INTEGER = "%f[%w.](" .. ("%d"):rep(16) .. "%d*)%f[^%w.]"
 
----@param frame moonstat.Frame
+---@param source moonstat.Source
 ---@param name string
 ---@return moonstat.Wording
-local function wording_of(frame, name) return (frame.meta.wordings or {})[name] or {} end
+local function wording_of(source, name) return source.log.cell_formats[name] or {} end
 
+---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param name string of a text column
 ---@return moonstat.ParsedNumbers? # nil unless it has as many numbers as words
-function strays.survey(frame, name)
-  local survey = quantities.survey(frame:column(name), wording_of(frame, name))
+function strays.survey(source, frame, name)
+  local survey = quantities.survey(frame:column(name), wording_of(source, name))
   return survey and survey.number_count >= survey.non_numeric_count and survey or nil
 end
 
@@ -42,8 +44,8 @@ end
 ---@param name string
 ---@param survey moonstat.ParsedNumbers
 ---@return integer?
-local function line_of_word(frame, name, survey)
-  local wording = wording_of(frame, name)
+local function line_of_word(source, frame, name, survey)
+  local wording = wording_of(source, name)
   local plain = wording.line and core.numbers(frame:column(name), wording.decimal)
   local first = plain and plain.non_numeric_row
   if not first and wording.line then first = core.where(frame:column(name))[1] end
@@ -59,7 +61,7 @@ end
 ---@return moonstat.Column? units if its cells have any
 ---@return moonstat.ParsedNumbers?
 function strays.as_numbers(source, frame, name)
-  local column, wording = frame:column(name), wording_of(frame, name)
+  local column, wording = frame:column(name), wording_of(source, name)
   if column.type == "boolean" then
     source:fail(nil, ("column '%s' holds booleans, not numbers"):format(name))
   end
@@ -83,7 +85,7 @@ function strays.as_numbers(source, frame, name)
   if doubt then source:note(("%s (%s)"):format(doubt, hint), wording.line) end
   if survey.non_numeric_row then
     local message = describe(frame, name, survey) .. ", and counts as missing"
-    source:warn(line_of_word(frame, name, survey), message)
+    source:warn(line_of_word(source, frame, name, survey), message)
   end
   return survey.numbers, survey.units.type == "text" and survey.units or nil, survey
 end
@@ -110,7 +112,7 @@ end
 ---@return string? digits
 local function rounded_integer(source, frame, name)
   local column = frame:select(name):head(SAMPLE_ROWS):column(name)
-  local range = require("moonstat.stats").public.describe(column, { "min", "max" })
+  local range = stats.describe(column, { "min", "max" })
   if not range.max or math.max(range.max, -range.min) < LARGEST_EXACT then return nil end
   local held = {}
   for row = 1, #column do
@@ -145,11 +147,11 @@ function strays.settle(source, frame, numeric)
       end
       converted[name] = numbers
         or source:fail(nil, ("column '%s' mixes %s"):format(name, mixture(survey)))
-    elseif wording_of(frame, name).line and frame:column(name).type == "text" then
-      local survey = strays.survey(frame, name)
+    elseif wording_of(source, name).line and frame:column(name).type == "text" then
+      local survey = strays.survey(source, frame, name)
       if survey and survey.non_numeric_row then
         local message = describe(frame, name, survey) .. ", so the column is text"
-        source:note(message, line_of_word(frame, name, survey))
+        source:note(message, line_of_word(source, frame, name, survey))
       end
     elseif frame:column(name).type == "real" then
       local digits = rounded_integer(source, frame, name)

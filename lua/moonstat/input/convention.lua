@@ -43,13 +43,14 @@ end
 ---@field guessed boolean
 
 ---Whether a column is numbers, perhaps with a few stray words.
+---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param name string
 ---@return boolean
-local function holds_numbers(frame, name)
+local function holds_numbers(source, frame, name)
   local column = frame:column(name)
   if column.type ~= "text" then return columns.is_numeric(column) end
-  local survey = not headers.is_setting(name) and strays.survey(frame, name)
+  local survey = not headers.is_setting(name) and strays.survey(source, frame, name)
   if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then
     return false
   end
@@ -58,28 +59,30 @@ local function holds_numbers(frame, name)
 end
 
 ---Something must have been measured: a setting after all, or numbers that were put in quotes.
+---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param candidates string[]
 ---@return string?
-local function last_numeric(frame, candidates)
+local function last_numeric(source, frame, candidates)
   for index = #candidates, 1, -1 do
     local name = candidates[index]
     local column = frame:column(name)
-    local survey = column.type == "text" and strays.survey(frame, name)
+    local survey = column.type == "text" and strays.survey(source, frame, name)
     if survey and survey.non_numeric_count == 0 or columns.is_numeric(column) then return name end
   end
 end
 
+---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param names string[] the columns without a role
 ---@param chosen string[]? the user's parameters
 ---@param keys string[] that the user groups by, and so are no metrics
 ---@param has_value boolean
 ---@return moonstat.Sorting
-local function sort_columns(frame, names, chosen, keys, has_value)
+local function sort_columns(source, frame, names, chosen, keys, has_value)
   local parameters, numbers, guessed = {}, {}, false
   for _, name in ipairs(list.without(names, list.union(chosen, keys))) do
-    local kind, numeric = frame:column(name).type, holds_numbers(frame, name)
+    local kind, numeric = frame:column(name).type, holds_numbers(source, frame, name)
     -- A first column without a header numbers the rows, unless it cannot.
     local first_unnamed = name == "column1" and (kind ~= "integer" or #names == 1)
     if kind ~= "empty" and (first_unnamed or not headers.is_annotation(name)) then
@@ -88,7 +91,7 @@ local function sort_columns(frame, names, chosen, keys, has_value)
       guessed = guessed or numeric
     end
   end
-  if not has_value and #numbers == 0 then numbers[1] = last_numeric(frame, parameters) end
+  if not has_value and #numbers == 0 then numbers[1] = last_numeric(source, frame, parameters) end
   local is_key = list.set(keys)
   local grouped = list.filter(names, function(name) return is_key[name] end)
   return {
@@ -195,6 +198,7 @@ return function(source, frame, options, has_paths)
   end
   local free = list.filter(frame:names(), function(name) return not new_names[name] end)
   local sorting = sort_columns(
+    source,
     frame,
     free,
     chosen and list.without(chosen, { roles.benchmark }),

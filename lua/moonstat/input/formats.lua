@@ -1,5 +1,6 @@
 -- The plugins: registering them, loading the user's, and finding the one that fits a file.
 local core = require "moonstat.core"
+local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local lfs = require "lfs"
@@ -222,7 +223,7 @@ function formats.detect(source)
   local is_generic = #fitting == 0 or registry[fitting[1]].priority < BUNDLED_PRIORITY
   if is_generic and not is_database(source.head) then
     -- A plugin for JSON need not know that a program's output may come first.
-    local lines, position = require("moonstat.input.documents").start(source.head)
+    local lines, position = documents.start(source.head)
     local below = (lines or 0) > 0 and best_fitting(source, source.head:sub(position)) or {}
     if below[1] and (fitting[1] ~= "jsonl" or registry[below[1]].priority >= BUNDLED_PRIORITY) then
       fitting, source.lines_above, source.head = below, lines, source.head:sub(position)

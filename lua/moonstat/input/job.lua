@@ -1,4 +1,5 @@
 -- One call of `moonstat.read`: what it asks of a plugin, and what it does with each answer.
+local by_convention = require "moonstat.input.convention"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
@@ -9,6 +10,7 @@ local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
+local measurements = require "moonstat.input.measurements"
 local paths = require "moonstat.input.paths"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.source"
@@ -172,9 +174,9 @@ function Job:read_measurements(unit)
     tables.check_frame(source, unit.plugin, mapped, "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
   elseif not ready then
-    frame = require "moonstat.input.convention"(source, frame, self.options, unit.many ~= nil)
+    frame = by_convention(source, frame, self.options, unit.many ~= nil)
   end
-  frame = require("moonstat.input.measurements").normalize(source, frame)
+  frame = measurements.normalize(source, frame)
   local late = list.without(self.conditions, early)
   check_unmixed(source, late, list.without(beneath, frame:names()))
   return frame, late
@@ -333,9 +335,7 @@ end
 ---@return moonstat.Frame
 function Job:finish(parts)
   local options, frame = self.options, frames.concat(parts)
-  if self.table == "measurements" then
-    frame = require("moonstat.input.measurements").finish(frame, options)
-  end
+  if self.table == "measurements" then frame = measurements.finish(frame, options) end
   self:check_columns(frame)
   frame = frames.padded(frame, list.union({ options.argument }, self.needed))
   if options.sort then frame = frame:sort(options.sort) end
@@ -346,7 +346,6 @@ function Job:finish(parts)
     )
     frame = frame:select(list.union({ options.argument }, list.of(options.columns), present))
   end
-  frame.meta.wordings = nil
   return frame
 end
 

@@ -1,4 +1,5 @@
 -- `source:json`, `source:jsonl` and `source:document`.
+local cjson = require "cjson"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
@@ -115,7 +116,6 @@ local function decode(source, text, line_offset)
   if text:find("%S", length + 1) then
     leave_rest(source, text:sub(length + 1), line_offset + 1 + line_feeds(text, length))
   end
-  local cjson = require "cjson"
   local decoded, value = pcall(cjson.decode, text:sub(1, length))
   if not decoded then
     errors.raise_if_out_of_memory(value)

@@ -1,12 +1,15 @@
 -- Measurements: bringing what a plugin gives into the one shape that general commands work on.
+local by_convention = require "moonstat.input.convention"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
 local series = require "moonstat.frame.series"
+local sources = require "moonstat.input.source"
 local strays = require "moonstat.input.column_types"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
@@ -168,10 +171,9 @@ function measurements.of_frame(frame, options)
   then
     return frame
   end
-  local source = require("moonstat.input.source").without_text("the frame", {})
-  local mapped =
-    measurements.normalize(source, require "moonstat.input.convention"(source, frame, options))
-  require("moonstat.util.diagnostics").report(source.log.warnings, source.log.notes, options)
+  local source = sources.without_text("the frame", {})
+  local mapped = measurements.normalize(source, by_convention(source, frame, options))
+  diagnostics.report(source.log.warnings, source.log.notes, options)
   mapped = measurements.finish(mapped, options)
   mapped.warnings = list.union(frame.warnings, source.log.warnings)
   return mapped

@@ -6,9 +6,10 @@ local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local many_sources = require "moonstat.input.many"
 local paths = require "moonstat.input.paths"
 local preamble = require "moonstat.input.preamble"
-local sources = require "moonstat.input.source"
+local sources = require "moonstat.input.readers"
 local text = require "moonstat.util.text"
 
 local read = {}
@@ -45,6 +46,15 @@ local OPTIONS = {
   higher = NAMES, argument = "string", strict = "boolean", quiet = "boolean", threads = "integer",
   separator = "string", decimal = "string",
 }
+
+---What a gate, and a comparison of the arguments, need to know of a read.
+---@class moonstat.Reading
+---@field arguments string[] their labels, also of those that gave no row
+---@field argument_column string? the column that tells each row's argument
+---@field corrupt moonstat.Warning[] files that are named like results, but hold none
+
+---@type moonstat.Attachment<moonstat.Reading>
+read.reading = frames.attachment()
 
 ---The state of a pass over the inputs.
 ---@class moonstat.Pass
@@ -99,8 +109,7 @@ local function unit_of(job, plugin, inputs, source)
   if #inputs == 1 and plugin.read then
     return { plugin = plugin, inputs = inputs, source = opened(inputs[1]) }
   end
-  local many =
-    require("moonstat.input.many").new(inputs, job.settings, opened, not job.options.filter)
+  local many = many_sources.new(inputs, job.settings, opened, not job.options.filter)
   return { plugin = plugin, inputs = inputs, source = many.collective, many = many }
 end
 
@@ -283,15 +292,13 @@ function read.read(arguments, options)
   local log = { warnings = {}, notes = {} }
   local pass = { job = job, log = log, parts = {}, again = {}, taken = {} }
   read_inputs(pass, inputs)
-  local frame = job:finish(pass.parts)
-  frame.meta.inputs, frame.meta.ruined = pass.taken, find_ruined(pass, inputs)
-  if options.argument then -- an argument of empty files has no row to tell of it
-    frame.meta.argument = options.argument
-    frame.meta.arguments = list.union(list.map(inputs, function(input) return input.argument end))
-  end
+  local frame = read.reading.put(job:finish(pass.parts):with_meta { inputs = pass.taken }, {
+    arguments = list.union(list.map(inputs, function(input) return input.argument end)),
+    argument_column = options.argument,
+    corrupt = find_ruined(pass, inputs),
+  })
   diagnostics.report(log.warnings, log.notes, options)
-  frame.warnings, frame.notes = log.warnings, log.notes
-  return frame
+  return frames.with_log(frame, log.warnings, log.notes)
 end
 
 ---Reads files as measurements: the one shape that every format maps to.

@@ -132,7 +132,8 @@ end
 ---@param plan table
 ---@return moonstat.Frame
 local function frame_of(source, scan, plan)
-  local entries, wordings, units, is_inferred = list.union(scan.columns), {}, {}, {}
+  local entries, units, is_inferred = list.union(scan.columns), {}, {}
+  local wordings = source.log.cell_formats
   for _, field in ipairs(plan.kind ~= "csv" and plan.kind ~= "match" and {} or plan.fields) do
     is_inferred[field.name] = field.type == "auto"
   end
@@ -158,8 +159,7 @@ local function frame_of(source, scan, plan)
     local lines = original and columns.apply(original, { scan.lines }, scan.length) or scan.lines
     entries[#entries + 1] = { name = plan.line, column = lines }
   end
-  local meta = { wordings = wordings, units = next(units) and units or nil }
-  return frames.from_entries(entries, scan.length, meta)
+  return frames.from_entries(entries, scan.length, { units = next(units) and units or nil })
 end
 
 ---Parses a corrected line as the file's own lines were, and gives its rows.

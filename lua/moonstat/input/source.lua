@@ -3,6 +3,7 @@ local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local ending = require "moonstat.input.truncation"
 local errors = require "moonstat.util.errors"
+local line_filter = require "moonstat.input.filter"
 
 local sources = {}
 
@@ -14,6 +15,7 @@ local KEPT_WARNINGS = 1000
 ---@field warnings moonstat.Warning[]
 ---@field notes moonstat.Warning[]
 ---@field seen table<string, true> a second pass meets the same faults
+---@field cell_formats table<string, moonstat.Wording> by column, as a reader last found them
 ---@field doubt moonstat.Warning? that the last line may be cut
 ---@field fault any an error in a filter, which cannot be raised through the core
 
@@ -32,6 +34,7 @@ local KEPT_WARNINGS = 1000
 local Source = {}
 Source.__index = Source
 Source.__name = "moonstat.source"
+sources.methods = Source -- moonstat.input.readers adds the parsers
 
 ---The user's wishes, which the readers apply whatever the plugin asks for.
 ---@class moonstat.SourceSettings
@@ -316,46 +319,13 @@ function Source:part(text, first_line)
   return new(core.source_from_text(text), self, original_line)
 end
 
----A regular table, through the C reader. Whatever is not given is worked out from the head.
----@param options moonstat.CsvOptions?
----@return moonstat.Frame
-function Source:csv(options) return require "moonstat.input.csv"(self, options) end
-
----The records of an array in a JSON document, or of objects in a row, through the C reader.
----@param options moonstat.JsonOptions?
----@return moonstat.Frame records
----@return table? rest the document around the array, decoded, with the array left empty
-function Source:json(options) return require("moonstat.input.json").records(self, options) end
-
----JSON Lines, through the C reader.
----@param options moonstat.ReaderOptions?
----@return moonstat.Frame
-function Source:jsonl(options) return require("moonstat.input.json").lines(self, options) end
-
----The lines that match a Lua pattern, with a column for each capture, through the C reader.
----@param options moonstat.MatchOptions
----@return moonstat.Frame
-function Source:match(options) return require "moonstat.input.match"(self, options) end
-
----The result of a query on a SQLite file, which is opened read-only. Statements before the last
----may make temporary tables. Each `?` in the last takes one of the values.
----@param query string
----@param values moonstat.Value[]?
----@return moonstat.Frame
-function Source:sql(query, values) return require "moonstat.input.sql"(self, query, values) end
-
----A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls
----in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
----@return any
-function Source:document() return require("moonstat.input.json").document(self) end
-
 ---The source with each line rewritten or dropped. Line numbers remain those of the file.
 ---@param source moonstat.Source
 ---@param filter fun(line: string, number: integer): string?
 ---@return moonstat.Source
 local function filtered(source, filter)
   local stream = open(source)
-  local pull, original_line = require "moonstat.input.filter"(source, filter, function(lines, done)
+  local pull, original_line = line_filter(source, filter, function(lines, done)
     local count, unended = read_lines(source, stream, lines, done)
     if count == 0 then stream:close() end
     return count, unended
@@ -364,7 +334,7 @@ local function filtered(source, filter)
 end
 
 ---@return moonstat.Log
-local function new_log() return { warnings = {}, notes = {}, seen = {} } end
+local function new_log() return { warnings = {}, notes = {}, seen = {}, cell_formats = {} } end
 
 ---Standard input and the shell's pipes, kept so that a script can read one twice.
 ---@type table<string, moonstat.Origin>

@@ -1,4 +1,6 @@
 -- A last line without its end. That is common, but may be all that shows of a killed writer.
+local dialect = require "moonstat.input.dialect"
+
 local ending = {}
 
 local LONGEST_LINE = 4096
@@ -39,12 +41,7 @@ function ending.check(source, number, line, cells)
   local warnings = source.log.warnings
   if warnings[1] and warnings[#warnings].line == number then return end
   local cell = cells
-    and require("moonstat.input.dialect").cut_number(
-      source.head,
-      line,
-      cells.separator,
-      cells.decimal or "."
-    )
+    and dialect.cut_number(source.head, line, cells.separator, cells.decimal or ".")
   local digits = line:sub(-40):match "%f[%w.][%d.]*%d[.eE]?$"
   if cell then
     local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "

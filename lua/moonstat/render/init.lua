@@ -1,8 +1,9 @@
--- Writing a frame in one of the output forms.
+-- Writing a frame in one of the output formats. A writer is loaded when it is first used.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local store = require "moonstat.render.store"
 local terminal = require "moonstat.render.terminal"
 
 local output = {}
@@ -110,20 +111,6 @@ function output.format(frame, form, options)
   return sink:text()
 end
 
----Writes a file whole or not at all.
----@param path string "-" is standard output
----@param fill fun(sink: moonstat.Sink): true?, string
-function output.store(path, fill)
-  local function check(done, message)
-    local name = path == "-" and "standard output" or path
-    return done or errors.input(name, nil, "cannot write: " .. message)
-  end
-  io.stdout:flush()
-  local sink <close> = check(core.output(path))
-  check(fill(sink))
-  check(sink:commit())
-end
-
 ---@param frame moonstat.Frame
 ---@param path string
 ---@param options moonstat.WriteOptions?
@@ -132,7 +119,7 @@ function output.write(frame, path, options)
   options = errors.check_options(options, OPTIONS)
   local form = output.form_for(path, options.to)
   local layout = path == "-" and terminal_layout() or {}
-  output.store(path, function(sink) return emit(sink, frame, form, options, layout) end)
+  store(path, function(sink) return emit(sink, frame, form, options, layout) end)
 end
 
 ---What `print(frame)` shows.
@@ -144,5 +131,22 @@ function output.preview(frame)
   assert(emit(sink, frame, "table", {}, layout))
   return (sink:text():gsub("\n$", ""))
 end
+
+---@class moonstat.Frame
+local Frame = {}
+
+---The frame as text.
+---@param form moonstat.Form? "table" by default
+---@param options moonstat.WriteOptions?
+---@return string
+function Frame:format(form, options) return output.format(self, form, options) end
+
+---Writes the frame, whole or not at all, in the form that the path's ending names.
+---@param path string "-" is standard output
+---@param options moonstat.WriteOptions?
+function Frame:write(path, options) output.write(self, path, options) end
+
+frames.add_methods(Frame)
+frames.add_methods { __tostring = output.preview }
 
 return output

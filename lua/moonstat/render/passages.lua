@@ -1,4 +1,5 @@
 -- A result that is more than one table, such as a comparison, as plain text or as Markdown.
+local format_table = require "moonstat.render.table"
 local list = require "moonstat.util.list"
 local markup = require "moonstat.render.markup"
 local text = require "moonstat.util.text"
@@ -37,9 +38,7 @@ function passages.table(all, layout)
   for index, passage in ipairs(all) do
     local starts_section = passage.heading or passage.text
     if starts_section and index > 1 then parts[#parts + 1] = "\n" end
-    if passage.frame then
-      parts[#parts + 1] = require "moonstat.render.table"(passage.frame, layout)
-    end
+    if passage.frame then parts[#parts + 1] = format_table(passage.frame, layout) end
     if starts_section then
       local line = wrapped(text.printable(starts_section), layout.width, "")
       parts[#parts + 1] = passage.heading

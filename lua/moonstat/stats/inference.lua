@@ -3,7 +3,9 @@ local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
-local stats = require "moonstat.stats"
+local reducers = require "moonstat.frame.reducers"
+local search = require "moonstat.stats.changes"
+local stats = require "moonstat.stats.describe"
 
 local inference = {}
 
@@ -12,7 +14,7 @@ local RESAMPLES, CELLS_AT_ONCE = 10000, 1 << 20
 ---@param samples moonstat.Samples
 ---@return moonstat.Column
 local function reals_of(samples)
-  local column = stats.column_of(samples)
+  local column = columns.of_samples(samples)
   if not columns.is_numeric(column) then
     errors.misuse("the samples should be numbers, not " .. columns.kind(column))
   end
@@ -42,7 +44,7 @@ end
 ---@param samples moonstat.Samples
 ---@return { n: integer, mean: number?, stdev: number? }
 local function moments_of(samples)
-  return stats.public.describe(reals_of(samples), { "n", "mean", "stdev" })
+  return stats.describe(reals_of(samples), { "n", "mean", "stdev" })
 end
 
 ---Mann and Whitney's two-sided U test. It is exact up to 2,500 pairs, or 625 with ties.
@@ -123,7 +125,7 @@ end
 function inference.bootstrap(samples, statistic, options)
   local confidence, resamples, seed = bootstrap_settings(options)
   local sample, estimates = sample_of(samples), {}
-  stats.resolve(statistic)
+  reducers.resolve(statistic)
   if not sample or #sample < 2 then return nil, nil end
   local step = math.max(1, CELLS_AT_ONCE // #sample)
   for first = 1, resamples, step do
@@ -135,11 +137,11 @@ function inference.bootstrap(samples, statistic, options)
       core.take(sample, core.draw_rows(count * #sample, #sample, seed * 1000003 + first))
     table.insert(
       estimates,
-      stats.aggregate(drawn, "the samples", core.runs(runs, 0), count, { statistic })[1]
+      reducers.compute(drawn, "the samples", core.runs(runs, 0), count, { statistic })[1]
     )
   end
   local all, tail = core.concat(estimates), 50 * (1 - confidence)
-  return stats.public.percentile(all, tail), stats.public.percentile(all, 100 - tail)
+  return stats.percentile(all, tail), stats.percentile(all, 100 - tail)
 end
 
 ---The interval of the new median over the base's, as `moonstat.compare` gives it.
@@ -166,7 +168,7 @@ function inference.adjust(p, method)
     errors.misuse(errors.unknown("method", method, { "bh", "holm" }))
   end
   local column = reals_of(p)
-  local range = stats.public.describe(column, { "min", "max" })
+  local range = stats.describe(column, { "min", "max" })
   if range.min and (range.min < 0 or range.max > 1) then
     errors.misuse "p-values lie from 0 to 1"
   end
@@ -179,7 +181,7 @@ end
 ---@return integer[]
 function inference.outliers(samples, reach)
   errors.expect(reach, "number|nil", "the reach")
-  local column, sample = stats.column_of(samples), sample_of(samples)
+  local column, sample = columns.of_samples(samples), sample_of(samples)
   if not sample then return {} end
   local low, high = core.fences(sample, reach or 1.5)
   local below = core.compare("<", column, columns.scalar(low), #column)
@@ -207,7 +209,7 @@ function inference.samples_needed(base, new, options)
   options = errors.check_options(options, { alpha = "number", noise = "number" })
   local sides = list.map({ base, new }, function(samples)
     local column = reals_of(samples)
-    if (stats.public.min(column) or 1) <= 0 then errors.misuse "the samples should be positive" end
+    if (stats.min(column) or 1) <= 0 then errors.misuse "the samples should be positive" end
     return moments_of(core.math("log", column))
   end)
   return core.samples_needed(
@@ -230,7 +232,6 @@ end
 ---@param options moonstat.ChangeOptions?
 ---@return { at: integer, before: number, after: number }[]
 function inference.changes(samples, options)
-  local search = require "moonstat.stats.changes"
   local settings = search.settings(errors.check_options(options, search.OPTIONS))
   local column = reals_of(samples)
   local present = core.where(column)
@@ -271,10 +272,9 @@ local function fit(terms, y, has_constant)
   local coefficients, standard_errors, squares =
     core.fit(list.map(terms, function(term) return core.take(term, rows) end), y)
   if not coefficients then errors.misuse(standard_errors) end
-  local centre = columns.scalar(has_constant and stats.public.mean(y) or 0)
-  local total = stats.public.sum(
-    core.arithmetic("^", core.arithmetic("-", y, centre, #y), columns.scalar(2), #y)
-  )
+  local centre = columns.scalar(has_constant and stats.mean(y) or 0)
+  local total =
+    stats.sum(core.arithmetic("^", core.arithmetic("-", y, centre, #y), columns.scalar(2), #y))
   return {
     coefficients = coefficients --[[@as number[] ]],
     errors = standard_errors,
@@ -317,7 +317,7 @@ end
 ---@return { serial: number, single: number, limit: number, r_squared: number? }
 function inference.fit_amdahl(workers, times)
   local column = reals_of(workers)
-  if (stats.public.min(column) or 1) <= 0 then
+  if (stats.min(column) or 1) <= 0 then
     errors.misuse "the numbers of workers should be positive"
   end
   local line =

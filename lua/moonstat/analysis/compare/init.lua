@@ -1,20 +1,26 @@
 -- `moonstat.compare`: from sides to a table of verdicts.
-local columns = require "moonstat.frame.columns"
+local advise = require "moonstat.analysis.compare.advice"
+local comparisons = require "moonstat.analysis.compare.comparison"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local gate = require "moonstat.analysis.compare.gate"
+local judge_all = require "moonstat.analysis.compare.judge"
 local list = require "moonstat.util.list"
+local load_budgets = require "moonstat.analysis.compare.budgets"
+local match = require "moonstat.analysis.compare.match"
 local naming = require "moonstat.frame.naming"
+local overall = require "moonstat.analysis.compare.overall"
 local percentage = require "moonstat.util.percentage"
-local read = require "moonstat.input.read"
+local read_sides = require "moonstat.analysis.compare.sides"
+local report_section = require "moonstat.analysis.compare.report"
+local reports = require "moonstat.render.report"
 local series = require "moonstat.frame.series"
+local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
-
----A file, folder or glob; a list of them; measurements; or plain samples, where lower is better.
----@alias moonstat.Side string|string[]|moonstat.Frame|moonstat.Samples
+local view = require "moonstat.analysis.compare.view"
 
 ---@class moonstat.CompareOptions
 ---@field by string? With no second side: the column whose values are the sides.
@@ -38,14 +44,6 @@ local OPTIONS = {
   overall = "boolean", fail_above = "string|number", budgets = "string|table", reading = "table",
   quiet = "boolean",
 }
-
--- stylua: ignore
-local RESULT_COLUMNS = {
-  "metric", "unit", "baseline", "candidate", "base_n", "new_n", "base", "new", "ratio",
-  "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict",
-}
-
-local ARGUMENT = "(argument)"
 
 ---@class moonstat.CompareSettings
 ---@field test string
@@ -91,91 +89,8 @@ local function settings_of(options)
     noise = percentage.parse(options.noise, "the noise band") or 0.01,
     seed = options.seed or 1,
     fail_above = percentage.parse(options.fail_above, "the limit") or nil,
-    budgets = options.budgets and require "moonstat.analysis.compare.budgets"(options.budgets),
+    budgets = options.budgets and load_budgets(options.budgets),
   }
-end
-
----@param side moonstat.Side
----@param reading moonstat.ReadOptions
----@return moonstat.Frame
-local function measurements_of(side, reading)
-  errors.expect(side, "string|table|userdata", "a side")
-  local given = side --[[@as any]]
-  if not frames.is(given) and (type(given) == "string" or type(given[1]) == "string") then
-    return read.measurements(given, reading)
-  end
-  if not frames.is(given) then
-    local values = require("moonstat.stats").column_of(given)
-    given = frames.new({ "value" }, { value = values }, #values)
-  end
-  return require("moonstat.input.measurements").of_frame(given, reading)
-end
-
----@param value any
----@return string
-local function spelt(value)
-  return type(value) == "number" and core.format_number(value) or tostring(value)
-end
-
----The sides' names, the baseline first, and the number of each row's side.
----@param frame moonstat.Frame
----@param by string
----@param baseline moonstat.Value?
----@return string[], moonstat.Column
-local function find_sides(frame, by, baseline)
-  local column = frame:column(by)
-  local sides = by == frame.meta.argument and #frame.meta.arguments > 1 and frame.meta.arguments
-    or list.map(columns.distinct(column), spelt)
-  if baseline ~= nil then
-    local wanted = columns.is_numeric(column) and core.parse_number(spelt(baseline)) or baseline
-    if not list.set(sides)[spelt(wanted)] then
-      errors.misuse(errors.unknown("side", spelt(baseline), sides))
-    end
-    sides = list.union({ spelt(wanted) }, sides)
-  end
-  if #sides < 2 then
-    errors.misuse(
-      ("there is nothing to compare: column '%s' has %s"):format(by, text.count(#sides, "value"))
-    )
-  end
-  local numbers = {}
-  for number, side in ipairs(sides) do
-    numbers[side] = number
-  end
-  return sides,
-    columns.apply(
-      function(value) return value ~= nil and numbers[spelt(value)] or nil end,
-      { column },
-      #column
-    )
-end
-
----@param base moonstat.Side
----@param new moonstat.Side?
----@param options moonstat.CompareOptions
----@return moonstat.Frame measurements, string by
-local function gather(base, new, options)
-  local reading = list.merge({ quiet = options.quiet }, options.reading)
-  if new == nil then
-    if not options.by then
-      errors.misuse("a comparison needs two sides", "give a second one, or a column with 'by'")
-    end
-    local frame = measurements_of(base, list.merge({ keys = { options.by } }, reading))
-    return frame, frame:has(options.by) and options.by or series.parameter_name(options.by)
-  end
-  if options.by then errors.misuse "'by' makes the sides, so there can be no second one" end
-  local parts, labels = {}, {}
-  for index, side in ipairs { base, new } do
-    parts[index] = measurements_of(side, list.merge(reading, { argument = ARGUMENT }))
-    labels[index] = type(side) == "string" and parts[index].meta.arguments[1]
-      or ({ "base", "new" })[index]
-    if index == 2 and labels[1] == labels[2] then labels[2] = labels[2] .. " (2)" end
-    parts[index] = parts[index]:derive { [ARGUMENT] = expression.literal(labels[index]) }
-  end
-  local inputs = list.union(parts[1].meta.inputs, parts[2].meta.inputs)
-  local ruined = list.union(parts[1].meta.ruined, parts[2].meta.ruined)
-  local meta = { argument = ARGUMENT, arguments = labels, inputs = inputs, ruined = ruined }
-  return frames.concat(parts):with_meta(meta), ARGUMENT
 end
 
 ---@param outcome moonstat.Outcome
@@ -190,31 +105,27 @@ local function result_of(outcome, input)
     local agreed = directions[row.metric] == nil or directions[row.metric] == row.better
     directions[row.metric] = agreed and row.better or false
   end
-  local meta = {
-    parameters = parameters,
-    units = { base = true, new = true },
-    sides = outcome.sides,
-    directions = directions,
-    settings = outcome.settings,
-    inputs = input.meta.inputs,
-    result_columns = list.union({ "benchmark" }, RESULT_COLUMNS),
-  }
-  local result = frames.from_rows(
-    rows,
-    { columns = list.union({ "benchmark" }, parameters, RESULT_COLUMNS), meta = meta }
+  local result = frames.from_rows(rows, {
+    columns = list.union({ "benchmark" }, parameters, comparisons.COLUMNS),
+    meta = {
+      parameters = parameters,
+      units = { base = true, new = true },
+      inputs = input.meta.inputs,
+    },
+  })
+  return comparisons.context.put(
+    frames.with_log(result, input.warnings, input.notes),
+    { sides = outcome.sides, directions = directions, settings = outcome.settings }
   )
-  result.warnings, result.notes = input.warnings, input.notes
-  return result
 end
 
----@param frame moonstat.Frame
----@param by string
+---@param given moonstat.Sides
 ---@param options moonstat.CompareOptions
 ---@param say fun(message: string)
 ---@return moonstat.Outcome
-local function judge(frame, by, options, say)
+local function judge(given, options, say)
   local settings = settings_of(options)
-  local sides, numbers = find_sides(frame, by, options.baseline)
+  local frame, sides, numbers, by = given.measurements, given.names, given.numbers, given.by
   local sideless = #frame - #core.where(numbers)
   if sideless > 0 then
     say(("%s with no '%s' left out"):format(text.count(sideless, "measurement"), by))
@@ -228,11 +139,10 @@ local function judge(frame, by, options, say)
     if #kept == 0 and #runs > 0 then errors.misuse "trimming leaves no sample of any run" end
     frame = kept:concat(frame:where(~is_sample))
   end
-  local parameters = list.without(frame.meta.parameters or {}, { by, series.parameter_name(by) })
-  local matching =
-    require "moonstat.analysis.compare.match"(frame, frame:column "(side)", parameters, say)
-  local judgements, threshold =
-    require "moonstat.analysis.compare.judge"(matching, #sides, settings)
+  local parameters =
+    list.without(frame.meta.parameters or {}, { by, by and series.parameter_name(by) })
+  local matching = match(frame, frame:column "(side)", parameters, say)
+  local judgements, threshold = judge_all(matching, #sides, settings)
   local one_metric = #frame:select("metric"):distinct() == 1
   local telling = naming.varying_parameters(frame, parameters)
   local function name(judgement)
@@ -260,16 +170,16 @@ end
 return function(base, new, options)
   options = errors.check_options(options, OPTIONS)
   local advice = {}
-  local frame, by = gather(base, new, options)
-  local outcome = judge(frame, by, options, function(message) table.insert(advice, message) end)
-  require "moonstat.analysis.compare.advice"(outcome)
+  local sides = read_sides(base, new, options)
+  local frame = sides.measurements
+  local outcome = judge(sides, options, function(message) table.insert(advice, message) end)
+  advise(outcome)
   local gated = outcome.settings.fail_above or outcome.settings.budgets
-  local verdict = gated and gate.check(outcome, list.union(frame.warnings, frame.meta.ruined))
-    or nil
+  local verdict = gated and gate.check(outcome, list.union(frame.warnings, sides.corrupt)) or nil
   local result = result_of(outcome, frame):with_meta { advice = advice, gate = verdict }
   if options.overall then
-    local means = require "moonstat.analysis.compare.overall"(result)
-    local left_out = #result - (require("moonstat.stats").public.sum(means:column "series") or 0)
+    local means = overall(result)
+    local left_out = #result - (stats.sum(means:column "series") or 0)
     if left_out > 0 then
       table.insert(
         advice,
@@ -280,9 +190,7 @@ return function(base, new, options)
     end
     result = means
   else
-    result = result:with_meta {
-      view = function(shown) return require("moonstat.analysis.compare.view").passages(shown) end,
-    }
+    result = reports.section.put(result, report_section):with_meta { view = view.passages }
   end
   for _, message in ipairs(options.quiet and {} or advice) do
     diagnostics.note(message)

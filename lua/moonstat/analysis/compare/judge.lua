@@ -1,7 +1,7 @@
 -- From samples to verdicts. docs/compare.md explains the method.
 local core = require "moonstat.core"
 local list = require "moonstat.util.list"
-local stats = require("moonstat.stats").public
+local stats = require "moonstat.stats.describe"
 
 local CONFIDENCE, RESAMPLES = 0.95, 10000
 local GROSS_GAP, GROSS_SPREADS, LEAST_FOR_GROSS = math.log(1.5), 5, 3

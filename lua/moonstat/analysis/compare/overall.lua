@@ -1,5 +1,6 @@
 -- The geometric mean of a comparison's ratios (Fleming and Wallace 1986).
 local col = require("moonstat.frame.expression").column
+local comparisons = require "moonstat.analysis.compare.comparison"
 local list = require "moonstat.util.list"
 
 ---A row for each metric and candidate, over the series that have a positive ratio for every one.
@@ -7,7 +8,7 @@ local list = require "moonstat.util.list"
 ---@return moonstat.Frame
 return function(comparison)
   local series = list.union({ "benchmark", "metric", "unit" }, comparison.meta.parameters)
-  local candidate_count = comparison.meta.sides and #comparison.meta.sides - 1
+  local candidate_count = #comparisons.context_of(comparison).sides - 1
   -- Two negative values have a positive ratio too, but it points the wrong way.
   local usable = comparison
     :where(col("ratio"):gt(0) & col("base"):ge(0))

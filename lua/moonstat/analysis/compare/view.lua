@@ -1,4 +1,5 @@
 -- A comparison for people: a compact table for each metric and candidate, then notes.
+local comparisons = require "moonstat.analysis.compare.comparison"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local naming = require "moonstat.frame.naming"
@@ -46,6 +47,24 @@ function view.line_of(row, label)
   }
 end
 
+---The lines of some rows as a table, with the columns that a script has added to the rows.
+---@param lines table[] the first are those of the rows
+---@param names string[]
+---@param rows moonstat.Frame
+---@return moonstat.Frame
+function view.table_of(lines, names, rows)
+  local added = comparisons.is(rows) and comparisons.added_columns(rows) or {}
+  local meta = list.merge(view.META, { units = {} })
+  for _, name in ipairs(added) do
+    local column, unit = rows:column(name), rows.meta.units[name]
+    for number = 1, #rows do
+      lines[number][name] = column[number]
+    end
+    if unit ~= true then meta.units[name] = unit end
+  end
+  return frames.from_rows(lines, { columns = list.union(names, added), meta = meta })
+end
+
 ---@param comparison moonstat.Frame
 ---@return string # such as "2 worse, 10 same"
 function view.tally(comparison)
@@ -66,7 +85,7 @@ end
 ---@param lines table[]
 ---@param label string the header of the first column
 local function add_table(blocks, title, part, lines, label)
-  local shown = frames.from_rows(lines, { columns = COLUMNS, meta = view.META })
+  local shown = view.table_of(lines, COLUMNS, part)
   blocks[#blocks + 1] =
     { heading = ("%s: %s → %s"):format(title, part[1].baseline, part[1].candidate) }
   blocks[#blocks + 1] = { frame = shown:rename { benchmark = label } }
@@ -86,7 +105,7 @@ local function add_by_metric(comparison, blocks)
       local label = mean.series < #part and ("geomean of %d"):format(mean.series) or "geomean"
       lines[#lines + 1] = view.line_of(mean, label)
     end
-    local better = comparison.meta.directions[keys.metric]
+    local better = comparisons.context_of(comparison).directions[keys.metric]
     add_table(
       blocks,
       keys.metric .. (better and (" (%s is better)"):format(better) or ""),
@@ -110,24 +129,18 @@ local function add_one_benchmark(comparison, blocks)
   end
 end
 
----False once a script has taken away columns that a comparison is shown by.
----@param frame moonstat.Frame
----@return boolean
-function view.is_comparison(frame)
-  local needed = frame.meta.result_columns
-  return needed ~= nil and #list.without(needed, frame:names()) == 0
-end
-
 ---@param comparison moonstat.Frame
 ---@return moonstat.Passage[]?
 function view.passages(comparison)
-  if not view.is_comparison(comparison) then return nil end
+  if not comparisons.is(comparison) then return nil end
   local blocks, gate = {}, comparison.meta.gate
   local benchmarks = comparison:distinct("benchmark", naming.varying_parameters(comparison))
   local add_tables = #benchmarks == 1 and #comparison:distinct "metric" > 1 and add_one_benchmark
     or add_by_metric
   add_tables(comparison, blocks)
-  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparison.meta.settings.correct]
+  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparisons.context_of(
+    comparison
+  ).settings.correct]
   local adjusted = correction
       and #comparison:where "p" > 1
       and ("; p is adjusted by %s"):format(correction)

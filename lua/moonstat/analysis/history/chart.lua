@@ -67,7 +67,7 @@ end
 ---@return moonstat.ChartModel
 function chart.model(history)
   frames.expect(history, "the history")
-  local timeline = history.meta.timeline
+  local timeline = view.timeline.of(history)
   if not timeline then errors.misuse "the frame should come from moonstat.history" end
   local changed, steady = view.by_importance(timeline)
   local wanted = changed[1] and changed or steady

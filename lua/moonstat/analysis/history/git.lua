@@ -2,7 +2,7 @@
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
-local process = require "moonstat.experiment.process"
+local process = require "moonstat.util.process"
 
 local git = {}
 

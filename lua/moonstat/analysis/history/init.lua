@@ -4,10 +4,14 @@ local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
+local find_points = require "moonstat.analysis.history.points"
 local frames = require "moonstat.frame"
 local gate = require "moonstat.analysis.history.gate"
+local history_report = require "moonstat.analysis.history.report"
 local list = require "moonstat.util.list"
+local measurements = require "moonstat.input.measurements"
 local naming = require "moonstat.frame.naming"
+local order_points = require "moonstat.analysis.history.order"
 local read = require "moonstat.input.read"
 local search = require "moonstat.stats.changes"
 local series = require "moonstat.frame.series"
@@ -51,11 +55,9 @@ local function gather(results, options, warn)
     -- A short hash such as 1234e56 reads as a number.
     if options.git then reading.text = list.union(list.of(reading.text), { options.order }) end
   end
-  if frames.is(results) then
-    return require("moonstat.input.measurements").of_frame(results, reading)
-  end
+  if frames.is(results) then return measurements.of_frame(results, reading) end
   local frame = read.measurements(results, reading)
-  for _, ruined in ipairs(frame.meta.ruined) do
+  for _, ruined in ipairs(read.reading.of(frame).corrupt) do
     warn(ruined.message)
   end
   return frame
@@ -178,12 +180,11 @@ return function(results, options)
   local function warn(message) table.insert(faults, { message = message }) end
   local frame = gather(results, options, warn)
   if #frame == 0 then errors.input(nil, nil, "there are no measurements") end
-  local labels, places =
-    require "moonstat.analysis.history.order"(frame, options, { say = say, warn = warn })
+  local labels, places = order_points(frame, options, { say = say, warn = warn })
   diagnostics.report(faults, {}, list.merge({ quiet = options.quiet }, options.reading))
 
   local order = options.order or "file"
-  local timeline = require "moonstat.analysis.history.points"(
+  local timeline = find_points(
     frames.with(frame, { ["(point)"] = places }):where(expression.column("(point)"):is_present()),
     list.without(frame.meta.parameters or {}, { order, series.parameter_name(order) }),
     #labels,
@@ -201,8 +202,7 @@ return function(results, options)
   advise(timeline, say)
 
   local warnings = list.union(frame.warnings, faults)
-  local result = result_of(timeline, labels):with_meta {
-    timeline = timeline,
+  local result = view.timeline.put(result_of(timeline, labels), timeline):with_meta {
     advice = advice,
     gate = settings.fail_above and gate.check(timeline, warnings, say),
     inputs = frame.meta.inputs,
@@ -214,6 +214,6 @@ return function(results, options)
   return result:with_meta {
     -- A frame that a script has filtered or reshaped is shown as the plain table that it is.
     view = function(shown) return view.is_whole(shown, result) and view.passages(result) or nil end,
-    report = function() return require "moonstat.analysis.history.report"(result) end,
+    report = function() return history_report(result) end,
   }
 end

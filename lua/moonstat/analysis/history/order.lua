@@ -2,6 +2,8 @@
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
+local frames = require "moonstat.frame"
+local git = require "moonstat.analysis.history.git"
 local list = require "moonstat.util.list"
 local series = require "moonstat.frame.series"
 local sorting = require "moonstat.analysis.history.sorting"
@@ -40,7 +42,7 @@ local function point_names(frame, files)
     { parts:column "file" },
     #parts
   )
-  local merged = require("moonstat.frame").with(parts, { file = folder_of }):distinct()
+  local merged = frames.with(parts, { file = folder_of }):distinct()
   return #merged == #parts and folders or own
 end
 
@@ -50,7 +52,6 @@ end
 ---@param remarks moonstat.Remarks
 ---@return any[] labels, table<any, integer> places
 local function by_commit(keys, name_of, repository, remarks)
-  local git = require "moonstat.analysis.history.git"
   local find, commit_of, hashes, used, lost = git.finder(git.commits(repository)), {}, {}, {}, {}
   for _, key in ipairs(keys) do
     local commit, hash = find(name_of(key))

@@ -1,8 +1,9 @@
 -- A history as a report: the gate, the changes, and a chart for each series.
-local chart = require "moonstat.render.chart"
+local chart = require "moonstat.analysis.charts"
 local html = require "moonstat.render.report.html"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
+local reports = require "moonstat.render.report"
 local view = require "moonstat.analysis.history.view"
 
 local MOST_CHARTS = 40
@@ -10,8 +11,8 @@ local MOST_CHARTS = 40
 ---@param history moonstat.Frame
 ---@return moonstat.Report
 return function(history)
-  local report = require("moonstat.render.report").new "History"
-  local timeline, verdict = history.meta.timeline, history.meta.gate
+  local report = reports.new "History"
+  local timeline, verdict = view.timeline.of(history), history.meta.gate
   if verdict and verdict.passed then
     table.insert(report.parts, html.element("p", "The gate passed.", "lead good"))
   elseif verdict then
@@ -25,7 +26,7 @@ return function(history)
 
   local tracks = list.union(view.by_importance(timeline))
   for _, track in ipairs(table.move(tracks, 1, MOST_CHARTS, 1, {})) do
-    local alone = history:with_meta { timeline = list.merge(timeline, { tracks = { track } }) }
+    local alone = view.timeline.put(history, list.merge(timeline, { tracks = { track } }))
     report:heading(timeline.name(track.row)):chart(chart.history(alone))
   end
   if #tracks > MOST_CHARTS then

@@ -4,11 +4,15 @@ local frames = require "moonstat.frame"
 local gate = require "moonstat.analysis.history.gate"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
-local stats = require "moonstat.stats"
+local reducers = require "moonstat.frame.reducers"
+local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
 local units = require("moonstat.util.units").public
 
 local view = {}
+
+---@type moonstat.Attachment<moonstat.Timeline>
+view.timeline = frames.attachment()
 
 local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local WIDTH, MOST_STEADY, MOST_REASONS = 40, 40, 10
@@ -45,7 +49,7 @@ end
 ---@return number
 function view.median(timeline, track, first, last)
   local rows = core.runs({ track.first + first - 1, last - first + 1 }, 1)
-  return stats.public.median(core.take(timeline.values, rows)) --[[@as number]]
+  return stats.median(core.take(timeline.values, rows)) --[[@as number]]
 end
 
 ---The series that changed, those that got worse first and then by size; and the steady ones.
@@ -92,7 +96,7 @@ local function sparkline(timeline, track)
   end
   local values = core.take(timeline.values, core.runs({ track.first, track.n }, 1))
   local medians =
-    stats.aggregate(values, "the points", core.runs(runs, 0), count, { "median" })[1]:values()
+    reducers.compute(values, "the points", core.runs(runs, 0), count, { "median" })[1]:values()
   local least, most = math.huge, -math.huge
   for _, median in ipairs(medians) do
     least, most = math.min(least, median), math.max(most, median)
@@ -147,7 +151,7 @@ end
 ---@param history moonstat.Frame
 ---@return string
 function view.tally(history)
-  local timeline = history.meta.timeline
+  local timeline = view.timeline.of(history)
   return ("%s in %s series over %s, from %s to %s."):format(
     #history > 0 and text.count(#history, "change") or "No change",
     text.grouped(tostring(#timeline.tracks)),
@@ -170,7 +174,7 @@ end
 ---@param history moonstat.Frame
 ---@return moonstat.Passage[]
 function view.passages(history)
-  local timeline, verdict = history.meta.timeline, history.meta.gate
+  local timeline, verdict = view.timeline.of(history), history.meta.gate
   local changed, steady = view.by_importance(timeline)
   local drawn = list.union(changed, table.move(steady, 1, MOST_STEADY, 1, {}))
   local blocks = { { heading = "History" }, { frame = view.sparklines(timeline, drawn) } }

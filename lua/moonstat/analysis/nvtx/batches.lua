@@ -162,8 +162,8 @@ return function(ranges, arguments, options)
   errors.expect(arguments, "string|table", "the path")
   local warmup = errors.check_options(options, { warmup = "integer" }).warmup or 1
   if warmup < 0 then errors.misuse "the warm-up cannot be negative" end
-  if not ranges.meta.traces then errors.misuse "the ranges should come from nvtx.ranges" end
-  local nodes, warnings = analyse(ranges, plans_for(ranges.meta.traces, arguments), warmup)
+  if not reports.traces.of(ranges) then errors.misuse "the ranges should come from nvtx.ranges" end
+  local nodes, warnings = analyse(ranges, plans_for(reports.traces.of(ranges), arguments), warmup)
   diagnostics.report(warnings, {}, {})
   local paths, stages = path_table(nodes), stage_table(nodes)
   paths.warnings, stages.warnings = warnings, warnings

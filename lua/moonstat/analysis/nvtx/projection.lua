@@ -47,7 +47,8 @@ end
 ---@param options moonstat.ReadOptions
 ---@return moonstat.Frame[]
 function projection.read(arguments, ranges, options)
-  local inputs, traces = reports.find(arguments, reports.PROJECTION.file_names), ranges.meta.traces
+  local inputs, traces =
+    reports.find(arguments, reports.PROJECTION.file_names), reports.traces.of(ranges)
   local threads, parts = ranges:select("file", "pid", "tid"):distinct(), {}
   for index, input in ipairs(inputs) do
     local rows = read_rows(input, options):drop "file"

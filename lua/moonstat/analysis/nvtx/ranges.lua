@@ -71,7 +71,7 @@ return function(arguments, options)
       projections[#projections + 1] = projection.beside(input, traces[index], reading)
     end
   end
-  local ranges = frames.concat(traces):with_meta { traces = names }
+  local ranges = reports.traces.put(frames.concat(traces), names)
   if options.gpu then projections = projection.read(options.gpu, ranges, reading) end
   ranges = projection.attach(ranges, projections, reading):tree {
     id = "id",

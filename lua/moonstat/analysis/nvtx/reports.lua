@@ -10,6 +10,10 @@ local sources = require "moonstat.input.source"
 
 local reports = {}
 
+---The names of the traces that ranges were read from.
+---@type moonstat.Attachment<string[]>
+reports.traces = frames.attachment()
+
 local col = expression.column
 
 ---@class moonstat.NvtxField

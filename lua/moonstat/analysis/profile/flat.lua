@@ -1,12 +1,14 @@
 -- `moonstat.profile.flat`: a row for each name, of one side or for the change between two.
+local compare = require "moonstat.analysis.compare"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
+local inputs = require "moonstat.analysis.profile.inputs"
 local list = require "moonstat.util.list"
 local outline = require "moonstat.analysis.profile.outline"
-local stats = require("moonstat.stats").public
+local stats = require "moonstat.stats.describe"
 
 local col, literal = expression.column, expression.literal
 
@@ -35,7 +37,7 @@ local function of_one(paths, options)
     })
     :derive({
       total = "outermost and total or 0",
-      n = paths.meta.sampled and "outermost and n or 0" or "n",
+      n = outline.is_sampled(paths) and "outermost and n or 0" or "n",
     })
     :group_by("name")
     :summarize({
@@ -46,7 +48,7 @@ local function of_one(paths, options)
     :derive({ share = col "self" / whole })
     :sort("-self", "-total", "name")
   if options.min_share then rows = rows:where(col("share"):ge(options.min_share)) end
-  return outline.in_units(rows, { "self", "total" }, paths.meta.sampled)
+  return outline.in_units(rows, { "self", "total" }, outline.is_sampled(paths))
 end
 
 ---A name that a run lacks took no time in it.
@@ -55,7 +57,7 @@ end
 ---@return moonstat.Frame # `value` for each `name` and `file`
 local function runs_of(paths, names)
   local files =
-    frames.from_rows(list.map(paths.meta.runs, function(file) return { file = file } end))
+    frames.from_rows(list.map(inputs.runs.of(paths), function(file) return { file = file } end))
   local sums = paths:group_by("name", "file"):summarize { { "self", "sum", as = "value" } }
   return names
     :join(files, {})
@@ -78,7 +80,7 @@ local function judge(runs, options)
       :with_meta { table = "measurements", parameters = {} }
   end)
   local settings = { alpha = options.alpha, noise = options.noise, quiet = true }
-  local comparison = require "moonstat.analysis.compare"(sides[1], sides[2], settings)
+  local comparison = compare(sides[1], sides[2], settings)
   return comparison:select("benchmark", JUDGED):rename { benchmark = "name" }
 end
 
@@ -105,7 +107,8 @@ local function of_two(base, new, options)
   }
   local shown = { "name", "base", "new", "change", "share", "ratio" }
   local most, fewest =
-    math.max(#base.meta.runs, #new.meta.runs), math.min(#base.meta.runs, #new.meta.runs)
+    math.max(#inputs.runs.of(base), #inputs.runs.of(new)),
+    math.min(#inputs.runs.of(base), #inputs.runs.of(new))
   if most > 1 and #rows > 0 then
     shown = list.union(shown, JUDGED)
     rows = rows:join(judge(runs, options), "name"):derive {
@@ -117,7 +120,7 @@ local function of_two(base, new, options)
   end
   if options.min_share then rows = rows:where(col("size"):ge(options.min_share * whole)) end
   rows = rows:sort("-size", "-change", "name"):select(shown)
-  return outline.in_units(rows, { "base", "new", "change" }, base.meta.sampled):with_meta {
+  return outline.in_units(rows, { "base", "new", "change" }, outline.is_sampled(base)):with_meta {
     inputs = list.union(base.meta.inputs, new.meta.inputs),
     emphasis = EMPHASIS,
   }

@@ -1,4 +1,9 @@
 -- `moonstat.profile`: where the time goes, in Chrome traces, folded stacks and NVTX traces alike.
+local flat = require "moonstat.analysis.profile.flat"
+local inputs = require "moonstat.analysis.profile.inputs"
+local read_profiles = require "moonstat.analysis.profile.read"
+local tree = require "moonstat.analysis.profile.tree"
+
 local profile = {}
 
 ---Reads profiles into a frame with a row for each file and call path, callers first: `file`,
@@ -6,18 +11,14 @@ local profile = {}
 ---@param arguments string|string[]
 ---@param options (moonstat.ProfileOptions|moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
-function profile.read(arguments, options)
-  return require "moonstat.analysis.profile.read"(arguments, options)
-end
+function profile.read(arguments, options) return read_profiles(arguments, options) end
 
 ---The ranges of traces, for writing as `.trace.json`: `file`, `pid`, `tid`, `name`, `start` and
 ---`duration`.
 ---@param arguments string|string[]
 ---@param options (moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
-function profile.ranges(arguments, options)
-  return require("moonstat.analysis.profile.inputs").ranges(arguments, options)
-end
+function profile.ranges(arguments, options) return inputs.ranges(arguments, options) end
 
 ---A row for each name, largest self first. With two sides, the largest change comes first, and each
 ---file is one run.
@@ -25,9 +26,7 @@ end
 ---@param new moonstat.Frame?
 ---@param options moonstat.FlatOptions?
 ---@return moonstat.Frame
-function profile.flat(base, new, options)
-  return require "moonstat.analysis.profile.flat"(base, new, options)
-end
+function profile.flat(base, new, options) return flat(base, new, options) end
 
 ---A row for each call path, in printed order, with the largest sibling first. With two sides, the
 ---largest change is first, and the amounts are means over the files.
@@ -35,8 +34,6 @@ end
 ---@param new moonstat.Frame?
 ---@param options moonstat.CallTreeOptions?
 ---@return moonstat.Frame
-function profile.tree(base, new, options)
-  return require "moonstat.analysis.profile.tree"(base, new, options)
-end
+function profile.tree(base, new, options) return tree(base, new, options) end
 
 return profile

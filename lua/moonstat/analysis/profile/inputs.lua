@@ -6,10 +6,15 @@ local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local read = require "moonstat.input.read"
+local read_ranges = require "moonstat.analysis.nvtx.ranges"
 local reports = require "moonstat.analysis.nvtx.reports"
 local text = require "moonstat.util.text"
 
 local inputs = {}
+
+---The files of a profile, each of which is one run.
+---@type moonstat.Attachment<string[]>
+inputs.runs = frames.attachment()
 
 local HINT = "a profile is a Chrome trace, folded stacks, or nsys's nvtx_pushpop_trace"
 local HINTS = {
@@ -32,7 +37,7 @@ end
 ---@return moonstat.Frame # with `stack` and `count`, or with `name`, `start_ns` and `duration_ns`
 local function read_one(input, format, options)
   if format == "nsys" then
-    local ranges = require "moonstat.analysis.nvtx.ranges"(input.path, options)
+    local ranges = read_ranges(input.path, options)
     return ranges:rename({ cpu_ns = "duration_ns" }):with_meta { format = format }
   end
   local frame = read.read(input.path, options)
@@ -50,7 +55,7 @@ end
 ---@param arguments string|string[]
 ---@param options moonstat.ReadOptions
 ---@param visit fun(frame: moonstat.Frame, file: string): moonstat.Frame
----@return moonstat.Frame # all that `visit` gave, with `file`, and the files in `meta.runs`
+---@return moonstat.Frame # all that `visit` gave, with `file`, and the files in `inputs.runs`
 function inputs.each(arguments, options, visit)
   errors.expect(arguments, "string|table", "the path")
   local parts, runs, taken, others, seen = {}, {}, {}, {}, {}
@@ -75,7 +80,7 @@ function inputs.each(arguments, options, visit)
     message = message:format(text.count(#others, "file"), text.names(others, 3))
     diagnostics.report({}, { { message = message } }, options)
   end
-  return frames.concat(parts):with_meta { runs = runs, inputs = taken }
+  return inputs.runs.put(frames.concat(parts):with_meta { inputs = taken }, runs)
 end
 
 ---@param arguments string|string[]

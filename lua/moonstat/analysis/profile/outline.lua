@@ -4,6 +4,7 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local frames = require "moonstat.frame"
+local inputs = require "moonstat.analysis.profile.inputs"
 local list = require "moonstat.util.list"
 
 local outline = {}
@@ -86,17 +87,22 @@ function outline.focus(rows, condition)
   return outline.prune(frames.with(rows, { inside = inside }), "inside")
 end
 
+---Whether a profile counts samples, and not time.
+---@param paths moonstat.Frame
+---@return boolean
+function outline.is_sampled(paths) return paths.meta.units.self == "samples" end
+
 ---Checks that the sides are profiles, and of one kind.
 ---@param base moonstat.Frame
 ---@param new moonstat.Frame?
 function outline.check_sides(base, new)
   for _, side in ipairs { base, new } do
     frames.expect(side, "a profile")
-    if not side.meta.runs then errors.misuse "a profile should come from profile.read" end
+    if not inputs.runs.of(side) then errors.misuse "a profile should come from profile.read" end
   end
-  if new and new.meta.sampled ~= base.meta.sampled then
+  if new and outline.is_sampled(new) ~= outline.is_sampled(base) then
     local message = "one side counts samples and the other time, so they cannot be compared"
-    errors.input(new.meta.runs[1], nil, message)
+    errors.input(inputs.runs.of(new)[1], nil, message)
   end
 end
 

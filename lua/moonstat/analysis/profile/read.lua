@@ -118,7 +118,6 @@ return function(arguments, options)
   if cuts.hide then paths = outline.prune(paths, ~is_named(paths, cuts.hide, options)) end
   if cuts.depth then paths = outline.prune(paths, expression.column("depth"):le(cuts.depth)) end
   return paths:select("file", "name", "depth", "n", "self"):with_meta {
-    sampled = sampled,
     units = { self = sampled and "samples" or "ns" },
   }
 end

@@ -3,9 +3,10 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
+local inputs = require "moonstat.analysis.profile.inputs"
 local list = require "moonstat.util.list"
 local outline = require "moonstat.analysis.profile.outline"
-local stats = require("moonstat.stats").public
+local stats = require "moonstat.stats.describe"
 
 local col = expression.column
 
@@ -20,7 +21,7 @@ local function merge_sides(base, new)
   local both =
     base:derive({ base_self = "self", self = "0" }):concat(new:derive { base_self = "0" })
   local rows = outline.merge(both:drop "file", { "self", "base_self" })
-  local base_runs, new_runs = #base.meta.runs, #new.meta.runs
+  local base_runs, new_runs = #inputs.runs.of(base), #inputs.runs.of(new)
   return rows
     :derive({ base_total = outline.totals(rows, "base_self"), total = outline.totals(rows, "self") })
     :derive({
@@ -59,5 +60,5 @@ return function(base, new, options)
     or { "self", "total" }
   local figures = new and amounts or { "n", "self", "total", "share" }
   rows = rows:select(options.paths and { "path" } or {}, "name", "depth", figures, "hot")
-  return outline.in_units(rows, amounts, base.meta.sampled)
+  return outline.in_units(rows, amounts, outline.is_sampled(base))
 end

@@ -1,5 +1,6 @@
 -- Values as the REPL shows them. Nothing in a user's string can drive the terminal.
 local core = require "moonstat.core"
+local format_table = require "moonstat.render.table"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
@@ -62,8 +63,7 @@ end
 local function frame_text(frame)
   local layout =
     { width = display.width(), most_rows = #frame > WHOLE_ROWS and EXCERPT_ROWS or nil }
-  local shown = frame.meta.view and tostring(frame) .. "\n"
-    or require "moonstat.render.table"(frame, layout)
+  local shown = frame.meta.view and tostring(frame) .. "\n" or format_table(frame, layout)
   return shown .. "(" .. display.size(frame) .. ")"
 end
 

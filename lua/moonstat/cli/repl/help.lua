@@ -4,7 +4,6 @@ local display = require "moonstat.cli.repl.display"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
-local moonstat = require "moonstat"
 local reference = require "moonstat.cli.repl.reference"
 local text = require "moonstat.util.text"
 
@@ -106,7 +105,7 @@ local function section_text(section)
   end
   if section.name == "moonstat" then
     local others = list.map(
-      { table.unpack(reference.sections, 2) },
+      { table.unpack(reference.sections(), 2) },
       function(other) return other.name end
     )
     lines[#lines + 1] = "\n" .. wrapped("See also: " .. table.concat(others, ", "), "", "  ")
@@ -138,7 +137,10 @@ end
 local function defined_text(value)
   local path, line = reference.place_of(value)
   local place = path .. ":" .. line
-  local entries = list.filter(reference.functions, function(entry) return entry.place == place end)
+  local entries = list.filter(
+    reference.functions(),
+    function(entry) return entry.place == place end
+  )
   return functions_text(entries) or "A function that is not in moonstat's reference."
 end
 
@@ -148,8 +150,9 @@ local function value_text(value)
   if frames.is(value) then return frame_text(value) end
   if type(value) == "function" then return defined_text(value) end
   if core.is_column(value) then return type_text("Column", reference.type "Column") end
-  local section = reference.section_of(value) or value == moonstat and reference.section "moonstat"
-  for name, member in pairs(moonstat) do
+  local section = reference.section_of(value)
+    or value == reference.library and reference.section "moonstat"
+  for name, member in pairs(reference.library) do
     if type(member) == "table" and member == value then section = reference.section(name) end
   end
   if section then return section_text(section) end
@@ -168,7 +171,7 @@ local function name_text(name)
   local entry = last:find "^%u" and reference.type(last)
   if entry then return type_text(last, entry) end
   if name == "data" or name == "help" or name == "_" or last == "save" then return OVERVIEW end
-  local known = list.map(reference.functions, function(one) return one.name:match "[%w_]*$" end)
+  local known = list.map(reference.functions(), function(one) return one.name:match "[%w_]*$" end)
   local message = errors.unknown("name", name, known)
   return errors.input(nil, nil, message, "help(moonstat) lists the library") or ""
 end

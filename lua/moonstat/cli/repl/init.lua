@@ -1,13 +1,16 @@
 -- The REPL: reads statements from a terminal or a pipe, runs them, and keeps those that worked.
 local Scope = require "moonstat.cli.repl.scope"
+local complete_line = require "moonstat.cli.repl.complete"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local display = require "moonstat.cli.repl.display"
 local errors = require "moonstat.util.errors"
+local formats = require "moonstat.input.formats"
 local history = require "moonstat.cli.repl.history"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
-local moonstat = require "moonstat"
+local program = require "moonstat.util.program"
+local reference = require "moonstat.cli.repl.reference"
 local text = require "moonstat.util.text"
 local transcript = require "moonstat.cli.repl.transcript"
 local workspace = require "moonstat.cli.repl.workspace"
@@ -146,12 +149,11 @@ local function open_terminal(scope)
     editor:remember(line)
     latest = line
   end
-  moonstat.formats() -- loads the plugins now, which Ctrl-C could otherwise leave half done
+  formats.list() -- loads the plugins now, which Ctrl-C could otherwise leave half done
   core.catch_interrupts()
   watch_coroutines()
   local function complete(typed)
-    local done, insertion, listing =
-      core.interruptible(require "moonstat.cli.repl.complete", scope, typed)
+    local done, insertion, listing = core.interruptible(complete_line, scope, typed)
     if done then return insertion, listing end
   end
   return function(prompt)
@@ -167,7 +169,7 @@ end
 
 local function greet()
   local data = rawget(_G, "data")
-  io.stderr:write(("moonstat %s. help() explains; Ctrl-D leaves.\n"):format(moonstat.version))
+  io.stderr:write(("moonstat %s. help() explains; Ctrl-D leaves.\n"):format(program.VERSION))
   if data then io.stderr:write(("`data` has %s.\n"):format(display.size(data))) end
 end
 
@@ -215,10 +217,15 @@ function repl.restore(start)
   if start.folder then lfs.chdir(start.folder) end
   diagnostics.strict = reading.strict or false
   for _, path in ipairs(start.plugins or {}) do
-    moonstat.register(path)
+    formats.register(path)
   end
   workspace.open(start.files or {}, reading)
   return workspace.show
 end
 
-return repl
+---@param library moonstat what the REPL offers and explains
+---@return table
+return function(library)
+  reference.library = library
+  return repl
+end

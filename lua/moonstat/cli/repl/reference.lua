@@ -1,8 +1,12 @@
 -- What the annotations say of everything that is public: the source of docs/api.md and of `help`.
+local annotations = require "moonstat.annotations"
 local list = require "moonstat.util.list"
-local moonstat = require "moonstat"
 
 local reference = {}
+
+---The public module, which moonstat.repl hands down.
+---@type table
+reference.library = nil
 
 ---A parameter, a result or a field.
 ---@class moonstat.Typed
@@ -38,7 +42,7 @@ local CLASSES = {
 
 ---@type table<string, string[]> the lines of each file, as core/bundle.lua has kept them
 local sources = {}
-for path, content in pairs(require "moonstat.annotations") do
+for path, content in pairs(annotations) do
   sources[path] = {}
   for line in content:gmatch "([^\n]*)\n" do
     table.insert(sources[path], line)
@@ -201,30 +205,40 @@ local function class_section(title, class)
   return { title = title, name = name, class = class, type = about, functions = functions }
 end
 
----@type moonstat.Section[]
-reference.sections = { namespace_section("The library", "moonstat", moonstat) }
-for _, key in ipairs(list.sorted_keys(moonstat)) do
-  local name, members = "moonstat." .. key, moonstat[key]
-  if type(members) == "table" then
-    table.insert(reference.sections, namespace_section(name, name, members))
+---@type moonstat.Section[]?
+local sections
+
+---@return moonstat.Section[]
+function reference.sections()
+  if sections then return sections end
+  local library = reference.library
+  local found = { namespace_section("The library", "moonstat", library) }
+  for _, key in ipairs(list.sorted_keys(library)) do
+    local name, members = "moonstat." .. key, library[key]
+    if type(members) == "table" then table.insert(found, namespace_section(name, name, members)) end
   end
-end
-for _, class in ipairs(CLASSES) do
-  local section = class_section(class[1], class[2])
-  if #section.functions > 0 then table.insert(reference.sections, section) end
+  for _, class in ipairs(CLASSES) do
+    local section = class_section(class[1], class[2])
+    if #section.functions > 0 then table.insert(found, section) end
+  end
+  sections = found
+  return found
 end
 
----@type moonstat.FunctionEntry[]
-reference.functions = {}
-for _, section in ipairs(reference.sections) do
-  list.extend(reference.functions, section.functions)
+---@return moonstat.FunctionEntry[]
+function reference.functions()
+  local functions = {}
+  for _, section in ipairs(reference.sections()) do
+    list.extend(functions, section.functions)
+  end
+  return functions
 end
 
 ---@param name string such as "moonstat.stats", "stats" or "Frame"
 ---@return moonstat.Section?
 function reference.section(name)
   return list.filter(
-    reference.sections,
+    reference.sections(),
     function(section)
       return section.name == name or section.name == "moonstat." .. name or section.class == name
     end
@@ -237,7 +251,7 @@ end
 function reference.section_of(value)
   local name = rawget(debug.getmetatable(value) or {}, "__name")
   return list.filter(
-    reference.sections,
+    reference.sections(),
     function(section) return section.class and "moonstat." .. section.name == name end
   )[1]
 end
@@ -246,7 +260,7 @@ end
 ---@param name string
 ---@return moonstat.FunctionEntry[]
 function reference.named(name)
-  return list.filter(reference.functions, function(entry)
+  return list.filter(reference.functions(), function(entry)
     local ending = entry.name:sub(-#name - 1)
     return entry.name == name or ending == "." .. name or ending == ":" .. name
   end)

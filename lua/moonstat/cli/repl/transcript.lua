@@ -22,7 +22,7 @@ local transcript = {}
 local HEAD = [[
 -- Saved from `moonstat repl`; run it as `moonstat FILE.lua`.
 -- This sets `moonstat`, `data` and `measurements`. `%s` prints a value and makes it `_`.
-local %s = require("moonstat.cli.repl").restore %s
+local %s = require("moonstat.repl").restore %s
 
 ]]
 

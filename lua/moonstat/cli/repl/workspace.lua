@@ -2,10 +2,12 @@
 local diagnostics = require "moonstat.util.diagnostics"
 local display = require "moonstat.cli.repl.display"
 local errors = require "moonstat.util.errors"
+local help_text = require "moonstat.cli.repl.help"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
-local moonstat = require "moonstat"
 local paths = require "moonstat.input.paths"
+local read = require "moonstat.input.read"
+local reference = require "moonstat.cli.repl.reference"
 
 local workspace = {}
 
@@ -56,7 +58,7 @@ local function measure_on_demand(files, reading)
     end
     if not frame then
       changed = stamp_of(files) ~= stamp
-      frame = moonstat.measurements(files, list.merge(reading, { quiet = true }))
+      frame = read.measurements(files, list.merge(reading, { quiet = true }))
     end
     return frame
   end
@@ -80,7 +82,7 @@ local function load_files(files, reading)
   local is_measured = reading.table == "measurements"
   local for_data = list.merge(reading)
   for_data.metric = is_measured and reading.metric or nil
-  local data = moonstat.read(files, for_data)
+  local data = read.read(files, for_data)
   _G.data = data
   if is_measured then
     _G.measurements = data
@@ -93,8 +95,8 @@ end
 ---@param files string[]
 ---@param reading moonstat.ReadOptions
 function workspace.open(files, reading)
-  _G.moonstat, _G._ = moonstat, nil
-  function _G.help(...) print(require "moonstat.cli.repl.help"(...)) end
+  _G.moonstat, _G._ = reference.library, nil
+  function _G.help(...) print(help_text(...)) end
   rawset(_G, "print", function(...) write_values(display.printed, ...) end)
   if #files > 0 then
     load_files(files, reading)

@@ -5,6 +5,7 @@ local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local functions = require "moonstat.frame.expression.functions"
 local list = require "moonstat.util.list"
+local parse = require "moonstat.frame.expression.parse"
 
 local evaluate = {}
 
@@ -163,7 +164,7 @@ end
 ---@param formula moonstat.Formula
 ---@return moonstat.Expression|function
 function evaluate.compile(formula)
-  if type(formula) == "string" then return require "moonstat.frame.expression.parse"(formula) end
+  if type(formula) == "string" then return parse(formula) end
   if type(formula) == "function" or expression.is(formula) then
     return formula --[[@as function]]
   end

@@ -5,8 +5,9 @@ local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local ranges_of = require "moonstat.render.chart.ranges"
 local samples = require "moonstat.render.chart.samples"
-local stats = require "moonstat.stats"
+local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
 
 local col = expression.column
@@ -107,9 +108,7 @@ local function kind_for(choice)
   if #x == 0 and select(2, scaling_parameter(choice)) <= MOST_SERIES then return "lines" end
   local groups = frame:group_by(list.union(x, list.of(options.by), choice.keys))
   local sizes = groups:summarize { { choice.value, "n", as = "(size)" } }
-  if
-    samples.has_aggregates(frame) or stats.public.median(sizes:column "(size)") < LEAST_FOR_BOX
-  then
+  if samples.has_aggregates(frame) or stats.median(sizes:column "(size)") < LEAST_FOR_BOX then
     return "bars"
   end
   return #groups == 1 and #x == 0 and "histogram" or "box"
@@ -196,7 +195,7 @@ local function mind_span(choice, axis)
   local options = choice.options
   local column = type(options[axis]) == "string" and choice.frame:column(options[axis])
   if options["log_" .. axis] ~= nil or not (column and columns.is_numeric(column)) then return end
-  local range = stats.public.describe(column, { "min", "max", "median" })
+  local range = stats.describe(column, { "min", "max", "median" })
   local is_wide = range.min and range.min > 0 and range.max >= WIDE_SPAN * range.min
   options["log_" .. axis] = is_wide and range.median < range.max / 4 or nil
 end
@@ -226,7 +225,7 @@ return function(frame, given)
   then
     return "forest", frame, options
   elseif kind == "timeline" or not kind and options.start then
-    return "timeline", require "moonstat.render.chart.ranges"(frame, options)
+    return "timeline", ranges_of(frame, options)
   end
 
   local choice = { frame = frame, options = options, kind = kind, say = say }

@@ -1,34 +1,11 @@
--- `moonstat.chart`: from a frame to a model of what is to be shown, and from there to any medium.
+-- The general charts of `moonstat.chart`: each makes a model from a frame.
+local chart_of = require "moonstat.render.chart.chart"
+local choose = require "moonstat.render.chart.choose"
 local errors = require "moonstat.util.errors"
+local flame_model = require "moonstat.render.chart.flame.model"
 local models = require "moonstat.render.chart.models"
-
----`print(chart)` draws it in the terminal.
----@class moonstat.Chart
----@nodoc
----@field model moonstat.ChartModel
-local Chart = {}
-
-local metatable = { __index = Chart, __name = "moonstat.chart" }
-
-function metatable.__tostring(self) return require "moonstat.render.chart.terminal"(self.model) end
-
----The chart as an SVG document with real text.
----@return string
-function Chart:svg()
-  return require "moonstat.render.chart.svg"(require "moonstat.render.chart.layout"(self.model))
-end
-
----Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf`, `.png` or
----`.html`, or for bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
----@param path string
-function Chart:write(path)
-  errors.expect(path, "string", "the path")
-  require("moonstat.render.chart.write").store(self.model, path)
-end
-
----@param model moonstat.ChartModel
----@return moonstat.Chart
-local function chart_of(model) return setmetatable({ model = model }, metatable) end
+local sparkline = require "moonstat.render.chart.sparkline"
+local write = require "moonstat.render.chart.write"
 
 local chart = {}
 
@@ -76,14 +53,6 @@ function chart.heatmap(frame, options) return chart_of(models.heatmap(frame, opt
 ---@return moonstat.Chart
 function chart.forest(comparison, options) return chart_of(models.forest(comparison, options)) end
 
----The series of a history that changed most, each with its levels. Several are drawn relative to
----their first levels.
----@param history moonstat.Frame from `moonstat.history`
----@return moonstat.Chart
-function chart.history(history)
-  return chart_of(require("moonstat.analysis.history.chart").model(history))
-end
-
 ---Ranges from `start` to `finish`, named by `label`, in a lane for each `by`.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
@@ -95,9 +64,7 @@ function chart.timeline(frame, options) return chart_of(models.timeline(frame, o
 ---@param tree moonstat.Frame
 ---@param options moonstat.ChartOptions?
 ---@return moonstat.Chart
-function chart.flame(tree, options)
-  return chart_of(require "moonstat.render.chart.flame.model"(tree, options))
-end
+function chart.flame(tree, options) return chart_of(flame_model(tree, options)) end
 
 ---The chart that suits measurements, a comparison or any table. Whatever of `kind`, `x`, `y` and
 ---`by` the options leave open is filled in. Of several metrics it takes `time`, else the first.
@@ -105,7 +72,7 @@ end
 ---@param options moonstat.AutoOptions?
 ---@return moonstat.Chart
 function chart.auto(frame, options)
-  local kind, shown, filled = require "moonstat.render.chart.choose"(frame, options)
+  local kind, shown, filled = choose(frame, options)
   return chart_of(models[kind](shown, filled))
 end
 
@@ -114,15 +81,13 @@ end
 ---@param kind string? of the chart, if it is known already
 function chart.check_path(path, kind)
   errors.expect(path, "string|nil", "the path")
-  if path and path ~= "-" then require("moonstat.render.chart.write").renderer(path, kind) end
+  if path and path ~= "-" then write.renderer(path, kind) end
 end
 
 ---Samples as one line of block characters.
 ---@param samples moonstat.Samples
 ---@param width integer? the most characters; 60 by default
 ---@return string
-function chart.sparkline(samples, width)
-  return require "moonstat.render.chart.sparkline"(samples, width)
-end
+function chart.sparkline(samples, width) return sparkline(samples, width) end
 
 return chart

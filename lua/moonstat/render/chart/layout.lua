@@ -1,6 +1,10 @@
 -- Lays a chart out, once for every graphical medium.
 local categorical = require "moonstat.render.chart.categorical"
 local curves = require "moonstat.render.chart.curves"
+local flame = require "moonstat.render.chart.flame.scene"
+local forest = require "moonstat.render.chart.forest"
+local heatmap = require "moonstat.render.chart.heatmap"
+local timeline = require "moonstat.render.chart.timeline"
 
 local KINDS = {
   bars = categorical.bars,
@@ -8,10 +12,10 @@ local KINDS = {
   lines = curves.lines,
   histogram = curves.histogram,
   cdf = curves.cdf,
-  heatmap = require "moonstat.render.chart.heatmap",
-  flame = require "moonstat.render.chart.flame.scene",
-  forest = require "moonstat.render.chart.forest",
-  timeline = require "moonstat.render.chart.timeline",
+  heatmap = heatmap,
+  flame = flame,
+  forest = forest,
+  timeline = timeline,
 }
 
 ---@param model moonstat.ChartModel

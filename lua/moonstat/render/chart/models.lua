@@ -9,7 +9,7 @@ local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local naming = require "moonstat.frame.naming"
 local plots = require "moonstat.render.chart.plots"
-local stats = require "moonstat.stats"
+local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
 
 local models = {}
@@ -175,7 +175,7 @@ function models.lines(frame, options)
     return means_of(part:sort "(x)", function(_, number) return number end)
   end)
   if options.ideal and not model.categories and model.series[1].x[1] > 0 then
-    local last = stats.public.max(plot.frame:column "(x)") --[[@as number]]
+    local last = stats.max(plot.frame:column "(x)") --[[@as number]]
     table.insert(model.series, ideal_of(model, last))
   end
   return model
@@ -207,7 +207,7 @@ function models.box(frame, options)
     local boxes = {}
     for samples, keys in part:select("(x)", "(y)"):sort("(y)"):group_by("(x)"):frames() do
       local sorted, y = samples:column "(y)", col "(y)"
-      local found = stats.public.describe(sorted, { "p25", "median", "p75" })
+      local found = stats.describe(sorted, { "p25", "median", "p75" })
       local low, high = core.fences(sorted, 1.5)
       local inside = samples:where(y:ge(low) & y:le(high)):column "(y)"
       local points = {} -- outliers are thinned apart, lest the bulk crowd them out
@@ -237,7 +237,7 @@ function models.histogram(data, options)
   model.x = plots.measure(plot, "x")
   model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
   plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
-  local range = stats.public.describe(plot.frame:column "(x)", { "min", "max" })
+  local range = stats.describe(plot.frame:column "(x)", { "min", "max" })
   local by_rice_rule = math.ceil(2 * (#plot.frame) ^ (1 / 3))
   local bins = plot.options.bins or math.min(by_rice_rule, 60)
   if bins < 1 or bins > 10000 then errors.misuse "the number of bins should be from 1 to 10,000" end

@@ -6,7 +6,6 @@ local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
-local stats = require "moonstat.stats"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -43,7 +42,7 @@ local POSITION_STATISTIC =
 function plots.start(kind, data, options, required)
   options = list.merge(errors.check_options(options, OPTIONS))
   if not frames.is(data) and (kind == "histogram" or kind == "cdf") then
-    local samples = stats.column_of(data --[[@as moonstat.Samples]])
+    local samples = columns.of_samples(data --[[@as moonstat.Samples]])
     data, options.x = frames.new({ "value" }, { value = samples }, #samples), "value"
   end
   frames.expect(data, "what to draw")

@@ -4,11 +4,16 @@ local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local read = require "moonstat.input.read"
 local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
 local units = require("moonstat.util.units").public
 
 local samples = {}
+
+---@param frame moonstat.Frame
+---@return string?
+local function argument_column(frame) return (read.reading.of(frame) or {}).argument_column end
 
 local col = expression.column
 
@@ -139,7 +144,7 @@ local function table_keys(choice)
   local frame = choice.frame
   local is_parameter, needs_names = list.set(frame.meta.parameters), not choice.options.x
   local keys = list.filter(frame:names(), function(name)
-    if name == "file" or name == "(file)" or name == frame.meta.argument then return false end
+    if name == "file" or name == "(file)" or name == argument_column(frame) then return false end
     if is_parameter[name] or columns.is_numeric(frame:column(name)) then
       return is_parameter[name]
     end
@@ -156,7 +161,7 @@ end
 function samples.select(choice)
   resolve_names(choice)
   local named = list.set(samples.named_columns(choice.options))
-  local argument = not named.file and choice.frame.meta.argument or nil
+  local argument = not named.file and argument_column(choice.frame) or nil
   local frame = samples.with_short_files(choice.frame, argument)
   choice.frame = frame
   local file = { frame:has "file" and "file" or nil }

@@ -1,7 +1,6 @@
 -- Samples as one line of block characters, scaled from their minimum to their maximum.
 local columns = require "moonstat.frame.columns"
 local errors = require "moonstat.util.errors"
-local stats = require "moonstat.stats"
 
 local LEVELS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
@@ -27,7 +26,7 @@ end
 return function(samples, width)
   errors.expect(width, "integer|nil", "the width")
   if width and width < 1 then errors.misuse "the width should be at least 1" end
-  local column = stats.column_of(samples)
+  local column = columns.of_samples(samples)
   if not columns.is_numeric(column) then errors.misuse "a sparkline needs numbers" end
   column = columns.finite(column)
   local count, means = math.min(#column, math.tointeger(width or 60)), {}

@@ -1,19 +1,21 @@
 -- Stores a chart, whole or not at all, in the form that its path's ending names.
+local bargraph = require "moonstat.render.chart.bargraph"
 local core = require "moonstat.core"
+local draw_cairo = require "moonstat.render.chart.cairo"
+local draw_svg = require "moonstat.render.chart.svg"
+local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
+local layout = require "moonstat.render.chart.layout"
 local paths = require "moonstat.input.paths"
-
----@param model moonstat.ChartModel
----@return moonstat.Scene
-local function layout(model) return require "moonstat.render.chart.layout"(model) end
+local reports = require "moonstat.render.report"
 
 ---@type table<string, fun(model: moonstat.ChartModel): string?, string?>
 local FORMS = {
-  svg = function(model) return require "moonstat.render.chart.svg"(layout(model)) end,
-  pdf = function(model) return require "moonstat.render.chart.cairo"(layout(model), "pdf") end,
-  png = function(model) return require "moonstat.render.chart.cairo"(layout(model), "png") end,
-  html = function(model) return require("moonstat.render.report").of_chart(model):html() end,
-  perf = function(model) return require "moonstat.render.chart.bargraph"(model) end,
+  svg = function(model) return draw_svg(layout(model)) end,
+  pdf = function(model) return draw_cairo(layout(model), "pdf") end,
+  png = function(model) return draw_cairo(layout(model), "png") end,
+  html = function(model) return reports.of_chart(model):html() end,
+  perf = function(model) return bargraph(model) end,
 }
 
 local write = {}
@@ -36,7 +38,7 @@ end
 ---@param model moonstat.ChartModel
 ---@param path string
 function write.store(model, path)
-  if path == "-" then return print((require "moonstat.render.chart.terminal"(model))) end
+  if path == "-" then return print((draw_text(model))) end
   local render = write.renderer(path)
   if paths.is_input(path) then
     errors.input(path, nil, "this is one of the inputs, and is not overwritten")

@@ -1,12 +1,33 @@
 -- `moonstat.report`: headings, text, tables and charts on one page, with where they came from.
+local draw_svg = require "moonstat.render.chart.svg"
 local errors = require "moonstat.util.errors"
+local flame = require "moonstat.render.report.flame"
+local flame_assets = require "moonstat.render.report.flame_assets"
 local frames = require "moonstat.frame"
 local html = require "moonstat.render.report.html"
+local lay_out = require "moonstat.render.chart.layout"
 local list = require "moonstat.util.list"
-local output = require "moonstat.render"
-local view = require "moonstat.analysis.compare.view"
+local program = require "moonstat.util.program"
+local store = require "moonstat.render.store"
 
 local report = {}
+
+---What a report shows in place of a frame's plain table.
+---@class moonstat.ReportSection
+---@field title string of a page that holds nothing else
+---@field fits fun(frame: moonstat.Frame): boolean false once a script has reshaped the frame
+---@field parts fun(frame: moonstat.Frame): string[] HTML
+---@field method fun(frame: moonstat.Frame): string[] sentences
+
+---@type moonstat.Attachment<moonstat.ReportSection>
+report.section = frames.attachment()
+
+---@param frame moonstat.Frame
+---@return moonstat.ReportSection?
+local function section_of(frame)
+  local section = report.section.of(frame)
+  return section and section.fits(frame) and section or nil
+end
 
 ---Each method that adds to the page returns the report. The page ends with the warnings and the
 ---inputs of the frames in it, and the method of its comparisons.
@@ -54,10 +75,10 @@ end
 function Report:table(frame)
   frames.expect(frame, "the table")
   table.insert(self.shown, frame)
-  if view.is_comparison(frame) then
-    local verdicts = require "moonstat.render.report.verdicts"
-    list.extend(self.parts, verdicts.section(frame))
-    list.extend(self.sentences, verdicts.method(frame))
+  local section = section_of(frame)
+  if section then
+    list.extend(self.parts, section.parts(frame))
+    list.extend(self.sentences, section.method(frame))
   else
     table.insert(self.parts, html.table(frame))
   end
@@ -68,11 +89,11 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Report
 local function add_chart(page, model)
-  local svg = require "moonstat.render.chart.svg"(require "moonstat.render.chart.layout"(model))
+  local svg = draw_svg(lay_out(model))
   if model.kind == "flame" then
     ---@cast model moonstat.FlameModel
-    page.extra = require "moonstat.render.report.flame_assets"
-    table.insert(page.parts, require("moonstat.render.report.flame").figure(model, svg))
+    page.extra = flame_assets
+    table.insert(page.parts, flame.figure(model, svg))
   else
     table.insert(page.parts, html.figure(svg))
   end
@@ -130,10 +151,7 @@ function Report:html()
   if #self.sentences > 0 then
     list.extend(parts, { html.element("h2", "Method"), html.list(list.union(self.sentences)) })
   end
-  table.insert(
-    parts,
-    html.element("p", "Made by moonstat " .. require("moonstat").version .. ".", "faint")
-  )
+  table.insert(parts, html.element("p", "Made by moonstat " .. program.VERSION .. ".", "faint"))
   return html.page(self.title, parts, self.extra)
 end
 
@@ -142,14 +160,15 @@ end
 function Report:write(path)
   errors.expect(path, "string", "the path")
   local page = self:html()
-  output.store(path, function(sink) return sink:write(page) end)
+  store(path, function(sink) return sink:write(page) end)
 end
 
 ---What `-o X.html` gives for one result.
 ---@param frame moonstat.Frame
 ---@return moonstat.Report
 function report.of_frame(frame)
-  return report.new(view.is_comparison(frame) and "Comparison" or "Results"):table(frame)
+  local section = section_of(frame)
+  return report.new(section and section.title or "Results"):table(frame)
 end
 
 ---What `chart:write "X.html"` gives. The chart's title becomes the page's.

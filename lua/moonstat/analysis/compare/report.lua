@@ -1,5 +1,6 @@
 -- A comparison in a report: the gate and the verdicts first, then the charts and the method.
 local chart = require "moonstat.render.chart"
+local comparisons = require "moonstat.analysis.compare.comparison"
 local naming = require "moonstat.frame.naming"
 local percentage = require "moonstat.util.percentage"
 local col = require("moonstat.frame.expression").column
@@ -10,7 +11,7 @@ local overall = require "moonstat.analysis.compare.overall"
 local text = require "moonstat.util.text"
 local view = require "moonstat.analysis.compare.view"
 
-local verdicts = {}
+local verdicts = { title = "Comparison", fits = comparisons.is }
 
 local MOST_CHARTS, MOST_CHARTED_ROWS = 8, 40
 local CORRECTIONS = { bh = "Benjamini and Hochberg's method", holm = "Holm's method" }
@@ -41,7 +42,7 @@ local function table_of(rows, names)
     lines[number].metric, lines[number].candidate, lines[number].series =
       row.metric, row.candidate, row.series
   end
-  if #rows.meta.sides == 2 then names = list.without(names, { "candidate" }) end
+  if #comparisons.context_of(rows).sides == 2 then names = list.without(names, { "candidate" }) end
   local keys = frames.padded(rows, { "ratio_low", "p_adjusted", "new_n", "(rank)" }):derive {
     change = col "ratio",
     verdict = col "(rank)",
@@ -49,7 +50,11 @@ local function table_of(rows, names)
     p = col "p_adjusted",
     n = col "new_n",
   }
-  local shown = frames.from_rows(lines, { columns = names, meta = view.META })
+  local shown = view.table_of(
+    lines,
+    names,
+    frames.padded(rows, { "(rank)", "(size)" }):drop("(rank)", "(size)")
+  )
   return html.table(
     shown,
     keys:select("base", "new", "change", "verdict", "95% interval", "p", "n")
@@ -85,10 +90,11 @@ end
 
 ---@param comparison moonstat.Frame
 ---@return string[] # HTML
-function verdicts.section(comparison)
+function verdicts.parts(comparison)
   local meta, sorted = comparison.meta, by_importance(comparison)
-  local candidates = table.concat(meta.sides, ", ", 2)
-  local parts = { html.element("h2", ("Verdicts: %s → %s"):format(meta.sides[1], candidates)) }
+  local sides = comparisons.context_of(comparison).sides
+  local candidates = table.concat(sides, ", ", 2)
+  local parts = { html.element("h2", ("Verdicts: %s → %s"):format(sides[1], candidates)) }
   if meta.gate then
     local passed = meta.gate.passed
     parts[#parts + 1] = html.element(
@@ -131,7 +137,7 @@ end
 ---@param comparison moonstat.Frame
 ---@return string[] # sentences
 function verdicts.method(comparison)
-  local settings = comparison.meta.settings
+  local settings = comparisons.context_of(comparison).settings
   local tests = comparison:where("test"):group_by("test"):summarize("test", { "n" })
   local used = {}
   for row, number in tests:rows() do

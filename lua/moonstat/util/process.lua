@@ -3,7 +3,6 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
-local placeholders = require "moonstat.experiment.placeholders"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -168,6 +167,13 @@ function process.ask(command, scratch)
   return process.excerpt(launch.output, math.maxinteger), ""
 end
 
+---A word as `sh` needs it written.
+---@param word string
+---@return string
+function process.quote(word)
+  return word:find "^[%w_@%%+=:,./-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
 ---A launch as a line of shell that would do the same.
 ---@param launch { command: string[], env: table?, folder: string?, stdin: any, cpus: integer[]? }
 ---@return string
@@ -180,9 +186,9 @@ function process.spell(launch)
   if words[1] then table.insert(words, 1, "env") end
   list.extend(words, launch.cpus and { "taskset", "-c", table.concat(launch.cpus, ",") })
   list.extend(words, launch.command)
-  local line = table.concat(list.map(words, placeholders.quote), " ")
-  if launch.stdin then line = line .. " < " .. placeholders.quote(launch.stdin) end
-  return launch.folder and ("(cd %s && %s)"):format(placeholders.quote(launch.folder), line) or line
+  local line = table.concat(list.map(words, process.quote), " ")
+  if launch.stdin then line = line .. " < " .. process.quote(launch.stdin) end
+  return launch.folder and ("(cd %s && %s)"):format(process.quote(launch.folder), line) or line
 end
 
 return process

@@ -1,0 +1,15 @@
+-- `moonstat.chart`: the general charts, and those of an analysis.
+local chart_of = require "moonstat.render.chart.chart"
+local general = require "moonstat.render.chart"
+local history_chart = require "moonstat.analysis.history.chart"
+local list = require "moonstat.util.list"
+
+local chart = list.merge(general)
+
+---The series of a history that changed most, each with its levels. Several are drawn relative to
+---their first levels.
+---@param history moonstat.Frame from `moonstat.history`
+---@return moonstat.Chart
+function chart.history(history) return chart_of(history_chart.model(history)) end
+
+return chart

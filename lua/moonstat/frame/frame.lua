@@ -1,0 +1,523 @@
+-- The frame: an immutable table of named, typed columns. The columns live in C, and frames that
+-- have one in common share it.
+local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
+local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
+local list = require "moonstat.util.list"
+local units = require "moonstat.util.units"
+
+local frames = {}
+
+---Facts about a frame. Plugins add their own.
+---@class moonstat.Meta
+---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
+---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
+---@field inputs { file: string, argument: string, format: string }[]? The files that were read.
+---@field format string? The format that it was read as.
+---@field table string? The table of the file that it holds.
+---@field tables string[]? The tables that the file has, the main one first.
+---@field advice string[]? Of a comparison or a history: the notes on how far to trust it.
+---@field gate moonstat.GateResult? Of a comparison or a history that has a limit.
+---@field report (fun(): moonstat.Report)? Of a history: the same as a report, with charts.
+---@field footnote string? Shown below the table on a terminal.
+---@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? What people see in its place.
+---@field right table<string, true>? Text columns to align as numbers are.
+---@field emphasis table<string, table<string, "good"|"bad"|"notable">>? By column and cell.
+---@field [string] any
+
+---`#frame` is the number of rows, `frame[i]` is a row, and `print(frame)` shows a table.
+---@class moonstat.Frame
+---@field meta moonstat.Meta Facts about the frame and its file.
+---@field warnings moonstat.Warning[] What was skipped or is in doubt, with file and line.
+---@field notes moonstat.Warning[] Guesses and remarks, where nothing was lost.
+---@field package attached table<moonstat.Attachment, any>
+---@field package order string[]
+---@field package cells table<string, moonstat.Column>
+---@field package length integer
+---@field [integer] table
+---@operator len: integer
+local Frame = {}
+
+local metatable = { __name = "moonstat.frame" }
+
+frames.MEASUREMENT_COLUMNS =
+  { "benchmark", "metric", "value", "unit", "better", "file", "run", "statistic", "count", "error" }
+
+---@param value any
+---@return boolean
+function frames.is(value) return getmetatable(value) == metatable end
+
+---@param value any
+---@param what string
+function frames.expect(value, what)
+  if not frames.is(value) then
+    errors.misuse(("%s should be a frame, not %s"):format(what, type(value)))
+  end
+end
+
+---@alias moonstat.Metadata { meta: table?, attached: table?, warnings: table?, notes: table? }
+
+---@param names string[]
+---@param by_name table<string, moonstat.Column> may hold others too
+---@param length integer
+---@param parent moonstat.Metadata? which carries over
+---@return moonstat.Frame
+function frames.new(names, by_name, length, parent)
+  parent = parent or {}
+  local cells = {}
+  for _, name in ipairs(names) do
+    if cells[name] then errors.misuse(("there would be two columns named '%s'"):format(name)) end
+    cells[name] = by_name[name]
+  end
+  local meta = list.merge(parent.meta)
+  if meta.parameters then
+    meta.parameters = list.filter(meta.parameters, function(name) return cells[name] end)
+  end
+  return setmetatable({
+    order = names,
+    cells = cells,
+    length = length,
+    meta = meta,
+    attached = parent.attached or {},
+    warnings = parent.warnings or {},
+    notes = parent.notes or {},
+  }, metatable)
+end
+
+---@param frame moonstat.Frame
+---@param changes moonstat.Metadata
+---@return moonstat.Metadata
+local function metadata_of(frame, changes)
+  local own =
+    { meta = frame.meta, attached = frame.attached, warnings = frame.warnings, notes = frame.notes }
+  return list.merge(own, changes)
+end
+
+---The same frame with other warnings and notes.
+---@param frame moonstat.Frame
+---@param warnings moonstat.Warning[]
+---@param notes moonstat.Warning[]
+---@return moonstat.Frame
+function frames.with_log(frame, warnings, notes)
+  local metadata = metadata_of(frame, { warnings = warnings, notes = notes })
+  return frames.new(frame.order, frame.cells, #frame, metadata)
+end
+
+---A private, typed value that a module keeps with a frame and all that are derived from it, such
+---as the settings behind a comparison. `meta` is for what scripts may read.
+---@class moonstat.Attachment<T>: { of: fun(frame: moonstat.Frame): T? }
+---@field put fun(frame: moonstat.Frame, value: any): moonstat.Frame
+
+---@return moonstat.Attachment
+function frames.attachment()
+  local attachment = {}
+  function attachment.of(frame) return frame.attached[attachment] end
+  function attachment.put(frame, value)
+    local attached = list.merge(frame.attached, { [attachment] = value })
+    return frames.new(frame.order, frame.cells, #frame, metadata_of(frame, { attached = attached }))
+  end
+  return attachment
+end
+
+---Some columns without the frame's facts, at a cost that does not grow with its width.
+---@param frame moonstat.Frame
+---@param names string[]
+---@return moonstat.Frame
+function frames.bare(frame, names) return frames.new(names, frame.cells, #frame) end
+
+---A frame of what a reader in the core has made.
+---@param entries { name: string, column: moonstat.Column }[]
+---@param length integer
+---@param meta moonstat.Meta?
+---@return moonstat.Frame
+function frames.from_entries(entries, length, meta)
+  local names, cells = {}, {}
+  for index, entry in ipairs(entries) do
+    names[index], cells[entry.name] = entry.name, entry.column
+  end
+  return frames.new(names, cells, length, { meta = meta })
+end
+
+---Column names from a method's arguments, each a name or a list of names.
+---@param ... string|string[]
+---@return string[]
+function frames.names_in(...)
+  local names = {}
+  for index = 1, select("#", ...) do
+    local given = list.of((select(index, ...)))
+    if not list.is(given) then
+      errors.misuse(
+        "columns should be given by name",
+        'as in "a" or { "a", "b" }; a formula gets a name from frame:derive { name = ... }'
+      )
+    end
+    for _, name in ipairs(given) do
+      errors.expect(name, "string", "a column's name")
+      names[#names + 1] = name
+    end
+  end
+  return names
+end
+
+---@param frame moonstat.Frame
+---@param names string[]
+---@return moonstat.Column[]
+function frames.columns(frame, names)
+  return list.map(names, function(name) return frame:column(name) end)
+end
+
+---@param frame moonstat.Frame
+---@param rows moonstat.Rows
+---@return moonstat.Frame
+function frames.take(frame, rows)
+  local cells, unchanged = {}, core.are_all(rows, frame.length)
+  for name, column in pairs(frame.cells) do
+    cells[name] = unchanged and column or core.take(column, rows)
+  end
+  return frames.new(frame.order, cells, #rows, frame)
+end
+
+---The frame with some columns replaced, and new ones added in the order of `names`.
+---@param frame moonstat.Frame
+---@param by_name table<string, moonstat.Column>
+---@param names string[]? the keys of `by_name`; sorted by default
+---@return moonstat.Frame
+function frames.with(frame, by_name, names)
+  names = list.union(frame.order, names or list.sorted_keys(by_name))
+  return frames.new(names, list.merge(frame.cells, by_name), #frame, frame)
+end
+
+---The frame with an empty column for each of the names that it lacks.
+---@param frame moonstat.Frame
+---@param names string[]
+---@return moonstat.Frame
+function frames.padded(frame, names)
+  local absent, empties = list.without(names, frame.order), {}
+  for _, name in ipairs(absent) do
+    empties[name] = core.empty_column(#frame)
+  end
+  return #absent > 0 and frames.with(frame, empties, absent) or frame
+end
+
+---Makes a frame from a list of rows, each a table by column name.
+---Without `columns`, those of measurements come first and the rest are sorted.
+---@param rows table[]
+---@param options { columns: string[]?, meta: moonstat.Meta? }?
+---@return moonstat.Frame
+function frames.from_rows(rows, options)
+  errors.expect(rows, "table", "the rows")
+  options = errors.check_options(options, { columns = "table", meta = "table" })
+  local seen = {}
+  for index = 1, #rows do
+    local row = rows[index]
+    if type(row) ~= "table" then errors.expect(row, "table", "row " .. index) end
+    for name in pairs(options.columns and seen or row) do
+      seen[name] = true
+    end
+  end
+  if #rows == 0 and next(rows) ~= nil and not frames.is(rows) then
+    errors.misuse("the rows should be a list of tables", "for example { { x = 1 }, { x = 2 } }")
+  end
+  local leading = list.filter(frames.MEASUREMENT_COLUMNS, function(name) return seen[name] end)
+  local names = frames.names_in(options.columns or list.union(leading, list.sorted_keys(seen)))
+  local cells = {}
+  for _, name in ipairs(names) do
+    cells[name] = columns.of(rows, #rows, name, name)
+  end
+  return frames.new(names, cells, #rows, { meta = options.meta })
+end
+
+---The unit of each column of some stacked frames. Where they have different units of one kind, it
+---is the base unit; where they disagree altogether, there is none.
+---@param parts moonstat.Frame[]
+---@return table<string, string|true>
+local function common_units(parts)
+  local common, disputed = {}, {}
+  local function base(unit) return unit == true or units.scale(unit).base end
+  for _, part in ipairs(parts) do
+    for name, unit in pairs(part.meta.units or {}) do
+      local earlier = common[name] or unit
+      disputed[name] = disputed[name] or earlier ~= unit and base(earlier) ~= base(unit)
+      common[name] = not disputed[name] and (earlier == unit and unit or base(unit)) or nil
+    end
+  end
+  return common
+end
+
+---@param part moonstat.Frame
+---@param name string
+---@param unit string|true|nil
+---@return moonstat.Column
+local function in_unit(part, name, unit)
+  local column, own = part.cells[name], (part.meta.units or {})[name]
+  if not unit or type(own) ~= "string" or own == unit or not columns.is_numeric(column) then
+    return column
+  end
+  local scale = units.scale(own)
+  column = core.arithmetic("*", column, columns.scalar(scale.factor), #column)
+  return core.arithmetic("shift", column, columns.scalar(scale.places), #column)
+end
+
+---@param parts moonstat.Frame[]
+---@return table[] # the files that any of them was read from
+local function common_inputs(parts)
+  local inputs, seen = {}, {}
+  for _, part in ipairs(parts) do
+    local own = part.meta.inputs or {}
+    if not seen[own] then list.extend(inputs, own) end
+    seen[own] = true
+  end
+  return list.union(inputs)
+end
+
+---The facts of all the parts. In `meta`, the first part to have a key gives its value.
+---@param parts moonstat.Frame[]
+---@return moonstat.Metadata
+local function common_facts(parts)
+  local meta, attached, parameters, warnings, notes = {}, {}, {}, {}, {}
+  for _, part in ipairs(parts) do
+    for key, value in pairs(part.meta) do
+      if meta[key] == nil then meta[key] = value end
+    end
+    if next(part.attached) then attached = list.merge(part.attached, attached) end
+    list.extend(parameters, part.meta.parameters)
+    list.extend(warnings, part.warnings)
+    list.extend(notes, part.notes)
+  end
+  meta.parameters = meta.parameters and list.union(parameters)
+  meta.units = meta.units and common_units(parts)
+  meta.inputs = meta.inputs and common_inputs(parts)
+  return {
+    meta = meta,
+    attached = attached,
+    warnings = list.union(warnings),
+    notes = list.union(notes),
+  }
+end
+
+---Stacks frames. Columns are matched by name, and are missing where a frame lacks them.
+---One that they have in different units, by `meta.units`, is converted to its base unit.
+---@param parts moonstat.Frame[]
+---@return moonstat.Frame
+function frames.concat(parts)
+  errors.expect(parts, "table", "the frames")
+  if not list.is(parts) then
+    errors.misuse("the frames should be in a list", "for example concat { first, second }")
+  end
+  local names, pieces, filled, length = {}, {}, {}, 0
+  local function pad(name)
+    if filled[name] == length then return end
+    table.insert(pieces[name], core.empty_column(length - filled[name]))
+  end
+  for _, part in ipairs(parts) do
+    frames.expect(part, "each part")
+  end
+  local facts = common_facts(parts)
+  for _, part in ipairs(parts) do
+    for _, name in ipairs(part.order) do
+      if not pieces[name] then
+        names[#names + 1], pieces[name], filled[name] = name, {}, 0
+      end
+      pad(name)
+      table.insert(pieces[name], in_unit(part, name, (facts.meta.units or {})[name]))
+      filled[name] = length + #part
+    end
+    length = length + #part
+  end
+  local cells = {}
+  for name, piece in pairs(pieces) do
+    pad(name)
+    cells[name] = #piece == 1 and piece[1] or core.concat(piece)
+  end
+  return frames.new(names, cells, length, facts)
+end
+
+---The names of the columns, in order.
+---@return string[]
+function Frame:names() return table.move(self.order, 1, #self.order, 1, {}) end
+
+---Whether there is a column of that name.
+---@param name string
+---@return boolean
+function Frame:has(name) return self.cells[name] ~= nil end
+
+---One column; an unknown name is an error.
+---@param name string
+---@return moonstat.Column
+function Frame:column(name)
+  if not self.cells[name] then
+    local message, hint = errors.unknown("column", name, self.order)
+    local metrics = self.cells.metric
+    if metrics and metrics.type == "text" and list.set(columns.distinct(metrics))[name] then
+      hint = ("it is a metric, whose rows are those where metric == '%s'; %s"):format(name, hint)
+    end
+    errors.misuse(message, hint)
+  end
+  return self.cells[name]
+end
+
+---@param frame moonstat.Frame
+---@param number integer
+---@return table
+local function row_at(frame, number)
+  local row = {}
+  for name, column in pairs(frame.cells) do
+    row[name] = column[number]
+  end
+  return row
+end
+
+---Iterates over the rows, giving each as a new table, and its number. A missing cell is nil.
+---@return fun(): table, integer
+function Frame:rows()
+  local number = 0
+  return function()
+    number = number + 1
+    ---@diagnostic disable-next-line: missing-return
+    if number <= self.length then return row_at(self, number), number end
+  end
+end
+
+---The named columns, in that order.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:select(...)
+  local names = frames.names_in(...)
+  frames.columns(self, names)
+  return frames.new(names, self.cells, #self, self)
+end
+
+---All but the named columns.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:drop(...)
+  local names = frames.names_in(...)
+  frames.columns(self, names)
+  return self:select(list.without(self.order, names))
+end
+
+---Gives columns new names: `frame:rename { old = "new" }`.
+---@param new_names table<string, string>
+---@return moonstat.Frame
+function Frame:rename(new_names)
+  errors.expect(new_names, "table", "the new names")
+  for old, new in pairs(new_names) do
+    self:column(old)
+    errors.expect(new, "string", "a column's name")
+  end
+  local function renamed(name) return new_names[name] or name end
+  local cells, meta = {}, list.merge(self.meta, { units = {} })
+  for name, column in pairs(self.cells) do
+    cells[renamed(name)] = column
+    meta.units[renamed(name)] = (self.meta.units or {})[name]
+  end
+  meta.parameters = meta.parameters and list.map(meta.parameters, renamed)
+  return frames.new(list.map(self.order, renamed), cells, #self, metadata_of(self, { meta = meta }))
+end
+
+---The rows for which a condition holds. As in Lua, any cell holds that is not false or missing.
+---@param condition moonstat.Formula
+---@return moonstat.Frame
+function Frame:where(condition)
+  if type(condition) == "boolean" then
+    errors.misuse(
+      "the condition is a plain " .. tostring(condition) .. ", as Lua's == and ~= always give",
+      'write col "x":eq(1), or the whole condition as a string: "x == 1"'
+    )
+  end
+  local rows = core.where(evaluate.column(condition, self, true))
+  return #rows == #self and self or frames.take(self, rows)
+end
+
+---Adds or replaces columns: `frame:derive { ms = "ns / 1e6" }`. Each formula sees the frame as it
+---was, and new columns are added in the order of their names.
+---@param formulas table<string, moonstat.Formula|moonstat.Column>
+---@return moonstat.Frame
+function Frame:derive(formulas)
+  errors.expect(formulas, "table", "the new columns")
+  local cells, kept_units = {}, list.merge(self.meta.units)
+  for _, name in ipairs(frames.names_in(list.sorted_keys(formulas))) do
+    local formula = formulas[name] --[[@as any]]
+    cells[name] = core.is_column(formula) and formula or evaluate.column(formula, self)
+    if #cells[name] ~= #self then
+      errors.misuse(("column '%s' has %d cells for %d rows"):format(name, #cells[name], #self))
+    end
+    kept_units[name] = nil
+  end
+  return frames.with(self, cells):with_meta { units = kept_units }
+end
+
+---Sorts stably by some columns; `"-name"` is descending. Missing cells come last either way.
+---@param ... string|string[]
+---@return moonstat.Frame
+function Frame:sort(...)
+  local keys, descending = {}, {}
+  for index, name in ipairs(frames.names_in(...)) do
+    descending[index] = not self:has(name) and name:sub(1, 1) == "-"
+    keys[index] = self:column(descending[index] and name:sub(2) or name)
+  end
+  return frames.take(self, core.sort(keys, #self, descending))
+end
+
+---@param count any
+---@return integer
+function frames.check_count(count)
+  errors.expect(count, "integer", "the number of rows")
+  if count < 0 then errors.misuse "the number of rows cannot be negative" end
+  return math.tointeger(count) --[[@as integer]]
+end
+
+---The first rows.
+---@param count integer? 10 by default
+---@return moonstat.Frame
+function Frame:head(count)
+  return frames.take(self, core.runs({ 1, math.min(frames.check_count(count or 10), #self) }, 1))
+end
+
+---The last rows.
+---@param count integer? 10 by default
+---@return moonstat.Frame
+function Frame:tail(count)
+  count = math.min(frames.check_count(count or 10), #self)
+  return frames.take(self, core.runs({ #self - count + 1, count }, 1))
+end
+
+---This frame with the rows of others below it.
+---@param ... moonstat.Frame
+---@return moonstat.Frame
+function Frame:concat(...) return frames.concat { self, ... } end
+
+---The same cells with more facts in `meta`.
+---@param meta moonstat.Meta
+---@return moonstat.Frame
+function Frame:with_meta(meta)
+  errors.expect(meta, "table", "the facts")
+  frames.columns(self, meta.parameters or {})
+  local facts = metadata_of(self, { meta = list.merge(self.meta, meta) })
+  return frames.new(self.order, self.cells, #self, facts)
+end
+
+---Gives all frames more methods, and with `__tostring` their text.
+---@param methods table<string, function>
+function frames.add_methods(methods)
+  for name, method in pairs(methods) do
+    (name == "__tostring" and metatable or Frame)[name] = method
+  end
+end
+
+function metatable.__index(frame, key)
+  if math.type(key) ~= "integer" then return Frame[key] end
+  return key >= 1 and key <= frame.length and row_at(frame, key) or nil
+end
+
+function metatable.__newindex()
+  errors.misuse(
+    "a frame cannot be changed",
+    "frame:derive { name = ... } makes one with a new column"
+  )
+end
+
+function metatable.__len(frame) return frame.length end
+
+return frames

@@ -1,0 +1,44 @@
+-- The methods of a source that parse it into a frame or a document.
+local json = require "moonstat.input.json"
+local read_csv = require "moonstat.input.csv"
+local read_matches = require "moonstat.input.match"
+local read_query = require "moonstat.input.sql"
+local sources = require "moonstat.input.source"
+
+---@class moonstat.Source
+local Source = sources.methods
+
+---A regular table, through the C reader. Whatever is not given is worked out from the head.
+---@param options moonstat.CsvOptions?
+---@return moonstat.Frame
+function Source:csv(options) return read_csv(self, options) end
+
+---The records of an array in a JSON document, or of objects in a row, through the C reader.
+---@param options moonstat.JsonOptions?
+---@return moonstat.Frame records
+---@return table? rest the document around the array, decoded, with the array left empty
+function Source:json(options) return json.records(self, options) end
+
+---JSON Lines, through the C reader.
+---@param options moonstat.ReaderOptions?
+---@return moonstat.Frame
+function Source:jsonl(options) return json.lines(self, options) end
+
+---The lines that match a Lua pattern, with a column for each capture, through the C reader.
+---@param options moonstat.MatchOptions
+---@return moonstat.Frame
+function Source:match(options) return read_matches(self, options) end
+
+---The result of a query on a SQLite file, which is opened read-only. Statements before the last
+---may make temporary tables. Each `?` in the last takes one of the values.
+---@param query string
+---@param values moonstat.Value[]?
+---@return moonstat.Frame
+function Source:sql(query, values) return read_query(self, query, values) end
+
+---A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls
+---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
+---@return any
+function Source:document() return json.document(self) end
+
+return sources
