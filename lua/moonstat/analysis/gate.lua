@@ -10,7 +10,7 @@ gate.NO_DIRECTION = "no metric has a direction; give one with --lower METRIC or 
 ---@param remedy string
 ---@return string
 function gate.damaged(warning, remedy)
-  local place = errors.place(warning.file, warning.line)
+  local place = errors.location(warning.file, warning.line)
   return ("the input is damaged (%s%s); %s"):format(place, warning.message, remedy)
 end
 

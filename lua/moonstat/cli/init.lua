@@ -158,9 +158,9 @@ end
 function cli.main(words)
   close_current_folder()
   make_globals_strict()
-  local done, result = xpcall(run, errors.explain, words)
+  local done, result = xpcall(run, errors.message_handler, words)
   if done then return result end
-  diagnostics.say(tostring(result))
+  diagnostics.print(tostring(result))
   return BAD_INPUT
 end
 

@@ -295,7 +295,7 @@ function command.options(definition, words)
     )
   end
   if options.output then
-    options.to = options.to or output.form_of_ending(options.output) or definition.form
+    options.to = options.to or output.form_of_extension(options.output) or definition.form
   end
   apply_common(options)
   return options

@@ -229,11 +229,11 @@ end
 ---@param path string
 ---@return moonstat.Experiment
 function declare.load(path)
-  local loaded, experiment = xpcall(load_script(path), errors.explain, path)
+  local loaded, experiment = xpcall(load_script(path), errors.message_handler, path)
   if not loaded then
     -- `return moonstat.experiment { ... }` is a tail call, which leaves no line to name.
     local has_place = tostring(experiment):find "^[^\n]-:%d+: "
-    errors.raise_again(has_place and experiment or text.printable(path) .. ": " .. experiment)
+    errors.rethrow(has_place and experiment or text.printable(path) .. ": " .. experiment)
   end
   if getmetatable(experiment) ~= experiment_type then
     errors.input(

@@ -224,13 +224,13 @@ function job_arrays.submit(campaign, slots)
   local job, fault = sbatch.submit(request, campaign.experiment.slurm, campaign.scratch)
   if job then
     folders.write(array.folder .. "/job", job .. "\n")
-    diagnostics.say(("submitted %s as job %s"):format(text.count(#slots, "run"), job))
+    diagnostics.print(("submitted %s as job %s"):format(text.count(#slots, "run"), job))
     return array, ""
   end
   -- An answer that was lost on its way does not mean that the array was refused.
   if core.stop_signal() then return array, "" end
   if job_arrays.ask_queue(campaign, { array }) ~= 0 or lfs.attributes(array.folder .. "/0.log") then
-    diagnostics.say(("sbatch failed, but Slurm may have the runs: %s"):format(fault))
+    diagnostics.print(("sbatch failed, but Slurm may have the runs: %s"):format(fault))
     return array, ""
   end
   folders.remove(array.folder)

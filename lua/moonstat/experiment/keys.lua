@@ -47,7 +47,7 @@ function keys.check_own_fields(config, used)
   for _, key in ipairs(list.sorted_keys(config)) do
     local meant = keys.SYNONYMS[key]
     for _, known in ipairs(list.union(list.sorted_keys(keys.EXPERIMENT), { "environment" })) do
-      local is_slip = errors.distance(key:lower(), known) <= (#known > 6 and 2 or 1)
+      local is_slip = errors.edit_distance(key:lower(), known) <= (#known > 6 and 2 or 1)
       meant = meant or is_slip and (keys.SYNONYMS[known] or known)
     end
     if meant and not keys.CONFIG[key] and not used[key] then

@@ -174,7 +174,7 @@ local function observe(point, watch, attempt, tick)
       ipairs(result and samples.add(attempt.samples, point, collector.name, result) or {})
     do
       local file = warning.file and warning.file:match "[^/]*$"
-      warnings[#warnings + 1] = errors.place(file, warning.line) .. warning.message
+      warnings[#warnings + 1] = errors.location(file, warning.line) .. warning.message
     end
   end)
   attempt.warnings = warnings[1] and table.concat(warnings, "\n")
@@ -192,7 +192,7 @@ local function attempt_once(point, repetition, scratch, tick)
     params = list.merge(point.params),
     repetition = repetition,
     folder = point.folder or ".",
-    stdout = folders.fresh(scratch) .. "/stdout",
+    stdout = folders.recreate(scratch) .. "/stdout",
     stderr = scratch .. "/stderr",
     scratch = folders.make(scratch .. "/collectors"),
   }

@@ -76,7 +76,7 @@ local function plan_in_words(missing, ages)
   local reused = text.count(#ages, "run")
     .. " reused"
     .. (ages[1] and (" (%s old)"):format(age) or "")
-  return ("%s, %s to make"):format(reused, text.grouped(tostring(missing)))
+  return ("%s, %s to make"):format(reused, text.group_digits(tostring(missing)))
 end
 
 ---@param owner table a point or the experiment
@@ -100,7 +100,7 @@ local function dry_run(experiment, picked, options)
     point.id = store and store:find(point) --[[@as integer]]
   end
   local slots, ages = schedule.missing(store, picked, options.seed)
-  diagnostics.say(plan_in_words(#slots, ages))
+  diagnostics.print(plan_in_words(#slots, ages))
   local counts = {}
   for _, slot in ipairs(slots) do
     counts[slot.point] = (counts[slot.point] or 0) + 1
@@ -156,7 +156,7 @@ local function settle_files(campaign, picked)
     local fault = builds and measure.steps("setup", point, campaign.scratch)
     local settled, message = pcall(files.settle, point, fault or not picked[point])
     if builds then measure.steps("teardown", point, campaign.scratch) end
-    if not settled then errors.raise_again(message) end
+    if not settled then errors.rethrow(message) end
   end
 end
 
@@ -200,8 +200,8 @@ local function fail_setup(path, fault, log)
   for line in (log or ""):gmatch "[^\r\n]+" do
     lines[#lines + 1] = "\n  " .. text.printable((line:gsub("\t", "  ")))
   end
-  local message = text.printable(errors.place(path) .. fault)
-  errors.raise_again(message .. (#lines > 1 and table.concat(lines) or ""))
+  local message = text.printable(errors.location(path) .. fault)
+  errors.rethrow(message .. (#lines > 1 and table.concat(lines) or ""))
 end
 
 ---@param campaign moonstat.Campaign
@@ -219,7 +219,7 @@ local function make_runs(campaign, picked, options)
   local slots, ages = schedule.missing(store, picked, options.seed)
   local why = options.rerun and "" or " of another definition, program or input"
   local old = ("; %s%s kept apart"):format(text.count(superseded, "older run"), why)
-  diagnostics.say(plan_in_words(#slots, ages) .. (superseded > 0 and old or ""))
+  diagnostics.print(plan_in_words(#slots, ages) .. (superseded > 0 and old or ""))
 
   local make = options.on == "slurm" and slurm.runner(campaign) or local_runner(campaign)
   campaign.tally:expect(slots)
@@ -239,7 +239,7 @@ local function conduct(path, experiment, picked, options)
   local _ <close> = core.watch_signals() --[[@as table]]
   local work = process.absolute(options.store .. "-work")
   local campaign = { path = path, experiment = experiment, store = store, work = work }
-  campaign.scratch, campaign.tally = folders.fresh(folders.make(work) .. "/scratch"), Tally.new()
+  campaign.scratch, campaign.tally = folders.recreate(folders.make(work) .. "/scratch"), Tally.new()
   local _ <close> = setmetatable({}, {
     __close = function()
       folders.remove(campaign.scratch)
@@ -249,18 +249,18 @@ local function conduct(path, experiment, picked, options)
   campaign.source = machine.source_facts(path:match "^(.*)/" or ".", campaign.scratch)
   slurm.gather_earlier(campaign, options.on == "slurm")
 
-  local done, reused = xpcall(make_runs, errors.explain, campaign, picked, options)
+  local done, reused = xpcall(make_runs, errors.message_handler, campaign, picked, options)
   local queued = slurm.has_tasks(campaign)
   local fault = not queued
-    and measure.steps("teardown", experiment, folders.fresh(campaign.scratch))
-  if fault then diagnostics.say(text.printable(fault)) end
-  if not done then errors.raise_again(reused) end
+    and measure.steps("teardown", experiment, folders.recreate(campaign.scratch))
+  if fault then diagnostics.print(text.printable(fault)) end
+  if not done then errors.rethrow(reused) end
 
   local tally, signal = campaign.tally, core.stop_signal()
   local advice = queued and "; the tasks go on in Slurm, and running again follows them"
     or (signal or tally.failed + tally.lost > 0) and "; running again makes the rest"
   local summary = (signal and "stopped; " or "") .. tally:summary() .. ", kept in " .. options.store
-  diagnostics.say(text.printable(summary .. (advice or "")))
+  diagnostics.print(text.printable(summary .. (advice or "")))
   local failed = tally.failed + tally.lost + (fault and 1 or 0)
   return { made = tally.made, reused = reused, failed = failed, signal = signal }
 end

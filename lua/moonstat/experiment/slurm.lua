@@ -134,10 +134,10 @@ function Batch:resume(slots)
     followed = followed + (taken[key] and 1 or 0)
   end
   if outdated > 0 then
-    diagnostics.say(("cancelling %s no longer wanted"):format(text.count(outdated, "task")))
+    diagnostics.print(("cancelling %s no longer wanted"):format(text.count(outdated, "task")))
   end
   if followed > 0 then
-    diagnostics.say(("following %s submitted earlier"):format(text.count(followed, "run")))
+    diagnostics.print(("following %s submitted earlier"):format(text.count(followed, "run")))
   end
 end
 
@@ -167,7 +167,7 @@ function Batch:top_up()
     elseif self.queued > 0 then
       local message = "%s must wait for the earlier ones, since Slurm refused more: %s"
       if not self.refused_at then
-        diagnostics.say(message:format(text.count(left, "run"), fault))
+        diagnostics.print(message:format(text.count(left, "run"), fault))
       end
       self.refused_at = self.queued
       return

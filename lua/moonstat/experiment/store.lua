@@ -153,7 +153,7 @@ function Store.claim(path, name)
   local checked, fault = pcall(store.check, store, name, true)
   if not checked then
     store.database:close()
-    errors.raise_again(fault)
+    errors.rethrow(fault)
   end
   return store
 end

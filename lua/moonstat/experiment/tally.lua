@@ -85,7 +85,7 @@ end
 ---@param message string
 function Tally:tell(point, message)
   local line = text.printable(point.label .. ": " .. message)
-  if not self.said[line] then diagnostics.say(line) end
+  if not self.said[line] then diagnostics.print(line) end
   self.said[line] = true
 end
 

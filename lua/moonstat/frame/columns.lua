@@ -53,7 +53,7 @@ function columns.scalar(value) return columns.of({ value }, 1) end
 ---@param column moonstat.Column
 ---@param length integer
 ---@return moonstat.Column
-function columns.stretch(column, length)
+function columns.broadcast(column, length)
   if #column == length then return column end
   if column.type == "empty" then return core.empty_column(length) end
   return core.take(column, core.runs({ 1, length }, 0))
@@ -62,7 +62,7 @@ end
 ---@param value moonstat.Value?
 ---@param length integer
 ---@return moonstat.Column
-function columns.constant(value, length) return columns.stretch(columns.scalar(value), length) end
+function columns.constant(value, length) return columns.broadcast(columns.scalar(value), length) end
 
 ---@param column moonstat.Column
 ---@return boolean

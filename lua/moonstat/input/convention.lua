@@ -148,7 +148,7 @@ local function stack_metrics(source, frame, kept, metrics)
     return frames.with(kept, {
       metric = columns.constant(metric, #frame),
       value = values,
-      unit = columns.stretch(strays.prefer(own, columns.scalar(unit)), #frame),
+      unit = columns.broadcast(strays.prefer(own, columns.scalar(unit)), #frame),
       better = columns.constant(
         headers.direction(metric, own and columns.distinct(own)[1] or unit),
         #frame

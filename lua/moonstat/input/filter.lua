@@ -89,7 +89,7 @@ return function(source, filter, read_lines)
   local function pull()
     -- Going on after a fault would leave out the lines of the block that failed.
     if source.log.fault then return nil end
-    local done, block = xpcall(next_block, errors.explain)
+    local done, block = xpcall(next_block, errors.message_handler)
     if done then return block end
     source.log.fault = block
   end

@@ -89,7 +89,7 @@ local function load_path(path)
   end
   local plugin = chunk() ---@diagnostic disable-line: need-check-nil
   local added, fault = pcall(add, plugin, path, USER_PRIORITY)
-  if not added then errors.raise_again(path .. ": " .. fault) end
+  if not added then errors.rethrow(path .. ": " .. fault) end
 end
 
 local loaded = false
@@ -186,9 +186,7 @@ function formats.call(plugin, source, action, ...)
   end
   local done, result = pcall(action, ...)
   if done then return result end
-  if errors.is_about_input(result) or NOT_THE_FILES_FAULT[result] then
-    errors.raise_again(result)
-  end
+  if errors.is_input_error(result) or NOT_THE_FILES_FAULT[result] then errors.rethrow(result) end
   source:fail(
     nil,
     ("cannot be read as %s: it holds something that this format should not"):format(plugin.name),

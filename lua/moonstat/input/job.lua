@@ -200,7 +200,7 @@ function Job:label(unit, frame)
     local files = unit.many and #frame > 0 and frame:column "file"
       or columns.scalar(unit.inputs[1].name)
     names[#names + 1] = name
-    cells[name] = columns.stretch(
+    cells[name] = columns.broadcast(
       columns.apply(function(file) return label(by_name[file]) end, { files }, #files),
       #frame
     )

@@ -24,7 +24,7 @@ local known_units
 ---@return moonstat.ParsedNumbers? # nil if it has no number
 function quantities.survey(column, wording, all_or_none)
   if not known_units then
-    local spellings = units.spellings()
+    local spellings = units.cell_suffixes()
     known_units = columns.of(spellings, #spellings)
   end
   return core.numbers(column, wording.decimal, known_units, all_or_none)
@@ -70,7 +70,7 @@ function quantities.to_base_units(values, unit_column)
   end
   if needed.factor then values = core.arithmetic("*", values, by_row "factor", length) end
   if needed.places then values = core.arithmetic("shift", values, by_row "places", length) end
-  return values, columns.stretch(by_row "base", length)
+  return values, columns.broadcast(by_row "base", length)
 end
 
 ---The numbers in the unit that they all have, or else in the base unit that they share.

@@ -50,7 +50,7 @@ sources.methods = Source -- moonstat.input.readers adds the parsers
 ---@param message string
 ---@param hint string?
 function Source:fail(line, message, hint)
-  if self.log.fault then errors.raise_again(self.log.fault) end
+  if self.log.fault then errors.rethrow(self.log.fault) end
   errors.input(self.path, line, message, hint)
 end
 

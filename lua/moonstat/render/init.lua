@@ -35,7 +35,7 @@ local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
 
 ---@param path string
 ---@return moonstat.Form?
-function output.form_of_ending(path)
+function output.form_of_extension(path)
   path = path:lower()
   return BY_ENDING[path:match "%.(%w+%.%w+)$"] or BY_ENDING[path:match "%.(%w+)$"]
 end
@@ -54,7 +54,7 @@ function output.form_for(path, form)
   if not path or path == "-" then return "table" end
   local ending = path:match "%.(%w+)$"
   if not ending and path:find "^/dev/" then return "table" end
-  local named = output.form_of_ending(path)
+  local named = output.form_of_extension(path)
   if not named then
     local endings = table.concat(list.sorted_keys(BY_ENDING), ", .")
     errors.input(path, nil, "the ending names no output form", "use --to, or one of ." .. endings)
@@ -66,7 +66,7 @@ end
 ---@return moonstat.Layout
 local function terminal_layout()
   local width, colour, is_terminal = terminal()
-  return is_terminal and { width = width, colour = colour, most_rows = TERMINAL_ROWS } or {}
+  return is_terminal and { width = width, colour = colour, max_rows = TERMINAL_ROWS } or {}
 end
 
 ---@param sink moonstat.Sink
@@ -126,7 +126,7 @@ end
 ---@param frame moonstat.Frame
 ---@return string
 function output.preview(frame)
-  local layout = { width = terminal_layout().width, most_rows = PREVIEW_ROWS }
+  local layout = { width = terminal_layout().width, max_rows = PREVIEW_ROWS }
   local sink <close> = assert(core.output())
   assert(emit(sink, frame, "table", {}, layout))
   return (sink:text():gsub("\n$", ""))

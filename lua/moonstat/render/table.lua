@@ -7,7 +7,7 @@ local text = require "moonstat.util.text"
 ---@class moonstat.Layout
 ---@field width integer? of the terminal; without it nothing is cut
 ---@field colour boolean?
----@field most_rows integer? past this, the middle is left out
+---@field max_rows integer? past this, the middle is left out
 
 local COLOURS = { good = 32, bad = 31, notable = 33 }
 local GAP, NARROWEST_TEXT = "  ", 16
@@ -64,8 +64,8 @@ end
 ---@return string
 return function(frame, layout)
   local total, half = #frame, nil
-  if layout.most_rows and total > layout.most_rows then
-    half = layout.most_rows // 2
+  if layout.max_rows and total > layout.max_rows then
+    half = layout.max_rows // 2
     frame = frames.take(frame, core.runs({ 1, half, total - half + 1, half }, 1))
   end
   local blocks = blocks_of(frame)

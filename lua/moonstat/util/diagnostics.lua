@@ -28,7 +28,7 @@ local function clear_progress()
 end
 
 ---@param message string already printable
-function diagnostics.say(message)
+function diagnostics.print(message)
   clear_progress()
   io.stdout:flush()
   io.stderr:write("moonstat: " .. message .. "\n")
@@ -37,8 +37,8 @@ end
 ---@param kind string
 ---@param entry moonstat.Warning
 local function show(kind, entry)
-  local place = errors.place(entry.file, entry.line)
-  diagnostics.say(text.printable(place .. kind .. ": " .. entry.message))
+  local place = errors.location(entry.file, entry.line)
+  diagnostics.print(text.printable(place .. kind .. ": " .. entry.message))
 end
 
 ---Tells the user something that is not part of the result.
@@ -82,9 +82,9 @@ function diagnostics.report(warnings, notes, options)
   end
   if total > 1 then
     local hidden = total > shown_count
-        and (", %s not shown"):format(text.grouped(tostring(total - shown_count)))
+        and (", %s not shown"):format(text.group_digits(tostring(total - shown_count)))
       or ""
-    diagnostics.say(text.count(total, "warning") .. " in all" .. hidden)
+    diagnostics.print(text.count(total, "warning") .. " in all" .. hidden)
   end
 end
 

@@ -25,7 +25,7 @@ end
 ---@param file string?
 ---@param line integer?
 ---@return string # "FILE:LINE: ", or as much of it as is known
-function errors.place(file, line)
+function errors.location(file, line)
   if not file then return "" end
   return file .. (line and ":" .. line or "") .. ": "
 end
@@ -36,13 +36,13 @@ end
 ---@param message string
 ---@param hint string?
 function errors.input(file, line, message, hint)
-  last_about_input = worded(errors.place(file, line) .. message, hint)
-  errors.raise_again(last_about_input)
+  last_about_input = worded(errors.location(file, line) .. message, hint)
+  errors.rethrow(last_about_input)
 end
 
 ---@param fault any
 ---@return boolean # whether `errors.input` raised it
-function errors.is_about_input(fault) return fault == last_about_input end
+function errors.is_input_error(fault) return fault == last_about_input end
 
 ---@param about debuginfo with `source`
 ---@return boolean # whether the function is the library's own
@@ -74,7 +74,7 @@ local callee
 function errors.while_calling(action)
   local about, outer = debug.getinfo(action, "S"), callee
   if errors.is_bundled(about) then return nil end
-  callee = { place = errors.place(file_of(about), about.linedefined), depth = #user_frames() }
+  callee = { place = errors.location(file_of(about), about.linedefined), depth = #user_frames() }
   return setmetatable({}, { __close = function() callee = outer end })
 end
 
@@ -84,9 +84,9 @@ end
 function errors.misuse(message, hint)
   local frames = user_frames()
   local place = callee and callee.depth == #frames and callee.place
-    or frames[1] and errors.place(file_of(frames[1]), frames[1].currentline)
+    or frames[1] and errors.location(file_of(frames[1]), frames[1].currentline)
     or ""
-  errors.raise_again(worded(place .. message, hint))
+  errors.rethrow(worded(place .. message, hint))
 end
 
 ---@type string?
@@ -101,9 +101,9 @@ function errors.while_reading(file)
   return setmetatable({}, { __close = function() file_at_hand = outer end })
 end
 
----Raises again an error that `errors.explain` has been through.
+---Raises again an error that `errors.message_handler` has been through.
 ---@param message any
-function errors.raise_again(message)
+function errors.rethrow(message)
   last_raised = message
   error(message, 0)
 end
@@ -117,7 +117,7 @@ end
 ---A message handler for `xpcall`. It adds a traceback if the fault is in the user's own Lua.
 ---@param fault any
 ---@return string
-function errors.explain(fault)
+function errors.message_handler(fault)
   if fault == last_raised then return fault end
   local lines = {}
   for line in tostring(fault):gmatch "[^\n]+" do
@@ -130,7 +130,7 @@ function errors.explain(fault)
     local frame = frames[index]
     local what = frame.what == "main" and "the main chunk"
       or frame.name and "'" .. frame.name .. "'"
-    local place = errors.place(file_of(frame), frame.currentline)
+    local place = errors.location(file_of(frame), frame.currentline)
     lines[#lines + 1] = "  " .. place .. "in " .. (what or "a function")
   end
   last_raised = table.concat(lines, "\n")
@@ -141,7 +141,7 @@ end
 ---@param left string
 ---@param right string
 ---@return integer
-function errors.distance(left, right)
+function errors.edit_distance(left, right)
   local before, previous = {}, {}
   for j = 0, #right do
     previous[j] = j
@@ -169,9 +169,10 @@ function errors.nearest(name, known)
   local nearest, least = nil, math.max(1, #wanted // 3) + 0.75
   for _, candidate in ipairs(known) do
     local lower = candidate:lower():sub(1, 64)
-    local score = math.abs(#lower - #wanted) < least and errors.distance(wanted, lower) or math.huge
+    local score = math.abs(#lower - #wanted) < least and errors.edit_distance(wanted, lower)
+      or math.huge
     if #wanted >= 3 and #lower > #wanted then
-      score = math.min(score, errors.distance(wanted, lower:sub(1, #wanted)) + 0.5)
+      score = math.min(score, errors.edit_distance(wanted, lower:sub(1, #wanted)) + 0.5)
       if lower:find(wanted, 1, true) then score = math.min(score, 1.25) end
     end
     if score < least then

@@ -29,7 +29,7 @@ end
 ---An empty folder, in place of any that is there.
 ---@param path string
 ---@return string path
-function folders.fresh(path)
+function folders.recreate(path)
   folders.remove(path)
   return folders.make(path)
 end

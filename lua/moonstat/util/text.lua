@@ -84,7 +84,7 @@ end
 ---Puts commas between the thousands of a run of digits.
 ---@param digits string
 ---@return string
-function text.grouped(digits)
+function text.group_digits(digits)
   return (digits:reverse():gsub("%d%d%d", "%0,"):reverse():gsub("^(%-?),", "%1"))
 end
 
@@ -92,7 +92,7 @@ end
 ---@param noun string
 ---@return string # such as "1 line" or "1,200 lines"
 function text.count(count, noun)
-  return text.grouped(tostring(count)) .. " " .. noun .. (count == 1 and "" or "s")
+  return text.group_digits(tostring(count)) .. " " .. noun .. (count == 1 and "" or "s")
 end
 
 ---Quotes and lists some names, and counts the rest.

@@ -67,7 +67,7 @@ end
 
 ---The simple units that may stand after a number in a cell.
 ---@return string[]
-function units.spellings()
+function units.cell_suffixes()
   local spellings = { "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "cycles" }
   for spelling in pairs(SCALES) do
     -- Such as 10h may be hexadecimal.
@@ -216,7 +216,7 @@ local function rounded(value)
   if size >= 1e15 or (size < 1e-4 and size > 0) or size ~= size then
     return ("%.3g"):format(value)
   end
-  if size >= 99.95 or size == 0 then return text.grouped(("%.0f"):format(value)) end
+  if size >= 99.95 or size == 0 then return text.group_digits(("%.0f"):format(value)) end
   return ("%#.3g"):format(value)
 end
 
@@ -224,7 +224,7 @@ end
 ---@return string # every digit of a whole number
 local function counted(value)
   local whole = math.type(value) == "integer" or (value % 1 == 0 and math.abs(value) < 1e15)
-  return whole and text.grouped(("%d"):format(value)) or rounded(value)
+  return whole and text.group_digits(("%d"):format(value)) or rounded(value)
 end
 
 ---Scales a value in a base unit to the prefix that leaves it at most three whole digits.

@@ -19,7 +19,7 @@ end
 
 ---@param count integer
 ---@return string
-local function series_count(count) return text.grouped(tostring(count)) .. " series" end
+local function series_count(count) return text.group_digits(tostring(count)) .. " series" end
 
 ---@param judgements moonstat.Judgement[]
 ---@return string

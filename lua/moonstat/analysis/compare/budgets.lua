@@ -47,6 +47,6 @@ return function(budgets)
   local chunk, message = loadfile(budgets, "t")
   if not chunk then errors.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
   local valid, result = pcall(checked, (chunk --[[@as function]])())
-  if not valid then errors.raise_again(budgets .. ": " .. tostring(result)) end
+  if not valid then errors.rethrow(budgets .. ": " .. tostring(result)) end
   return result
 end

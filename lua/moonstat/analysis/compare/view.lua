@@ -74,7 +74,7 @@ function view.tally(comparison)
   end
   for _, verdict in ipairs(view.VERDICTS) do
     parts[#parts + 1] = counts[verdict]
-      and text.grouped(tostring(counts[verdict])) .. " " .. verdict
+      and text.group_digits(tostring(counts[verdict])) .. " " .. verdict
   end
   return #parts > 0 and table.concat(parts, ", ") or "nothing to compare"
 end

@@ -154,7 +154,7 @@ function view.tally(history)
   local timeline = view.timeline.of(history)
   return ("%s in %s series over %s, from %s to %s."):format(
     #history > 0 and text.count(#history, "change") or "No change",
-    text.grouped(tostring(#timeline.tracks)),
+    text.group_digits(tostring(#timeline.tracks)),
     text.count(#timeline.labels, "point"),
     timeline.labels[1],
     timeline.labels[#timeline.labels]

@@ -61,8 +61,7 @@ end
 ---@param frame moonstat.Frame
 ---@return string
 local function frame_text(frame)
-  local layout =
-    { width = display.width(), most_rows = #frame > WHOLE_ROWS and EXCERPT_ROWS or nil }
+  local layout = { width = display.width(), max_rows = #frame > WHOLE_ROWS and EXCERPT_ROWS or nil }
   local shown = frame.meta.view and tostring(frame) .. "\n" or format_table(frame, layout)
   return shown .. "(" .. display.size(frame) .. ")"
 end

@@ -124,7 +124,7 @@ local function report(fault, place)
   message = shown and message or "an error that cannot be shown"
   if type(fault) == "table" then message = message:gsub("%s*\n%s*", " ") end
   message = message:gsub("\nstack traceback:.*", ""):gsub("%f[%w]" .. Scope.CHUNK .. ":%d+: ", "")
-  diagnostics.say(place .. message:match "^[^\n]*\n?[^\n]*")
+  diagnostics.print(place .. message:match "^[^\n]*\n?[^\n]*")
 end
 
 ---Lets Ctrl-C reach code in coroutines.
@@ -198,7 +198,9 @@ function repl.run(options)
     if code and code:find "%S" then
       local done, fault = core.interruptible(execute, session, code)
       if on_terminal and fault == "interrupted" then io.stderr:write "\n" end -- after the ^C
-      if not done then report(fault, on_terminal and "" or errors.place("stdin", line_number)) end
+      if not done then
+        report(fault, on_terminal and "" or errors.location("stdin", line_number))
+      end
       all_worked = all_worked and done
       io.stdout:flush()
     end

@@ -200,7 +200,7 @@ end
 function evaluate.column(formula, frame, as_condition)
   local compiled = evaluate.compile(formula)
   if type(compiled) == "function" then return run_by_row(compiled, frame, as_condition) end
-  return columns.stretch(run(compiled, frame, as_condition), #frame)
+  return columns.broadcast(run(compiled, frame, as_condition), #frame)
 end
 
 return evaluate

@@ -362,7 +362,7 @@ function models.timeline(frame, options)
   if #plot.frame > MOST_RANGES then
     diagnostics.note(
       ("the chart shows the longest %s of %s"):format(
-        text.grouped(tostring(MOST_RANGES)),
+        text.group_digits(tostring(MOST_RANGES)),
         text.count(#plot.frame, "range")
       )
     )

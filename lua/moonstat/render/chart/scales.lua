@@ -110,7 +110,7 @@ local function format_number(value, step)
     digits = ("%." .. precision .. "g"):format(size):gsub("e%+?(%-?)0*", "e%1")
   else
     local whole, fraction = ("%." .. math.max(-last, 0) .. "f"):format(size):match "(%d+)(.*)"
-    digits = text.grouped(whole) .. fraction
+    digits = text.group_digits(whole) .. fraction
   end
   return (value < 0 and "−" or "") .. digits
 end

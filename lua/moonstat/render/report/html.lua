@@ -84,7 +84,7 @@ function html.table(frame, keys)
     local message = "Only the first %s of %s are shown; write CSV for them all."
     parts[#parts + 1] = html.element(
       "p",
-      message:format(text.grouped(tostring(#shown)), text.count(#frame, "row")),
+      message:format(text.group_digits(tostring(#shown)), text.count(#frame, "row")),
       "faint"
     )
   end
