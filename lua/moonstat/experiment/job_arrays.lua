@@ -179,7 +179,8 @@ end
 local function own_program()
   local path = (lfs.symlinkattributes("/proc/self/exe", "target") or ""):gsub(" %(deleted%)$", "")
   local found = running.command and path or process.find_program { command = { "moonstat" } }
-  return found or errors.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH")
+  if not found then errors.input(nil, nil, "Slurm's tasks need 'moonstat' on the PATH") end
+  return found --[[@as string]]
 end
 
 ---@return string[] # the user's, since a task does not get the submitter's `--plugin`

@@ -105,8 +105,9 @@ function frames.with_log(frame, warnings, notes)
 end
 
 ---A private, typed value that a module keeps with a frame and all that are derived from it, such
----as the settings behind a comparison. `meta` is for what scripts may read.
----@class moonstat.Attachment<T>: { of: fun(frame: moonstat.Frame): T? }
+---as the settings behind a comparison. `meta` is for what scripts may read. `of` gives nil for a
+---frame that has none.
+---@class moonstat.Attachment<T>: { of: fun(frame: moonstat.Frame): T }
 ---@field put fun(frame: moonstat.Frame, value: any): moonstat.Frame
 
 ---@return moonstat.Attachment
@@ -502,7 +503,7 @@ end
 ---@param methods table<string, function>
 function frames.add_methods(methods)
   for name, method in pairs(methods) do
-    (name == "__tostring" and metatable or Frame)[name] = method
+    rawset(name == "__tostring" and metatable or Frame, name, method)
   end
 end
 

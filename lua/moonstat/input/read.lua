@@ -48,12 +48,12 @@ local OPTIONS = {
 }
 
 ---What a gate, and a comparison of the arguments, need to know of a read.
----@class moonstat.Reading
+---@class moonstat.ReadContext
 ---@field arguments string[] their labels, also of those that gave no row
 ---@field argument_column string? the column that tells each row's argument
 ---@field corrupt moonstat.Warning[] files that are named like results, but hold none
 
----@type moonstat.Attachment<moonstat.Reading>
+---@type moonstat.Attachment<moonstat.ReadContext>
 read.reading = frames.attachment()
 
 ---The state of a pass over the inputs.

@@ -18,10 +18,6 @@ comparisons.COLUMNS = {
 ---@type moonstat.Attachment<moonstat.ComparisonContext>
 comparisons.context = frames.attachment()
 
----@param frame moonstat.Frame
----@return moonstat.ComparisonContext
-function comparisons.context_of(frame) return assert(comparisons.context.of(frame)) end
-
 ---False once a script has taken away columns that a comparison is shown by.
 ---@param frame moonstat.Frame
 ---@return boolean

@@ -8,7 +8,7 @@ local list = require "moonstat.util.list"
 ---@return moonstat.Frame
 return function(comparison)
   local series = list.union({ "benchmark", "metric", "unit" }, comparison.meta.parameters)
-  local candidate_count = #comparisons.context_of(comparison).sides - 1
+  local candidate_count = #comparisons.context.of(comparison).sides - 1
   -- Two negative values have a positive ratio too, but it points the wrong way.
   local usable = comparison
     :where(col("ratio"):gt(0) & col("base"):ge(0))

@@ -42,7 +42,7 @@ local function table_of(rows, names)
     lines[number].metric, lines[number].candidate, lines[number].series =
       row.metric, row.candidate, row.series
   end
-  if #comparisons.context_of(rows).sides == 2 then names = list.without(names, { "candidate" }) end
+  if #comparisons.context.of(rows).sides == 2 then names = list.without(names, { "candidate" }) end
   local keys = frames.padded(rows, { "ratio_low", "p_adjusted", "new_n", "(rank)" }):derive {
     change = col "ratio",
     verdict = col "(rank)",
@@ -92,7 +92,7 @@ end
 ---@return string[] # HTML
 function verdicts.parts(comparison)
   local meta, sorted = comparison.meta, by_importance(comparison)
-  local sides = comparisons.context_of(comparison).sides
+  local sides = comparisons.context.of(comparison).sides
   local candidates = table.concat(sides, ", ", 2)
   local parts = { html.element("h2", ("Verdicts: %s → %s"):format(sides[1], candidates)) }
   if meta.gate then
@@ -137,7 +137,7 @@ end
 ---@param comparison moonstat.Frame
 ---@return string[] # sentences
 function verdicts.method(comparison)
-  local settings = comparisons.context_of(comparison).settings
+  local settings = comparisons.context.of(comparison).settings
   local tests = comparison:where("test"):group_by("test"):summarize("test", { "n" })
   local used = {}
   for row, number in tests:rows() do

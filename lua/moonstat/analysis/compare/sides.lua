@@ -39,7 +39,7 @@ local function measurements_of(side, reading)
 end
 
 ---@param frame moonstat.Frame
----@return moonstat.Reading
+---@return moonstat.ReadContext
 local function reading_of(frame) return read.reading.of(frame) or { arguments = {}, corrupt = {} } end
 
 ---@param value any

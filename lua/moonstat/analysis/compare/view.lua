@@ -105,7 +105,7 @@ local function add_by_metric(comparison, blocks)
       local label = mean.series < #part and ("geomean of %d"):format(mean.series) or "geomean"
       lines[#lines + 1] = view.line_of(mean, label)
     end
-    local better = comparisons.context_of(comparison).directions[keys.metric]
+    local better = comparisons.context.of(comparison).directions[keys.metric]
     add_table(
       blocks,
       keys.metric .. (better and (" (%s is better)"):format(better) or ""),
@@ -138,7 +138,7 @@ function view.passages(comparison)
   local add_tables = #benchmarks == 1 and #comparison:distinct "metric" > 1 and add_one_benchmark
     or add_by_metric
   add_tables(comparison, blocks)
-  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparisons.context_of(
+  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparisons.context.of(
     comparison
   ).settings.correct]
   local adjusted = correction

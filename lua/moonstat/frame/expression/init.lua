@@ -1,5 +1,6 @@
 -- Expressions as trees, and the operators and methods that build them from `col`.
 local errors = require "moonstat.util.errors"
+local functions = require "moonstat.frame.expression.functions"
 
 local expression = {}
 
@@ -128,7 +129,7 @@ function Expression:map(change)
 end
 
 -- The functions of expression/functions.lua are methods too: col "Name":find "^cuda".
-for name in pairs(require "moonstat.frame.expression.functions") do
+for name in pairs(functions) do
   Expression[name] = function(...) return expression.node(name, ...) end
 end
 
