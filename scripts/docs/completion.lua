@@ -38,9 +38,9 @@ function SHELLS.bash()
   for _, entry in ipairs(cli.commands()) do
     local spellings, first = {}, first_words(entry.definition)
     for _, flag in ipairs(flags_of(entry.definition)) do
-      table.insert(spellings, table.concat(flag.parts.spellings, " "))
+      table.insert(spellings, table.concat(flag.parts.names, " "))
       local choices = choices_of(flag)
-      local case = ('  %s:%s:*) words="%s" ;;'):format(entry.name, flag.parts.spellings[1], choices)
+      local case = ('  %s:%s:*) words="%s" ;;'):format(entry.name, flag.parts.names[1], choices)
       cases[#cases + 1] = choices and case
     end
     names[#names + 1] = entry.name
@@ -81,7 +81,7 @@ function SHELLS.zsh()
       local action = choices and ("{compadd -- %s}"):format(choices)
         or takes_file and "_files"
         or " "
-      for _, spelling in ipairs(parts.spellings) do
+      for _, spelling in ipairs(parts.names) do
         local about = flag.flag[2]:gsub("[][\\:]", "\\%0")
         local value = parts.value and (":%s:%s"):format(parts.value, action) or ""
         table.insert(specs, quoted(("*%s[%s]%s"):format(spelling, about, value)))

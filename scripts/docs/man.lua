@@ -13,7 +13,7 @@ end
 ---@param group table
 local function print_flags(group)
   for _, entry in ipairs(group) do
-    local spellings, value = table.concat(entry.parts.spellings, ", "), entry.parts.value
+    local spellings, value = table.concat(entry.parts.names, ", "), entry.parts.value
     if spellings ~= "-h, --help" then
       local tail = value
         and " \\fI" .. plain(value .. (entry.parts.several and "..." or "")) .. "\\fR"

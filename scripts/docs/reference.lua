@@ -11,10 +11,12 @@ local function say(line) output[#output + 1] = line end
 
 ---@param entry moonstat.FunctionEntry
 local function describe_function(entry)
-  assert(entry.prose ~= "", entry.name .. " has no description")
+  assert(entry.description ~= "", entry.name .. " has no description")
   local names, details = {}, {}
   local function add_detail(label, item)
-    details[#details + 1] = ("- %s %s %s"):format(label, code(item.type), item.about):gsub(" $", "")
+    details[#details + 1] = ("- %s %s %s")
+      :format(label, code(item.type), item.comment)
+      :gsub(" $", "")
   end
   for index, parameter in ipairs(entry.parameters) do
     names[index] = parameter.name
@@ -23,7 +25,7 @@ local function describe_function(entry)
   for _, result in ipairs(entry.results) do
     add_detail("returns", result)
   end
-  say(("### `%s(%s)`\n\n%s\n"):format(entry.name, table.concat(names, ", "), entry.prose))
+  say(("### `%s(%s)`\n\n%s\n"):format(entry.name, table.concat(names, ", "), entry.description))
   if #details > 0 then say(table.concat(details, "\n") .. "\n") end
 end
 
@@ -32,9 +34,9 @@ local function describe_type(entry)
   local rows = { "| Key | Type | Meaning |", "|---|---|---|" }
   for _, field in ipairs(entry.fields) do
     local kind = code(field.type):gsub("|", "\\|")
-    rows[#rows + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, field.about)
+    rows[#rows + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, field.comment)
   end
-  if entry.prose ~= "" then say(entry.prose .. "\n") end
+  if entry.description ~= "" then say(entry.description .. "\n") end
   if #rows > 2 then say(table.concat(rows, "\n") .. "\n") end
 end
 

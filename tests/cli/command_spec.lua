@@ -42,7 +42,7 @@ describe("the command line", function()
       assert.is_true(count >= 3)
     end)
 
-    it("refuses bad usage with the nearest right one", function()
+    it("rejects bad usage with the nearest right one", function()
       assert_fails("moonstat sumary a.csv", "unknown command 'sumary'; did you mean 'summary'?")
       assert_fails(
         "moonstat a.csv",
@@ -57,10 +57,13 @@ describe("the command line", function()
       assert_fails("moonstat read a.csv --threads 0", "--threads takes at least 1")
       assert_fails(
         "moonstat read a.csv --to jsno",
-        "unknown output form 'jsno'; did you mean 'json'?"
+        "unknown output format 'jsno'; did you mean 'json'?"
       )
       assert_fails("moonstat read a.csv --from cvs", "unknown format 'cvs'; did you mean 'csv'?")
-      assert_fails("moonstat read a.csv -o out.xyz", "out.xyz: the ending names no output form")
+      assert_fails(
+        "moonstat read a.csv -o out.xyz",
+        "out.xyz: cannot infer the output format from the extension"
+      )
       assert_fails("moonstat read a.csv --where 'value = 1'", "in the expression 'value = 1'")
       assert_fails(
         "moonstat summary a.csv --stats n,mena",
@@ -68,7 +71,7 @@ describe("the command line", function()
       )
     end)
 
-    it("names the cause and the place of bad input", function()
+    it("names the cause and the location of bad input", function()
       assert_fails(
         "moonstat read c.csv",
         "c.csv: No such file or directory\n  did you mean 'a.csv'?"
@@ -108,7 +111,7 @@ describe("the command line", function()
         stdout = "sum\n16\n",
         stderr = "moonstat: c.csv:3: warning: skipped: the row has 3 fields, not 2\n"
           .. "moonstat: c.csv:6: warning: skipped: the row has 1 field, not 2\n"
-          .. "moonstat: 2 warnings in all\n",
+          .. "moonstat: 2 warnings in total\n",
       }, shell "moonstat summary c.csv --value value --stats sum --to csv")
       assert_fails("moonstat read c.csv --strict", "c.csv:3: the row has 3 fields, not 2")
     end)
@@ -130,7 +133,7 @@ describe("the command line", function()
       end
     end)
 
-    it("picks the form from the ending of -o, and never overwrites an input", function()
+    it("picks the format from the extension of -o, and never overwrites an input", function()
       assert.are.equal(
         '{"benchmark":"x","value":5}\n',
         output_of "moonstat read b.csv -o out.jsonl && cat out.jsonl"
@@ -152,7 +155,7 @@ describe("the command line", function()
 
   describe("read", function()
     it(
-      "filters, sorts, cuts and selects, in that order",
+      "filters, sorts, limits and selects, in that order",
       function()
         assert.are.equal(
           "benchmark\nx\n",
@@ -177,7 +180,7 @@ describe("the command line", function()
     end)
 
     it(
-      "keeps a spelling with --text",
+      "keeps the original text with --text",
       function()
         assert.are.equal(
           '{"size":"1.50","n":2}\n',
@@ -186,7 +189,7 @@ describe("the command line", function()
       end
     )
 
-    it("keeps the spelling of one file's numbers where another file has words", function()
+    it("keeps the original text of one file's numbers where another file has words", function()
       shell "printf 'lib,value\\n1.10,1\\n' > c.csv; printf 'lib,value\\nmain,2\\n' > d.csv"
       assert.are.equal(
         "lib\n1.10\nmain\n",
@@ -218,7 +221,7 @@ describe("the command line", function()
       end
     )
 
-    it("keeps its arguments apart", function()
+    it("keeps its arguments separate", function()
       assert.are.equal(
         "file,benchmark,metric,unit,n,mean\na.csv,x,value,,2,2\na.csv,y,value,,1,10\nnew,x,value,,1,5\n",
         output_of("moonstat summary a.csv new=b.csv" .. STATS)
@@ -230,7 +233,7 @@ describe("the command line", function()
     end)
 
     it(
-      "keeps the same argument apart from itself",
+      "keeps a repeated argument separate",
       function()
         assert.are.equal(
           "file,n,mean\nb.csv,1,5\nb.csv (2),1,5\n",
@@ -280,7 +283,7 @@ describe("the command line", function()
       )
     end)
 
-    it("leaves missing cells out of n, and keeps keys as they are spelt", function()
+    it("leaves missing cells out of n, and keeps keys as they are written", function()
       support.write(folder .. "/c.csv", "k,v\n1.10,1\n1.10,\n1.1,NA\n007,2\n")
       assert.are.equal(
         "k,missing,n,p99.9\n1.10,1,1,1\n1.1,1,0,\n007,0,1,2\n",

@@ -1,4 +1,4 @@
--- A first plugin, script or experiment keeps its units, and its slips are told with what to do.
+-- A first plugin, script or experiment keeps its units, and its errors say what to do.
 local Lab = require "lab"
 local moonstat = require "moonstat"
 local support = require "support"
@@ -26,13 +26,13 @@ describe("a script's tables", function()
     assert.matches("time 0%.020* 0%.040* rss 2,?048 4,?096 calls", words(samples:pivot(how)))
   end)
 
-  it("name the inputs of all that were stacked, once", function()
+  it("name the inputs of all that were concatenated, once", function()
     local other = support.measure_text "benchmark,time_ms\nc,1\n"
     local inputs = samples:concat(other):concat(samples).meta.inputs
     assert.are.same({ samples.meta.inputs[1], other.meta.inputs[1] }, inputs)
   end)
 
-  it("tell a metric from a column", function()
+  it("distinguish a metric from a column", function()
     local _, fault = pcall(moonstat.chart.bars, samples, { x = "benchmark", y = "time" })
     assert.matches("it is a metric, whose rows are those where metric == 'time'", fault, 1, true)
     assert.not_matches("(x)", fault, 1, true)
@@ -40,7 +40,7 @@ describe("a script's tables", function()
 end)
 
 describe("a plugin's author", function()
-  local function told(keys, path, ...)
+  local function error_of(keys, path, ...)
     local plugin = support.file(
       'return { name = "mine",\nread = function(source) return source:match { pattern = "(%d+)" } end,\n'
         .. keys
@@ -52,22 +52,22 @@ describe("a plugin's author", function()
     return result.stderr
   end
 
-  it("learns where a slip in a tail call is", function()
+  it("learns where a mistake in a tail call is", function()
     local keys = "measurements = { map = function(rows) return rows:unpivot { columns = 1 } end }"
-    assert.matches("mine.lua:3: columns should be", told(keys, nil, "--from", "mine"), 1, true)
+    assert.matches("mine.lua:3: columns should be", error_of(keys, nil, "--from", "mine"), 1, true)
   end)
 
-  it("learns that detect refused the file or the folder", function()
+  it("learns that detect rejected the file or the folder", function()
     local folder = support.folder()
     for _, path in ipairs { support.write(folder .. "/a.txt", "? 1\n"), folder } do
-      assert.matches("not even that of 'mine'", told("detect = function() end", path), 1, true)
+      assert.matches("not even that of 'mine'", error_of("detect = function() end", path), 1, true)
     end
   end)
 
   it("learns how to load it, and how to get values", function()
-    assert.matches("--plugin FILE", told("", nil, "--from", "mine.lua"), 1, true)
+    assert.matches("--plugin FILE", error_of("", nil, "--from", "mine.lua"), 1, true)
     local keys = "measurements = { map = function(rows) return rows end }"
-    assert.matches("frame:unpivot", told(keys, nil, "--from", "mine"), 1, true)
+    assert.matches("frame:unpivot", error_of(keys, nil, "--from", "mine"), 1, true)
   end)
 end)
 

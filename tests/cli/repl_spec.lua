@@ -124,7 +124,7 @@ limit
     )
   end)
 
-  it("stacks files, follows the common flags, and has their measurements", function()
+  it("concatenates files, follows the common flags, and has their measurements", function()
     local folder = support.folder()
     support.write(folder .. "/a.csv", "benchmark,value\nx,1\nx,5\n")
     support.write(folder .. "/b.csv", "benchmark,value\nx,7\n")
@@ -261,7 +261,7 @@ describe("the REPL on a terminal", function()
     assert.are.equal("1\n", support.slurp(state .. "/moonstat/history"))
   end)
 
-  it("gives up an unfinished statement at Ctrl-C", function()
+  it("cancels an unfinished statement at Ctrl-C", function()
     local terminal <close> = started()
     terminal:type "if true then\rhalf"
     terminal:expect ">> half"

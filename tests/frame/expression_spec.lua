@@ -121,7 +121,7 @@ describe("an expression", function()
     check("a * b", function(row) return row.a * row.b end)
   end)
 
-  it("names odd columns", function()
+  it("names columns with special characters", function()
     local frame = moonstat.frame { { ["Time (ns)"] = 5, ["cpu.user"] = 2 } }
     assert.are.same({ 10 }, values(frame, 'col "Time (ns)" * cpu.user'))
   end)
@@ -173,7 +173,7 @@ describe("an expression", function()
     ["tonumber(s, 99)"] = "tonumber in an expression failed",
     [("("):rep(500)] = "less nesting",
   } do
-    it("refuses " .. text:sub(1, 20), function()
+    it("rejects " .. text:sub(1, 20), function()
       local frame = moonstat.frame { { a = 1, b = 2, s = "text" } }
       local raised = support.raises(message, function() frame:where(text) end)
       assert.matches("expression_spec.lua:%d+: ", raised)

@@ -171,7 +171,7 @@ describe("a frame", function()
     end)
   end)
 
-  it("is stacked by column name", function()
+  it("is concatenated by column name", function()
     on_random_frames(function(frame, rows)
       local expected = slice(rows, 1, #rows)
       local parts = { frame }
@@ -185,20 +185,20 @@ describe("a frame", function()
     assert.are.equal(0, #moonstat.concat {})
   end)
 
-  it("widens stacked columns", function()
+  it("widens concatenated columns", function()
     local stacked = moonstat.frame({ { x = 1, y = 1 } }):concat(moonstat.frame {
       { x = 0.5, y = "a", z = true },
     })
     assert.are.same({ { x = 1, y = "1" }, { x = 0.5, y = "a", z = true } }, rows_of(stacked))
   end)
 
-  it("keeps only the units on which stacked parts agree", function()
+  it("keeps only the units on which concatenated parts agree", function()
     local function part(units) return moonstat.frame({ {} }, { meta = { units = units } }) end
     local parts = { part { a = "s", b = "ms" }, part { b = "W", c = "B" }, part { b = "ms" } }
     assert.are.same({ a = "s", c = "B" }, moonstat.concat(parts).meta.units)
   end)
 
-  it("converts stacked parts whose units are of one kind", function()
+  it("converts concatenated parts whose units are of one kind", function()
     local function part(time, unit)
       return moonstat.frame({ { time = time } }, { meta = { units = { time = unit } } })
     end
@@ -297,7 +297,7 @@ describe("misuse of a frame", function()
     ["moonstat.frame { x = { 1 } }"] = "the rows should be a list of tables",
     ["moonstat.frame { { x = {} } }"] = "row 1 of column 'x' is a table",
   } do
-    it("is placed at the user's line: " .. code, function()
+    it("is reported at the user's line: " .. code, function()
       local script = load("\n\n" .. code, "@mine.lua", "t", { frame = frame, moonstat = moonstat })
       support.raises("mine.lua:3: " .. message, script)
     end)

@@ -7,10 +7,10 @@ local support = require "support"
 local pick, random = reading.pick, math.random
 
 -- MOONSTAT_SEEDS=100 tries a hundred times as many cases; a sanitizer gets a quarter.
-local SHARE = tonumber(os.getenv "MOONSTAT_SEEDS") or support.sanitizer and 0.25 or 1
+local CASE_FACTOR = tonumber(os.getenv "MOONSTAT_SEEDS") or support.sanitizer and 0.25 or 1
 
 local function for_seeds(count, check)
-  for seed = 1, math.ceil(count * SHARE) do
+  for seed = 1, math.ceil(count * CASE_FACTOR) do
     math.randomseed(seed)
     local done, fault = pcall(check)
     if not done then
@@ -52,7 +52,7 @@ local function any_text()
   return table.concat(list_of(random(0, 4), function() return pick(PIECES) end))
 end
 
-local MAKERS = {
+local GENERATORS = {
   integer = any_integer,
   real = any_real,
   text = any_text,
@@ -60,11 +60,11 @@ local MAKERS = {
   empty = function() end,
 }
 
--- Rows in which each named column has its maker's cells, and some share of missing ones.
-local function random_rows(count, names, maker_for)
+-- Rows in which each named column has its generator's cells, and some fraction of missing ones.
+local function random_rows(count, names, generator_for)
   local rows = list_of(count, function() return {} end)
   for _, name in ipairs(names) do
-    local make, gaps = maker_for(name), pick { 0, 0, 0.1, 0.6 }
+    local make, gaps = generator_for(name), pick { 0, 0, 0.1, 0.6 }
     for _, row in ipairs(rows) do
       if random() >= gaps then row[name] = make() end
     end
@@ -86,7 +86,7 @@ describe("a frame that is written and read", function()
     )
     local rows = random_rows(pick { 1, 2, 5, 40, 150 }, names, function()
       local kind = pick(KINDS)
-      return kind == "text" and text or MAKERS[kind]
+      return kind == "text" and text or GENERATORS[kind]
     end)
     return moonstat.frame(rows, { columns = names }), rows
   end
@@ -222,7 +222,7 @@ describe("the readers", function()
     return text, text
   end
 
-  -- Each gives a cell's spelling and its value. `rejects` is for a word among declared numbers.
+  -- Each gives a cell's text and its value. `rejects` is for a word among declared numbers.
   local KINDS = {
     { make = integer_cell },
     { make = real_cell },
@@ -242,7 +242,7 @@ describe("the readers", function()
     { make = small_cell, type = "number", rejects = { "oops" }, missing = { "7" } },
   }
 
-  -- Columns, and records that each map a column to { spelling, value, unfit }.
+  -- Columns, and records that each map a column to { raw, value, invalid }.
   local function random_table()
     local width = pick { 2, 3, 9, 33, 70, 300 }
     local columns = list_of(
@@ -260,7 +260,7 @@ describe("the readers", function()
       for _, column in ipairs(columns) do
         if column.rejects and random(3 * width) == 1 then
           local word = pick(column.rejects)
-          record[column] = { word, tonumber(word) or word, unfit = true }
+          record[column] = { word, tonumber(word) or word, invalid = true }
         elseif random() >= column.gaps then
           record[column] = { column.make() }
         end
@@ -287,7 +287,7 @@ describe("the readers", function()
     for _, record in ipairs(records) do
       local fits = true
       for _, column in ipairs(wanted) do
-        fits = fits and not (record[column] and record[column].unfit)
+        fits = fits and not (record[column] and record[column].invalid)
       end
       table.insert(fits and kept or warned, fits and record or record.line)
       for _, column in ipairs(fits and wanted or {}) do
@@ -315,7 +315,7 @@ describe("the readers", function()
     end
   end
 
-  it("give the wanted cells of wide CSV tables, and reject the unfit rows", function()
+  it("give the wanted cells of wide CSV tables, and reject the invalid rows", function()
     for_seeds(40, function()
       local columns, records = random_table()
       local names, ending, line = numbered("c", #columns), pick { "\n", "\r\n" }, 2
@@ -387,13 +387,21 @@ describe("the readers", function()
 end)
 
 describe("over keys of every kind", function()
-  -- A maker that repeats itself: few or many values, close together or far apart.
-  local function key_maker()
+  -- A generator that repeats itself: few or many values, close together or far apart.
+  local function key_generator()
     local base = pick { 0, -5, math.mininteger, math.maxinteger - 299 }
     local function close() return base + random(0, 299) end
     local function long() return ("long"):rep(9) .. any_text() end
-    local make =
-      pick { close, close, any_integer, any_real, any_text, long, MAKERS.boolean, MAKERS.empty }
+    local make = pick {
+      close,
+      close,
+      any_integer,
+      any_real,
+      any_text,
+      long,
+      GENERATORS.boolean,
+      GENERATORS.empty,
+    }
     local size = pick { 1, 2, 3, 20, 1000 }
     local pool = list_of(size, function() return (make()) end)
     return function() return pool[random(size)] end
@@ -418,7 +426,7 @@ describe("over keys of every kind", function()
 
   local function random_case()
     local keys = numbered("k", pick { 1, 1, 2, 3, 5, 9, 20 })
-    local rows = random_rows(pick { 1, 2, 30, 300, 1024, 2100 }, keys, key_maker)
+    local rows = random_rows(pick { 1, 2, 30, 300, 1024, 2100 }, keys, key_generator)
     for index = 1, #rows // 2 do -- or many keys would leave every row alone
       local model, row = pick(rows), {}
       for _, key in ipairs(keys) do

@@ -232,7 +232,7 @@ describe("a tree", function()
     )
   end)
 
-  it("refuses a cycle", function()
+  it("rejects a cycle", function()
     for _, ups in ipairs { { 1 }, { 2, 1 }, { 2, 3, 2 } } do
       local looped = {}
       for index, up in ipairs(ups) do

@@ -116,7 +116,7 @@ describe("a user's plugin", function()
   it("has every warning counted, however many there are", function()
     local shell = project { ["mytool.lua"] = MYTOOL, ["run.log"] = LOG .. ("oops\n"):rep(2500) }
     assert.matches(
-      "2,500 warnings in all, 2,495 not shown",
+      "2,500 warnings in total, 2,495 not shown",
       shell(SUMMARY .. " --plugin mytool.lua").stderr,
       1,
       true

@@ -1,4 +1,4 @@
--- The forms `trace` and `folded`.
+-- The output formats `trace` and `folded`.
 local cjson = require "cjson"
 local moonstat = require "moonstat"
 local support = require "support"
@@ -14,8 +14,8 @@ local function ranges_of(rows, units)
   return moonstat.frame(rows):with_meta { units = units }
 end
 
--- Each event as "name phase ts dur", with the numbers as the file spells them.
-local function spelled(trace)
+-- Each event as "name phase ts dur", with the numbers as written in the file.
+local function events_of(trace)
   local events = {}
   for name, phase, ts, rest in trace:gmatch '"name":"(%w+)","ph":"(%a)"[^\n]-"ts":([%d.]+)([^\n]*)' do
     events[#events + 1] = table.concat({ name, phase, ts, rest:match '"dur":([%d.]+)' }, " ")
@@ -43,21 +43,24 @@ local function run_script(code)
   return support.run(support.file('local moonstat = require "moonstat"\n' .. code, "script.lua"))
 end
 
-describe("the form trace", function()
+describe("the output format trace", function()
   it("writes microseconds to the nanosecond, from seconds by default", function()
     local ranges = ranges_of { { "a", 1.000000001, 0.00000205 }, { "b", 86400, 0 } }
-    assert.are.same({ "a X 1000000.001 2.05", "b X 86400000000 0" }, spelled(ranges:format "trace"))
+    assert.are.same(
+      { "a X 1000000.001 2.05", "b X 86400000000 0" },
+      events_of(ranges:format "trace")
+    )
     ranges = ranges_of({ { "a", 3, 1500 } }, { start = "ms", duration = "ns" })
-    assert.are.same({ "a X 3000 1.5" }, spelled(ranges:format "trace"))
+    assert.are.same({ "a X 3000 1.5" }, events_of(ranges:format "trace"))
   end)
 
   it("counts from the first start where a double would lose digits, or below 0", function()
     local date = 1700000000123456789
     local trace = ranges_of({ { "b", date + 1, 2 }, { "a", date, 7 } }, NS):format "trace"
-    assert.are.same({ "a X 0 0.007", "b X 0.001 0.002" }, spelled(trace))
+    assert.are.same({ "a X 0 0.007", "b X 0.001 0.002" }, events_of(trace))
     assert.are.equal("1700000000123456789", cjson.decode(trace).otherData.origin)
     trace = ranges_of({ { "a", -5, 1 }, { "b", 5, 1 } }, NS):format "trace"
-    assert.are.same({ "a X 0 0.001", "b X 0.01 0.001" }, spelled(trace))
+    assert.are.same({ "a X 0 0.001", "b X 0.01 0.001" }, events_of(trace))
   end)
 
   it("puts parents before their children, whatever the order of the rows", function()
@@ -66,7 +69,10 @@ describe("the form trace", function()
       { "inner", 0, 2000, depth = 1 },
       { "outer", 0, 2000, depth = 0 },
     }, NS)
-    assert.are.same({ "outer X 0 2", "inner X 0 2", "leaf X 0 1" }, spelled(ranges:format "trace"))
+    assert.are.same(
+      { "outer X 0 2", "inner X 0 2", "leaf X 0 1" },
+      events_of(ranges:format "trace")
+    )
   end)
 
   it("keeps the nesting of ranges whose starts are dates in seconds", function()
@@ -78,19 +84,24 @@ describe("the form trace", function()
     end
     local events = cjson.decode(ranges_of(rows):format "trace").traceEvents
     local function whole(microseconds) return math.floor(microseconds * 1000 + 0.5) end
-    local reached = 0
+    local previous_end = 0
     assert.are.equal(200, #events)
     for index = 1, 200, 2 do
       local outer, inner = events[index], events[index + 1]
-      assert.is_true(whole(outer.ts) >= reached and math.abs(outer.dur - 1000) < 0.5)
-      reached = whole(outer.ts + outer.dur)
-      assert.is_true(whole(inner.ts + inner.dur) <= reached and math.abs(inner.dur - 700) < 0.5)
+      assert.is_true(whole(outer.ts) >= previous_end and math.abs(outer.dur - 1000) < 0.5)
+      previous_end = whole(outer.ts + outer.dur)
+      assert.is_true(
+        whole(inner.ts + inner.dur) <= previous_end and math.abs(inner.dur - 700) < 0.5
+      )
     end
   end)
 
   it("makes a range that straddles another asynchronous", function()
     local ranges = ranges_of({ { "a", 0, 2000 }, { "b", 1000, 1001 }, { "c", 2000, 1000 } }, NS)
-    assert.are.same({ "a X 0 2", "b b 1", "b e 2.001", "c X 2 1" }, spelled(ranges:format "trace"))
+    assert.are.same(
+      { "a X 0 2", "b b 1", "b e 2.001", "c X 2 1" },
+      events_of(ranges:format "trace")
+    )
   end)
 
   it("keeps ids that are numbers, and names the others", function()
@@ -127,16 +138,16 @@ describe("the form trace", function()
     assert.matches("leaves out 3 ranges", result.stderr)
   end)
 
-  it("refuses columns that will not do", function()
-    local function refuses(message, frame) support.raises(message, frame.format, frame, "trace") end
-    refuses("lacks 'duration'", moonstat.frame { { name = "a", start = 1 } })
-    refuses("column 'start' holds", ranges_of { { "a", "noon", 1 } })
-    refuses("column 'start' is in B", ranges_of({ { "a", 1, 1 } }, { start = "B" }))
-    refuses("too large", ranges_of { { "a", 1, 1e30 } })
+  it("rejects unsuitable columns", function()
+    local function rejects(message, frame) support.raises(message, frame.format, frame, "trace") end
+    rejects("lacks 'duration'", moonstat.frame { { name = "a", start = 1 } })
+    rejects("column 'start' holds", ranges_of { { "a", "noon", 1 } })
+    rejects("column 'start' is in B", ranges_of({ { "a", 1, 1 } }, { start = "B" }))
+    rejects("too large", ranges_of { { "a", 1, 1e30 } })
   end)
 end)
 
-describe("the form folded", function()
+describe("the output format folded", function()
   local function stack_of(...)
     local rows = {}
     for index, name in ipairs { ... } do
@@ -214,7 +225,7 @@ describe("exports of the workflows", function()
     assert.are.equal("hart_10;transfer 64\n", transfers)
   end)
 
-  it("harts goes by cycles where the times are 0, and says so", function()
+  it("harts uses cycles where the times are 0, and says so", function()
     local dump = support.file('[{"tstart":0,"tend":0,"start":5,"end":25}]', "hart_00002_perf.json")
     local stacks, notes = written("x.folded", "harts", dump)
     assert.are.equal("hart_2;region_0 20\n", stacks)

@@ -68,7 +68,7 @@ describe("output for programs", function()
     assert.are.equal("[]\n", column_of():format "json")
   end)
 
-  it("spells a double with the fewest digits that read back", function()
+  it("formats a double with the fewest digits that read back", function()
     assert.are.equal(
       "v\n0.1\n0.30000000000000004\n1e23\n5e-324\n100\n",
       column_of(0.1, 0.1 + 0.2, 1e23, 5e-324, 100.0):format "csv"
@@ -151,7 +151,7 @@ describe("a table for people", function()
   end)
 
   it(
-    "spells out what could drive a terminal",
+    "escapes terminal control characters",
     function()
       assert.are.equal(
         "v\n\\x1b[2J\\n\\x9b\\u{202e}\n",
@@ -179,7 +179,7 @@ require("moonstat").frame({ row }):write "-"
     return (result.stdout:gsub("\r", ""))
   end
 
-  it("is fitted to a terminal, and cuts no number", function()
+  it("is fitted to a terminal, and truncates no number", function()
     for _, width in ipairs { 80, 50, 32 } do
       local shown = on_terminal(width, "NO_COLOR=1")
       for line in shown:gmatch "[^\n]+" do
@@ -190,7 +190,7 @@ require("moonstat").frame({ row }):write "-"
     end
   end)
 
-  it("has colour and cuts only on a terminal", function()
+  it("has colour and truncates only on a terminal", function()
     assert.matches("\27[1m", on_terminal(80, "TERM=xterm NO_COLOR="), 1, true)
     local piped = support.run(script).stdout
     assert.is_nil(piped:find "\27")
@@ -201,11 +201,11 @@ end)
 describe("a written file", function()
   local frame = column_of(1)
 
-  it("takes its form from the ending, or from the option", function()
+  it("takes its format from the extension, or from the option", function()
     assert.are.equal('{"v":1}\n', support.slurp(written(frame, "out.NDJSON")))
     assert.are.equal("v\n1\n", support.slurp(written(frame, "out.json", { to = "csv" })))
     assert.are.equal("csv", require("moonstat.render").form_for "/dev/shm/out.csv")
-    support.raises("the ending names no output form", written, frame, "out.xlsx")
+    support.raises("cannot infer the output format from the extension", written, frame, "out.xlsx")
     support.raises("did you mean 'json'?", frame.format, frame, "jsno")
   end)
 
@@ -229,7 +229,7 @@ require("moonstat").frame(rows):write(arg[1])
     end
   end)
 
-  it("is refused with the reason", function()
+  it("fails with the reason", function()
     support.raises("/dev/full: cannot write: No space", frame.write, frame, "/dev/full")
     support.raises("cannot write: No such file", written, frame, "absent/out.csv")
     support.raises(

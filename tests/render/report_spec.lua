@@ -99,7 +99,7 @@ describe("a report", function()
     assert.matches("<p>one line</p>", page, 1, true)
   end)
 
-  it("says when a table is cut", function()
+  it("says when a table is truncated", function()
     local rows = {}
     for index = 1, 20001 do
       rows[index] = { n = index }

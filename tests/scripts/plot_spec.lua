@@ -271,7 +271,7 @@ describe("moonstat plot", function()
   end)
 
   it("refuses what it cannot do", function()
-    fails("the ending names no form of chart", "plot", "absent.csv", "-o", "x.gif")
+    fails("cannot infer the chart format from the extension", "plot", "absent.csv", "-o", "x.gif")
     fails("did you mean 'lines'?", "plot", support.file(FIVE), "--kind", "lnes")
     fails("needs two sides", "plot", support.file(FIVE), "--kind", "forest")
     fails("unknown column 'nope'", "plot", support.file(FIVE), "--x", "nope")
@@ -339,7 +339,14 @@ describe("--chart", function()
       has(case[1], succeeds(case[2], "--chart", "-", table.unpack(case, 3)))
     end
     for _, name in ipairs { "compare", "scan", "nvtx", "harts", "spec", "counters" } do
-      fails("the ending names no form of chart", name, "absent", "absent2", "--chart", "x.gif")
+      fails(
+        "cannot infer the chart format from the extension",
+        name,
+        "absent",
+        "absent2",
+        "--chart",
+        "x.gif"
+      )
     end
   end)
 end)

@@ -15,7 +15,7 @@ end
 local function spellings_of(group)
   local names = {}
   for _, entry in ipairs(group) do
-    for _, spelling in ipairs(entry.parts.spellings) do
+    for _, spelling in ipairs(entry.parts.names) do
       names[#names + 1] = spelling
     end
   end

@@ -28,7 +28,7 @@ describe("display width", function()
     end
   end)
 
-  it("is kept by a cut, which never splits a grapheme cluster", function()
+  it("is respected by truncation, which never splits a grapheme cluster", function()
     local family = "\u{1F468}\u{200D}\u{1F469}\u{200D}\u{1F467}"
     assert.are.equal(family:rep(2) .. "…" .. family, text.truncate(family:rep(9), 8))
     assert.are.equal(

@@ -55,7 +55,7 @@ describe("units", function()
     end
   end)
 
-  it("are not imagined in headers", function()
+  it("are not inferred from other headers", function()
     -- stylua: ignore
     for _, header in ipairs {
       "threads", "time_min", "Min", "Latency Min", "TIME_MIN", "plan_B", "Time (total)",

@@ -9,7 +9,7 @@ local program = require "moonstat.util.program"
 
 local cli = {}
 
-local DONE, BAD_INPUT = 0, 2
+local SUCCESS, BAD_INPUT = 0, 2
 
 local USAGE = [[
 Usage: moonstat COMMAND [ARGUMENTS]
@@ -33,12 +33,13 @@ Examples:
 local function command_names()
   local names = {}
   for _, module in ipairs(core.bundled) do
-    names[#names + 1] = module:match "^moonstat%.scripts%.([^.]+)$"
+    local name = module:match "^moonstat%.scripts%.([^.]+)$"
+    if name then names[#names + 1] = name end
   end
   return names
 end
 
----A command's definition, which its script hands over before it does anything else.
+---A command's definition, which its script yields before it does anything else.
 ---@param name string
 ---@return moonstat.Command
 local function definition_of(name)
@@ -68,17 +69,17 @@ local function usage()
 end
 
 ---Keeps `require` from running Lua merely because it lies in the current folder.
-local function close_current_folder()
+local function remove_relative_search_paths()
   for _, key in ipairs { "path", "cpath" } do
     local absolute = {}
     for template in package[key]:gmatch "[^;]+" do
-      absolute[#absolute + 1] = template:sub(1, 2) ~= "./" and template or nil
+      if template:sub(1, 2) ~= "./" then absolute[#absolute + 1] = template end
     end
     package[key] = table.concat(absolute, ";")
   end
 end
 
----Makes reading a global that was never assigned an error, since it is nearly always a slip.
+---Makes reading a global that was never assigned an error, since it is nearly always a typo.
 local function make_globals_strict()
   local assigned = {}
   setmetatable(_G, {
@@ -150,13 +151,13 @@ local function run(words)
   if not flushed then
     errors.input("standard output", nil, "cannot write: " .. tostring(message))
   end
-  return DONE
+  return SUCCESS
 end
 
 ---@param words string[] the arguments, without the program's name
 ---@return integer status
 function cli.main(words)
-  close_current_folder()
+  remove_relative_search_paths()
   make_globals_strict()
   local done, result = xpcall(run, errors.message_handler, words)
   if done then return result end

@@ -16,7 +16,7 @@ local command = {}
 ---One flag: `{ "--trim N", "Drop N samples", type = "count" }`. Without a value it is a switch.
 ---A `list` splits at commas, `each` gives every use of the flag, and a `number` may end in `%`.
 ---@class moonstat.Flag
----@field [1] string Its spellings and the name of its value. `NAME...` takes several words.
+---@field [1] string Its names and the name of its value. `NAME...` takes several words.
 ---@field [2] string Its help.
 ---@field type "list"|"each"|"count"|"number"|string[]? A table gives the choices.
 ---@field default any
@@ -26,7 +26,7 @@ local command = {}
 ---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
 ---@field common boolean? With false, there are no common flags.
 ---@field without string[]? Common flags that do not apply, such as `--from`.
----@field form moonstat.Form? The form for `-o` where the ending names none, and for `-o -`.
+---@field form moonstat.Form? The format for `-o` with an unknown extension, and for `-o -`.
 ---@field examples string[]?
 ---@field [integer] moonstat.Flag The script's own flags.
 
@@ -45,17 +45,17 @@ local metatable = { __index = Options }
 ---@return moonstat.ReadOptions
 function Options:with(more) return list.merge(self.reading, more) end
 
----The form that the result will be written in; "table" is the one for people.
+---The format that the result will be written in; "table" is the human-readable one.
 ---@return moonstat.Form
 function Options:form() return output.form_for(self.output, self.to) end
 
 ---@type moonstat.Flag[]
 local INPUT_FLAGS = {
-  { "--from FORMAT", "Read the files in this format, in place of detecting it" },
-  { "--where EXPR", "Keep the rows for which this holds, as in 'threads > 2'", type = "each" },
+  { "--from FORMAT", "Read the files in this format instead of detecting it" },
+  { "--where EXPR", "Keep the rows for which this is true, as in 'threads > 2'", type = "each" },
   { "--metric NAME", "Keep only this metric of the measurements", type = "each" },
-  { "--text COL", "Keep this column's spelling, whatever it looks like", type = "list" },
-  { "--separator CHAR", "What parts the cells of a table, in place of a guess; 'tab' is a tab" },
+  { "--text COL", "Read this column as text, even if it looks numeric", type = "list" },
+  { "--separator CHAR", "The field separator (default: detected); 'tab' is a tab" },
   { "--decimal MARK", "The decimal mark of a table: . or ,", type = { ".", "," } },
   { "--param COLS", "Take these columns of a plain table as its parameters", type = "list" },
   { "--file-params PATH", "Take parameters from the end of each path: 'run_{threads}.csv'" },
@@ -68,12 +68,15 @@ local INPUT_FLAGS = {
 
 ---@type moonstat.Flag[]
 local OUTPUT_FLAGS = {
-  { "--to FORM", "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace or folded" },
-  { "-o --output FILE", "Write to a file, in the form that its ending names (.db included)" },
-  { "--raw-text", "In CSV, do not guard text that a spreadsheet would run as a formula" },
+  {
+    "--to FORMAT",
+    "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace or folded",
+  },
+  { "-o --output FILE", "Write to a file; its extension selects the format (.db included)" },
+  { "--raw-text", "In CSV, do not escape text that a spreadsheet would run as a formula" },
 }
 
----While set, `options` hands it the definition and does not return; this is how help is gathered.
+---While set, `options` passes it the definition and does not return; this is how help is collected.
 ---@type fun(definition: moonstat.Command)?
 command.inspector = nil
 
@@ -88,7 +91,7 @@ local function fail_usage(message)
 end
 
 ---@class moonstat.FlagParts
----@field spellings string[]
+---@field names string[]
 ---@field value string? the name of its value
 ---@field several boolean
 ---@field key string
@@ -101,18 +104,18 @@ local function parts_of(flag)
     { "string", "string", type = "string|table", default = "string|number|table|boolean" },
     "flag key"
   )
-  local spellings, value = {}, nil
+  local names, value = {}, nil
   for word in (flag[1] or ""):gmatch "%S+" do
     if word:find "^%-" then
-      table.insert(spellings, word)
+      table.insert(names, word)
     else
       value = word
     end
   end
-  if #spellings == 0 then errors.misuse 'a flag should be like { "--top N", "its help" }' end
-  local key = spellings[#spellings]:gsub("^%-+", ""):gsub("%-", "_")
+  if #names == 0 then errors.misuse 'a flag should be like { "--top N", "its help" }' end
+  local key = names[#names]:gsub("^%-+", ""):gsub("%-", "_")
   return {
-    spellings = spellings,
+    names = names,
     value = value and value:gsub("%.%.%.$", ""),
     several = (value or ""):find "%.%.%.$" ~= nil,
     key = key,
@@ -124,7 +127,7 @@ end
 ---@param words string[] every value that was given
 ---@return any
 local function convert(flag, parts, words)
-  local name, kind, word = parts.spellings[#parts.spellings], flag.type, words[#words]
+  local name, kind, word = parts.names[#parts.names], flag.type, words[#words]
   if kind == "list" then return text.split(table.concat(words, ",")) end
   if kind == "each" or parts.several then return words end
   if type(kind) == "table" and not list.set(kind)[word] then
@@ -149,21 +152,23 @@ end
 ---@return { title: string, [integer]: { flag: moonstat.Flag, parts: moonstat.FlagParts } }[]
 function command.flag_groups(definition)
   local groups, taken = {}, {}
-  for _, spelling in ipairs(definition.without or {}) do
-    taken[parts_of({ spelling, "" }).key] = true
+  for _, alias in ipairs(definition.without or {}) do
+    taken[parts_of({ alias, "" }).key] = true
   end
   local function add_group(title, flags)
     local group = { title = title }
     for _, flag in ipairs(flags) do
       local parts = parts_of(flag)
-      group[#group + 1] = not taken[parts.key] and { flag = flag, parts = parts } or nil
+      if not taken[parts.key] then group[#group + 1] = { flag = flag, parts = parts } end
       taken[parts.key] = true
     end
-    groups[#groups + 1] = group[1] and group
+    if group[1] then groups[#groups + 1] = group end
   end
   add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
-  add_group("Input", definition.common ~= false and INPUT_FLAGS or {})
-  add_group("Output", definition.common ~= false and OUTPUT_FLAGS or {})
+  if definition.common ~= false then
+    add_group("Input", INPUT_FLAGS)
+    add_group("Output", OUTPUT_FLAGS)
+  end
   return groups
 end
 
@@ -195,9 +200,9 @@ local function new_parser(definition)
     local elements = {}
     for index, entry in ipairs(group) do
       local flag, own = entry.flag, entry.parts
-      local spellings = table.concat(own.spellings, " ")
-      local element = own.value and parser:option(spellings, flag[2]):argname(own.value):count "*"
-        or parser:flag(spellings, flag[2])
+      local names = table.concat(own.names, " ")
+      local element = own.value and parser:option(names, flag[2]):argname(own.value):count "*"
+        or parser:flag(names, flag[2])
       if own.several then element:args("+"):action "concat" end
       parts[flag], elements[index] = own, element:target(own.key)
     end
@@ -213,8 +218,10 @@ end
 local function join_values(words, parts)
   local long_names = {}
   for _, own in pairs(parts) do
-    for _, spelling in ipairs(own.value and not own.several and own.spellings or {}) do
-      long_names[spelling] = own.spellings[#own.spellings]:match "^%-%-.*"
+    if own.value and not own.several then
+      for _, alias in ipairs(own.names) do
+        long_names[alias] = own.names[#own.names]:match "^%-%-.*"
+      end
     end
   end
   local joined, index = {}, 1
@@ -228,7 +235,7 @@ local function join_values(words, parts)
   return joined
 end
 
----Acts on the common flags that hold for the whole run, and checks the output before any work.
+---Acts on the common flags that apply to the whole run, and checks the output before any work.
 ---@param options moonstat.Options
 local function apply_common(options)
   local reading = options.reading
@@ -271,10 +278,12 @@ function command.options(definition, words)
   local parsed, result = parser:pparse(join_values(words or arg or {}, parts))
   if not parsed then fail_usage((result:gsub("\nDid", "; did"))) end
   if result.help then
-    -- argparse gives each spelling of a flag with a value a line of its own.
+    -- argparse gives each name of a flag with a value a line of its own.
     local help = parser:get_help():gsub(
       "\n +(%-%a) %S+,( +)([^\n]*)\n +(%-%-%S+ %S+)",
-      function(short, _, about, long) return ("\n   %-21s %s"):format(short .. ", " .. long, about) end
+      function(short, _, description, long)
+        return ("\n   %-21s %s"):format(short .. ", " .. long, description)
+      end
     )
     print(help)
     os.exit(0, true)

@@ -52,7 +52,9 @@ function collect.perf(options)
       if ending ~= false or core.now() > deadline or core.stop_signal() then
         perf:close()
         local never_ran = ending and ending.kind == "no program"
-        fail(ending and never_ran and process.fault(launch, ending) or perf_complaint(launch))
+        fail(
+          ending and never_ran and process.failure_reason(launch, ending) or perf_complaint(launch)
+        )
       end
     end
     return perf
@@ -158,7 +160,7 @@ function collect.file(pattern, reading)
     for _, stream in ipairs { run.stdout, run.stderr } do
       for line in io.lines(stream) do
         local path = line:gsub("\r$", ""):match(pattern)
-        path = path and process.within(path, run.folder)
+        path = path and process.resolve(path, run.folder)
         if path and not lfs.attributes(path) then fail(("there is no file '%s'"):format(path)) end
         paths[#paths + 1] = path
       end

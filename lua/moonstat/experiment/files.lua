@@ -69,7 +69,7 @@ local function programs_of(command, point, found)
       programs_of(words, point, found)
     end
   elseif operand then
-    found[operand] = process.within(operand, point.folder)
+    found[operand] = process.resolve(operand, point.folder)
   end
   return found
 end
@@ -93,7 +93,7 @@ function files.hash(point)
     hashes[name] = hash_of(path)
   end
   for _, input in ipairs(list.union(point.inputs, { point.stdin })) do
-    local path = process.within(input, point.folder)
+    local path = process.resolve(input, point.folder)
     local found = lfs.attributes(path) and { path } or core.glob(path)
     absent = absent or #found == 0 and input or nil
     for _, match in ipairs(found) do

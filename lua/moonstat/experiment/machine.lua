@@ -22,7 +22,7 @@ local function first_line(path) return content_of(path):match "[^\n]+" end
 ---@return { git_commit: string?, git_dirty: boolean? }
 function machine.source_facts(folder, scratch)
   local function git(...)
-    return (process.ask({ "git", "--no-optional-locks", "-C", folder, ... }, scratch))
+    return (process.capture({ "git", "--no-optional-locks", "-C", folder, ... }, scratch))
   end
   local commit = git("rev-parse", "--verify", "HEAD")
   local changes = commit and git("status", "-suno")

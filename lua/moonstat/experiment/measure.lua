@@ -144,7 +144,7 @@ end
 local function observe(point, watch, attempt, tick)
   local run = watch.run
   local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
-  launch.stdin = point.stdin and process.within(point.stdin, point.folder)
+  launch.stdin = point.stdin and process.resolve(point.stdin, point.folder)
   if launch.stdin and not lfs.attributes(launch.stdin) then
     return ("there is no file '%s' for standard input"):format(launch.stdin)
   end
@@ -163,7 +163,7 @@ local function observe(point, watch, attempt, tick)
     return sample()
   end)
   if ending.kind == "timed out" then attempt.status = "timeout" end
-  watch.fault = process.fault(launch, ending) or watch.fault
+  watch.fault = process.failure_reason(launch, ending) or watch.fault
 
   run.elapsed, attempt.samples = ending.time, samples.of_process(point, ending)
   local warnings = {}

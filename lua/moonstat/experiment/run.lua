@@ -85,7 +85,9 @@ local function print_steps(owner, what)
   local place = owner.config and owner or {}
   for _, step in ipairs(owner[what]) do
     local launch = { command = step, env = place.env, folder = place.folder }
-    print((type(step) == "table" and process.spell(launch) or ": a Lua function") .. "  # " .. what)
+    print(
+      (type(step) == "table" and process.to_shell(launch) or ": a Lua function") .. "  # " .. what
+    )
   end
 end
 
@@ -114,7 +116,7 @@ local function dry_run(experiment, picked, options)
       )
     )
     print_steps(point, "setup")
-    print(process.spell(point))
+    print(process.to_shell(point))
     print_steps(point, "teardown")
   end
   print_steps(experiment, "teardown")

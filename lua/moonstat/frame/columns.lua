@@ -12,8 +12,8 @@ local columns = {}
 function columns.of(values, length, name, key)
   local column, row, kind = core.column(values, length, key)
   if not column then
-    local place = name and ("row %d of column '%s'"):format(row, name) or "item " .. row
-    errors.misuse(place .. " is a " .. kind, "a cell holds a number, a string or a boolean")
+    local location = name and ("row %d of column '%s'"):format(row, name) or "item " .. row
+    errors.misuse(location .. " is a " .. kind, "a cell holds a number, a string or a boolean")
   end
   return column
 end
@@ -44,7 +44,7 @@ function columns.of_samples(samples)
   return columns.of(samples --[[@as table]], length)
 end
 
----A column of one cell, which stands for every row in the core's operators.
+---A column of one cell, which the core's operators broadcast to every row.
 ---@param value moonstat.Value?
 ---@return moonstat.Column
 function columns.scalar(value) return columns.of({ value }, 1) end
@@ -69,7 +69,7 @@ function columns.constant(value, length) return columns.broadcast(columns.scalar
 function columns.is_numeric(column) return column.type ~= "text" and column.type ~= "boolean" end
 
 ---@param column moonstat.Column
----@return string # what it holds, in the words of an error message
+---@return string # its type, as error messages name it
 function columns.kind(column)
   return columns.is_numeric(column) and "numbers" or column.type == "text" and "text" or "booleans"
 end
@@ -101,11 +101,11 @@ function columns.distinct(column)
 end
 
 ---Calls a function once for each distinct combination of cells, rather than once for each row.
----@param change fun(...): any gets nil for a missing cell
+---@param transform fun(...): any gets nil for a missing cell
 ---@param inputs moonstat.Column[] of `length` cells, or scalars
 ---@param length integer
 ---@return moonstat.Column
-function columns.apply(change, inputs, length)
+function columns.apply(transform, inputs, length)
   local keys = {}
   for _, input in ipairs(inputs) do
     if #input == length then keys[#keys + 1] = input end
@@ -116,7 +116,7 @@ function columns.apply(change, inputs, length)
     for index, input in ipairs(inputs) do
       cells[index] = input[#input == length and firsts[group] or 1]
     end
-    results[group] = change(table.unpack(cells, 1, #inputs))
+    results[group] = transform(table.unpack(cells, 1, #inputs))
   end
   return core.take(columns.of(results, #firsts), ids)
 end

@@ -9,7 +9,7 @@ local units = require "moonstat.util.units"
 
 local frames = {}
 
----Facts about a frame. Plugins add their own.
+---A frame's metadata. Plugins add their own keys.
 ---@class moonstat.Meta
 ---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
 ---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
@@ -21,15 +21,15 @@ local frames = {}
 ---@field gate moonstat.GateResult? Of a comparison or a history that has a limit.
 ---@field report (fun(): moonstat.Report)? Of a history: the same as a report, with charts.
 ---@field footnote string? Shown below the table on a terminal.
----@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? What people see in its place.
----@field right table<string, true>? Text columns to align as numbers are.
+---@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? Replaces the table when printed.
+---@field right table<string, true>? Text columns to align right.
 ---@field emphasis table<string, table<string, "good"|"bad"|"notable">>? By column and cell.
 ---@field [string] any
 
 ---`#frame` is the number of rows, `frame[i]` is a row, and `print(frame)` shows a table.
 ---@class moonstat.Frame
----@field meta moonstat.Meta Facts about the frame and its file.
----@field warnings moonstat.Warning[] What was skipped or is in doubt, with file and line.
+---@field meta moonstat.Meta Metadata about the frame and its file.
+---@field warnings moonstat.Warning[] What was skipped or is suspect, with file and line.
 ---@field notes moonstat.Warning[] Guesses and remarks, where nothing was lost.
 ---@field package attached table<moonstat.Attachment, any>
 ---@field package order string[]
@@ -61,7 +61,7 @@ end
 ---@param names string[]
 ---@param by_name table<string, moonstat.Column> may hold others too
 ---@param length integer
----@param parent moonstat.Metadata? which carries over
+---@param parent moonstat.Metadata? to inherit
 ---@return moonstat.Frame
 function frames.new(names, by_name, length, parent)
   parent = parent or {}
@@ -121,13 +121,13 @@ function frames.attachment()
   return attachment
 end
 
----Some columns without the frame's facts, at a cost that does not grow with its width.
+---Some columns without the frame's metadata, at a cost that does not grow with its width.
 ---@param frame moonstat.Frame
 ---@param names string[]
 ---@return moonstat.Frame
 function frames.bare(frame, names) return frames.new(names, frame.cells, #frame) end
 
----A frame of what a reader in the core has made.
+---A frame from the columns that a reader in the core returned.
 ---@param entries { name: string, column: moonstat.Column }[]
 ---@param length integer
 ---@param meta moonstat.Meta?
@@ -229,18 +229,18 @@ function frames.from_rows(rows, options)
   return frames.new(names, cells, #rows, { meta = options.meta })
 end
 
----The unit of each column of some stacked frames. Where they have different units of one kind, it
+---The unit of each column of concatenated frames. Where they have different units of one kind, it
 ---is the base unit; where they disagree altogether, there is none.
 ---@param parts moonstat.Frame[]
 ---@return table<string, string|true>
 local function common_units(parts)
-  local common, disputed = {}, {}
+  local common, conflicting = {}, {}
   local function base(unit) return unit == true or units.scale(unit).base end
   for _, part in ipairs(parts) do
     for name, unit in pairs(part.meta.units or {}) do
       local earlier = common[name] or unit
-      disputed[name] = disputed[name] or earlier ~= unit and base(earlier) ~= base(unit)
-      common[name] = not disputed[name] and (earlier == unit and unit or base(unit)) or nil
+      conflicting[name] = conflicting[name] or earlier ~= unit and base(earlier) ~= base(unit)
+      common[name] = not conflicting[name] and (earlier == unit and unit or base(unit)) or nil
     end
   end
   return common
@@ -272,10 +272,10 @@ local function common_inputs(parts)
   return list.union(inputs)
 end
 
----The facts of all the parts. In `meta`, the first part to have a key gives its value.
+---The merged metadata of all the parts. In `meta`, the first part to have a key gives its value.
 ---@param parts moonstat.Frame[]
 ---@return moonstat.Metadata
-local function common_facts(parts)
+local function merge_metadata(parts)
   local meta, attached, parameters, warnings, notes = {}, {}, {}, {}, {}
   for _, part in ipairs(parts) do
     for key, value in pairs(part.meta) do
@@ -297,7 +297,7 @@ local function common_facts(parts)
   }
 end
 
----Stacks frames. Columns are matched by name, and are missing where a frame lacks them.
+---Concatenates frames. Columns are matched by name, and are missing where a frame lacks them.
 ---One that they have in different units, by `meta.units`, is converted to its base unit.
 ---@param parts moonstat.Frame[]
 ---@return moonstat.Frame
@@ -314,14 +314,14 @@ function frames.concat(parts)
   for _, part in ipairs(parts) do
     frames.expect(part, "each part")
   end
-  local facts = common_facts(parts)
+  local metadata = merge_metadata(parts)
   for _, part in ipairs(parts) do
     for _, name in ipairs(part.order) do
       if not pieces[name] then
         names[#names + 1], pieces[name], filled[name] = name, {}, 0
       end
       pad(name)
-      table.insert(pieces[name], in_unit(part, name, (facts.meta.units or {})[name]))
+      table.insert(pieces[name], in_unit(part, name, (metadata.meta.units or {})[name]))
       filled[name] = length + #part
     end
     length = length + #part
@@ -331,7 +331,7 @@ function frames.concat(parts)
     pad(name)
     cells[name] = #piece == 1 and piece[1] or core.concat(piece)
   end
-  return frames.new(names, cells, length, facts)
+  return frames.new(names, cells, length, metadata)
 end
 
 ---The names of the columns, in order.
@@ -417,7 +417,7 @@ function Frame:rename(new_names)
   return frames.new(list.map(self.order, renamed), cells, #self, metadata_of(self, { meta = meta }))
 end
 
----The rows for which a condition holds. As in Lua, any cell holds that is not false or missing.
+---The rows for which a condition is true. As in Lua, anything but false or a missing cell is true.
 ---@param condition moonstat.Formula
 ---@return moonstat.Frame
 function Frame:where(condition)
@@ -489,14 +489,14 @@ end
 ---@return moonstat.Frame
 function Frame:concat(...) return frames.concat { self, ... } end
 
----The same cells with more facts in `meta`.
+---The same cells with more keys in `meta`.
 ---@param meta moonstat.Meta
 ---@return moonstat.Frame
 function Frame:with_meta(meta)
-  errors.expect(meta, "table", "the facts")
+  errors.expect(meta, "table", "the metadata")
   frames.columns(self, meta.parameters or {})
-  local facts = metadata_of(self, { meta = list.merge(self.meta, meta) })
-  return frames.new(self.order, self.cells, #self, facts)
+  local metadata = metadata_of(self, { meta = list.merge(self.meta, meta) })
+  return frames.new(self.order, self.cells, #self, metadata)
 end
 
 ---Gives all frames more methods, and with `__tostring` their text.

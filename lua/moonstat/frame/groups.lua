@@ -160,7 +160,7 @@ end
 ---@field statistic string? Reduces several baseline rows; `median` by default.
 ---@field as string? The new column; `ratio` by default.
 
----Adds each row's value over its group's baseline. It is missing where there is no baseline.
+---Adds each row's value divided by its group's baseline. It is missing where there is no baseline.
 ---@param value string
 ---@param options moonstat.NormalizeOptions?
 ---@return moonstat.Frame
@@ -183,7 +183,7 @@ function Groups:normalize(value, options)
   return frame:derive { [options.as or "ratio"] = ratios }
 end
 
----Adds each row's place within its group, counted from 1.
+---Adds each row's position within its group, counted from 1.
 ---@param name string
 ---@return moonstat.Frame
 function Groups:number(name)

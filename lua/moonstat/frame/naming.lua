@@ -4,7 +4,7 @@ local list = require "moonstat.util.list"
 
 local naming = {}
 
----The parameters that tell a frame's rows apart. One that is the same in all is only clutter.
+---The parameters that vary between a frame's rows. A constant one is only clutter.
 ---@param frame moonstat.Frame
 ---@param parameters string[]? its own by default
 ---@return string[]
@@ -15,7 +15,7 @@ function naming.varying_parameters(frame, parameters)
   )
 end
 
----A benchmark with its parameters: "sort size=1024". They stand alone for one that has no name.
+---A benchmark with its parameters: "sort size=1024". An unnamed benchmark has only those.
 ---@param row table
 ---@param parameters string[]
 ---@return string

@@ -27,7 +27,7 @@ function reducers.percent_in(name)
   return percent and percent <= 100 and percent or nil
 end
 
----The core's word for a statistic; raises if there is no such statistic.
+---The core's name for a statistic; raises if there is no such statistic.
 ---@param name string
 ---@return string|number
 function reducers.resolve(name)

@@ -15,7 +15,7 @@ local JOIN_KINDS = { "inner", "left", "full" }
 ---@param left moonstat.Column
 ---@param right moonstat.Column
 ---@return moonstat.Column
-local function stack_alike(name, left, right)
+local function concat_keys(name, left, right)
   if
     left.type ~= "empty"
     and right.type ~= "empty"
@@ -27,7 +27,7 @@ local function stack_alike(name, left, right)
   return core.concat { left, right }
 end
 
----Puts beside each row those of another frame that have the same keys. As in `group_by`, a missing
+---Joins each row to the rows of another frame that have the same keys. As in `group_by`, a missing
 ---key matches a missing key. The other frame's columns get a suffix where their names are taken.
 ---@param other moonstat.Frame
 ---@param keys string|string[]
@@ -43,7 +43,7 @@ function Frame:join(other, keys, options)
   end
   local stacked = list.map(
     keys,
-    function(key) return stack_alike(key, self:column(key), other:column(key)) end
+    function(key) return concat_keys(key, self:column(key), other:column(key)) end
   )
   local ids, firsts = core.group(stacked, #self + #other)
   local left_rows, right_rows = core.join(ids, #firsts, #self, kind)
@@ -58,14 +58,16 @@ function Frame:join(other, keys, options)
   for _, name in ipairs(self:names()) do
     cells[name] = joined:column(name)
   end
-  for _, key in ipairs(kind == "full" and keys or {}) do
+  if kind == "full" then
     local has_left = core.row_numbers(left_rows)
-    cells[key] =
-      core.choose(has_left, cells[key], core.take(other:column(key), right_rows), #joined)
+    for _, key in ipairs(keys) do
+      cells[key] =
+        core.choose(has_left, cells[key], core.take(other:column(key), right_rows), #joined)
+    end
   end
-  local facts = frames.concat { self:select {}, other:select {} }
+  local metadata = frames.concat { self:select {}, other:select {} }
   local all_names = table.move(names, 1, #names, #self:names() + 1, self:names())
-  return frames.new(all_names, cells, #joined, facts):with_meta {
+  return frames.new(all_names, cells, #joined, metadata):with_meta {
     units = units,
     parameters = list.union(
       self.meta.parameters,
@@ -109,12 +111,12 @@ end
 
 ---The units of a pivot's new columns, where each row has its own. One that mixes units has none.
 ---@param frame moonstat.Frame
----@param across string[]
+---@param column_keys string[]
 ---@return table<string, string|false>
-local function units_across(frame, across)
-  local kinds, units = frame:distinct(list.union(across, { "unit" })), {}
+local function pivot_units(frame, column_keys)
+  local kinds, units = frame:distinct(list.union(column_keys, { "unit" })), {}
   for row = 1, #kinds do
-    local name = table.concat(key_texts(kinds, across, row), "_")
+    local name = table.concat(key_texts(kinds, column_keys, row), "_")
     units[name] = units[name] == nil and kinds:column("unit")[row] or false
   end
   return units
@@ -131,35 +133,36 @@ function Frame:pivot(options)
   )
   errors.expect(options.columns, names, "option 'columns'")
   errors.expect(options.value, "string", "option 'value'")
-  local down, across, value =
+  local row_keys, column_keys, value =
     frames.names_in(options.rows or {}), frames.names_in(options.columns), options.value
   local frame = self
   if options.statistic then
-    frame =
-      self:group_by(list.union(down, across)):summarize { { value, options.statistic, as = value } }
+    frame = self
+      :group_by(list.union(row_keys, column_keys))
+      :summarize { { value, options.statistic, as = value } }
   end
-  local row_ids, row_firsts = core.group(frames.columns(frame, down), #frame)
-  local column_ids, column_firsts = core.group(frames.columns(frame, across), #frame)
-  local grid, clash = core.spread(row_ids, #row_firsts, column_ids, #column_firsts)
+  local row_ids, row_firsts = core.group(frames.columns(frame, row_keys), #frame)
+  local column_ids, column_firsts = core.group(frames.columns(frame, column_keys), #frame)
+  local grid, duplicate_row = core.spread(row_ids, #row_firsts, column_ids, #column_firsts)
   if not grid then
-    local keys = text.names(key_texts(frame, list.union(down, across), clash))
+    local keys = text.names(key_texts(frame, list.union(row_keys, column_keys), duplicate_row))
     errors.misuse(
       "several rows have the keys " .. keys,
       'reduce them with statistic = "mean" or the like'
     )
   end
   ---@cast grid moonstat.Rows[]
-  local cells, units, order = {}, {}, list.union(down)
-  for _, key in ipairs(down) do
+  local cells, units, order = {}, {}, list.union(row_keys)
+  for _, key in ipairs(row_keys) do
     cells[key] = core.take(frame:column(key), row_firsts)
   end
   local unit = (frame.meta.units or {})[value]
   local own_units = unit == true
     and self:has "unit"
     and not cells.unit
-    and units_across(self, across)
+    and pivot_units(self, column_keys)
   for index, rows in ipairs(grid) do
-    local name = table.concat(key_texts(frame, across, column_firsts[index]), "_")
+    local name = table.concat(key_texts(frame, column_keys, column_firsts[index]), "_")
     order[#order + 1], cells[name] = name, core.take(frame:column(value), rows)
     units[name] = own_units and own_units[name] or unit
   end
@@ -230,12 +233,12 @@ function Frame:lookup(...)
     end
     local wanted = { ... }
     for index, key in ipairs(keys) do
-      stack_alike(names[index], core.take(key, core.runs({}, 1)), columns.scalar(wanted[index]))
+      concat_keys(names[index], core.take(key, core.runs({}, 1)), columns.scalar(wanted[index]))
     end
     ---@return boolean before, boolean equal
-    local function compare(place)
+    local function compare(position)
       for index, key in ipairs(keys) do
-        local cell = key[order[place]]
+        local cell = key[order[position]]
         if cell ~= wanted[index] then return sorts_before(cell, wanted[index]), false end
       end
       return false, true

@@ -37,7 +37,7 @@ end
 ---@field within string|string[]? Ranges nest only where these agree, as a process and a thread do.
 ---@field id string? The column that names a range; its row's number by default.
 ---@field as string? The new column; `parent` by default.
----@field slack number? How far a range may outlast one that it starts in, as rounded times do.
+---@field slack number? How far a range may end after its parent, to allow for rounded times.
 
 -- stylua: ignore
 local NEST_OPTIONS = {
@@ -61,7 +61,7 @@ function Frame:nest(options)
 end
 
 ---@class moonstat.PairOptions
----@field opens moonstat.Formula Holds for the rows that open a range; the others close one.
+---@field opens moonstat.Formula True for the rows that open a range; the others close one.
 ---@field within string|string[]? Rows pair only where these agree.
 ---@field name string? A closing row that has a cell here closes only a row with the same.
 ---@field id string? The column to take from the partner; its row's number by default.
@@ -74,7 +74,7 @@ local PAIR_OPTIONS = {
 }
 
 ---Pairs begin and end events as brackets, in the order of the rows, and adds each row's partner.
----It is missing for a row that is left over.
+---It is missing for an unmatched row.
 ---@param options moonstat.PairOptions
 ---@return moonstat.Frame
 function Frame:pair(options)
@@ -84,8 +84,8 @@ function Frame:pair(options)
   local opens = core.choose(holds, columns.scalar(true), columns.scalar(false), #self)
   local labels = options.name and self:column(options.name) or core.empty_column(#self)
   local stacks, firsts = core.group(frames.columns(self, list.of(options.within)), #self)
-  local namesakes, namesake_firsts = core.group({ core.row_numbers(stacks), labels }, #self)
-  local partners = core.pair(stacks, #firsts, namesakes, #namesake_firsts, opens, labels)
+  local name_groups, name_firsts = core.group({ core.row_numbers(stacks), labels }, #self)
+  local partners = core.pair(stacks, #firsts, name_groups, #name_firsts, opens, labels)
   local ids = options.id and core.take(self:column(options.id), partners)
     or core.row_numbers(partners)
   return frames.with(self, { [options.as or "partner"] = ids })
@@ -96,9 +96,9 @@ end
 ---@field id string? The column of ids; without it, a row's id is its number.
 ---@field name string The column whose cells make up the paths.
 ---@field within string|string[]? Ids are unique only where these agree.
----@field amount string? A column such as the duration, to work out `self` from.
+---@field amount string? A column such as the duration, to compute `self` from.
 ---@field start string? Orders sibling paths; without it they go by their first rows.
----@field quiet boolean? Keeps warnings off standard error; they are still in the frame.
+---@field quiet boolean? Does not print warnings; they are still in the frame.
 
 -- stylua: ignore
 local TREE_OPTIONS = {
@@ -106,7 +106,7 @@ local TREE_OPTIONS = {
   start = "string", quiet = "boolean",
 }
 
----Says which row is meant, and where it is from if the frame tells.
+---Describes a row for a message, with its file and line if the frame has them.
 ---@param frame moonstat.Frame
 ---@param options moonstat.TreeOptions
 ---@param row integer
@@ -118,9 +118,9 @@ local function describe_row(frame, options, row)
   do
     keys[#keys + 1] = ("%s %s"):format(key, cells[key])
   end
-  local place = #keys > 0 and table.concat(keys, ", ") or "row " .. row
+  local location = #keys > 0 and table.concat(keys, ", ") or "row " .. row
   local file = type(cells.file) == "string" and cells.file or nil
-  return ("%s (%s)"):format(text.names { cells[options.name] or "" }, place),
+  return ("%s (%s)"):format(text.names { cells[options.name] or "" }, location),
     file,
     file and math.tointeger(cells.line)
 end
@@ -134,26 +134,27 @@ local function link(frame, options)
   local parent_ids = frame:column(options.parent)
   local groups, group_firsts = core.group(frames.columns(frame, list.of(options.within)), #frame)
   local keys, firsts = core.group({ core.concat { ids, parent_ids } }, 2 * #frame)
-  local parents, orphans, repeats = core.link(keys, #firsts, ids, parent_ids, groups, #group_firsts)
+  local parents, orphans, duplicates =
+    core.link(keys, #firsts, ids, parent_ids, groups, #group_firsts)
 
   local warnings = {}
-  local function warn(faults, message)
-    if faults.count == 0 then return end
-    local row, file, line = describe_row(frame, options, faults.row)
-    local others = faults.count > 1
-        and ("; likewise %s"):format(text.count(faults.count - 1, "more row"))
+  local function warn(problem, message)
+    if problem.count == 0 then return end
+    local row, file, line = describe_row(frame, options, problem.row)
+    local others = problem.count > 1
+        and ("; likewise %s"):format(text.count(problem.count - 1, "more row"))
       or ""
     warnings[#warnings + 1] =
-      { file = file, line = line, message = message:format(row, parent_ids[faults.row]) .. others }
+      { file = file, line = line, message = message:format(row, parent_ids[problem.row]) .. others }
   end
   warn(orphans, "the parent of %s, %s, is missing, so it counts as a root")
-  warn(repeats, "%s has the id of an earlier row, which gets the children of both")
+  warn(duplicates, "%s has the id of an earlier row, which gets the children of both")
   return parents, warnings
 end
 
 ---Links rows to their parents, in any row order, and adds four columns: `path` (the names from the
----root, joined by `/`; a `/` in a name is written `\/`), `depth` (from 0), `order` (the place of
----the path in a printed tree) and, with `amount`, `self` (the amount less the children's).
+---root, joined by `/`; a `/` in a name is written `\/`), `depth` (from 0), `order` (the position of
+---the path in a printed tree) and, with `amount`, `self` (the amount minus the children's).
 ---A missing parent gives a warning, and a cycle is an error.
 ---@param options moonstat.TreeOptions
 ---@return moonstat.Frame

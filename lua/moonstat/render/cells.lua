@@ -1,11 +1,11 @@
--- A frame's cells as people read them: rounded, with scaled units, and safe to print.
+-- A frame's cells formatted for display: rounded, with scaled units, and safe to print.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local text = require "moonstat.util.text"
 local units = require("moonstat.util.units").public
 
----One column, ready to show.
----@class moonstat.Block
+---One column, formatted for display.
+---@class moonstat.FormattedColumn
 ---@field name string
 ---@field cells string[] its header is cell 0
 ---@field width integer in a terminal
@@ -26,8 +26,8 @@ end
 
 ---@param frame moonstat.Frame
 ---@param name string
----@return moonstat.Block
-local function block_of(frame, name)
+---@return moonstat.FormattedColumn
+local function format_column(frame, name)
   local column, unit = frame:column(name), (frame.meta.units or {})[name]
   local row_units = unit == true and frame:has "unit" and frame:column "unit"
   local cells = { [0] = text.printable(name) }
@@ -54,17 +54,17 @@ local function block_of(frame, name)
   }
 end
 
----The columns to show. Where every unit appears beside its values, `unit` itself is left out.
+---The columns to show. Where every unit appears beside its values, `unit` itself is omitted.
 ---@param frame moonstat.Frame
----@return moonstat.Block[]
+---@return moonstat.FormattedColumn[]
 return function(frame)
   local scaled = false
   for name, unit in pairs(frame.meta.units or {}) do
     scaled = scaled or (unit == true and frame:has(name))
   end
-  local blocks = {}
+  local formatted = {}
   for _, name in ipairs(frame:names()) do
-    if name ~= "unit" or not scaled then blocks[#blocks + 1] = block_of(frame, name) end
+    if name ~= "unit" or not scaled then formatted[#formatted + 1] = format_column(frame, name) end
   end
-  return blocks
+  return formatted
 end

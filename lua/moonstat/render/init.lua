@@ -15,7 +15,7 @@ local output = {}
 -- luacheck: pop
 
 ---@class moonstat.WriteOptions
----@field to moonstat.Form? Overrides the path's ending.
+---@field to moonstat.Form? Overrides the path's extension.
 ---@field raw_text boolean? In CSV, leaves text as it is even if a spreadsheet would run it.
 
 local OPTIONS = { to = "string", raw_text = "boolean" }
@@ -25,7 +25,7 @@ output.FORMS =
 
 ---@type table<string, moonstat.Form>
 -- stylua: ignore
-local BY_ENDING = {
+local BY_EXTENSION = {
   txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",
   md = "markdown", tex = "latex", html = "html", htm = "html",
   db = "db", sqlite = "db", sqlite3 = "db", ["trace.json"] = "trace", folded = "folded",
@@ -37,27 +37,32 @@ local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
 ---@return moonstat.Form?
 function output.form_of_extension(path)
   path = path:lower()
-  return BY_ENDING[path:match "%.(%w+%.%w+)$"] or BY_ENDING[path:match "%.(%w+)$"]
+  return BY_EXTENSION[path:match "%.(%w+%.%w+)$"] or BY_EXTENSION[path:match "%.(%w+)$"]
 end
 
----The form to write a path in; raises if there is no telling.
+---The format to write a path in; raises if it cannot be inferred.
 ---@param path string?
 ---@param form string?
 ---@return string
 function output.form_for(path, form)
   if form then
     if not list.set(output.FORMS)[form] then
-      errors.misuse(errors.unknown("output form", form, output.FORMS))
+      errors.misuse(errors.unknown("output format", form, output.FORMS))
     end
     return form
   end
   if not path or path == "-" then return "table" end
-  local ending = path:match "%.(%w+)$"
-  if not ending and path:find "^/dev/" then return "table" end
+  local extension = path:match "%.(%w+)$"
+  if not extension and path:find "^/dev/" then return "table" end
   local named = output.form_of_extension(path)
   if not named then
-    local endings = table.concat(list.sorted_keys(BY_ENDING), ", .")
-    errors.input(path, nil, "the ending names no output form", "use --to, or one of ." .. endings)
+    local extensions = table.concat(list.sorted_keys(BY_EXTENSION), ", .")
+    errors.input(
+      path,
+      nil,
+      "cannot infer the output format from the extension",
+      "use --to, or one of ." .. extensions
+    )
   end
   return named --[[@as string]]
 end
@@ -141,7 +146,7 @@ local Frame = {}
 ---@return string
 function Frame:format(form, options) return output.format(self, form, options) end
 
----Writes the frame, whole or not at all, in the form that the path's ending names.
+---Writes the frame atomically, in the format that the path's extension implies.
 ---@param path string "-" is standard output
 ---@param options moonstat.WriteOptions?
 function Frame:write(path, options) output.write(self, path, options) end

@@ -60,8 +60,11 @@ function markup.markdown(frame)
   local lines = cells_of(frame, markup.escape_markdown)
   for index, name in ipairs(frame:names()) do
     local emphasis = (frame.meta.emphasis or {})[name]
-    for row = 2, emphasis and #lines or 0 do
-      if emphasis[lines[row][index]] then lines[row][index] = "**" .. lines[row][index] .. "**" end
+    if emphasis then
+      for row = 2, #lines do
+        local cell = lines[row][index]
+        if emphasis[cell] then lines[row][index] = "**" .. cell .. "**" end
+      end
     end
   end
   table.insert(lines, 2, alignments(frame, "---:", "---"))
@@ -70,7 +73,7 @@ function markup.markdown(frame)
   )
 end
 
--- Brackets and stars are braced because `\\` would take one that starts the next row as its own.
+-- Brackets and stars are braced, or `\\` would parse one that starts the next row as its argument.
 -- stylua: ignore
 local LATEX = {
   ["\\"] = "\\textbackslash{}", ["~"] = "\\textasciitilde{}", ["^"] = "\\textasciicircum{}",

@@ -1,4 +1,4 @@
--- The two forms for other tools' profile viewers: Chrome traces and folded stacks.
+-- The two output formats for other tools' profile viewers: Chrome traces and folded stacks.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -14,8 +14,8 @@ local profile = {}
 local col = expression.column
 
 -- Viewers read a time as a double, which holds 15 digits.
-local LONGEST_EXACT_NS = 1e15
-local LARGEST_WHOLE, LARGEST_ID = 2.0 ^ 62, (1 << 31) - 1
+local MAX_EXACT_NS = 1e15
+local MAX_INTEGER, MAX_ID = 2.0 ^ 62, (1 << 31) - 1
 
 ---@param frame moonstat.Frame
 ---@param form string
@@ -23,7 +23,7 @@ local LARGEST_WHOLE, LARGEST_ID = 2.0 ^ 62, (1 << 31) - 1
 local function require_columns(frame, form, names)
   local absent = list.without(names, frame:names())
   if #absent > 0 then
-    local message = "the form '%s' needs the columns %s, but this table lacks %s"
+    local message = "the output format '%s' needs the columns %s, but this table lacks %s"
     errors.misuse(
       message:format(form, text.names(names), text.names(absent)),
       "the commands profile, nvtx and harts write it"
@@ -32,7 +32,7 @@ local function require_columns(frame, form, names)
   for index = 2, #names do
     local column = frame:column(names[index])
     if not columns.is_numeric(column) then
-      local message = "the form '%s' needs numbers, but column '%s' holds %s"
+      local message = "the output format '%s' needs numbers, but column '%s' holds %s"
       errors.misuse(message:format(form, names[index], columns.kind(column)))
     end
   end
@@ -46,7 +46,7 @@ local function unit_of(frame, name)
   return type(unit) == "string" and unit or nil
 end
 
----@param message string with a place for the count
+---@param message string with a %s for the count
 ---@param count integer
 ---@param noun string
 local function warn_of(message, count, noun)
@@ -65,7 +65,7 @@ local function finite(column) return column.type == "real" and columns.finite(co
 ---@return moonstat.Column
 local function rounded(frame, name)
   if frame:column(name).type == "integer" then return frame:column(name) end
-  if #frame:where(col(name):gt(LARGEST_WHOLE)) > 0 then
+  if #frame:where(col(name):gt(MAX_INTEGER)) > 0 then
     errors.misuse(("column '%s' holds a value that is too large to write"):format(name))
   end
   local raised = core.arithmetic("+", frame:column(name), columns.scalar(0.5), #frame)
@@ -78,7 +78,9 @@ end
 local function nanoseconds_in(frame, name)
   local unit = unit_of(frame, name) or "s"
   if units.base(unit) ~= "s" then
-    errors.misuse(("the form 'trace' needs times, but column '%s' is in %s"):format(name, unit))
+    errors.misuse(
+      ("the output format 'trace' needs times, but column '%s' is in %s"):format(name, unit)
+    )
   end
   return units.convert(1, unit, "ns") * 1.0
 end
@@ -88,14 +90,13 @@ end
 ---@return boolean # whether the format can hold the column's cells as they are
 local function are_ids(lanes, name)
   local column = lanes:column(name)
-  return column.type == "integer"
-    and #lanes:where(col(name):ge(0) & col(name):le(LARGEST_ID)) == #lanes
+  return column.type == "integer" and #lanes:where(col(name):ge(0) & col(name):le(MAX_ID)) == #lanes
 end
 
 ---@param word string
 ---@param id any
 ---@return string?
-local function spell_id(word, id)
+local function format_id(word, id)
   if type(id) == "number" then return word .. " " .. core.format_number(id) end
   return id ~= nil and tostring(id) or nil
 end
@@ -103,7 +104,7 @@ end
 ---Gives each range the numbers of its process and thread, and the names of those that get new ones.
 ---@param ranges moonstat.Frame
 ---@return table<string, moonstat.Column>
-local function identify(ranges)
+local function assign_ids(ranges)
   local keys = { "file", "pid", "tid" }
   local lane_of_row, firsts = core.group(frames.columns(ranges, keys), #ranges)
   local lanes = frames.take(ranges:select(keys), firsts)
@@ -113,7 +114,7 @@ local function identify(ranges)
   local processes = core.group(frames.columns(lanes, { "file", "pid" }), #lanes)
   local numbers, named = core.row_numbers(processes), {}
   for lane, number in lanes:rows() do
-    local parts = { spell_id("process", lane.pid) }
+    local parts = { format_id("process", lane.pid) }
     if lane.file and not (is_one_file and parts[1]) then
       table.insert(parts, 1, tostring(lane.file))
     end
@@ -121,7 +122,7 @@ local function identify(ranges)
       pid = keeps_pids and lane.pid or numbers[number],
       tid = keeps_tids and lane.tid or number,
       process = not keeps_pids and parts[1] and table.concat(parts, ": ") or nil,
-      thread = not keeps_tids and spell_id("thread", lane.tid) or nil,
+      thread = not keeps_tids and format_id("thread", lane.tid) or nil,
     }
   end
   local names, by_name = { "pid", "tid", "process", "thread" }, {}
@@ -136,23 +137,23 @@ end
 ---ranges which end together still do.
 ---@param ranges moonstat.Frame
 ---@return moonstat.Frame ranges
----@return number origin what was taken from each start, in its unit
+---@return number origin what was subtracted from each start, in its unit
 ---@return integer slack the nanoseconds by which the starts may be off, being doubles
 local function in_nanoseconds(ranges)
   local per_start, per_duration =
     nanoseconds_in(ranges, "start"), nanoseconds_in(ranges, "duration")
   local span = ranges:summarize("start", { "min", "max" })[1]
-  local reach = math.max(math.abs(span.min), math.abs(span.max)) * per_start
+  local magnitude = math.max(math.abs(span.min), math.abs(span.max)) * per_start
   local origin = 0
-  if span.min < 0 or reach >= LONGEST_EXACT_NS then
+  if span.min < 0 or magnitude >= MAX_EXACT_NS then
     origin = ranges:select("start"):sort("start"):column("start")[1] -- exact, even past 2^53
   end
   local is_real = ranges:column("start").type == "real"
-  local slack = is_real and math.ceil(math.min(reach * 2.0 ^ -52, LARGEST_WHOLE)) or 0
+  local tolerance = is_real and math.ceil(math.min(magnitude * 2.0 ^ -52, MAX_INTEGER)) or 0
   local start = (col "start" - origin) * per_start
   ranges = ranges:derive { start = start, ["end"] = start + col "duration" * per_duration }
   local whole = { start = rounded(ranges, "start"), ["end"] = rounded(ranges, "end") }
-  return frames.with(ranges, whole), origin, slack
+  return frames.with(ranges, whole), origin, tolerance
 end
 
 ---@param sink moonstat.Sink
@@ -170,22 +171,22 @@ function profile.trace(sink, frame)
   ranges = ranges:where "start ~= nil and duration >= 0"
   warn_of("the trace leaves out %s with no start or no valid duration", #frame - #ranges, "range")
 
-  local origin, slack = 0.0, 0
+  local origin, tolerance = 0.0, 0
   local names = { "name", "start", "end", "pid", "tid", "process", "thread" }
   if #ranges > 0 then
-    ranges, origin, slack = in_nanoseconds(ranges)
-    ranges = frames.with(ranges, identify(ranges)):select(names, "depth")
+    ranges, origin, tolerance = in_nanoseconds(ranges)
+    ranges = frames.with(ranges, assign_ids(ranges)):select(names, "depth")
     ranges = ranges:sort("pid", "tid", "start", "-end", "depth")
   end
-  local opening = '{"displayTimeUnit":"ns",'
+  local header = '{"displayTimeUnit":"ns",'
   if origin ~= 0 then
     local unit = units.convert(1, unit_of(frame, "start") or "s", "ns")
-    local facts = '"otherData":{"origin":"%s","origin_unit_ns":%s},'
-    opening = opening .. facts:format(core.format_number(origin), core.format_number(unit))
+    local metadata = '"otherData":{"origin":"%s","origin_unit_ns":%s},'
+    header = header .. metadata:format(core.format_number(origin), core.format_number(unit))
   end
-  local written, message = sink:write(opening .. '"traceEvents":[')
+  local written, message = sink:write(header .. '"traceEvents":[')
   if written and #ranges > 0 then
-    written, message = sink:trace_events(names, frames.columns(ranges, names), #ranges, slack)
+    written, message = sink:trace_events(names, frames.columns(ranges, names), #ranges, tolerance)
   end
   if not written then return nil, message end
   return sink:write "\n]}\n"
@@ -198,8 +199,8 @@ function profile.folded(sink, frame)
   require_columns(frame, "folded", { "path", "self" })
   local unit = unit_of(frame, "self")
   local base = unit and units.base(unit)
-  local whole_unit = base == "s" and "ns" or base
-  local factor = unit and units.convert(1, unit, whole_unit) or 1
+  local weight_unit = base == "s" and "ns" or base
+  local factor = unit and units.convert(1, unit, weight_unit) or 1
 
   local known = frames.with(frame:select "path", { self = finite(frame:column "self") })
   known = known:where "path ~= nil and self ~= nil"
@@ -213,12 +214,12 @@ function profile.folded(sink, frame)
     stacks,
     { weight = #stacks > 0 and rounded(stacks, "self") or stacks:column "self" }
   )
-  if whole_unit ~= "ns" then
+  if weight_unit ~= "ns" then
     local inexact = #stacks:where "math.abs(weight - self) > 1e-6"
     warn_of("the stacks round %s to a whole number", inexact, "weight")
   end
-  if whole_unit and whole_unit ~= "" then
-    diagnostics.note("the weights of the folded stacks are in " .. whole_unit)
+  if weight_unit and weight_unit ~= "" then
+    diagnostics.note("the weights of the folded stacks are in " .. weight_unit)
   end
   stacks = stacks:where "weight > 0"
   local names = { "path", "weight" }

@@ -1,4 +1,4 @@
--- Writing a file whole or not at all.
+-- Writing a file atomically.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 

@@ -5,12 +5,12 @@ local text = require "moonstat.util.text"
 
 local diagnostics = {}
 
----Something in a file that was skipped or is in doubt.
+---Something in a file that was skipped or is suspect.
 ---@class moonstat.Warning
 ---@field file string?
 ---@field line integer?
 ---@field message string
----@field count integer? How many warnings this one stands for, where there were too many to keep.
+---@field count integer? How many warnings this one represents, if there were too many to keep.
 
 local SHOWN_PER_FILE = 5
 local SHOWN_NOTES = 10
@@ -37,8 +37,8 @@ end
 ---@param kind string
 ---@param entry moonstat.Warning
 local function show(kind, entry)
-  local place = errors.location(entry.file, entry.line)
-  diagnostics.print(text.printable(place .. kind .. ": " .. entry.message))
+  local location = errors.location(entry.file, entry.line)
+  diagnostics.print(text.printable(location .. kind .. ": " .. entry.message))
 end
 
 ---Tells the user something that is not part of the result.
@@ -55,12 +55,12 @@ function diagnostics.report(warnings, notes, options)
     errors.input(first.file, first.line, (first.message:gsub("^skipped: ", "")))
   end
   if options.quiet then return end
-  local said, note_count = {}, 0
+  local seen, note_count = {}, 0
   for _, note in ipairs(notes) do
     -- The same guess about each file of a folder is worth saying once.
     local key = note.line and note or note.message
-    if not said[key] then
-      said[key], note_count = true, note_count + 1
+    if not seen[key] then
+      seen[key], note_count = true, note_count + 1
       if note_count <= SHOWN_NOTES then show("note", note) end
     end
   end
@@ -84,11 +84,11 @@ function diagnostics.report(warnings, notes, options)
     local hidden = total > shown_count
         and (", %s not shown"):format(text.group_digits(tostring(total - shown_count)))
       or ""
-    diagnostics.print(text.count(total, "warning") .. " in all" .. hidden)
+    diagnostics.print(text.count(total, "warning") .. " in total" .. hidden)
   end
 end
 
----Warns that a result is in doubt. With `--strict` this is an error.
+---Warns that a result may be unreliable. With `--strict` this is an error.
 ---@param message string
 function diagnostics.warn(message)
   errors.expect(message, "string", "the message")
@@ -103,7 +103,7 @@ function diagnostics.fail(message, hint)
   errors.input(nil, nil, message, hint)
 end
 
----Shows a line on a terminal, until the next one or a message takes its place.
+---Shows a line on a terminal, until the next one or a message replaces it.
 ---@param line string
 function diagnostics.status(line)
   if not on_terminal then return end
@@ -117,7 +117,7 @@ function diagnostics.status(line)
 end
 
 ---@class moonstat.Progress
----@field update fun(label: string, done: integer, total: integer)? nil where nobody would see it
+---@field update fun(label: string, done: integer, total: integer)? nil unless on a terminal
 
 ---Progress in bytes, which appears on a terminal once the work has taken a second.
 ---@return moonstat.Progress # close it to remove the line

@@ -1,7 +1,7 @@
 -- Raising errors that say what is wrong, where, and what to try.
 --
 -- Errors are plain strings, so that `pcall` gives what scripts expect. The last one raised here is
--- remembered, which tells it from a fault in Lua code: only a fault gets a traceback.
+-- remembered, which distinguishes it from a bug in Lua code: only a bug gets a traceback.
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 
@@ -13,12 +13,12 @@ local BUNDLED = "@[moonstat] "
 local last_raised
 
 ---@type string?
-local last_about_input
+local last_input_error
 
 ---@param message string
 ---@param hint string?
 ---@return string
-local function worded(message, hint)
+local function format_message(message, hint)
   return text.printable(message) .. (hint and "\n  " .. text.printable(hint) or "")
 end
 
@@ -36,17 +36,17 @@ end
 ---@param message string
 ---@param hint string?
 function errors.input(file, line, message, hint)
-  last_about_input = worded(errors.location(file, line) .. message, hint)
-  errors.rethrow(last_about_input)
+  last_input_error = format_message(errors.location(file, line) .. message, hint)
+  errors.rethrow(last_input_error)
 end
 
----@param fault any
+---@param err any
 ---@return boolean # whether `errors.input` raised it
-function errors.is_input_error(fault) return fault == last_about_input end
+function errors.is_input_error(err) return err == last_input_error end
 
----@param about debuginfo with `source`
+---@param info debuginfo with `source`
 ---@return boolean # whether the function is the library's own
-function errors.is_bundled(about) return about.source:sub(1, #BUNDLED) == BUNDLED end
+function errors.is_bundled(info) return info.source:sub(1, #BUNDLED) == BUNDLED end
 
 ---The stack frames of the user's own code, innermost first.
 ---@return debuginfo[]
@@ -64,7 +64,7 @@ end
 ---@return string
 local function file_of(frame) return frame.source:match "^@(.*)" or frame.short_src end
 
----@type { place: string, depth: integer }?
+---@type { location: string, depth: integer }?
 local callee
 
 ---Until the result is closed, blames a user's function for a misuse in its tail call, as in
@@ -72,9 +72,9 @@ local callee
 ---@param action function
 ---@return table?
 function errors.while_calling(action)
-  local about, outer = debug.getinfo(action, "S"), callee
-  if errors.is_bundled(about) then return nil end
-  callee = { place = errors.location(file_of(about), about.linedefined), depth = #user_frames() }
+  local info, outer = debug.getinfo(action, "S"), callee
+  if errors.is_bundled(info) then return nil end
+  callee = { location = errors.location(file_of(info), info.linedefined), depth = #user_frames() }
   return setmetatable({}, { __close = function() callee = outer end })
 end
 
@@ -83,55 +83,55 @@ end
 ---@param hint string?
 function errors.misuse(message, hint)
   local frames = user_frames()
-  local place = callee and callee.depth == #frames and callee.place
+  local location = callee and callee.depth == #frames and callee.location
     or frames[1] and errors.location(file_of(frames[1]), frames[1].currentline)
     or ""
-  errors.rethrow(worded(place .. message, hint))
+  errors.rethrow(format_message(location .. message, hint))
 end
 
 ---@type string?
-local file_at_hand
+local current_file
 
----Names the file being read in any fault, until the result is closed.
+---Names the file being read in any Lua error, until the result is closed.
 ---@param file string
 ---@return table
 function errors.while_reading(file)
-  local outer = file_at_hand
-  file_at_hand = file
-  return setmetatable({}, { __close = function() file_at_hand = outer end })
+  local outer = current_file
+  current_file = file
+  return setmetatable({}, { __close = function() current_file = outer end })
 end
 
----Raises again an error that `errors.message_handler` has been through.
+---Raises an error that is already formatted, such as one from `errors.message_handler`.
 ---@param message any
 function errors.rethrow(message)
   last_raised = message
   error(message, 0)
 end
 
----Raises a caught failure again if memory ran out, which says nothing about the input.
----@param fault any
-function errors.raise_if_out_of_memory(fault)
-  if tostring(fault):match("^[^\n]*"):find "not enough memory$" then error(fault, 0) end
+---Rethrows a caught error if memory ran out, which says nothing about the input.
+---@param err any
+function errors.raise_if_out_of_memory(err)
+  if tostring(err):match("^[^\n]*"):find "not enough memory$" then error(err, 0) end
 end
 
----A message handler for `xpcall`. It adds a traceback if the fault is in the user's own Lua.
----@param fault any
+---A message handler for `xpcall`. It adds a traceback if the error is in the user's own Lua.
+---@param err any
 ---@return string
-function errors.message_handler(fault)
-  if fault == last_raised then return fault end
+function errors.message_handler(err)
+  if err == last_raised then return err end
   local lines = {}
-  for line in tostring(fault):gmatch "[^\n]+" do
+  for line in tostring(err):gmatch "[^\n]+" do
     lines[#lines + 1] = text.printable((line:gsub("\t", "  ")))
   end
-  if file_at_hand then lines[#lines + 1] = "  while reading " .. text.printable(file_at_hand) end
+  if current_file then lines[#lines + 1] = "  while reading " .. text.printable(current_file) end
   local frames = user_frames()
   if #frames > 0 then lines[#lines + 1] = "stack traceback:" end
   for index = 1, math.min(#frames, 12) do
     local frame = frames[index]
     local what = frame.what == "main" and "the main chunk"
       or frame.name and "'" .. frame.name .. "'"
-    local place = errors.location(file_of(frame), frame.currentline)
-    lines[#lines + 1] = "  " .. place .. "in " .. (what or "a function")
+    local location = errors.location(file_of(frame), frame.currentline)
+    lines[#lines + 1] = "  " .. location .. "in " .. (what or "a function")
   end
   last_raised = table.concat(lines, "\n")
   return last_raised
@@ -160,23 +160,23 @@ function errors.edit_distance(left, right)
   return previous[#right]
 end
 
----The known name that was probably meant: one with a slip or two, or one that starts like it.
+---The known name that was probably meant: one within a typo or two, or one that starts like it.
 ---@param name string
 ---@param known string[]
 ---@return string?
 function errors.nearest(name, known)
   local wanted = name:lower():sub(1, 64)
-  local nearest, least = nil, math.max(1, #wanted // 3) + 0.75
+  local nearest, best_score = nil, math.max(1, #wanted // 3) + 0.75
   for _, candidate in ipairs(known) do
     local lower = candidate:lower():sub(1, 64)
-    local score = math.abs(#lower - #wanted) < least and errors.edit_distance(wanted, lower)
+    local score = math.abs(#lower - #wanted) < best_score and errors.edit_distance(wanted, lower)
       or math.huge
     if #wanted >= 3 and #lower > #wanted then
       score = math.min(score, errors.edit_distance(wanted, lower:sub(1, #wanted)) + 0.5)
       if lower:find(wanted, 1, true) then score = math.min(score, 1.25) end
     end
-    if score < least then
-      nearest, least = candidate, score
+    if score < best_score then
+      nearest, best_score = candidate, score
     end
   end
   return nearest
@@ -206,7 +206,7 @@ function errors.expect(value, types, what)
   errors.misuse(("%s should be %s, not %s"):format(what, wanted, type(value)))
 end
 
----Checks a table of options against the types of the known ones, so that a slip is never ignored.
+---Checks a table of options against the types of the known ones, so that a typo is never ignored.
 ---@param options any
 ---@param known table<string, string>
 ---@param what string? the kind of key, "option" by default

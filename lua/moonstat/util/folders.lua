@@ -1,11 +1,11 @@
--- Working folders, and files that are written whole.
+-- Working folders, and atomic file writes.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 
 local folders = {}
 
----Removes a folder with all that it holds. Links are removed, not followed.
+---Removes a folder recursively. Links are removed, not followed.
 ---@param path string
 function folders.remove(path)
   if lfs.symlinkattributes(path, "mode") == "directory" then
@@ -21,12 +21,12 @@ end
 function folders.make(path)
   local made, message = lfs.mkdir(path)
   if not made and lfs.attributes(path, "mode") ~= "directory" then
-    errors.input(path, nil, "cannot make the folder: " .. message)
+    errors.input(path, nil, "cannot create the folder: " .. message)
   end
   return path
 end
 
----An empty folder, in place of any that is there.
+---Creates an empty folder, replacing any existing one.
 ---@param path string
 ---@return string path
 function folders.recreate(path)

@@ -75,12 +75,12 @@ end
 
 ---@generic T, U
 ---@param items T[]
----@param change fun(item: T): U
+---@param transform fun(item: T): U
 ---@return U[]
-function list.map(items, change)
+function list.map(items, transform)
   local changed = {}
   for index, item in ipairs(items) do
-    changed[index] = change(item)
+    changed[index] = transform(item)
   end
   return changed
 end

@@ -4,10 +4,10 @@ local errors = require "moonstat.util.errors"
 
 local percentage = {}
 
----A limit is a percentage such as "5%", a share below 1, or false for none.
+---A limit is a percentage such as "5%", a fraction below 1, or false for none.
 ---@alias moonstat.Limit string|number|false
 
----A percentage as a share. A bare 5 could mean 5% or 500%, so it is refused.
+---A percentage as a fraction. A bare 5 could mean 5% or 500%, so it is rejected.
 ---@param value any
 ---@param what string
 ---@return number|false|nil
@@ -22,7 +22,7 @@ function percentage.parse(value, what)
   return digits and core.shift(number, -2) or number
 end
 
----A share as a signed percentage: "+4.6%".
+---A fraction as a signed percentage: "+4.6%".
 ---@param change number
 ---@return string
 function percentage.signed(change)
@@ -35,8 +35,8 @@ function percentage.signed(change)
 end
 
 ---A limit as it would be typed: "5%".
----@param share number
+---@param fraction number
 ---@return string
-function percentage.format(share) return core.format_number(core.shift(share, 2)) .. "%" end
+function percentage.format(fraction) return core.format_number(core.shift(fraction, 2)) .. "%" end
 
 return percentage

@@ -1,4 +1,4 @@
--- Starting programs, and putting the way that they ended into words.
+-- Starting programs, and describing their exit status.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
@@ -17,33 +17,35 @@ local process = {}
 ---@field errors string
 ---@field cpus integer[]?
 ---@field timeout number?
----@field keeps_children boolean? what it leaves in the background lives on
----@field may_compile boolean? its first error says more than its last line
+---@field keeps_children boolean? its background processes are not killed
+---@field may_compile boolean? report its first error rather than its last line
 
 local LONG_WAIT, TAIL_BYTES = 0.5, 4096
 
 ---@param path string
 ---@param folder string?
 ---@return string
-function process.within(path, folder)
+function process.resolve(path, folder)
   return folder and not path:find "^/" and folder .. "/" .. path or path
 end
 
 ---@param path string
 ---@return string
-function process.absolute(path) return process.within(path, lfs.currentdir()) end
+function process.absolute(path) return process.resolve(path, lfs.currentdir()) end
 
----The file that a command's first word means, as `execvp` would find it from the launch's folder.
+---The file that a command's first word names, as `execvp` would find it from the launch's folder.
 ---@param launch { command: string[], env: table?, folder: string? }
 ---@return string?
 function process.find_program(launch)
   local name = launch.command[1]
-  if name:find "/" then return process.within(name, launch.folder) end
+  if name:find "/" then return process.resolve(name, launch.folder) end
   local search = (launch.env or {}).PATH or os.getenv "PATH" or "/usr/bin:/bin"
   for entry in (search .. ":"):gmatch "([^:]*):" do
-    local path = process.within((entry == "" and "." or entry) .. "/" .. name, launch.folder)
-    local about = lfs.attributes(path)
-    if about and about.mode == "file" and about.permissions:find "x" then return path end
+    local path = process.resolve((entry == "" and "." or entry) .. "/" .. name, launch.folder)
+    local attributes = lfs.attributes(path)
+    if attributes and attributes.mode == "file" and attributes.permissions:find "x" then
+      return path
+    end
   end
 end
 
@@ -55,7 +57,7 @@ local function environment(changes)
     function(entry) return changes[entry:match "^[^=]*"] == nil end
   )
   for _, name in ipairs(list.sorted_keys(changes)) do
-    entries[#entries + 1] = changes[name] and name .. "=" .. changes[name] or nil
+    if changes[name] then entries[#entries + 1] = name .. "=" .. changes[name] end
   end
   return entries
 end
@@ -85,99 +87,99 @@ function process.prepare(launch)
   return prepared, result
 end
 
----Waits for the end, and stops the program at Ctrl-C.
+---Waits for the program to exit, and stops the program at Ctrl-C.
 ---@param running moonstat.Process
 ---@param tick (fun(): number)? called meanwhile; gives the seconds until it is due again
----@param patient boolean? lets it finish though Ctrl-C was pressed
+---@param ignore_interrupt boolean? lets it finish though Ctrl-C was pressed
 ---@return moonstat.ExitStatus
-function process.finish(running, tick, patient)
-  local stopping = patient
+function process.finish(running, tick, ignore_interrupt)
+  local stopping = ignore_interrupt
   while true do
     if core.stop_signal() and not stopping then
       stopping = true
       running:stop()
     end
-    local ending, message = running:wait(math.max(0, math.min(tick and tick() or 1, LONG_WAIT)))
-    if ending then return ending end
-    if ending == nil then errors.input(nil, nil, message) end
+    local status, message = running:wait(math.max(0, math.min(tick and tick() or 1, LONG_WAIT)))
+    if status then return status end
+    if status == nil then errors.input(nil, nil, message) end
   end
 end
 
 ---The start and the end of a file.
 ---@param path string
----@param most integer bytes
+---@param max_bytes integer bytes
 ---@return string
-function process.excerpt(path, most)
+function process.excerpt(path, max_bytes)
   local file <close> = io.open(path, "rb")
   if not file then return "" end
   local size = file:seek "end"
   file:seek "set"
-  if size <= most then return file:read(size) or "" end
-  local head = file:read(most // 2)
-  file:seek("end", -(most // 2))
-  local gap = ("\n[%s left out]\n"):format(text.count(size - most, "byte"))
-  return head .. gap .. file:read(most // 2)
+  if size <= max_bytes then return file:read(size) or "" end
+  local head = file:read(max_bytes // 2)
+  file:seek("end", -(max_bytes // 2))
+  local gap = ("\n[%s left out]\n"):format(text.count(size - max_bytes, "byte"))
+  return head .. gap .. file:read(max_bytes // 2)
 end
 
----Why a program counts as failed; nil if it did well.
+---Why a program counts as failed; nil if it succeeded.
 ---@param launch moonstat.Launch
----@param ending moonstat.ExitStatus
+---@param status moonstat.ExitStatus
 ---@return string?
-function process.fault(launch, ending)
-  if ending.kind == "exited" and ending.code == 0 then return nil end
+function process.failure_reason(launch, status)
+  if status.kind == "exited" and status.code == 0 then return nil end
   local reasons = {
-    exited = ("exit status %d"):format(ending.code),
-    signalled = ("killed by signal %d (%s)"):format(ending.code, ending.meaning),
+    exited = ("exit status %d"):format(status.code),
+    signalled = ("killed by signal %d (%s)"):format(status.code, status.meaning),
     stopped = "stopped",
     ["timed out"] = "timed out after " .. units.public.format(launch.timeout or 0, "s"),
-    ["no program"] = ("cannot run '%s': %s"):format(launch.command[1], ending.meaning),
-    ["no folder"] = ("cannot enter '%s': %s"):format(launch.folder, ending.meaning),
+    ["no program"] = ("cannot run '%s': %s"):format(launch.command[1], status.meaning),
+    ["no folder"] = ("cannot enter '%s': %s"):format(launch.folder, status.meaning),
     ["no cpus"] = ("cannot pin to CPUs %s: not all are available"):format(
       table.concat(launch.cpus or {}, ",")
     ),
   }
-  local telling
+  local error_line
   for line in process.excerpt(launch.errors, TAIL_BYTES):gmatch "%S[^\r\n]*" do
-    telling = line
+    error_line = line
     if launch.may_compile and line:find "%f[%w]error[%[%]%w]*: " then break end
   end
-  return reasons[ending.kind]
-    .. (telling and ": " .. text.truncate(text.printable(telling), 200) or "")
+  return reasons[status.kind]
+    .. (error_line and ": " .. text.truncate(text.printable(error_line), 200) or "")
 end
 
----Runs a program to its end.
+---Runs a program to completion.
 ---@param launch moonstat.Launch
----@param patient boolean? lets it finish though Ctrl-C was pressed
----@return string? fault
-function process.run(launch, patient)
+---@param ignore_interrupt boolean? lets it finish though Ctrl-C was pressed
+---@return string? failure
+function process.run(launch, ignore_interrupt)
   local running <close> = process.prepare(launch)
   running:start()
-  return process.fault(launch, process.finish(running, nil, patient))
+  return process.failure_reason(launch, process.finish(running, nil, ignore_interrupt))
 end
 
----Runs a tool to its end for what it prints.
+---Runs a program to completion, and returns its standard output.
 ---@param command string[]
 ---@param scratch string a folder
 ---@return string? output nil if it failed
----@return string fault
-function process.ask(command, scratch)
+---@return string failure
+function process.capture(command, scratch)
   local launch = { command = command, output = scratch .. "/answer", errors = scratch .. "/errors" }
-  local fault = process.run(launch, true)
-  if fault then return nil, fault end
+  local failure = process.run(launch, true)
+  if failure then return nil, failure end
   return process.excerpt(launch.output, math.maxinteger), ""
 end
 
----A word as `sh` needs it written.
+---Quotes a word for `sh`.
 ---@param word string
 ---@return string
 function process.quote(word)
   return word:find "^[%w_@%%+=:,./-]+$" and word or "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
----A launch as a line of shell that would do the same.
+---The shell command line that is equivalent to a launch.
 ---@param launch { command: string[], env: table?, folder: string?, stdin: any, cpus: integer[]? }
 ---@return string
-function process.spell(launch)
+function process.to_shell(launch)
   local words, env = {}, launch.env or {}
   for _, name in ipairs(list.sorted_keys(env)) do
     if env[name] then table.insert(words, name .. "=" .. env[name]) end

@@ -12,10 +12,10 @@ local function escape(character)
   return ESCAPES[character] or (point <= 0xFF and "\\x%02x" or "\\u{%x}"):format(point)
 end
 
--- ASCII's and Latin-1's controls; then Unicode's line breaks, and its marks that reorder a line.
+-- ASCII's and Latin-1's controls; then Unicode's line breaks, and its bidirectional controls.
 local CONTROLS = { "[\0-\31\127]", "\xC2[\x80-\x9F]", "\xE2\x80[\xA8-\xAE]", "\xE2\x81[\xA6-\xA9]" }
 
----Spells out control characters, so that a name from a file cannot drive the terminal.
+---Escapes control characters, so that a name from a file cannot inject terminal escape sequences.
 ---@param value string
 ---@return string
 function text.printable(value)
@@ -81,7 +81,7 @@ function text.truncate(value, max_width, measure)
   return text.prefix(value, available - measure(suffix), measure) .. "…" .. suffix
 end
 
----Puts commas between the thousands of a run of digits.
+---Inserts thousands separators into a run of digits.
 ---@param digits string
 ---@return string
 function text.group_digits(digits)
@@ -97,11 +97,11 @@ end
 
 ---Quotes and lists some names, and counts the rest.
 ---@param names any[]
----@param most integer? 12 by default
+---@param max_shown integer? 12 by default
 ---@return string
-function text.names(names, most)
+function text.names(names, max_shown)
   local shown = {}
-  for index = 1, math.min(#names, most or 12) do
+  for index = 1, math.min(#names, max_shown or 12) do
     shown[index] = "'" .. text.truncate(text.printable(tostring(names[index])), 60) .. "'"
   end
   return table.concat(shown, ", ")

@@ -1,4 +1,4 @@
--- Units: their many spellings, their base units, and scaling them for people.
+-- Units: their aliases, their base units, and scaling them for people.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
@@ -19,10 +19,10 @@ local SCALES = {}
 ---@param base string
 ---@param places integer
 ---@param factor number
----@param spellings string
-local function define(base, places, factor, spellings)
-  for spelling in spellings:gmatch "%S+" do
-    SCALES[spelling] = { base = base, places = places, factor = factor }
+---@param aliases string
+local function define(base, places, factor, aliases)
+  for alias in aliases:gmatch "%S+" do
+    SCALES[alias] = { base = base, places = places, factor = factor }
   end
 end
 
@@ -45,11 +45,8 @@ define("W", -3, 1, "mW")
 define("Hz", -3, 1, "mHz")
 define("%", 0, 1, "% pct percent")
 for power, prefix in ipairs { "k", "m", "g", "t" } do
-  local spellings = ("@B ~B ~b ~byte ~bytes"):gsub(
-    "[@~]",
-    { ["@"] = prefix:upper(), ["~"] = prefix }
-  )
-  define("B", 3 * power, 1, spellings)
+  local aliases = ("@B ~B ~b ~byte ~bytes"):gsub("[@~]", { ["@"] = prefix:upper(), ["~"] = prefix })
+  define("B", 3 * power, 1, aliases)
   define("B", 0, 1 << (10 * power), prefix .. "ib")
   define("Hz", 3 * power, 1, prefix .. "hz")
 end
@@ -57,23 +54,23 @@ end
 local PER_OPERATION = list.set { "op", "iter", "iteration", "call" }
 local COUNT_PREFIXES = { K = 3, k = 3, M = 6, G = 9 }
 
----@param spelling string
+---@param alias string
 ---@return moonstat.Scale?
-local function simple_scale(spelling)
-  -- Case tells megabits (Mb) from megabytes, and short units such as S and H from others.
-  if SCALES[spelling] or #spelling < 2 or spelling:find "^%ui?b$" then return SCALES[spelling] end
-  return SCALES[spelling:lower()]
+local function simple_scale(alias)
+  -- Case distinguishes megabits (Mb) from megabytes, and short units such as S and H from others.
+  if SCALES[alias] or #alias < 2 or alias:find "^%ui?b$" then return SCALES[alias] end
+  return SCALES[alias:lower()]
 end
 
----The simple units that may stand after a number in a cell.
+---The simple units that may follow a number in a cell.
 ---@return string[]
 function units.cell_suffixes()
-  local spellings = { "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "cycles" }
-  for spelling in pairs(SCALES) do
-    -- Such as 10h may be hexadecimal.
-    spellings[#spellings + 1] = spelling ~= "h" and spelling or nil
+  local aliases = { "KiB", "MiB", "GiB", "TiB", "kHz", "MHz", "GHz", "cycles" }
+  for alias in pairs(SCALES) do
+    -- A cell such as 10h may be hexadecimal.
+    if alias ~= "h" then aliases[#aliases + 1] = alias end
   end
-  return spellings
+  return aliases
 end
 
 ---How a unit relates to its base unit. A unit that is not known is its own base.
@@ -90,16 +87,23 @@ function units.scale(unit)
     amount, per = unit:sub(1, -3), "s"
   end
   if not amount then return { base = unit, places = 0, factor = 1 } end
-  local above, below = simple_scale(amount), simple_scale(per)
-  if above and PER_OPERATION[per] then return above end
-  if not below or below.base ~= "s" then return { base = unit, places = 0, factor = 1 } end
+  local numerator, denominator = simple_scale(amount), simple_scale(per)
+  if numerator and PER_OPERATION[per] then return numerator end
+  if not denominator or denominator.base ~= "s" then
+    return { base = unit, places = 0, factor = 1 }
+  end
   local places = COUNT_PREFIXES[amount]
-  above = above or { base = places and "" or amount, places = places or 0, factor = 1 }
-  local factor = below.factor == 1 and above.factor or above.factor / below.factor
-  return { base = above.base .. "/s", places = above.places - below.places, factor = factor }
+  numerator = numerator or { base = places and "" or amount, places = places or 0, factor = 1 }
+  local factor = denominator.factor == 1 and numerator.factor
+    or numerator.factor / denominator.factor
+  return {
+    base = numerator.base .. "/s",
+    places = numerator.places - denominator.places,
+    factor = factor,
+  }
 end
 
----Which way is better for a base unit, if the unit tells.
+---Which way is better for a base unit, if the unit implies it.
 ---@param base string
 ---@return "lower"|"higher"|nil
 function units.direction(base)
@@ -171,7 +175,7 @@ local function split_per(header)
   return header
 end
 
----Splits `time_ms`, and also `rate_mb_s` and `ops_sec`, in which the seconds divide.
+---Splits `time_ms`, and also `rate_mb_s` and `ops_sec`, where the seconds are the denominator.
 ---@param header string
 ---@return string name, string? unit
 local function split_suffix(header)
@@ -210,8 +214,8 @@ local SMALL = { [-4] = "p", [-3] = "n", [-2] = "µ", [-1] = "m", [0] = "" }
 local BINARY = { [0] = "", "Ki", "Mi", "Gi", "Ti", "Pi" }
 
 ---@param value number
----@return string # three significant digits, or all the whole ones
-local function rounded(value)
+---@return string # three significant digits, or all the integer digits
+local function format_rounded(value)
   local size = math.abs(value)
   if size >= 1e15 or (size < 1e-4 and size > 0) or size ~= size then
     return ("%.3g"):format(value)
@@ -221,13 +225,13 @@ local function rounded(value)
 end
 
 ---@param value number
----@return string # every digit of a whole number
-local function counted(value)
+---@return string # every digit of an integer
+local function format_count(value)
   local whole = math.type(value) == "integer" or (value % 1 == 0 and math.abs(value) < 1e15)
-  return whole and text.group_digits(("%d"):format(value)) or rounded(value)
+  return whole and text.group_digits(("%d"):format(value)) or format_rounded(value)
 end
 
----Scales a value in a base unit to the prefix that leaves it at most three whole digits.
+---Scales a value in a base unit to the prefix that leaves it at most three integer digits.
 ---@param value number
 ---@param base string
 ---@return number value, string prefix
@@ -253,11 +257,11 @@ end
 ---@return string
 function public.format(value, unit)
   errors.expect(value, "number", "the value")
-  if not unit or unit == "" then return counted(value) end
+  if not unit or unit == "" then return format_count(value) end
   local base = public.base(unit)
   local scaled, prefix = prefixed(public.convert(value, unit) * 1.0, base)
-  if base == "%" then return rounded(scaled) .. "%" end
-  local digits = base == "B" and prefix == "" and counted(scaled) or rounded(scaled)
+  if base == "%" then return format_rounded(scaled) .. "%" end
+  local digits = base == "B" and prefix == "" and format_count(scaled) or format_rounded(scaled)
   return digits .. " " .. prefix .. base
 end
 

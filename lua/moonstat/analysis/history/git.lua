@@ -18,7 +18,7 @@ function git.commits(repository)
   os.remove(reserved)
   if not made then errors.input(scratch, nil, "cannot make the folder: " .. message) end
   local _ <close> = setmetatable({}, { __close = function() folders.remove(scratch) end })
-  local answer, fault = process.ask(
+  local answer, fault = process.capture(
     { "git", "-C", repository, "rev-list", "--topo-order", "--reverse", "HEAD", "--" },
     scratch
   )

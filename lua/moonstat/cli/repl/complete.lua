@@ -1,5 +1,5 @@
--- What Tab does. It looks at values without calling them or their metamethods, so that none of the
--- user's code runs; what a call would give is taken from the library's annotations.
+-- Tab completion. It inspects values without calling them or their metamethods, so that none of the
+-- user's code runs; what a call would return is taken from the library's annotations.
 local core = require "moonstat.core"
 local display = require "moonstat.cli.repl.display"
 local frames = require "moonstat.frame"
@@ -9,24 +9,24 @@ local reference = require "moonstat.cli.repl.reference"
 local text = require "moonstat.util.text"
 local workspace = require "moonstat.cli.repl.workspace"
 
-local MOST_LISTED, MOST_PARENTS = 100, 10
+local MAX_LISTED, MAX_PARENTS = 100, 10
 local COMMANDS = { ".exit", ".help", ".save " }
 local KEYWORDS = text.split "else,elseif,false,function,local,repeat,return,then,true,until,while"
 local TAKES_PATH = list.set(text.split "read,measurements,compare,files,write,register,dofile,open")
 
 ---@param names string[]
----@param start string
+---@param prefix string
 ---@return string[]
-local function starting(names, start)
-  return list.filter(names, function(name) return name:sub(1, #start) == start end)
+local function with_prefix(names, prefix)
+  return list.filter(names, function(name) return name:sub(1, #prefix) == prefix end)
 end
 
 ---A value and the tables that it inherits from, as far as those are tables.
 ---@param value any
 ---@return table[]
-local function lineage(value)
+local function index_chain(value)
   local tables = {}
-  for _ = 1, MOST_PARENTS do
+  for _ = 1, MAX_PARENTS do
     if type(value) == "table" then tables[#tables + 1] = value end
     value = rawget(debug.getmetatable(value) or {}, "__index")
     if type(value) ~= "table" then break end
@@ -39,7 +39,7 @@ end
 ---@return any
 local function member(value, key)
   if frames.is(value) and math.type(key) == "integer" then return value[key] end
-  for _, holder in ipairs(lineage(value)) do
+  for _, holder in ipairs(index_chain(value)) do
     if rawget(holder, key) ~= nil then return rawget(holder, key) end
   end
   return nil
@@ -78,10 +78,12 @@ end
 local function class_of_call(code)
   for _, arguments in ipairs { "%b()", "%b{}", '%b""', "%b''" } do
     local separator, name = code:match("([.:]?)([%a_][%w_]*)%s*" .. arguments .. "%s*$")
-    for _, entry in ipairs(name and reference.named(name) or {}) do
-      local result = entry.results[1]
-      if result and (separator == ":") == (entry.name:find ":" ~= nil) then
-        return reference.section(result.type:match "^moonstat%.(%a+)" or "")
+    if name then
+      for _, entry in ipairs(reference.named(name)) do
+        local result = entry.results[1]
+        if result and (separator == ":") == (entry.name:find ":" ~= nil) then
+          return reference.section(result.type:match "^moonstat%.(%a+)" or "")
+        end
       end
     end
   end
@@ -114,10 +116,10 @@ end
 ---@return string[]
 local function keys_of(value, only_functions)
   local names = {}
-  for _, holder in ipairs(lineage(value)) do
-    for key, held in next, holder do
+  for _, holder in ipairs(index_chain(value)) do
+    for key, member_value in next, holder do
       local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$" and not key:find "^__"
-      if is_name and (type(held) == "function" or not only_functions) then
+      if is_name and (type(member_value) == "function" or not only_functions) then
         table.insert(names, key)
       end
     end
@@ -147,20 +149,20 @@ local function members_after(scope, code, is_method)
 end
 
 ---@param typed string
----@return string[] names, string start
+---@return string[] names, string prefix
 local function paths_for(typed)
-  local folder, start = typed:match "^(.-)([^/]*)$"
+  local folder, prefix = typed:match "^(.-)([^/]*)$"
   local names = {}
   local opened, iterate, state = pcall(lfs.dir, folder == "" and "." or folder)
-  if not opened then return names, start end
+  if not opened then return names, prefix end
   for name in iterate, state do
-    local is_hidden = name:find "^%." and (start == "" or name == "." or name == "..")
-    if not is_hidden and name:sub(1, #start) == start then
+    local is_hidden = name:find "^%." and (prefix == "" or name == "." or name == "..")
+    if not is_hidden and name:sub(1, #prefix) == prefix then
       names[#names + 1] = name
         .. (lfs.attributes(folder .. name, "mode") == "directory" and "/" or "")
     end
   end
-  return names, start
+  return names, prefix
 end
 
 ---Where the string that is still open at the end of a line starts.
@@ -184,7 +186,7 @@ end
 ---@param scope moonstat.Scope
 ---@param line string
 ---@param opening integer
----@return string[] names, string start
+---@return string[] names, string prefix
 local function in_string(scope, line, opening)
   local code, quote, typed =
     line:sub(1, opening - 1), line:sub(opening, opening), line:sub(opening + 1)
@@ -194,42 +196,42 @@ local function in_string(scope, line, opening)
   if not TAKES_PATH[code:match "([%w_]+)[%s({]*$" or ""] then
     local columns = escaped(columns_near(scope, code))
     for skipped = 0, #typed do
-      local start = typed:sub(skipped + 1)
+      local prefix = typed:sub(skipped + 1)
       local starts_word = not typed:sub(skipped, skipped):find "[%w_\x80-\xFF]"
-      local is_folder = start == "" and typed:find "/$"
-      if starts_word and not is_folder and starting(columns, start)[1] then
-        return columns, start
+      local is_folder = prefix == "" and typed:find "/$"
+      if starts_word and not is_folder and with_prefix(columns, prefix)[1] then
+        return columns, prefix
       end
     end
   end
-  local names, start = paths_for(typed)
-  return escaped(names), start
+  local names, prefix = paths_for(typed)
+  return escaped(names), prefix
 end
 
 ---@param scope moonstat.Scope
 ---@param line string
----@return string[] names, string start what has been typed of the name
+---@return string[] names, string prefix what has been typed of the name
 local function candidates(scope, line)
   local path = line:match "^%s*%.save%s+(.*)"
   if path then
-    local names, start = paths_for(path)
-    return list.map(names, text.printable), start
+    local names, prefix = paths_for(path)
+    return list.map(names, text.printable), prefix
   end
   if line:find "^%.%a*$" then return COMMANDS, line end
   local opening = open_quote(line)
   if opening then return in_string(scope, line, opening) end
-  local before, start = line:match "^(.-)([%w_]*)$"
+  local before, prefix = line:match "^(.-)([%w_]*)$"
   local code, separator = before:match "^(.*[^.])([.:])$"
-  if code then return members_after(scope, code, separator == ":"), start end
+  if code then return members_after(scope, code, separator == ":"), prefix end
   local globals = list.union(keys_of(_G, false), { workspace.measurements and "measurements" })
-  return list.union(list.sorted_keys(scope.locals), globals, KEYWORDS), start
+  return list.union(list.sorted_keys(scope.locals), globals, KEYWORDS), prefix
 end
 
----What two names start with alike, in whole characters.
+---The common prefix of two names, in whole characters.
 ---@param left string
 ---@param right string
 ---@return string
-local function common_start(left, right)
+local function common_prefix(left, right)
   local common = ""
   for character in left:gmatch(utf8.charpattern) do
     if right:sub(#common + 1, #common + #character) ~= character then break end
@@ -243,12 +245,12 @@ end
 ---@return string? insertion, string? listing
 return function(scope, line)
   if not line:find "%S" then return "  " end
-  local names, start = candidates(scope, line)
-  names = list.union(starting(names, start))
+  local names, prefix = candidates(scope, line)
+  names = list.union(with_prefix(names, prefix))
   table.sort(names)
-  local common = names[1] and common_start(names[1], names[#names]) or ""
-  if #common > #start then return common:sub(#start + 1) end
+  local common = names[1] and common_prefix(names[1], names[#names]) or ""
+  if #common > #prefix then return common:sub(#prefix + 1) end
   if #names < 2 then return nil end
-  local more = #names > MOST_LISTED and "\n… " .. text.count(#names - MOST_LISTED, "more name")
-  return nil, display.grid(table.move(names, 1, MOST_LISTED, 1, {})) .. (more or "")
+  local more = #names > MAX_LISTED and "\n… " .. text.count(#names - MAX_LISTED, "more name")
+  return nil, display.grid(table.move(names, 1, MAX_LISTED, 1, {})) .. (more or "")
 end

@@ -1,4 +1,4 @@
--- Values as the REPL shows them. Nothing in a user's string can drive the terminal.
+-- Values as the REPL shows them. A user's string cannot inject terminal escape sequences.
 local core = require "moonstat.core"
 local format_table = require "moonstat.render.table"
 local frames = require "moonstat.frame"
@@ -7,17 +7,17 @@ local text = require "moonstat.util.text"
 
 local display = {}
 
-local WHOLE_ROWS, EXCERPT_ROWS = 40, 20
-local MOST_ITEMS, MOST_DEPTH, TABLE_WIDTH = 100, 4, 80
+local MAX_FULL_ROWS, EXCERPT_ROWS = 40, 20
+local MAX_ITEMS, MAX_DEPTH, TABLE_WIDTH = 100, 4, 80
 
----@return integer? # nil where the output is no terminal
+---@return integer? # nil if the output is not a terminal
 function display.width()
   local width = core.terminal_width(1)
   width = width and (math.tointeger(tonumber(os.getenv "COLUMNS" or "")) or width)
   return width and (width > 0 and width or 80)
 end
 
----Spells out control characters, but keeps lines and tabs.
+---Escapes control characters other than newlines and tabs.
 ---@param value string
 ---@return string
 local function safe(value) return (value:gsub("[^\n\t]+", text.printable)) end
@@ -30,7 +30,7 @@ function display.escaped(value, quote)
   value = value:gsub("[\\" .. quote .. "]", "\\%0")
   local function in_hex(byte) return ("\\x%02x"):format(byte:byte()) end
   if not utf8.len(value) then value = value:gsub("[\x80-\xFF]", in_hex) end
-  -- `text.printable` would spell these controls as one byte, and they are two.
+  -- `text.printable` would escape these controls as one byte, and they are two.
   value = value:gsub("\xC2[\x80-\x9F]", function(control) return (control:gsub(".", in_hex)) end)
   return text.printable(value)
 end
@@ -61,7 +61,8 @@ end
 ---@param frame moonstat.Frame
 ---@return string
 local function frame_text(frame)
-  local layout = { width = display.width(), max_rows = #frame > WHOLE_ROWS and EXCERPT_ROWS or nil }
+  local layout =
+    { width = display.width(), max_rows = #frame > MAX_FULL_ROWS and EXCERPT_ROWS or nil }
   local shown = frame.meta.view and tostring(frame) .. "\n" or format_table(frame, layout)
   return shown .. "(" .. display.size(frame) .. ")"
 end
@@ -94,15 +95,15 @@ end
 ---Puts items between braces: on one line if they fit, and otherwise indented.
 ---@param items string[]
 ---@param indent string
----@param fills boolean several items may share a line
+---@param pack boolean several items may share a line
 ---@return string
-local function braced(items, indent, fills)
+local function braced(items, indent, pack)
   local function fits(line) return not line:find "\n" and #indent + text.width(line) < TABLE_WIDTH end
   local whole = "{ " .. table.concat(items, ", ") .. " }"
   if fits(whole) then return whole end
   local lines = {}
   for _, item in ipairs(items) do
-    local joined = fills and lines[1] and lines[#lines] .. " " .. item .. ","
+    local joined = pack and lines[1] and lines[#lines] .. " " .. item .. ","
     if joined and fits(joined) then
       lines[#lines] = joined
     else
@@ -122,7 +123,7 @@ end
 
 ---A value in Lua's own notation, as far as it has one.
 ---@param value any
----@param outer table[] the tables that it lies in
+---@param outer table[] the tables that enclose it
 ---@return string
 local function literal(value, outer)
   if type(value) == "string" then return display.quoted(value) end
@@ -136,19 +137,19 @@ local function literal(value, outer)
   end
   if next(value) == nil then return "{}" end
   if list.set(outer)[value] then return "<cycle>" end
-  if #outer == MOST_DEPTH then return "{…}" end
+  if #outer == MAX_DEPTH then return "{…}" end
 
   local inner, items = list.union(outer, { value }), {}
   local keys, length = keys_of(value)
-  for index = 1, math.min(#keys, MOST_ITEMS) do
+  for index = 1, math.min(#keys, MAX_ITEMS) do
     local key = keys[index]
     local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$"
     local label = index <= length and ""
       or (is_name and key or "[" .. literal(key, inner) .. "]") .. " = "
     items[index] = label .. literal(rawget(value, key), inner)
   end
-  if #keys > MOST_ITEMS then
-    items[#items + 1] = "… " .. text.count(#keys - MOST_ITEMS, "more item")
+  if #keys > MAX_ITEMS then
+    items[#items + 1] = "… " .. text.count(#keys - MAX_ITEMS, "more item")
   end
   return braced(items, ("  "):rep(#outer), length == #keys and type(rawget(value, 1)) ~= "table")
 end
@@ -157,10 +158,10 @@ end
 ---@return string
 local function column_text(column)
   local items = {}
-  for row = 1, math.min(#column, MOST_ITEMS) do
+  for row = 1, math.min(#column, MAX_ITEMS) do
     items[row] = literal(column[row], {})
   end
-  if #column > MOST_ITEMS then items[#items + 1] = "…" end
+  if #column > MAX_ITEMS then items[#items + 1] = "…" end
   local size = ("(%s, %s)"):format(column.type, text.count(#column, "cell"))
   return #column == 0 and size or braced(items, "", true) .. "\n" .. size
 end

@@ -8,7 +8,7 @@ local reference = require "moonstat.cli.repl.reference"
 local text = require "moonstat.util.text"
 
 local OVERVIEW = [[
-Type Lua. An expression prints its value, and a `local` lasts to later lines.
+Type Lua. An expression prints its value, and a `local` persists to later lines.
 
   data             the main table of the files
   measurements     their samples, in the shape that every format maps to
@@ -18,7 +18,7 @@ Type Lua. An expression prints its value, and a `local` lasts to later lines.
   help(thing)      explains a function, a namespace, a frame or a name:
                    help(moonstat), help(data), help(data.sort), help "group_by"
   .save FILE.lua   writes the lines that worked as a script
-  .exit            leaves, as Ctrl-D does
+  .exit            exits, as Ctrl-D does
 
 Tab completes names, columns and paths. Ctrl-R searches the history.
 Ctrl-C clears the line, or stops a computation and keeps what was loaded.
@@ -30,13 +30,13 @@ Ctrl-C clears the line, or stops a computation and keeps what was loaded.
 ---@return integer
 local function page_width() return math.max(40, math.min(display.width() or 100, 100)) - 1 end
 
----@param prose string
+---@param description string
 ---@param first string what the first line starts with
 ---@param indent string what the others start with
 ---@return string
-local function wrapped(prose, first, indent)
+local function wrapped(description, first, indent)
   local lines, gap = { first }, ""
-  for word in prose:gmatch "%S+" do
+  for word in description:gmatch "%S+" do
     local longer = lines[#lines] .. gap .. word
     if gap ~= "" and text.width(longer) > page_width() then
       lines[#lines + 1] = indent .. word
@@ -53,9 +53,9 @@ end
 ---@return string
 local function item_text(item, indent)
   local kind = item.type:gsub("moonstat%.", "")
-  local about = item.about ~= "" and " - " .. item.about or ""
+  local comment = item.comment ~= "" and " - " .. item.comment or ""
   return wrapped(
-    (item.name and item.name .. ": " or "returns ") .. kind .. about,
+    (item.name and item.name .. ": " or "returns ") .. kind .. comment,
     indent,
     indent .. "    "
   )
@@ -72,12 +72,14 @@ end
 ---@param entry moonstat.FunctionEntry
 ---@return string
 local function function_text(entry)
-  local lines = { signature(entry), wrapped(entry.prose, "  ", "  "), "" }
+  local lines = { signature(entry), wrapped(entry.description, "  ", "  "), "" }
   for _, item in ipairs(list.union(entry.parameters, entry.results)) do
     lines[#lines + 1] = item_text(item, "  ")
     local options = reference.type(item.name and item.type:match "moonstat%.(%a+Options)" or "?")
-    for _, field in ipairs(options and options.fields or {}) do
-      lines[#lines + 1] = item_text(field, "    ")
+    if options then
+      for _, field in ipairs(options.fields) do
+        lines[#lines + 1] = item_text(field, "    ")
+      end
     end
   end
   return (table.concat(lines, "\n"):gsub("\n$", ""))
@@ -88,8 +90,9 @@ end
 ---@return string
 local function type_text(title, entry)
   local lines = { title }
-  if entry and entry.prose ~= "" then lines[2] = wrapped(entry.prose, "  ", "  ") end
-  for _, field in ipairs(entry and entry.fields or {}) do
+  if not entry then return title end
+  if entry.description ~= "" then lines[2] = wrapped(entry.description, "  ", "  ") end
+  for _, field in ipairs(entry.fields) do
     lines[#lines + 1] = item_text(field, "  ")
   end
   return table.concat(lines, "\n")
@@ -101,7 +104,8 @@ local function section_text(section)
   local lines = { type_text(section.title, section.type), "" }
   for _, entry in ipairs(section.functions) do
     lines[#lines + 1] = "  " .. signature(entry)
-    lines[#lines + 1] = wrapped(entry.prose:match "^.-%.%f[ ]" or entry.prose, "      ", "      ")
+    lines[#lines + 1] =
+      wrapped(entry.description:match "^.-%.%f[ ]" or entry.description, "      ", "      ")
   end
   if section.name == "moonstat" then
     local others = list.map(
@@ -135,11 +139,11 @@ end
 ---@param value function
 ---@return string
 local function defined_text(value)
-  local path, line = reference.place_of(value)
-  local place = path .. ":" .. line
+  local path, line = reference.location_of(value)
+  local location = path .. ":" .. line
   local entries = list.filter(
     reference.functions(),
-    function(entry) return entry.place == place end
+    function(entry) return entry.location == location end
   )
   return functions_text(entries) or "A function that is not in moonstat's reference."
 end

@@ -1,4 +1,4 @@
--- The lines of earlier sessions. Each is appended at once, so sessions side by side lose nothing.
+-- The lines of earlier sessions. Each is appended at once, so concurrent sessions lose nothing.
 local core = require "moonstat.core"
 local lfs = require "lfs"
 
@@ -27,7 +27,7 @@ local function write(lines, mode)
   if file then file:write(table.concat(lines, "\n") .. "\n") end
 end
 
----The latest lines, oldest first. A file that has grown to twice as many is cut down to them.
+---The latest lines, oldest first. A file that has grown to twice as many is truncated to them.
 ---@return string[]
 function history.load()
   local file <close> = io.open(path_of_history() or "")

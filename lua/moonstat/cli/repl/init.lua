@@ -19,7 +19,7 @@ local repl = {}
 
 local PROMPT, CONTINUATION = "> ", ">> "
 
----Gives a line; false if the statement is given up, and nil at the end.
+---Gives a line; false if the statement is cancelled, and nil at the end.
 ---@alias moonstat.LineReader fun(prompt: string): string|false?
 
 ---@class moonstat.Session
@@ -39,14 +39,14 @@ end
 
 ---What is wrong with code that is neither an expression nor a statement.
 ---@param code string
----@return string? message, boolean? unfinished more lines could mend it
+---@return string? message, boolean? unfinished more lines could complete it
 local function syntax_error(code)
   local _, of_statement = Scope.compile(code .. "\n")
   local _, of_expression = Scope.compile("return " .. code .. "\n")
   if not of_statement or as_expression(code) then return nil end
   if of_statement:find "<eof>$" and of_expression then return of_statement, true end
   if of_expression and of_expression:find "<eof>$" then return of_expression, true end
-  -- Where the code is no statement from its first word on, it was meant as an expression.
+  -- Where the code is not a statement even at its first token, it was meant as an expression.
   local is_vague = of_statement:find "unexpected symbol" and code:find "^%s*[^%a_%s]"
   return is_vague and of_expression or of_statement
 end
@@ -116,15 +116,15 @@ local function read_statement(read_line)
   return code, count
 end
 
----Says what went wrong in a line or two.
----@param fault any
----@param place string
-local function report(fault, place)
-  local shown, message = core.interruptible(display.value, fault)
+---Reports an error in a line or two.
+---@param err any
+---@param location string
+local function report(err, location)
+  local shown, message = core.interruptible(display.value, err)
   message = shown and message or "an error that cannot be shown"
-  if type(fault) == "table" then message = message:gsub("%s*\n%s*", " ") end
+  if type(err) == "table" then message = message:gsub("%s*\n%s*", " ") end
   message = message:gsub("\nstack traceback:.*", ""):gsub("%f[%w]" .. Scope.CHUNK .. ":%d+: ", "")
-  diagnostics.print(place .. message:match "^[^\n]*\n?[^\n]*")
+  diagnostics.print(location .. message:match "^[^\n]*\n?[^\n]*")
 end
 
 ---Lets Ctrl-C reach code in coroutines.
@@ -169,7 +169,9 @@ end
 
 local function greet()
   local data = rawget(_G, "data")
-  io.stderr:write(("moonstat %s. help() explains; Ctrl-D leaves.\n"):format(program.VERSION))
+  io.stderr:write(
+    ("moonstat %s. Type help() for help, and Ctrl-D to exit.\n"):format(program.VERSION)
+  )
   if data then io.stderr:write(("`data` has %s.\n"):format(display.size(data))) end
 end
 
@@ -196,11 +198,9 @@ function repl.run(options)
     local code, line_count = read_statement(read_line)
     if code == nil then break end
     if code and code:find "%S" then
-      local done, fault = core.interruptible(execute, session, code)
-      if on_terminal and fault == "interrupted" then io.stderr:write "\n" end -- after the ^C
-      if not done then
-        report(fault, on_terminal and "" or errors.location("stdin", line_number))
-      end
+      local done, err = core.interruptible(execute, session, code)
+      if on_terminal and err == "interrupted" then io.stderr:write "\n" end -- after the ^C
+      if not done then report(err, on_terminal and "" or errors.location("stdin", line_number)) end
       all_worked = all_worked and done
       io.stdout:flush()
     end

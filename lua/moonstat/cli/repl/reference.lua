@@ -1,4 +1,4 @@
--- What the annotations say of everything that is public: the source of docs/api.md and of `help`.
+-- The annotations of the public API: the source of docs/api.md and of `help`.
 local annotations = require "moonstat.annotations"
 local list = require "moonstat.util.list"
 
@@ -12,23 +12,23 @@ reference.library = nil
 ---@class moonstat.Typed
 ---@field name string?
 ---@field type string
----@field about string
+---@field comment string
 
 ---@class moonstat.FunctionEntry
 ---@field name string such as "moonstat.read" or "frame:sort"
----@field place string "PATH:LINE" of its definition
----@field prose string
+---@field location string "PATH:LINE" of its definition
+---@field description string
 ---@field parameters moonstat.Typed[]
 ---@field results moonstat.Typed[]
 
 ---@class moonstat.TypeEntry
----@field prose string
+---@field description string
 ---@field fields moonstat.Typed[]
 
 ---The library, one of its namespaces, or a class.
 ---@class moonstat.Section
 ---@field title string
----@field name string what stands before the dot or colon in its functions' names
+---@field name string what comes before the dot or colon in its functions' names
 ---@field class string? its type, without "moonstat."
 ---@field type moonstat.TypeEntry?
 ---@field functions moonstat.FunctionEntry[]
@@ -72,11 +72,11 @@ local function typed(text, name)
   for position, character in text:gmatch "()(.)" do
     depth = depth + (character:find "[({<%[]" and 1 or character:find "[)}>%]]" and -1 or 0)
     if character == " " and depth == 0 and not text:sub(1, position - 1):find "[:,]$" then
-      local about = text:sub(position + 1):gsub("^# ", "")
-      return { name = name, type = text:sub(1, position - 1), about = about }
+      local comment = text:sub(position + 1):gsub("^# ", "")
+      return { name = name, type = text:sub(1, position - 1), comment = comment }
     end
   end
-  return { name = name, type = text, about = "" }
+  return { name = name, type = text, comment = "" }
 end
 
 ---A type as the reader sees it.
@@ -98,10 +98,11 @@ end
 
 ---@param block string[]
 ---@return string
-local function prose_of(block)
+local function description_of(block)
   local words = {}
   for _, line in ipairs(block) do
-    words[#words + 1] = line:match "^%-%-%-([^@].*)"
+    local comment = line:match "^%-%-%-([^@].*)"
+    if comment then words[#words + 1] = comment end
   end
   return table.concat(words, " ")
 end
@@ -120,8 +121,14 @@ local function function_at(name, path, number)
     if parameter then table.insert(parameters, typed(rest, parameter)) end
     if result and not result:find "^nil," then table.insert(results, typed(result)) end
   end
-  local place, prose = path .. ":" .. number, prose_of(block)
-  return { name = name, place = place, prose = prose, parameters = parameters, results = results }
+  local location, description = path .. ":" .. number, description_of(block)
+  return {
+    name = name,
+    location = location,
+    description = description,
+    parameters = parameters,
+    results = results,
+  }
 end
 
 ---The public fields that follow a `@class` line; those after `@nodoc` are not.
@@ -135,10 +142,10 @@ local function fields_below(lines, number)
     if line == "---@nodoc" or not line:find "^%-%-%-" then return fields, line == "---@nodoc" end
     local key, rest = line:match "^%-%-%-@field (%S+) (.*)"
     local field = typed(rest or "", key)
-    if key and key ~= "package" and (field.about ~= "" or not key:find "^%[%a") then
+    if key and key ~= "package" and (field.comment ~= "" or not key:find "^%[%a") then
       fields[#fields + 1] = field
     elseif not line:find "^%-%-%-@" then
-      fields[#fields].about = line:sub(4)
+      fields[#fields].comment = line:sub(4)
     end
   end
   return fields, false
@@ -151,15 +158,20 @@ function reference.type(name)
   local pattern = "^%-%-%-@(%a+) moonstat%." .. name:gsub("%p", "%%%0") .. "%f[^%w.](.*)"
   for _, found in ipairs(search(pattern)) do
     local kind, rest, lines = found[1], found[2], sources[found.path]
-    local prose = prose_of(block_above(lines, found.number))
+    local description = description_of(block_above(lines, found.number))
     if kind == "alias" then
-      return { prose = (prose .. " " .. reference.code(rest:sub(2))):match "%S.*", fields = {} }
+      return {
+        description = (description .. " " .. reference.code(rest:sub(2))):match "%S.*",
+        fields = {},
+      }
     elseif kind == "class" then
       local parent = rest:match "^: (%S+)"
-      if parent then prose = prose .. (" As %s, and more."):format(reference.code(parent)) end
+      if parent then
+        description = description .. (" As %s, and more."):format(reference.code(parent))
+      end
       local fields, has_private = fields_below(lines, found.number)
       if #fields > 0 or has_private then
-        return { prose = prose:match "%S.*" or "", fields = fields }
+        return { description = description:match "%S.*" or "", fields = fields }
       end
     end
   end
@@ -168,9 +180,9 @@ end
 
 ---@param value function
 ---@return string path, integer line
-function reference.place_of(value)
-  local place = debug.getinfo(value, "S")
-  return place.source:match "^@%[moonstat%] (.*)" or place.short_src, place.linedefined
+function reference.location_of(value)
+  local location = debug.getinfo(value, "S")
+  return location.source:match "^@%[moonstat%] (.*)" or location.short_src, location.linedefined
 end
 
 ---@param title string
@@ -179,16 +191,17 @@ end
 ---@return moonstat.Section
 local function namespace_section(title, name, members)
   local own = name:match "%.(.*)"
-  local about = own and reference.type(own)
+  local comment = own and reference.type(own)
   local is_field =
-    list.set(list.map(about and about.fields or {}, function(field) return field.name end))
+    list.set(list.map(comment and comment.fields or {}, function(field) return field.name end))
   local functions = {}
   for _, key in ipairs(list.sorted_keys(members)) do
     if type(members[key]) == "function" and not is_field[key] then
-      functions[#functions + 1] = function_at(name .. "." .. key, reference.place_of(members[key]))
+      functions[#functions + 1] =
+        function_at(name .. "." .. key, reference.location_of(members[key]))
     end
   end
-  return { title = title, name = name, type = about, functions = functions }
+  return { title = title, name = name, type = comment, functions = functions }
 end
 
 ---A class's methods may be declared in several files.
@@ -201,8 +214,8 @@ local function class_section(title, class)
     functions[#functions + 1] = function_at(name .. ":" .. found[1], found.path, found.number)
   end
   table.sort(functions, function(left, right) return left.name < right.name end)
-  local about = reference.type(class)
-  return { title = title, name = name, class = class, type = about, functions = functions }
+  local comment = reference.type(class)
+  return { title = title, name = name, class = class, type = comment, functions = functions }
 end
 
 ---@type moonstat.Section[]?
@@ -261,8 +274,8 @@ end
 ---@return moonstat.FunctionEntry[]
 function reference.named(name)
   return list.filter(reference.functions(), function(entry)
-    local ending = entry.name:sub(-#name - 1)
-    return entry.name == name or ending == "." .. name or ending == ":" .. name
+    local suffix = entry.name:sub(-#name - 1)
+    return entry.name == name or suffix == "." .. name or suffix == ":" .. name
   end)
 end
 

@@ -1,7 +1,7 @@
--- Runs statements one by one as if they stood in one file, so that a `local` lasts.
+-- Runs statements one by one as if they were in one file, so that a `local` persists.
 --
 -- A statement becomes a function whose upvalues are joined to the earlier locals that it names. It
--- ends by handing over a closure for each of its names, and those hold on to its own locals.
+-- ends by returning a closure for each of its names, and those capture its own locals.
 local list = require "moonstat.util.list"
 
 ---@class moonstat.Local
@@ -111,8 +111,8 @@ function Scope:run(code)
     names_in(code),
     function(name) return ("%s = function() return %s end"):format(name, name) end
   )
-  local ending = ("\n;return %s, { %s }"):format(KEEP, table.concat(holders, ", "))
-  local results = table.pack(self:bind(deferred .. ending)())
+  local suffix = ("\n;return %s, { %s }"):format(KEEP, table.concat(holders, ", "))
+  local results = table.pack(self:bind(deferred .. suffix)())
   if results[1] ~= KEEP then return results end
   self:keep(deferred, results[2])
   for _, name in ipairs(closing) do
@@ -121,7 +121,7 @@ function Scope:run(code)
       self.locals[name] = nil
       error(("variable '%s' got a non-closable value"):format(name), 0)
     end
-    self.closing[#self.closing + 1] = value or nil
+    if value then self.closing[#self.closing + 1] = value end
   end
   return nil
 end

@@ -62,7 +62,7 @@ local function line_of(step, show)
   return call .. (ends_in_comment and "\n)\n" or ")\n")
 end
 
----Writes the script, whole or not at all.
+---Writes the script atomically.
 ---@param path string
 ---@param start moonstat.Start
 ---@param steps moonstat.Step[]
@@ -80,9 +80,9 @@ function transcript.save(path, start, steps)
   local sink <close> = check(core.output(path))
   check(sink:write(script))
   check(sink:commit())
-  -- A file has limits that a session has not, such as 200 locals.
+  -- A file has limits that a session does not, such as 200 locals.
   local compiled, message = load(script, "@" .. path)
-  if not compiled then errors.input(nil, nil, "saved, but it needs mending: " .. message) end
+  if not compiled then errors.input(nil, nil, "saved, but it does not compile: " .. message) end
 end
 
 return transcript

@@ -11,7 +11,7 @@ local reference = require "moonstat.cli.repl.reference"
 
 local workspace = {}
 
----Reads the measurements when it is first called, and says nothing. Set if there are files.
+---Reads the measurements when it is first called, and prints nothing. Set if there are files.
 ---@type (fun(): moonstat.Frame)?
 workspace.measurements = nil
 
@@ -36,12 +36,12 @@ end
 ---Something that changes when one of the files does; nil if one cannot be read twice.
 ---@param files string[]
 ---@return string?
-local function stamp_of(files)
+local function fingerprint_of(files)
   local parts = {}
   for index, input in ipairs(paths.expand(files)) do
-    local facts = input.regular and lfs.attributes(input.path)
-    if not facts then return nil end
-    parts[index] = ("%d %d %d"):format(facts.ino, facts.size, facts.modification)
+    local attributes = input.regular and lfs.attributes(input.path)
+    if not attributes then return nil end
+    parts[index] = ("%d %d %d"):format(attributes.ino, attributes.size, attributes.modification)
   end
   return table.concat(parts, "\n")
 end
@@ -50,14 +50,14 @@ end
 ---@param files string[]
 ---@param reading moonstat.ReadOptions
 local function measure_on_demand(files, reading)
-  local stamp, frame, changed = stamp_of(files), nil, false
+  local fingerprint, frame, changed = fingerprint_of(files), nil, false
   function workspace.measurements()
-    if not stamp then
+    if not fingerprint then
       local hint = "save it to a file, or start with --table measurements"
       errors.input(nil, nil, "the input was a pipe, and `data` has used it up", hint)
     end
     if not frame then
-      changed = stamp_of(files) ~= stamp
+      changed = fingerprint_of(files) ~= fingerprint
       frame = read.measurements(files, list.merge(reading, { quiet = true }))
     end
     return frame

@@ -29,7 +29,7 @@ end
 ---@param node moonstat.Expression
 ---@param left moonstat.Column
 ---@param right moonstat.Column
-local function check_alike(verb, node, left, right)
+local function check_same_kind(verb, node, left, right)
   if left.type == "empty" or right.type == "empty" then return end
   if columns.kind(left) == columns.kind(right) then return end
   errors.misuse(
@@ -64,7 +64,7 @@ end
 ---@return boolean
 local function is_nil(node) return node.operator == "literal" and node.value == nil end
 
----Each takes the node, its operands as columns, and the length of the column to give.
+---Each takes the node, its operands as columns, and the length of the result.
 ---@type table<string, function>
 local OPERATORS = {}
 
@@ -74,7 +74,7 @@ local function compare(node, operands, length)
     local missing = core.is_missing(is_nil(node[1]) and right or left)
     return operator == "==" and missing or negate(missing, length)
   end
-  check_alike("compare", node, left, right)
+  check_same_kind("compare", node, left, right)
   return core.compare(operator, left, right, length)
 end
 
@@ -86,7 +86,7 @@ end
 
 OPERATORS["not"] = function(_, operands, length) return negate(operands[1], length) end
 
--- `a and b or c` picks between b and c as in Lua, so a false `a` before a value gives a gap.
+-- `a and b or c` picks b or c as in Lua, so a false `a` before a value gives a missing cell.
 OPERATORS["and"] = function(_, operands, length)
   local left, right = operands[1], operands[2]
   local otherwise = right.type == "boolean" and columns.scalar(false) or columns.scalar(nil)
@@ -95,13 +95,13 @@ end
 
 OPERATORS["or"] = function(node, operands, length)
   local left, right = operands[1], operands[2]
-  check_alike("mix", node, left, right)
+  check_same_kind("mix", node, left, right)
   return core.choose(left, left, right, length)
 end
 
 OPERATORS[".."] = function(_, operands, length)
-  local spell = functions.tostring.run
-  local texts = { spell({ operands[1] }, #operands[1]), spell({ operands[2] }, #operands[2]) }
+  local to_text = functions.tostring.run
+  local texts = { to_text({ operands[1] }, #operands[1]), to_text({ operands[2] }, #operands[2]) }
   return columns.apply(
     function(left, right) return left and right and left .. right end,
     texts,
@@ -110,23 +110,23 @@ OPERATORS[".."] = function(_, operands, length)
 end
 
 function OPERATORS.map(node, operands, length)
-  local change = node.value
+  local transform = node.value
   local function guarded(value)
-    if value ~= nil then return change(value) end
+    if value ~= nil then return transform(value) end
   end
   return columns.apply(guarded, operands, length)
 end
 
 function OPERATORS.is_in(node, operands, length)
   local values, set = columns.of(node.value, #node.value), list.set(node.value)
-  check_alike("compare", expression.node("", node[1], node.value[1]), operands[1], values)
+  check_same_kind("compare", expression.node("", node[1], node.value[1]), operands[1], values)
   return columns.apply(function(value) return set[value] or false end, operands, length)
 end
 
 local function call(node, operands, length)
   local definition = functions[node.operator]
-  if #operands < definition.least or #operands > definition.most then
-    local excess = #operands < definition.least and "few" or "many"
+  if #operands < definition.min_arguments or #operands > definition.max_arguments then
+    local excess = #operands < definition.min_arguments and "few" or "many"
     errors.misuse(("too %s arguments for '%s' in an expression"):format(excess, node.operator))
   end
   if definition.takes then
@@ -172,12 +172,12 @@ function evaluate.compile(formula)
   return expression.literal(formula --[[@as number]])
 end
 
----@param change function
+---@param transform function
 ---@param frame moonstat.Frame
 ---@param as_condition boolean?
 ---@return moonstat.Column
-local function run_by_row(change, frame, as_condition)
-  -- A misspelt name would otherwise pass for a missing cell.
+local function run_by_row(transform, frame, as_condition)
+  -- A misspelt name would otherwise look like a missing cell.
   local strict = {
     __index = function(_, name)
       frame:column(name)
@@ -186,7 +186,7 @@ local function run_by_row(change, frame, as_condition)
   }
   local results = {}
   for row, number in frame:rows() do
-    local result = change(setmetatable(row, strict))
+    local result = transform(setmetatable(row, strict))
     if as_condition then result = result and true or false end
     results[number] = result
   end

@@ -5,8 +5,8 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 
 ---@class moonstat.Function
----@field least integer the fewest arguments
----@field most integer
+---@field min_arguments integer
+---@field max_arguments integer
 ---@field takes "numbers"|"text"? what the first argument must hold; for numbers, all of them
 ---@field run fun(arguments: moonstat.Column[], length: integer): moonstat.Column
 
@@ -14,10 +14,11 @@ local errors = require "moonstat.util.errors"
 local functions = {}
 
 ---@param name string
----@param most integer
+---@param max_arguments integer
 ---@param run fun(arguments: moonstat.Column[], length: integer): moonstat.Column
-local function define_math(name, most, run)
-  functions[name] = { least = 1, most = most, takes = "numbers", run = run }
+local function define_math(name, max_arguments, run)
+  functions[name] =
+    { min_arguments = 1, max_arguments = max_arguments, takes = "numbers", run = run }
 end
 
 for name in ("sqrt exp log2 log10 sin cos tan asin acos atan"):gmatch "%S+" do
@@ -56,14 +57,14 @@ end)
 
 ---Runs a Lua function over columns. A missing argument gives a missing result.
 ---@param name string
----@param change function
+---@param transform function
 ---@return fun(arguments: moonstat.Column[], length: integer): moonstat.Column
-local function by_value(name, change)
+local function by_value(name, transform)
   local function guarded(...)
     for index = 1, select("#", ...) do
       if select(index, ...) == nil then return nil end
     end
-    local done, result = pcall(change, ...)
+    local done, result = pcall(transform, ...)
     if not done then errors.misuse(("%s in an expression failed: %s"):format(name, result)) end
     return result
   end
@@ -71,11 +72,12 @@ local function by_value(name, change)
 end
 
 ---@param name string of a function in Lua's string library
----@param least integer
----@param most integer
-local function define_string(name, least, most)
+---@param min_arguments integer
+---@param max_arguments integer
+local function define_string(name, min_arguments, max_arguments)
   local run = by_value(name, string[name])
-  functions[name] = { least = least, most = most, takes = "text", run = run }
+  functions[name] =
+    { min_arguments = min_arguments, max_arguments = max_arguments, takes = "text", run = run }
 end
 
 define_string("len", 1, 1)
@@ -92,24 +94,27 @@ define_string("format", 1, 64)
 
 ---@param value moonstat.Value
 ---@return string
-local function spell(value)
+local function to_text(value)
   if type(value) == "number" then return core.format_number(value) end
   return tostring(value)
 end
 
-functions.tostring = { least = 1, most = 1, run = by_value("tostring", spell) }
+functions.tostring = { min_arguments = 1, max_arguments = 1, run = by_value("tostring", to_text) }
 
-local in_base = by_value("tonumber", function(value, base) return tonumber(spell(value), base) end)
+local in_base = by_value(
+  "tonumber",
+  function(value, base) return tonumber(to_text(value), base) end
+)
 
 functions.tonumber = {
-  least = 1,
-  most = 2,
+  min_arguments = 1,
+  max_arguments = 2,
   run = function(arguments, length)
     local column = arguments[1]
     if arguments[2] then return in_base(arguments, length) end
     if columns.is_numeric(column) then return column end
-    local survey = column.type == "text" and core.numbers(column)
-    return survey and survey.numbers or core.empty_column(#column)
+    local parsed = column.type == "text" and core.numbers(column)
+    return parsed and parsed.numbers or core.empty_column(#column)
   end,
 }
 

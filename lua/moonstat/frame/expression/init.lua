@@ -53,7 +53,7 @@ function expression.column(name)
 end
 
 ---@param operator string
----@param ... any operands; those that are no expressions are literals
+---@param ... any operands; any that is not an expression becomes a literal
 ---@return moonstat.Expression
 function expression.node(operator, ...)
   local node = { operator = operator }
@@ -77,7 +77,7 @@ function expression.columns(node, names)
   return names
 end
 
----The parts that are joined by `and`, each of which must hold.
+---The parts that are joined by `and`, each of which must be true.
 ---@param node moonstat.Expression
 ---@param parts moonstat.Expression[]? to add to
 ---@return moonstat.Expression[]
@@ -104,7 +104,7 @@ Expression.gt, Expression.ge = binary ">", binary ">="
 ---@return moonstat.Expression
 function Expression:is_missing() return expression.node("==", self, nil) end
 
----Whether the cell is there.
+---Whether the cell is present.
 ---@return moonstat.Expression
 function Expression:is_present() return expression.node("~=", self, nil) end
 

@@ -31,14 +31,14 @@ end
 
 -- How tightly each operator binds to its left and to its right, as in Lua.
 -- stylua: ignore
-local BINDING = {
+local PRECEDENCE = {
   ["or"] = { 1, 1 }, ["and"] = { 2, 2 },
   ["=="] = { 3, 3 }, ["~="] = { 3, 3 }, ["<"] = { 3, 3 }, ["<="] = { 3, 3 },
   [">"] = { 3, 3 }, [">="] = { 3, 3 },
   [".."] = { 5, 4 }, ["+"] = { 6, 6 }, ["-"] = { 6, 6 },
   ["*"] = { 7, 7 }, ["/"] = { 7, 7 }, ["//"] = { 7, 7 }, ["%"] = { 7, 7 }, ["^"] = { 10, 9 },
 }
-local UNARY_BINDING, MAX_DEPTH = 8, 64
+local UNARY_PRECEDENCE, MAX_DEPTH = 8, 64
 
 local HINTS = {
   ["="] = "equality is written ==",
@@ -49,7 +49,7 @@ local HINTS = {
   ['"'] = "a string is not closed, or has an unknown escape",
   ["'"] = "a string is not closed, or has an unknown escape",
 }
-local ODD_NAME_HINT = 'a column with an odd name is written col "Duration (ns)"'
+local QUOTED_NAME_HINT = 'a column name with special characters is written col "Duration (ns)"'
 -- stylua: ignore
 local CONSTANTS = {
   ["true"] = true, ["false"] = false, ["math.pi"] = math.pi, ["math.huge"] = math.huge,
@@ -65,12 +65,12 @@ local Parser = {}
 Parser.__index = Parser
 
 ---@param expected string
----@return any # never: it raises, and so can stand for the value that is lacking
+---@return any # never: it raises, and so can be used where a value is expected
 function Parser:fail(expected)
   local token = self.tokens[self.next]
-  local place = token and ("at '%s'"):format(self.text:sub(token[1])) or "at the end"
-  local message = ("in the expression '%s': expected %s %s"):format(self.text, expected, place)
-  local hint = token and (HINTS[token[3]] or token[2] == "name" and ODD_NAME_HINT) or nil
+  local location = token and ("at '%s'"):format(self.text:sub(token[1])) or "at the end"
+  local message = ("in the expression '%s': expected %s %s"):format(self.text, expected, location)
+  local hint = token and (HINTS[token[3]] or token[2] == "name" and QUOTED_NAME_HINT) or nil
   return errors.misuse(message, hint)
 end
 
@@ -108,13 +108,13 @@ end
 local function call(name, operands)
   if name == "col" then
     local named = #operands == 1 and type(operands[1].value) == "string"
-    if not named then errors.misuse("col needs a column's name", ODD_NAME_HINT) end
+    if not named then errors.misuse("col needs a column's name", QUOTED_NAME_HINT) end
     return expression.column(operands[1].value)
   end
   local bare = name:match "^math%.(.*)" or name:match "^string%.(.*)" or name
   if not functions[bare] then
     local message, hint = errors.unknown("function", name, list.sorted_keys(functions))
-    errors.misuse(message, message:find "did you mean" and hint or ODD_NAME_HINT)
+    errors.misuse(message, message:find "did you mean" and hint or QUOTED_NAME_HINT)
   end
   return expression.node(bare, table.unpack(operands))
 end
@@ -140,7 +140,7 @@ function Parser:primary()
     self.next = self.next + 1
   elseif self:take "string" then
     node = expression.literal(token[3])
-  elseif not BINDING[token[3] or ""] and self:take "name" then
+  elseif not PRECEDENCE[token[3] or ""] and self:take "name" then
     node = self:named(token[3])
   elseif self:take("symbol", "(") then
     node = self:operation(0)
@@ -164,20 +164,20 @@ function Parser:operation(limit)
   if self.depth > MAX_DEPTH then self:fail "less nesting" end
   local node
   if self:take("name", "not") then
-    node = expression.node("not", self:operation(UNARY_BINDING))
+    node = expression.node("not", self:operation(UNARY_PRECEDENCE))
   elseif self:take("symbol", "-") then
-    node = expression.node("-", self:operation(UNARY_BINDING))
+    node = expression.node("-", self:operation(UNARY_PRECEDENCE))
   elseif self:take("symbol", "#") then
-    node = expression.node("len", self:operation(UNARY_BINDING))
+    node = expression.node("len", self:operation(UNARY_PRECEDENCE))
   else
     node = self:primary()
   end
   while true do
     local token = self.tokens[self.next]
-    local binding = token and token[2] ~= "string" and BINDING[token[3]]
-    if not binding or binding[1] <= limit then break end
+    local precedence = token and token[2] ~= "string" and PRECEDENCE[token[3]]
+    if not precedence or precedence[1] <= limit then break end
     self.next = self.next + 1
-    node = expression.node(token[3], node, self:operation(binding[2]))
+    node = expression.node(token[3], node, self:operation(precedence[2]))
   end
   self.depth = self.depth - 1
   return node

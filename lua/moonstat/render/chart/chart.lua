@@ -1,4 +1,4 @@
--- A chart: a model of what is to be shown, which can be drawn in any medium.
+-- A chart: a model of what is to be shown, which can be drawn by any backend.
 local draw_svg = require "moonstat.render.chart.svg"
 local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
@@ -19,7 +19,7 @@ function metatable.__tostring(self) return draw_text(self.model) end
 ---@return string
 function Chart:svg() return draw_svg(lay_out(self.model)) end
 
----Writes the chart, whole or not at all, as the path's ending says: `.svg`, `.pdf`, `.png` or
+---Writes the chart atomically, in the format of the path's extension: `.svg`, `.pdf`, `.png` or
 ---`.html`, or for bars `.perf`, the input of bargraph.pl. "-" draws it in the terminal.
 ---@param path string
 function Chart:write(path)

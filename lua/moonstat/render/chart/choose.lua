@@ -1,4 +1,4 @@
--- `chart.auto`: the kind of chart that suits a frame, and the columns that the options leave open.
+-- `chart.auto`: the kind of chart that suits a frame, and the columns that the options do not name.
 local columns = require "moonstat.frame.columns"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -14,15 +14,15 @@ local col = expression.column
 
 ---@class moonstat.AutoOptions: moonstat.ChartOptions
 ---@field kind string? bars, stacked, lines, box, histogram, cdf, heatmap, forest or timeline.
----@field quiet boolean? Keeps notes about the choice off standard error.
+---@field quiet boolean? Does not print notes about the choice.
 
 ---@class moonstat.Choice
 ---@field frame moonstat.Frame
 ---@field options table
 ---@field kind string?
----@field keys string[] the columns that tell series apart
+---@field keys string[] the columns that distinguish series
 ---@field value string the column of values
----@field say fun(message: string)
+---@field note fun(message: string)
 
 local KINDS =
   { "bars", "stacked", "lines", "box", "histogram", "cdf", "heatmap", "forest", "timeline" }
@@ -31,11 +31,11 @@ local SYNONYMS = {
   bar = "bars", clustered = "bars", stack = "stacked", line = "lines", scaling = "lines",
   boxes = "box", boxplot = "box", hist = "histogram", ecdf = "cdf", heat = "heatmap",
 }
-local OF_SAMPLES = list.set { "box", "histogram", "cdf" }
+local NEEDS_SAMPLES = list.set { "box", "histogram", "cdf" }
 
 -- Numbers that only name something, so that a line through them would mean nothing.
 local IDENTIFIERS = list.set { "hart", "region", "device", "cpu", "core", "pid", "tid", "id" }
-local MOST_SERIES, LEAST_FOR_BOX, WIDE_SPAN = 12, 5, 100
+local MAX_SERIES, MIN_BOX_SAMPLES, WIDE_SPAN = 12, 5, 100
 
 ---@param frame moonstat.Frame
 ---@param ... string[]
@@ -46,13 +46,14 @@ local function group_count(frame, ...) return #frame:group_by(list.union(...)) e
 ---@param choice moonstat.Choice
 ---@param taken string[]
 ---@return string[]
-local function open_keys(choice, taken)
-  local open, count = {}, group_count(choice.frame, taken)
+local function unused_keys(choice, taken)
+  local unused, count = {}, group_count(choice.frame, taken)
   for _, key in ipairs(choice.keys) do
-    local finer = group_count(choice.frame, taken, open, { key })
-    open[#open + 1], count = finer > count and key or nil, finer
+    local finer = group_count(choice.frame, taken, unused, { key })
+    if finer > count then unused[#unused + 1] = key end
+    count = finer
   end
-  return open
+  return unused
 end
 
 ---@param frame moonstat.Frame
@@ -65,17 +66,17 @@ local function is_quantity(frame, name)
     and group_count(frame, { name }) > 1
 end
 
----What tells lines over `x` apart. A number or a file that only goes along with `x` does not, but
+---The keys that distinguish lines over `x`. A number or a file that `x` determines does not, but
 ---two benchmarks are never joined by a line.
 ---@param choice moonstat.Choice
 ---@param x string
 ---@return string[]
 local function line_keys(choice, x)
-  if choice.frame:column(x).type == "text" then return open_keys(choice, { x }) end
-  local open, frame = list.set(open_keys(choice, { x })), choice.frame
+  if choice.frame:column(x).type == "text" then return unused_keys(choice, { x }) end
+  local unused, frame = list.set(unused_keys(choice, { x })), choice.frame
   return list.filter(choice.keys, function(key)
     local is_name = key ~= "file" and not columns.is_numeric(frame:column(key))
-    return open[key] or is_name and group_count(frame, { key }) > 1
+    return unused[key] or is_name and group_count(frame, { key }) > 1
   end)
 end
 
@@ -105,37 +106,37 @@ local function kind_for(choice)
   if options.stacked then return "bars" end
   if options.bins or x[1] == choice.value then return "histogram" end
   if #x == 1 and is_quantity(frame, x[1]) then return "lines" end
-  if #x == 0 and select(2, scaling_parameter(choice)) <= MOST_SERIES then return "lines" end
+  if #x == 0 and select(2, scaling_parameter(choice)) <= MAX_SERIES then return "lines" end
   local groups = frame:group_by(list.union(x, list.of(options.by), choice.keys))
   local sizes = groups:summarize { { choice.value, "n", as = "(size)" } }
-  if samples.has_aggregates(frame) or stats.median(sizes:column "(size)") < LEAST_FOR_BOX then
+  if samples.has_aggregates(frame) or stats.median(sizes:column "(size)") < MIN_BOX_SAMPLES then
     return "bars"
   end
   return #groups == 1 and #x == 0 and "histogram" or "box"
 end
 
----Shares the open keys between categories and clusters. Files make clusters, and so does the last
+---Divides the unused keys between categories and series. Files make series, and so does the last
 ---key if it has few values and most categories have them all.
 ---@param choice moonstat.Choice
 local function fill_categories(choice)
   local frame, options = choice.frame, choice.options
-  local open = open_keys(choice, list.union(list.of(options.x), list.of(options.by)))
+  local unused = unused_keys(choice, list.union(list.of(options.x), list.of(options.by)))
   if options.x then
-    options.by = options.by or open
+    options.by = options.by or unused
     return
   end
-  local last = open[#open]
-  if not options.by and #open > 1 then
-    local rest, count = list.without(open, { last }), group_count(frame, { last })
-    local is_full = group_count(frame, open) >= 0.75 * count * group_count(frame, rest)
-    if options.stacked or count <= MOST_SERIES // 2 and (is_full or last == "file") then
-      options.by, open = { last }, rest
+  local last = unused[#unused]
+  if not options.by and #unused > 1 then
+    local rest, count = list.without(unused, { last }), group_count(frame, { last })
+    local is_full = group_count(frame, unused) >= 0.75 * count * group_count(frame, rest)
+    if options.stacked or count <= MAX_SERIES // 2 and (is_full or last == "file") then
+      options.by, unused = { last }, rest
     end
   end
-  if #open == 0 and frame:has "benchmark" and group_count(frame, { "benchmark" }) == 1 then
-    open = { frame[1].benchmark == "default" and frame:has "metric" and "metric" or "benchmark" }
+  if #unused == 0 and frame:has "benchmark" and group_count(frame, { "benchmark" }) == 1 then
+    unused = { frame[1].benchmark == "default" and frame:has "metric" and "metric" or "benchmark" }
   end
-  options.x = open[1] and open or list.without(choice.keys, list.of(options.by))[1] or {}
+  options.x = unused[1] and unused or list.without(choice.keys, list.of(options.by))[1] or {}
 end
 
 ---@param choice moonstat.Choice
@@ -151,9 +152,9 @@ end
 ---@param choice moonstat.Choice
 local function fill_heatmap(choice)
   local options = choice.options
-  local open = open_keys(choice, list.union(list.of(options.x), list.of(options.y)))
-  options.y = options.y or table.remove(open, 1)
-  options.x = options.x or open[1] and open
+  local unused = unused_keys(choice, list.union(list.of(options.x), list.of(options.y)))
+  options.y = options.y or table.remove(unused, 1)
+  options.x = options.x or unused[1] and unused
   if not (options.x and options.y) then
     errors.misuse("a heat map needs two columns that vary", "name them with --x and --y")
   end
@@ -161,7 +162,7 @@ end
 
 ---@param choice moonstat.Choice
 local function fill_distribution(choice)
-  choice.options.by, choice.options.y = choice.options.by or open_keys(choice, {}), nil
+  choice.options.by, choice.options.y = choice.options.by or unused_keys(choice, {}), nil
 end
 
 -- By kind: what fills in the options, and the option that takes the values.
@@ -174,24 +175,24 @@ local FILLERS = {
   heatmap = { fill_heatmap, "value" },
 }
 
----Files are kept apart whatever the options say; other series that they pool get a note.
+---Files are kept separate whatever the options say; other series that they pool get a note.
 ---@param choice moonstat.Choice
-local function mind_pooling(choice)
+local function check_pooling(choice)
   local options = choice.options
-  local pooled = open_keys(choice, list.without(samples.named_columns(options), { choice.value }))
+  local pooled = unused_keys(choice, list.without(samples.named_columns(options), { choice.value }))
   if pooled[#pooled] == "file" then
     local key = choice.kind == "heatmap" and "x" or "by"
     options[key] = list.union({ table.remove(pooled) }, list.of(options[key]))
   end
   if #pooled > 0 then
-    choice.say(("the chart pools rows that differ in %s"):format(text.names(pooled)))
+    choice.note(("the chart pools rows that differ in %s"):format(text.names(pooled)))
   end
 end
 
 ---Makes an axis logarithmic if its values would otherwise crowd at one end.
 ---@param choice moonstat.Choice
 ---@param axis "x"|"y"
-local function mind_span(choice, axis)
+local function choose_log_scale(choice, axis)
   local options = choice.options
   local column = type(options[axis]) == "string" and choice.frame:column(options[axis])
   if options["log_" .. axis] ~= nil or not (column and columns.is_numeric(column)) then return end
@@ -218,7 +219,7 @@ return function(frame, given)
   errors.expect(given, "table|nil", "the options")
   if #frame == 0 then errors.misuse "there is nothing to draw: there are no rows" end
   local options = list.merge(given)
-  local kind, say = named_kind(options), options.quiet and function() end or diagnostics.note
+  local kind, note = named_kind(options), options.quiet and function() end or diagnostics.note
   options.kind, options.quiet = nil, nil
   if
     kind == "forest" or not (kind or options.y) and frame:has "ratio" and frame:has "candidate"
@@ -228,19 +229,19 @@ return function(frame, given)
     return "timeline", ranges_of(frame, options)
   end
 
-  local choice = { frame = frame, options = options, kind = kind, say = say }
+  local choice = { frame = frame, options = options, kind = kind, note = note }
   samples.select(choice)
-  if OF_SAMPLES[kind] then samples.drop_aggregates(choice) end
+  if NEEDS_SAMPLES[kind] then samples.drop_aggregates(choice) end
   choice.kind = kind or kind_for(choice)
-  if OF_SAMPLES[choice.kind] then samples.drop_aggregates(choice) end
+  if NEEDS_SAMPLES[choice.kind] then samples.drop_aggregates(choice) end
   local fill, value_option = table.unpack(FILLERS[choice.kind])
   fill(choice)
   options[value_option] = choice.value
-  mind_pooling(choice)
-  if not OF_SAMPLES[choice.kind] then
+  check_pooling(choice)
+  if not NEEDS_SAMPLES[choice.kind] then
     samples.reduce_runs(choice, samples.named_columns(options))
   end
-  if value_option == "y" and not options.stacked then mind_span(choice, "y") end
-  if choice.kind == "lines" or value_option == "x" then mind_span(choice, "x") end
+  if value_option == "y" and not options.stacked then choose_log_scale(choice, "y") end
+  if choice.kind == "lines" or value_option == "x" then choose_log_scale(choice, "x") end
   return choice.kind, choice.frame, options
 end

@@ -9,7 +9,7 @@ local write = require "moonstat.render.chart.write"
 
 local chart = {}
 
----A bar of `y` for each `x`, clustered or stacked by `by`. Rows that share a bar give their mean,
+---A bar of `y` for each `x`, grouped or stacked by `by`. Rows that share a bar give their mean,
 ---with its 95% interval as the error bar.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
@@ -76,7 +76,7 @@ function chart.auto(frame, options)
   return chart_of(models[kind](shown, filled))
 end
 
----Raises an error if a chart cannot be written under that name, so that it shows before any work.
+---Raises an error if a chart cannot be written under that name, so that a command fails early.
 ---@param path string? nil and "-" pass
 ---@param kind string? of the chart, if it is known already
 function chart.check_path(path, kind)
@@ -86,7 +86,7 @@ end
 
 ---Samples as one line of block characters.
 ---@param samples moonstat.Samples
----@param width integer? the most characters; 60 by default
+---@param width integer? the maximum number of characters; 60 by default
 ---@return string
 function chart.sparkline(samples, width) return sparkline(samples, width) end
 

@@ -1,4 +1,4 @@
--- Lays a chart out, once for every graphical medium.
+-- Lays a chart out, once for every graphical backend.
 local categorical = require "moonstat.render.chart.categorical"
 local curves = require "moonstat.render.chart.curves"
 local flame = require "moonstat.render.chart.flame.scene"

@@ -1,5 +1,5 @@
--- What each kind of chart shows, worked out from a frame. Nothing here knows sizes or colours.
--- Values are in base units, and labels are the user's raw text: each medium escapes them.
+-- What each kind of chart shows, computed from a frame. Nothing here knows sizes or colours.
+-- Values are in base units, and labels are the user's raw text: each backend escapes them.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -14,12 +14,12 @@ local text = require "moonstat.util.text"
 
 local models = {}
 
-local col, places_of = expression.column, plots.places_of
+local col, indices_of = expression.column, plots.indices_of
 
 ---@class moonstat.ChartOptions
----@field x string|string[]? The column across; categories may be made of several.
+---@field x string|string[]? The column on the x axis; categories may be made of several.
 ---@field y string|string[]? The column of values; for a heat map, those of its rows.
----@field by string|string[]? The columns that tell series apart.
+---@field by string|string[]? The columns that distinguish series.
 ---@field low string? With `high`, the columns of an error bar or a band.
 ---@field high string?
 ---@field value string? The column that colours a heat map.
@@ -29,7 +29,7 @@ local col, places_of = expression.column, plots.places_of
 ---@field depth string?
 ---@field stacked boolean? Stacks bars.
 ---@field reference number? Draws a line at this value, in the unit of `y`.
----@field ideal boolean? Adds to lines that of perfect scaling, through the first point.
+---@field ideal boolean? Adds a line of perfect scaling through the first point.
 ---@field bins integer? Of a histogram.
 ---@field log_x boolean?
 ---@field log_y boolean?
@@ -39,7 +39,7 @@ local col, places_of = expression.column, plots.places_of
 ---@field width number? In pixels at 96 to the inch. The chart grows if its labels need more.
 ---@field height number?
 
-local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
+local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 
 ---@class moonstat.Axis
 ---@field label string
@@ -49,8 +49,8 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---Arrays have nil where a value is missing; their length is that of the categories, or of `x`.
 ---@class moonstat.ChartSeries
 ---@field name string? nil where there is only one, with no `by`
----@field x number[]? lines and cdf, rising
----@field y number[]? bars (by category), lines, cdf (shares), histogram (counts by bin)
+---@field x number[]? lines and cdf, ascending
+---@field y number[]? bars (by category), lines, cdf (fractions), histogram (counts by bin)
 ---@field low number[]?
 ---@field high number[]?
 ---@field boxes moonstat.Box[]? by category
@@ -73,7 +73,7 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field height number?
 ---@field x moonstat.Axis
 ---@field y moonstat.Axis
----@field categories string[]? bars, box, a heat map's columns, and lines over text
+---@field categories string[]? bars, box, a heat map's columns, and lines over a categorical x
 ---@field series moonstat.ChartSeries[]?
 ---@field stacked boolean?
 ---@field reference number?
@@ -85,7 +85,7 @@ local MOST_POINTS, MOST_STEPS, MOST_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
 ---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
 
----Calls `fill` with the rows of each series, and puts what it gives in the model.
+---Calls `fill` with the rows of each series, and puts its result in the model.
 ---@param plot moonstat.Plot
 ---@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
 ---@return moonstat.ChartModel
@@ -102,9 +102,9 @@ end
 
 ---The mean of `(y)` for each `(x)`, with the given bounds or else Student's interval.
 ---@param part moonstat.Frame
----@param place_of fun(x: any, number: integer): integer
+---@param index_of fun(x: any, number: integer): integer
 ---@return moonstat.ChartSeries
-local function means_of(part, place_of)
+local function means_of(part, index_of)
   local series = { x = {}, y = {}, low = {}, high = {} }
   local points = frames.padded(part, { "(low)", "(high)" }):group_by("(x)"):summarize {
     { "(y)", "n" },
@@ -114,13 +114,13 @@ local function means_of(part, place_of)
     { "(high)", "max" },
   }
   for point, number in points:rows() do
-    local place = place_of(point["(x)"], number)
+    local index = index_of(point["(x)"], number)
     local margin = not part:has "(low)"
       and point.n > 1
       and core.welch(point, { mean = 0, stdev = 0, n = 2 }, 0.95).margin
-    series.x[place], series.y[place] = point["(x)"], point.mean
-    series.low[place] = margin and point.mean - margin or point.min
-    series.high[place] = margin and point.mean + margin or point.max
+    series.x[index], series.y[index] = point["(x)"], point.mean
+    series.low[index] = margin and point.mean - margin or point.min
+    series.high[index] = margin and point.mean + margin or point.max
   end
   return series
 end
@@ -132,11 +132,11 @@ function models.bars(frame, options)
   local plot = plots.start("bars", frame, options, { "x", "y" })
   local model = plot.model
   model.categories, model.x = plots.categorise(plot, "x"), plots.category_axis(plot, "x")
-  model.y = plots.measure(plot, "y", { "low", "high" })
+  model.y = plots.numeric_axis(plot, "y", { "low", "high" })
   model.stacked = options.stacked
-  local places = places_of(model.categories)
+  local indices = indices_of(model.categories)
   return by_series(plot, function(part)
-    local series = means_of(part, function(category) return places[category] end)
+    local series = means_of(part, function(category) return indices[category] end)
     series.x = nil
     return series
   end)
@@ -166,11 +166,11 @@ function models.lines(frame, options)
   local plot = plots.start("lines", frame, options, { "x", "y" })
   local x = options.x
   if type(x) == "string" and frame:column(x).type == "text" then
-    plots.place_names(plot)
+    plots.categorical_x(plot)
   else
-    plot.model.x = plots.measure(plot, "x")
+    plot.model.x = plots.numeric_axis(plot, "x")
   end
-  plot.model.y = plots.measure(plot, "y", { "low", "high" })
+  plot.model.y = plots.numeric_axis(plot, "y", { "low", "high" })
   local model = by_series(plot, function(part)
     return means_of(part:sort "(x)", function(_, number) return number end)
   end)
@@ -183,15 +183,15 @@ end
 
 ---Values at even ranks of sorted samples, with both ends.
 ---@param sorted moonstat.Column
----@param most integer
----@return number[] values, number[] shares of the samples that are at most each
-local function thinned(sorted, most)
-  local values, shares, count = {}, {}, math.min(#sorted, most)
+---@param max_count integer
+---@return number[] values, number[] fractions of the samples that are at most each
+local function downsample(sorted, max_count)
+  local values, fractions, count = {}, {}, math.min(#sorted, max_count)
   for index = 1, count do
     local rank = count > 1 and 1 + (index - 1) * (#sorted - 1) // (count - 1) or 1
-    values[index], shares[index] = sorted[rank], rank / #sorted
+    values[index], fractions[index] = sorted[rank], rank / #sorted
   end
-  return values, shares
+  return values, fractions
 end
 
 ---@param frame moonstat.Frame
@@ -201,8 +201,8 @@ function models.box(frame, options)
   local plot = plots.start("box", frame, options, { "y" })
   local model = plot.model
   model.categories, model.x = plots.categorise(plot, "x"), plots.category_axis(plot, "x")
-  model.y = plots.measure(plot, "y")
-  local places = places_of(model.categories)
+  model.y = plots.numeric_axis(plot, "y")
+  local indices = indices_of(model.categories)
   return by_series(plot, function(part)
     local boxes = {}
     for samples, keys in part:select("(x)", "(y)"):sort("(y)"):group_by("(x)"):frames() do
@@ -210,11 +210,11 @@ function models.box(frame, options)
       local found = stats.describe(sorted, { "p25", "median", "p75" })
       local low, high = core.fences(sorted, 1.5)
       local inside = samples:where(y:ge(low) & y:le(high)):column "(y)"
-      local points = {} -- outliers are thinned apart, lest the bulk crowd them out
+      local points = {} -- outliers are downsampled separately, so that rare ones survive
       for _, zone in ipairs { y:lt(low), y:ge(low) & y:le(high), y:gt(high) } do
-        list.extend(points, (thinned(samples:where(zone):column "(y)", MOST_POINTS)))
+        list.extend(points, (downsample(samples:where(zone):column "(y)", MAX_POINTS)))
       end
-      boxes[places[keys["(x)"]]] = {
+      boxes[indices[keys["(x)"]]] = {
         n = #sorted,
         low = inside[1],
         q1 = found.p25,
@@ -234,7 +234,7 @@ end
 function models.histogram(data, options)
   local plot = plots.start("histogram", data, options, { "x" })
   local model, log = plot.model, plot.options.log_x
-  model.x = plots.measure(plot, "x")
+  model.x = plots.numeric_axis(plot, "x")
   model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
   plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
   local range = stats.describe(plot.frame:column "(x)", { "min", "max" })
@@ -267,10 +267,10 @@ end
 ---@return moonstat.ChartModel
 function models.cdf(data, options)
   local plot = plots.start("cdf", data, options, { "x" })
-  plot.model.x = plots.measure(plot, "x")
+  plot.model.x = plots.numeric_axis(plot, "x")
   plot.model.y = { label = plot.options.y_label or "share of samples" }
   return by_series(plot, function(part)
-    local x, y = thinned(part:select("(x)"):sort("(x)"):column "(x)", MOST_STEPS)
+    local x, y = downsample(part:select("(x)"):sort("(x)"):column "(x)", MAX_STEPS)
     while plot.model.x.log and x[1] <= 0 do
       table.remove(x, 1)
       table.remove(y, 1)
@@ -285,7 +285,7 @@ end
 function models.heatmap(frame, options)
   local plot = plots.start("heatmap", frame, options, { "x", "y", "value" })
   local model = plot.model
-  local function ordered(key) -- numbers rise, and text keeps its order
+  local function ordered(key) -- numbers are sorted, and text keeps its order
     local names = frames.names_in(options[key])
     if columns.is_numeric(frame:column(names[1])) then plot.frame = plot.frame:sort(names) end
     return plots.categorise(plot, key)
@@ -295,10 +295,10 @@ function models.heatmap(frame, options)
   model.rows, model.y = ordered "y", plots.category_axis(plot, "y")
   plots.categorise(plot, "x")
   model.value, model.cells =
-    plots.measure(plot, "value"), list.map(model.rows, function() return {} end)
-  local across, down = places_of(model.categories), places_of(model.rows)
+    plots.numeric_axis(plot, "value"), list.map(model.rows, function() return {} end)
+  local column_of, row_of = indices_of(model.categories), indices_of(model.rows)
   for cell in plot.frame:group_by("(x)", "(y)"):summarize("(value)", { "mean" }):rows() do
-    model.cells[down[cell["(y)"]]][across[cell["(x)"]]] = cell.mean
+    model.cells[row_of[cell["(y)"]]][column_of[cell["(x)"]]] = cell.mean
   end
   return model
 end
@@ -349,7 +349,7 @@ end
 ---@return moonstat.ChartModel
 function models.timeline(frame, options)
   local plot = plots.start("timeline", frame, options, { "start", "finish", "label" })
-  local model, axis = plot.model, plots.measure(plot, "start", { "finish" })
+  local model, axis = plot.model, plots.numeric_axis(plot, "start", { "finish" })
   model.x = { label = options.x_label or "time", unit = axis.unit }
   model.y = { label = options.y_label or "" }
   local started = #plot.frame
@@ -359,19 +359,19 @@ function models.timeline(frame, options)
     local unfinished = text.count(started - #plot.frame, "range")
     diagnostics.note(("the chart leaves out %s with no end"):format(unfinished))
   end
-  if #plot.frame > MOST_RANGES then
+  if #plot.frame > MAX_RANGES then
     diagnostics.note(
       ("the chart shows the longest %s of %s"):format(
-        text.group_digits(tostring(MOST_RANGES)),
+        text.group_digits(tostring(MAX_RANGES)),
         text.count(#plot.frame, "range")
       )
     )
     local lengths = plot.frame:derive { ["(length)"] = col "(finish)" - col "(start)" }
-    plot.frame = lengths:sort("-(length)"):head(MOST_RANGES)
+    plot.frame = lengths:sort("-(length)"):head(MAX_RANGES)
   end
   plot.frame = plot.frame:sort(list.union(list.of(options.by), { "(start)" }))
   local names = plots.categorise(plot, "by")
-  local places = places_of(names)
+  local indices = indices_of(names)
   model.lanes, model.ranges =
     list.map(names, function(name) return { name = name, depth = 1 } end), {}
   local shown = plot.frame:select(
@@ -379,7 +379,7 @@ function models.timeline(frame, options)
   )
   for row, number in shown:rows() do
     local lane, depth =
-      places[row["(by)"]], math.tointeger(options.depth and row[options.depth]) or 0
+      indices[row["(by)"]], math.tointeger(options.depth and row[options.depth]) or 0
     model.lanes[lane].depth = math.max(model.lanes[lane].depth, depth + 1)
     model.ranges[number] = {
       lane = lane,

@@ -130,7 +130,7 @@ end
 ---@param key "x"|"y"|"value"|"start"|"finish"
 ---@param companions string[]? options that name columns in the same unit
 ---@return moonstat.Axis
-function plots.measure(plot, key, companions)
+function plots.numeric_axis(plot, key, companions)
   local frame, options = plot.frame, plot.options --[[@as table]]
   errors.expect(options[key], "string", ("option '%s'"):format(key))
   local label, unit = describe_column(frame, options[key])
@@ -197,7 +197,7 @@ end
 
 ---@param items any[]
 ---@return table<any, integer>
-function plots.places_of(items)
+function plots.indices_of(items)
   local indices = {}
   for index, item in ipairs(items) do
     indices[item] = index
@@ -207,11 +207,11 @@ end
 
 ---Spaces text values evenly along x: dates sorted, and others in order of appearance.
 ---@param plot moonstat.Plot
-function plots.place_names(plot)
+function plots.categorical_x(plot)
   local names = plots.categorise(plot, "x")
   local dates = list.filter(names, function(name) return name:find "^%d%d%d%d%-%d%d" ~= nil end)
   if #dates == #names then table.sort(names) end
-  local indices = plots.places_of(names)
+  local indices = plots.indices_of(names)
   plot.frame =
     plot.frame:derive { ["(x)"] = col("(x)"):map(function(name) return indices[name] end) }
   plot.model.categories, plot.model.x = names, plots.category_axis(plot, "x")

@@ -27,11 +27,11 @@ end
 ---@param name string
 ---@return string?
 local function unit_of(frame, name)
-  local stated = (frame.meta.units or {})[name]
-  return type(stated) == "string" and stated or select(2, units.split_header(name))
+  local declared = (frame.meta.units or {})[name]
+  return type(declared) == "string" and declared or select(2, units.split_header(name))
 end
 
----A hart's regions or transfers go by the simulator's time, or by cycles where the times are zero.
+---A hart's regions or transfers use the simulator's time, or cycles where the times are zero.
 ---@param frame moonstat.Frame
 ---@param options table
 ---@return moonstat.Frame

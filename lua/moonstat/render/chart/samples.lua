@@ -1,4 +1,4 @@
--- For `chart.auto`: the rows to draw, the column of their values, and what tells series apart.
+-- For `chart.auto`: the rows to draw, the column of their values, and the keys of the series.
 local columns = require "moonstat.frame.columns"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
@@ -17,9 +17,9 @@ local function argument_column(frame) return (read.reading.of(frame) or {}).argu
 
 local col = expression.column
 
--- A table's text column with more values than this is taken for a remark, not for a parameter;
+-- A table's text column with more values than this is treated as free text, not as a parameter;
 -- sooner if each row has its own.
-local MOST_LEVELS, MOST_UNIQUE = 50, 12
+local MAX_LEVELS, MAX_UNIQUE = 50, 12
 
 ---@param frame moonstat.Frame
 ---@return boolean
@@ -68,7 +68,7 @@ local function pick_metric(choice)
   elseif #metrics > 1 and not list.set(samples.named_columns(options)).metric then
     metric = known.time and "time" or metrics[1]
     local others = text.names(list.without(metrics, { metric }), 6)
-    choice.say(("the chart shows '%s'; --metric picks one of %s"):format(metric, others))
+    choice.note(("the chart shows '%s'; --metric picks one of %s"):format(metric, others))
   end
   if metric then choice.frame = frame:where(col("metric"):eq(metric)) end
 end
@@ -85,8 +85,10 @@ local function pick_rows(choice)
     :annotate({ { "(rank)", "min", as = "(best)" } })
     :where(col("(rank)"):eq(col "(best)") & col("(rank)"):lt(4))
   if #kept == 0 then errors.misuse "there is nothing to draw: no series has a sample or a mean" end
-  local lost = #frame:group_by(choice.keys) - #kept:group_by(choice.keys)
-  if lost > 0 then choice.say(("the chart leaves out %d series with no value"):format(lost)) end
+  local dropped = #frame:group_by(choice.keys) - #kept:group_by(choice.keys)
+  if dropped > 0 then
+    choice.note(("the chart leaves out %d series with no value"):format(dropped))
+  end
   choice.frame = kept:drop("(rank)", "(best)")
 end
 
@@ -102,7 +104,7 @@ local function common_folder(paths)
   return #folder
 end
 
----Makes `file` the short name of what is kept apart: the argument, where that is known. The files
+---Makes `file` the short name of each input: the argument, where that is known. The files
 ---themselves stay as `(file)`.
 ---@param frame moonstat.Frame
 ---@param argument string? the column of the arguments
@@ -149,7 +151,7 @@ local function table_keys(choice)
       return is_parameter[name]
     end
     local levels = #frame:group_by(name)
-    local is_key = needs_names or levels <= (levels < #frame and MOST_LEVELS or MOST_UNIQUE)
+    local is_key = needs_names or levels <= (levels < #frame and MAX_LEVELS or MAX_UNIQUE)
     needs_names = needs_names and levels == 1
     return is_key
   end)
@@ -178,7 +180,7 @@ function samples.select(choice)
   errors.expect(choice.value, "string", "the column of values")
 end
 
----Leaves out the series that have only a tool's aggregates, which have no distribution.
+---Drops the series that have only a tool's aggregates, which have no distribution.
 ---@param choice moonstat.Choice
 function samples.drop_aggregates(choice)
   if not samples.has_aggregates(choice.frame) then return end
@@ -186,12 +188,12 @@ function samples.drop_aggregates(choice)
   if #kept == 0 then
     errors.misuse("this chart needs samples, but there are only aggregates", "bars show the means")
   end
-  local lost = #choice.frame:group_by(choice.keys) - #kept:group_by(choice.keys)
-  choice.say(("the chart leaves out %d series with aggregates but no samples"):format(lost))
+  local dropped = #choice.frame:group_by(choice.keys) - #kept:group_by(choice.keys)
+  choice.note(("the chart leaves out %d series with aggregates but no samples"):format(dropped))
   choice.frame = kept
 end
 
----Gives the samples of one run as their mean: they are not independent, and would make an interval
+---Reduces the samples of a run to their mean: they are not independent, and would make an interval
 ---too narrow.
 ---@param choice moonstat.Choice
 ---@param shown string[] the columns that the chart shows

@@ -1,4 +1,4 @@
--- Stores a chart, whole or not at all, in the form that its path's ending names.
+-- Writes a chart atomically, in the format of its path's extension.
 local bargraph = require "moonstat.render.chart.bargraph"
 local core = require "moonstat.core"
 local draw_cairo = require "moonstat.render.chart.cairo"
@@ -10,7 +10,7 @@ local paths = require "moonstat.input.paths"
 local reports = require "moonstat.render.report"
 
 ---@type table<string, fun(model: moonstat.ChartModel): string?, string?>
-local FORMS = {
+local RENDERERS = {
   svg = function(model) return draw_svg(layout(model)) end,
   pdf = function(model) return draw_cairo(layout(model), "pdf") end,
   png = function(model) return draw_cairo(layout(model), "png") end,
@@ -20,19 +20,19 @@ local FORMS = {
 
 local write = {}
 
----What renders a chart for a path, or an error if its ending will not do.
+---The renderer for a path; raises if its extension is not supported.
 ---@param path string
 ---@param kind string? of the chart, if it is known already
 ---@return fun(model: moonstat.ChartModel): string?, string?
 function write.renderer(path, kind)
-  local ending = (path:match "%.(%w+)$" or ""):lower()
-  if not FORMS[ending] then
+  local extension = (path:match "%.(%w+)$" or ""):lower()
+  if not RENDERERS[extension] then
     local hint = "use .svg, .pdf, .png or .html, .perf for bargraph.pl, or '-' for the terminal"
-    errors.input(path, nil, "the ending names no form of chart", hint)
-  elseif ending == "perf" and (kind or "bars") ~= "bars" then
+    errors.input(path, nil, "cannot infer the chart format from the extension", hint)
+  elseif extension == "perf" and (kind or "bars") ~= "bars" then
     errors.input(path, nil, "bargraph.pl draws only bars", "use .svg, .pdf or .png")
   end
-  return FORMS[ending]
+  return RENDERERS[extension]
 end
 
 ---@param model moonstat.ChartModel

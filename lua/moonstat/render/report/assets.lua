@@ -1,4 +1,4 @@
--- The style and the script that every report carries. Without the script it can still be read.
+-- The style and the script embedded in every report. Without the script it can still be read.
 local assets = {}
 
 assets.style = [[
@@ -61,7 +61,7 @@ function sortRows(body, column, sign) {
   body.replaceChildren(...items.map(item => item.row));
 }
 
-// A row stays if it holds every word.
+// A row stays if it contains every word.
 function filterRows(body, query) {
   const words = query.toLowerCase().split(/\s+/);
   let count = 0;
@@ -76,10 +76,10 @@ function filterRows(body, query) {
 for (const box of document.querySelectorAll(".table")) {
   const body = box.querySelector("tbody"), headers = box.querySelectorAll("th");
   headers.forEach((header, column) => header.addEventListener("click", () => {
-    const falling = header.getAttribute("aria-sort") === "ascending";
+    const descending = header.getAttribute("aria-sort") === "ascending";
     headers.forEach(other => other.removeAttribute("aria-sort"));
-    header.setAttribute("aria-sort", falling ? "descending" : "ascending");
-    sortRows(body, column, falling ? -1 : 1);
+    header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    sortRows(body, column, descending ? -1 : 1);
   }));
   box.querySelector("input")?.addEventListener("input", event => {
     const count = filterRows(body, event.target.value);

@@ -15,7 +15,7 @@ local function quote(value)
 end
 
 ---@param model moonstat.FlameModel
----@return string # JSON: distinct texts, and the nodes in order, which refer to them by number
+---@return string # JSON: distinct texts, and the nodes in order, which refer to them by index
 local function data_of(model)
   local texts, numbers, nodes = {}, {}, {}
   local function number_of(value)
@@ -54,23 +54,28 @@ end
 
 local TOOLS = '<p class="tools"><input type="search" placeholder="Search names"'
   .. ' aria-label="Search names"><button type="button">Reset zoom</button><output></output></p>'
-local KEYS = "Click a box to zoom. Arrows move, Enter zooms, Escape resets and / searches."
+local KEYBOARD_HELP = "Click a box to zoom. Arrows move, Enter zooms, Escape resets and / searches."
 
 ---@param model moonstat.FlameModel
 ---@param svg string the same graph, for readers without scripts
 ---@return string
 function flame.figure(model, svg)
-  local key = {}
-  for place, step in ipairs(model.root.base and boxes.STEPS or {}) do
-    key[place] = ('<span><i style="background:%s"></i>%s</span>'):format(step.colour, step.name)
+  local legend = {}
+  if model.root.base then
+    for index, step in ipairs(boxes.STEPS) do
+      legend[index] = ('<span><i style="background:%s"></i>%s</span>'):format(
+        step.colour,
+        step.name
+      )
+    end
   end
   return table.concat({
     '<div class="flame">',
     html.figure(svg),
     "<section hidden>",
     model.title and html.element("p", model.title, "lead") or "",
-    html.element("p", boxes.caption(model) .. " " .. KEYS, "faint"),
-    #key > 0 and '<p class="key">' .. table.concat(key) .. "</p>" or "",
+    html.element("p", boxes.caption(model) .. " " .. KEYBOARD_HELP, "faint"),
+    #legend > 0 and '<p class="legend">' .. table.concat(legend) .. "</p>" or "",
     TOOLS,
     '<p class="detail"></p><div class="boxes" role="group" aria-label="Flame graph"></div>',
     '</section><script type="application/json">' .. data_of(model) .. "</script></div>",

@@ -5,8 +5,8 @@ assets.style = [[
 .flame p { max-width: none; }
 .flame .tools { flex-wrap: wrap; }
 .flame .tools button { font: inherit; padding: .2rem .6rem; }
-.flame .key { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: 13px; }
-.flame .key i { display: inline-block; width: 1.1em; height: .8em; margin-right: .35em; }
+.flame .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: 13px; }
+.flame .legend i { display: inline-block; width: 1.1em; height: .8em; margin-right: .35em; }
 .flame .detail { position: sticky; top: 0; z-index: 2; margin: 0; height: 1.7em; font-size: 13px;
   background: var(--paper); white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .flame .boxes { position: relative; print-color-adjust: exact; }
@@ -15,7 +15,7 @@ assets.style = [[
   box-shadow: inset -1px 0 var(--paper); }
 .flame .boxes span { padding: 0 3px; overflow: hidden; text-overflow: ellipsis; }
 .flame .boxes span + span { flex: none; padding-left: 0; }
-.flame .boxes .above { font-style: italic; opacity: .75; }
+.flame .boxes .ancestor { font-style: italic; opacity: .75; }
 .flame .searching button { opacity: .35; }
 .flame .searching .match { opacity: 1; font-weight: 600; box-shadow: inset 0 0 0 1.5px var(--ink); }
 .flame .boxes button:focus-visible { outline: 2px solid var(--ink); z-index: 1; opacity: 1; }
@@ -24,9 +24,9 @@ assets.style = [[
 assets.script = [[
 function readFlame({ texts, nodes }) {
   const open = [];
-  return nodes.map(([level, name, detail, change, fill, ink, merged, weight, total, base]) => {
+  return nodes.map(([level, name, detail, change, fill, textColour, merged, weight, total, base]) => {
     const node = { name: texts[name], detail: texts[detail], change: texts[change],
-      fill: texts[fill], ink: texts[ink], merged, weight, total, base,
+      fill: texts[fill], textColour: texts[textColour], merged, weight, total, base,
       parent: open[level - 1], children: [] };
     node.parent?.children.push(node);
     return open[level] = node;
@@ -43,7 +43,7 @@ function searchFlame(nodes, query, differential) {
   let count = 0, unsearched = 0;
   for (const node of nodes) {
     node.match = query !== "" && node !== root && !node.merged && node.name.toLowerCase().includes(query);
-    node.holdsMatch = node.match;
+    node.containsMatch = node.match;
     node.covered = node.parent?.covered || node.match;
     count += node.match;
     if (node.merged && !node.covered) unsearched += node.weight;
@@ -52,17 +52,17 @@ function searchFlame(nodes, query, differential) {
       found.base += node.base;
     }
   }
-  for (let i = nodes.length - 1; i > 0; i--) nodes[i].parent.holdsMatch ||= nodes[i].holdsMatch;
+  for (let i = nodes.length - 1; i > 0; i--) nodes[i].parent.containsMatch ||= nodes[i].containsMatch;
   if (query === "") return "";
-  const share = differential
+  const fraction = differential
     ? `${percent(found.base, root.base)} of the base and ${percent(found.total, root.total)} of the new side`
     : `${percent(found.total, root.total)} of the whole`;
-  return `${count} ${count === 1 ? "path matches" : "paths match"}: ${share}`
+  return `${count} ${count === 1 ? "path matches" : "paths match"}: ${fraction}`
     + (unsearched > 0 ? `; ${percent(unsearched, root.weight)} is in merged paths, which are not searched` : "");
 }
 
 function startFlame(figure) {
-  const ROW = 20, NARROWEST = 3, LEAST_LABEL = 24, LEAST_CHANGE = 100;
+  const ROW = 20, MIN_WIDTH = 3, MIN_LABEL = 24, MIN_CHANGE = 100;
   const data = JSON.parse(figure.querySelector("script").textContent);
   const nodes = readFlame(data), root = nodes[0];
   const [area, input, reset, output, detail] = [".boxes", "input", ".tools button", "output", ".detail"]
@@ -70,26 +70,26 @@ function startFlame(figure) {
   let zoomed = root, rows = [], width = 0;
 
   // The children that are wide enough, and one box for the others, which a click opens.
-  function shownChildren(node, least) {
-    const narrow = node.children.filter(child => child.weight < least);
+  function shownChildren(node, minWeight) {
+    const narrow = node.children.filter(child => child.weight < minWeight);
     if (narrow.length < 2) return node.children;
     const weight = narrow.reduce((sum, child) => sum + child.weight, 0);
     const count = narrow.reduce((sum, child) => sum + (child.merged || 1), 0);
     const group = { name: `(${count.toLocaleString("en")} narrow paths)`, change: "",
-      detail: `${percent(weight, root.weight)} of the full width`, fill: data.grey, ink: "#000",
+      detail: `${percent(weight, root.weight)} of the full width`, fill: data.grey, textColour: "#000",
       weight, parent: node.isGroup ? node.parent : node, children: narrow, isGroup: true,
-      match: narrow.some(child => child.holdsMatch) };
-    return [...node.children.filter(child => child.weight >= least), group];
+      match: narrow.some(child => child.containsMatch) };
+    return [...node.children.filter(child => child.weight >= minWeight), group];
   }
 
-  function addBox(node, level, left, share) {
-    const box = document.createElement("button"), pixels = share * width;
+  function addBox(node, level, left, fraction) {
+    const box = document.createElement("button"), pixels = fraction * width;
     Object.assign(box, { type: "button", tabIndex: -1, title: `${node.name}: ${node.detail}` });
-    box.place = { node, level, left, right: left + share };
-    Object.assign(box.style, { left: `${100 * left}%`, width: `${100 * share}%`,
-      top: `${level * ROW}px`, background: node.fill, color: node.ink });
+    box.position = { node, level, left, right: left + fraction };
+    Object.assign(box.style, { left: `${100 * left}%`, width: `${100 * fraction}%`,
+      top: `${level * ROW}px`, background: node.fill, color: node.textColour });
     box.classList.toggle("match", Boolean(node.match));
-    for (const words of [pixels >= LEAST_LABEL && node.name, pixels >= LEAST_CHANGE && node.change]) {
+    for (const words of [pixels >= MIN_LABEL && node.name, pixels >= MIN_CHANGE && node.change]) {
       if (words) box.appendChild(document.createElement("span")).textContent = words;
     }
     (rows[level] ??= []).push(box);
@@ -97,29 +97,29 @@ function startFlame(figure) {
   }
 
   function addTree(node, level, left) {
-    const least = zoomed.weight * NARROWEST / width;
+    const minWeight = zoomed.weight * MIN_WIDTH / width;
     const box = addBox(node, level, left, node.weight / zoomed.weight);
     if (node.isGroup && node !== zoomed) return;
-    if (node.weight < least) return box.classList.toggle("match", Boolean(node.holdsMatch));
-    for (const child of shownChildren(node, least)) {
-      if (child.weight >= least / NARROWEST) addTree(child, level + 1, left);
+    if (node.weight < minWeight) return box.classList.toggle("match", Boolean(node.containsMatch));
+    for (const child of shownChildren(node, minWeight)) {
+      if (child.weight >= minWeight / MIN_WIDTH) addTree(child, level + 1, left);
       left += child.weight / zoomed.weight;
     }
   }
 
   function draw() {
-    const hadFocus = area.contains(document.activeElement), above = [];
+    const hadFocus = area.contains(document.activeElement), ancestors = [];
     width = area.clientWidth || 720;
     rows = [];
-    for (let node = zoomed.parent; node; node = node.parent) above.unshift(node);
-    above.forEach((node, level) => addBox(node, level, 0, 1).classList.add("above"));
-    addTree(zoomed, above.length, 0);
+    for (let node = zoomed.parent; node; node = node.parent) ancestors.unshift(node);
+    ancestors.forEach((node, level) => addBox(node, level, 0, 1).classList.add("ancestor"));
+    addTree(zoomed, ancestors.length, 0);
     area.replaceChildren();
     for (const box of rows.flat()) area.append(box);
     area.style.height = `${rows.length * ROW}px`;
     reset.disabled = zoomed === root;
-    rows[above.length][0].tabIndex = 0;
-    if (hadFocus) rows[above.length][0].focus();
+    rows[ancestors.length][0].tabIndex = 0;
+    if (hadFocus) rows[ancestors.length][0].focus();
   }
 
   function zoom(node) {
@@ -128,12 +128,12 @@ function startFlame(figure) {
   }
 
   function neighbour(box, key) {
-    const { level, left, right } = box.place, row = rows[level], middle = (left + right) / 2;
-    const inside = other => (other.place.left + other.place.right) / 2;
+    const { level, left, right } = box.position, row = rows[level], middle = (left + right) / 2;
+    const inside = other => (other.position.left + other.position.right) / 2;
     switch (key) {
       case "ArrowLeft": return row[row.indexOf(box) - 1];
       case "ArrowRight": return row[row.indexOf(box) + 1];
-      case "ArrowUp": return rows[level - 1]?.find(other => other.place.right > middle);
+      case "ArrowUp": return rows[level - 1]?.find(other => other.position.right > middle);
       case "ArrowDown": return rows[level + 1]?.find(other => inside(other) > left && inside(other) < right);
     }
   }
@@ -142,11 +142,11 @@ function startFlame(figure) {
   const describe = event => detail.textContent = boxOf(event)?.title ?? "";
   area.addEventListener("mouseover", describe);
   area.addEventListener("focusin", describe);
-  area.addEventListener("click", event => boxOf(event) && zoom(boxOf(event).place.node));
+  area.addEventListener("click", event => boxOf(event) && zoom(boxOf(event).position.node));
   area.addEventListener("keydown", event => {
     const box = boxOf(event);
     if (!box || event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key === "Enter") zoom(box.place.node);
+    if (event.key === "Enter") zoom(box.position.node);
     else if (event.key === "Escape") zoom(root);
     else if (event.key === "/") input.focus();
     else if (event.key.startsWith("Arrow")) {

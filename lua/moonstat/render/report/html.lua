@@ -1,13 +1,13 @@
 -- The pieces of a report as HTML. All text goes through `escape`, so none of it can become markup.
 local assets = require "moonstat.render.report.assets"
-local blocks_of = require "moonstat.render.cells"
 local core = require "moonstat.core"
+local format_columns = require "moonstat.render.cells"
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 
 local html = {}
 
-local MOST_ROWS, LEAST_TO_FILTER = 20000, 8
+local MAX_ROWS, MIN_ROWS_TO_FILTER = 20000, 8
 local ENTITIES =
   { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;" }
 
@@ -36,17 +36,17 @@ function html.list(items)
     .. "</ul>"
 end
 
----@param block moonstat.Block
+---@param column moonstat.FormattedColumn
 ---@param row integer
 ---@param keys moonstat.Column what the column sorts by, if that is numbers
 ---@return string
-local function cell_of(block, row, keys)
-  local cell, key = block.cells[row], keys[row]
-  local class = block.emphasis[cell] or block.numeric and "number"
-  local spelling = type(key) == "number" and core.format_number(key):gsub("inf", "Infinity")
+local function cell_of(column, row, keys)
+  local cell, key = column.cells[row], keys[row]
+  local class = column.emphasis[cell] or column.numeric and "number"
+  local sort_key = type(key) == "number" and core.format_number(key):gsub("inf", "Infinity")
   return ("<td%s%s>%s</td>"):format(
     class and (' class="%s"'):format(escape(class)) or "",
-    spelling and (' data-key="%s"'):format(spelling) or "",
+    sort_key and (' data-key="%s"'):format(sort_key) or "",
     escape(cell)
   )
 end
@@ -56,26 +56,26 @@ end
 ---@param keys moonstat.Frame? numbers to sort by, for those of its columns that are text
 ---@return string
 function html.table(frame, keys)
-  local shown = frame:head(MOST_ROWS)
-  local blocks, parts, key_columns = blocks_of(shown), { '<div class="table">' }, {}
-  if #shown >= LEAST_TO_FILTER then
+  local shown = frame:head(MAX_ROWS)
+  local columns, parts, key_columns = format_columns(shown), { '<div class="table">' }, {}
+  if #shown >= MIN_ROWS_TO_FILTER then
     parts[#parts + 1] = '<p class="tools"><input type="search" placeholder="Filter rows" aria-label="Filter rows">'
       .. ("<output>%s</output></p>"):format(text.count(#shown, "row"))
   end
   parts[#parts + 1] = '<div class="scroll"><table><thead><tr>'
-  for index, block in ipairs(blocks) do
-    key_columns[index] = (keys and keys:has(block.name) and keys or shown):column(block.name)
-    local class = block.numeric and ' class="number"' or ""
+  for index, column in ipairs(columns) do
+    key_columns[index] = (keys and keys:has(column.name) and keys or shown):column(column.name)
+    local class = column.numeric and ' class="number"' or ""
     parts[#parts + 1] = ('<th scope="col"%s><button type="button">%s</button></th>'):format(
       class,
-      escape(block.cells[0])
+      escape(column.cells[0])
     )
   end
   parts[#parts + 1] = "</tr></thead><tbody>\n"
   for row = 1, #shown do
     parts[#parts + 1] = "<tr>"
-    for index, block in ipairs(blocks) do
-      parts[#parts + 1] = cell_of(block, row, key_columns[index])
+    for index, column in ipairs(columns) do
+      parts[#parts + 1] = cell_of(column, row, key_columns[index])
     end
     parts[#parts + 1] = "</tr>\n"
   end
@@ -95,7 +95,7 @@ end
 ---@return string
 function html.figure(svg) return "<figure>" .. svg:match "<svg.*" .. "</figure>" end
 
--- The policy has the browser refuse any request, whatever the page might hold.
+-- The policy makes the browser block every request, whatever the page contains.
 local PAGE = [[
 <!DOCTYPE html>
 <html lang="en">

@@ -123,7 +123,7 @@ end
 ---@param entries_of fun(frame: moonstat.Frame): table[]?
 ---@param names string[]
 ---@return moonstat.Frame
-local function gathered(shown, entries_of, names)
+local function collect(shown, entries_of, names)
   local entries = {}
   for _, frame in ipairs(shown) do
     list.extend(entries, entries_of(frame))
@@ -139,10 +139,13 @@ function Report:html()
   local function add(heading, frame)
     if #frame > 0 then list.extend(parts, { html.element("h2", heading), html.table(frame) }) end
   end
-  local remarks = { "file", "line", "message" }
-  add("Warnings", gathered(self.shown, function(frame) return frame.warnings end, remarks))
-  add("Notes on the input", gathered(self.shown, function(frame) return frame.notes end, remarks))
-  local inputs = gathered(
+  local note_columns = { "file", "line", "message" }
+  add("Warnings", collect(self.shown, function(frame) return frame.warnings end, note_columns))
+  add(
+    "Notes on the input",
+    collect(self.shown, function(frame) return frame.notes end, note_columns)
+  )
+  local inputs = collect(
     self.shown,
     function(frame) return frame.meta.inputs end,
     { "argument", "file", "format" }
@@ -155,7 +158,7 @@ function Report:html()
   return html.page(self.title, parts, self.extra)
 end
 
----Writes the page, whole or not at all.
+---Writes the page atomically.
 ---@param path string "-" is standard output
 function Report:write(path)
   errors.expect(path, "string", "the path")

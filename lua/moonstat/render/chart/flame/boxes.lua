@@ -91,7 +91,7 @@ end
 function boxes.caption(model)
   local root = model.root
   local caption = root.base
-      and ("In all, %s. Widths are the mean of both sides."):format(boxes.detail(model, root))
+      and ("In total, %s. Widths are the mean of both sides."):format(boxes.detail(model, root))
     or ("The full width is %s."):format(format_amount(root.weight, model.unit))
   return model.is_truncated and caption .. " Deeper levels are left out." or caption
 end
