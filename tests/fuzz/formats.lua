@@ -19,7 +19,7 @@ local shortest = {}
 
 local function report(input, fault)
   if not findings then error("there is no fault: " .. fault, 0) end
-  fault = fault:gsub("tests/fuzz/formats.lua:%d+: ", ""):gsub(": it holds .* stopped at", "")
+  fault = fault:gsub("tests/fuzz/formats.lua:%d+: ", "")
   local place = fault:match "[%w/_-]+%.lua:%d+" or fault:gsub("'.-'", ""):gsub("%d", ""):sub(1, 120)
   if #input >= (shortest[place] or math.huge) then return end
   shortest[place] = #input
@@ -34,9 +34,10 @@ local function attempt(input, name)
   if os.clock() - started > SLOW_SECONDS then report(input, "too slow") end
   if done then return result end
   local message = tostring(result)
+  -- An internal error in a plugin does not start with the path.
   if message:sub(1, #path + 1) ~= path .. ":" then
     report(input, message)
-  elseif message:find "cannot be read as" or message:find "%[moonstat%] " then
+  elseif message:find "%[moonstat%] " then
     report(input, message:sub(#path + 3))
   end
 end

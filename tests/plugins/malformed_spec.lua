@@ -73,17 +73,48 @@ describe("a malformed file", function()
     assert.is_nil(support.row(frame, { name = "a" }).estimate)
     support.near(0.9, support.row(frame, { name = "b" }).low)
   end)
+end)
 
-  it("that makes a bundled plugin raise is named with its format, and gives status 2", function()
+describe("a bug in a bundled plugin", function()
+  local RESULTS = HYPERFINE:format '"times":[1]' .. "\n"
+  local SCRIPT = [[
+    local plugin = require "moonstat.plugins.hyperfine"
+    local read = plugin.read
+    local function bug() return plugin.none.x end
+    %s
+    require("moonstat").measurements(arg[1])
+  ]]
+  -- stylua: ignore
+  local cases = {
+    { "read", "plugin.read = bug" },
+    { "detect", "plugin.detect = bug" },
+    { "a lazy table", "plugin.read = function() return { runs = bug } end" },
+    { "a mapping", "plugin.measurements = { map = bug }; plugin.read = "
+      .. "function() return require('moonstat').frame { { x = 1 } } end" },
+    { "a further JSON document",
+      "plugin.read = function(...) plugin.read = bug; return read(...) end", RESULTS:rep(2) },
+    { "detect, below a preamble",
+      "plugin.detect = function(head) return head:find '^a,b' and bug() end", "title\na,b\n1,2\n" },
+  }
+  for _, case in ipairs(cases) do
+    it("is reported as an internal error, from " .. case[1], function()
+      local path = support.file(case[3] or RESULTS)
+      local result = support.run(support.file(SCRIPT:format(case[2]), "bug.lua"), path)
+      assert.are.equal(2, result.status)
+      local start = "moonstat: internal error in moonstat's plugin 'hyperfine' while reading "
+      assert.matches(start .. path .. ": ", result.stderr, 1, true)
+      assert.matches("bug%.lua:3: attempt to index.*please report.*%-%-from", result.stderr)
+      assert.does_not.match("traceback", result.stderr)
+    end)
+  end
+
+  it("is located in the plugin, also where the library raised the error", function()
     local script = [[
-      package.loaded["moonstat.plugins.hyperfine.read"] = function(source) return source.none.x end
+      require("moonstat.input.source").methods.document = function() error("broken", 0) end
       require("moonstat").read(arg[1])
     ]]
-    local path = support.file(HYPERFINE:format '"times":[1]')
-    local result = support.run(support.file(script, "fault.lua"), path)
-    assert.are.equal(2, result.status)
-    assert.matches("moonstat: " .. path .. ": cannot be read as hyperfine", result.stderr, 1, true)
-    assert.does_not.match("traceback", result.stderr)
+    local result = support.run(support.file(script, "bug.lua"), support.file(RESULTS))
+    assert.matches("internal error.*plugins/[%w/]+%.lua:%d+: broken", result.stderr)
   end)
 end)
 

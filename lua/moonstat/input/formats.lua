@@ -170,10 +170,28 @@ local function fits(format, head, path)
   return not (format.origin == "bundled" and is_database(head) and detect("?" .. head:sub(2), path))
 end
 
-local NOT_THE_FILES_FAULT = { interrupted = true, ["not enough memory"] = true }
+local INTERNAL_ERROR = "internal error in moonstat's plugin "
 
----Calls into a plugin. The user cannot mend a bundled one, so a fault in it becomes an error about
----the file.
+---Whether a caught error is a bug in a bundled plugin, which must not pass for damaged input.
+---@param message any
+---@return boolean
+function formats.is_internal_error(message)
+  return tostring(message):sub(1, #INTERNAL_ERROR) == INTERNAL_ERROR
+end
+
+---@return string # "FILE:LINE: " of the innermost call in a bundled plugin, or ""
+local function plugin_location()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then break end
+    if errors.is_bundled(frame) and frame.source:find "plugins/" then
+      return errors.location(frame.short_src, frame.currentline)
+    end
+  end
+  return ""
+end
+
+---Calls into a plugin. A Lua error in a bundled one is reported as a bug in moonstat.
 ---@param plugin moonstat.Plugin
 ---@param source moonstat.Source
 ---@param action function
@@ -184,14 +202,22 @@ function formats.call(plugin, source, action, ...)
     local _ <close> = errors.while_calling(action)
     return action(...)
   end
-  local done, result = pcall(action, ...)
-  if done then return result end
-  if errors.is_input_error(result) or NOT_THE_FILES_FAULT[result] then errors.rethrow(result) end
-  source:fail(
+  local location = ""
+  local ok, result = xpcall(action, function(message)
+    location = plugin_location()
+    return message
+  end, ...)
+  if ok then return result end
+  if source.log.fault then errors.rethrow(source.log.fault) end
+  if errors.is_input_error(result) or result == "interrupted" then errors.rethrow(result) end
+  errors.raise_if_out_of_memory(result)
+  local cause = tostring(result):match "[^\n]*"
+  if not cause:find(location, 1, true) then cause = location .. cause end
+  errors.input(
     nil,
-    ("cannot be read as %s: it holds something that this format should not"):format(plugin.name),
-    "if it is of another format, name that with --from; the plugin stopped at: "
-      .. tostring(result):match "[^\n]*"
+    nil,
+    ("%s'%s' while reading %s: %s"):format(INTERNAL_ERROR, plugin.name, source.path, cause),
+    "please report this bug, with the file if you can; --from with another format may work around it"
   )
 end
 
@@ -242,9 +268,8 @@ function formats.knows(source, stretch)
   for _, format in ipairs(ranked()) do
     local plugin = format.plugin
     if format.priority < BUNDLED_PRIORITY then break end
-    if plugin.detect and not plugin.timestamps and plugin.detect(stretch, source.path) then
-      return true
-    end
+    local detect = not plugin.timestamps and plugin.detect
+    if detect and formats.call(plugin, source, detect, stretch, source.path) then return true end
   end
   return false
 end

@@ -261,8 +261,11 @@ function Job:read_following(unit, parts)
     local line = sources.place(source, piece.line)
     local read, part =
       pcall(self.read_first, self, list.merge(unit, { source = source:part(piece.text, line) }))
-    parts[#parts + 1] = read and part or nil
-    if not read then
+    if read then
+      parts[#parts + 1] = part
+    elseif formats.is_internal_error(part) then
+      errors.rethrow(part)
+    else
       errors.raise_if_out_of_memory(part)
       source:warn(
         line,
