@@ -189,7 +189,7 @@ describe("a CSV column", function()
     assert.are.same({}, read("a,b\n9007199254740993,1e20\n1,0.12345678901234567\n").notes)
   end)
 
-  it("that must be numeric has its stray word reported", function()
+  it("that must be numeric has its non-numeric cell reported", function()
     local frame = read("name,time\na,1\nb,oops\nc,3\n", { numbers = "time" })
     assert.are.same(
       { { name = "a", time = 1 }, { name = "b" }, { name = "c", time = 3 } },

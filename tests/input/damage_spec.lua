@@ -43,16 +43,20 @@ describe("a JSON document that is cut short", function()
   end)
 end)
 
-describe("a last line with no end", function()
+describe("a last line with no newline", function()
   local GO = "BenchmarkA-8 10 512 ns/op 3.50 MB/s\nBenchmarkB-8 10 640 ns/op 2.25 MB/s\n"
 
-  it("gets a warning if it stops before its like do", function()
-    warned(support.measure_text(GO .. "BenchmarkC-8 10 512 ns/op"), 3, "may be cut")
+  it("gets a warning if it is shorter than similar lines", function()
+    warned(support.measure_text(GO .. "BenchmarkC-8 10 512 ns/op"), 3, "may be truncated")
     moonstat.register {
       name = "times",
       read = function(source) return source:match { pattern = "time=([%d.]+)" } end,
     }
-    warned(support.read_text("time=1.25\ntime=2.5\ntime=1", { from = "times" }), 3, "may be cut")
+    warned(
+      support.read_text("time=1.25\ntime=2.5\ntime=1", { from = "times" }),
+      3,
+      "may be truncated"
+    )
   end)
 
   it("gets none if it is whole, or of another kind", function()

@@ -39,7 +39,7 @@ describe("grouped digits", function()
     end
   end)
 
-  it("are refused where 1,234 stands alone, until --decimal settles it", function()
+  it("are refused where 1,234 stands alone, until --decimal resolves it", function()
     local path = support.file 'benchmark,value\na,"1,234"\na,"2,500"\n'
     local refused = support.run("summary", path)
     assert.are.equal(2, refused.status)
@@ -95,7 +95,7 @@ describe("numbers with a unit", function()
     )
   end)
 
-  it("have a stray word reported at its own line", function()
+  it("have a non-numeric cell reported at its own line", function()
     local samples = support.measure_text "benchmark,time\na,12 ms\na,13 ms\na,timeout\na,14 ms\n"
     assert.are.same({ 0.012, 0.013, nil, 0.014 }, values(samples, "value"))
     assert.are.equal(4, samples.warnings[1].line)
@@ -264,10 +264,10 @@ describe("names that look like quantities", function()
   )
 end)
 
-describe("a last line with no end", function()
+describe("a last line with no newline", function()
   it("is pointed out if it ends in a digit", function()
     local frame = read "a,b\n1,20\n2,31"
-    assert.matches("'31' is taken as whole", frame.notes[1].message)
+    assert.matches("'31' is taken as complete", frame.notes[1].message)
     assert.are.same({}, read("a,b\n1,x\n2,y").notes)
   end)
 end)

@@ -131,7 +131,7 @@ describe("parameters from paths", function()
     "must be in every path",
     function()
       support.raises(
-        "the path does not end like 't{n}.csv'",
+        "the end of the path does not match 't{n}.csv'",
         support.read_text,
         "value\n1\n",
         { file_params = "t{n}.csv" }

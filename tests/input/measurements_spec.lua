@@ -130,7 +130,7 @@ describe("a plain table's measurements", function()
     )
   end)
 
-  it("keep a metric that has a stray word, and warn with its line", function()
+  it("keep a metric that has a non-numeric cell, and warn with its line", function()
     local frame = measure "benchmark,time_s\na,1\na,timeout\na,3\n"
     assert.are.same({ 1, nil, 3 }, support.values(frame, "value"))
     assert.are.equal(3, frame.warnings[1].line)

@@ -108,9 +108,18 @@ describe("a bug in a bundled plugin", function()
     end)
   end
 
+  it("is not assumed when the user's filter raises, far into a file", function()
+    local path = support.file("[" .. ("\n"):rep(3 << 20) .. "last\n")
+    local function filter(line) return line == "last" and error "my mistake" or line .. " " end
+    local options = { from = "snitch", filter = filter }
+    assert.does_not.match("internal", support.raises("my mistake", support.read, path, options))
+  end)
+
   it("is located in the plugin, also where the library raised the error", function()
     local script = [[
-      require("moonstat.input.source").methods.document = function() error("broken", 0) end
+      local Source = require("moonstat.input.readers").methods
+      Source.json = function() error("broken", 0) end
+      Source.document = Source.json
       require("moonstat").read(arg[1])
     ]]
     local result = support.run(support.file(script, "bug.lua"), support.file(RESULTS))

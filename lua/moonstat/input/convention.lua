@@ -1,4 +1,5 @@
 -- Mapping a plain table to measurements, by the names and types of its columns.
+local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
@@ -7,7 +8,6 @@ local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
 local series = require "moonstat.frame.series"
-local strays = require "moonstat.input.column_types"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -37,12 +37,12 @@ local function find_roles(frame, chosen)
   return roles
 end
 
----@class moonstat.Sorting
+---@class moonstat.Classification
 ---@field parameters string[]
----@field numbers string[] the metrics, or beside a `value` column mere annotations
+---@field numbers string[] the metrics, or only annotations if there is a `value` column
 ---@field guessed boolean
 
----Whether a column is numbers, perhaps with a few stray words.
+---Whether a column is numbers, perhaps with a few non-numeric cells.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param name string
@@ -50,12 +50,12 @@ end
 local function holds_numbers(source, frame, name)
   local column = frame:column(name)
   if column.type ~= "text" then return columns.is_numeric(column) end
-  local survey = not headers.is_setting(name) and strays.survey(source, frame, name)
-  if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then
+  local parsed = not headers.is_setting(name) and column_types.mostly_numbers(source, frame, name)
+  if not parsed or quantities.are_labels(parsed) or quantities.are_lists(column) then
     return false
   end
   -- Plain numbers that are text, such as 007, are names.
-  return survey.non_numeric_count > 0 or survey.ambiguous_row ~= nil
+  return parsed.non_numeric_count > 0 or parsed.ambiguous_row ~= nil
 end
 
 ---Something must have been measured: a setting after all, or numbers that were put in quotes.
@@ -67,8 +67,8 @@ local function last_numeric(source, frame, candidates)
   for index = #candidates, 1, -1 do
     local name = candidates[index]
     local column = frame:column(name)
-    local survey = column.type == "text" and strays.survey(source, frame, name)
-    if survey and survey.non_numeric_count == 0 or columns.is_numeric(column) then return name end
+    local parsed = column.type == "text" and column_types.mostly_numbers(source, frame, name)
+    if parsed and parsed.non_numeric_count == 0 or columns.is_numeric(column) then return name end
   end
 end
 
@@ -78,8 +78,8 @@ end
 ---@param chosen string[]? the user's parameters
 ---@param keys string[] that the user groups by, and so are no metrics
 ---@param has_value boolean
----@return moonstat.Sorting
-local function sort_columns(source, frame, names, chosen, keys, has_value)
+---@return moonstat.Classification
+local function classify_columns(source, frame, names, chosen, keys, has_value)
   local parameters, numbers, guessed = {}, {}, false
   for _, name in ipairs(list.without(names, list.union(chosen, keys))) do
     local kind, numeric = frame:column(name).type, holds_numbers(source, frame, name)
@@ -102,14 +102,15 @@ local function sort_columns(source, frame, names, chosen, keys, has_value)
 end
 
 ---@param source moonstat.Source
----@param sorting moonstat.Sorting
+---@param classification moonstat.Classification
 ---@param has_value boolean
-local function note_guess(source, sorting, has_value)
-  local parameters = #sorting.parameters > 0 and "parameters " .. text.names(sorting.parameters)
+local function note_guess(source, classification, has_value)
+  local parameters = #classification.parameters > 0
+      and "parameters " .. text.names(classification.parameters)
     or "no parameters"
-  local numbers = (has_value and "not used " or "metrics ") .. text.names(sorting.numbers)
-  local guess = parameters .. (#sorting.numbers > 0 and "; " .. numbers or "")
-  source:note(("guessed from the headers: %s (--param a,b settles it)"):format(guess))
+  local numbers = (has_value and "not used " or "metrics ") .. text.names(classification.numbers)
+  local guess = parameters .. (#classification.numbers > 0 and "; " .. numbers or "")
+  source:note(("guessed from the headers: %s (--param a,b overrides this)"):format(guess))
 end
 
 ---A spreadsheet's last row often sums up the others, and would be taken for one more sample.
@@ -143,12 +144,12 @@ local function stack_metrics(source, frame, kept, metrics)
   return frames.concat(list.map(metrics, function(header)
     local stem, unit = units.public.split_header(header)
     local metric = uses[stem] > 1 and header or stem:lower() == "time" and "time" or stem
-    local values, own = strays.as_numbers(source, frame, header)
-    own = own or strays.noted_unit(frame, header)
+    local values, own = column_types.as_numbers(source, frame, header)
+    own = own or column_types.cell_unit(frame, header)
     return frames.with(kept, {
       metric = columns.constant(metric, #frame),
       value = values,
-      unit = columns.broadcast(strays.prefer(own, columns.scalar(unit)), #frame),
+      unit = columns.broadcast(column_types.merge_units(own, columns.scalar(unit)), #frame),
       better = columns.constant(
         headers.direction(metric, own and columns.distinct(own)[1] or unit),
         #frame
@@ -168,8 +169,9 @@ local function complete_values(source, frame, kept, header)
   kept = frames.padded(kept, { "metric", "unit", "better" })
   local unit = columns.scalar((select(2, units.public.split_header(header))))
   unit = core.choose(kept:column "unit", kept:column "unit", unit, length)
-  local values, own = strays.as_numbers(source, frame, header)
-  unit = length > 0 and strays.prefer(own or strays.noted_unit(frame, header), unit) or unit
+  local values, own = column_types.as_numbers(source, frame, header)
+  unit = length > 0 and column_types.merge_units(own or column_types.cell_unit(frame, header), unit)
+    or unit
   local better = stated and kept:column "better"
     or columns.apply(
       function(metric, own_unit)
@@ -197,7 +199,7 @@ return function(source, frame, options, has_paths)
     new_names[name] = role
   end
   local free = list.filter(frame:names(), function(name) return not new_names[name] end)
-  local sorting = sort_columns(
+  local classification = classify_columns(
     source,
     frame,
     free,
@@ -205,7 +207,7 @@ return function(source, frame, options, has_paths)
     list.of(options.keys),
     roles.value ~= nil
   )
-  if not roles.value and #sorting.numbers == 0 then
+  if not roles.value and #classification.numbers == 0 then
     if #frame == 0 then return frames.new({}, {}, 0, frame) end
     source:fail(
       nil,
@@ -214,10 +216,11 @@ return function(source, frame, options, has_paths)
     )
   end
   note_total(source, frame)
-  if sorting.guessed then note_guess(source, sorting, roles.value ~= nil) end
+  if classification.guessed then note_guess(source, classification, roles.value ~= nil) end
 
-  local kept = roles.value and frame or frame:drop(sorting.numbers)
-  local is_parameter, standard = list.set(sorting.parameters), list.set(frames.MEASUREMENT_COLUMNS)
+  local kept = roles.value and frame or frame:drop(classification.numbers)
+  local is_parameter, standard =
+    list.set(classification.parameters), list.set(frames.MEASUREMENT_COLUMNS)
   for _, name in ipairs(kept:names()) do
     if
       not new_names[name]
@@ -230,7 +233,7 @@ return function(source, frame, options, has_paths)
       new_names[name] = series.parameter_name(name)
     end
   end
-  kept = kept:with_meta({ parameters = sorting.parameters }):rename(new_names)
+  kept = kept:with_meta({ parameters = classification.parameters }):rename(new_names)
   if roles.value then return complete_values(source, frame, kept, roles.value) end
-  return stack_metrics(source, frame, kept, sorting.numbers)
+  return stack_metrics(source, frame, kept, classification.numbers)
 end

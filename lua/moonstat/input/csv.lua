@@ -1,13 +1,13 @@
 -- `source:csv`: reads the header, and describes the rest to the C reader.
 local core = require "moonstat.core"
 local dialect = require "moonstat.input.dialect"
-local ending = require "moonstat.input.truncation"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local reader = require "moonstat.input.reader"
 local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
+local truncation = require "moonstat.input.truncation"
 
 ---@class moonstat.CsvOptions: moonstat.ReaderOptions
 ---@field separator string? One ASCII character.
@@ -34,7 +34,7 @@ local MAX_COLUMNS = 65536
 ---@param found moonstat.Dialect
 local function note_guesses(source, options, found)
   if not options.skip and found.titles > 0 then
-    source:note(("passed over %s above the table"):format(text.count(found.titles, "line")))
+    source:note(("skipped %s above the table"):format(text.count(found.titles, "line")))
   end
   if options.header == nil and not found.header then
     local names = "column1, column2 and so on"
@@ -47,11 +47,11 @@ local function note_guesses(source, options, found)
   end
 end
 
----Fills in what the options leave open.
+---Detects whatever the options do not specify.
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions
 ---@return moonstat.Dialect
-local function settle_dialect(source, options)
+local function resolve_dialect(source, options)
   local separator = options.separator
   if separator and not separator:find '^[^\0\n\r"\x80-\xFF]$' then
     local message = "the separator should be one ASCII character"
@@ -62,8 +62,8 @@ local function settle_dialect(source, options)
   for _ = 1, options.skip or 0 do
     head = head:match "\n(.*)" or ""
   end
-  local is_settled = separator and options.skip and options.header ~= nil and options.decimal
-  local found = not is_settled and dialect.sniff(head, separator) or nil
+  local is_specified = separator and options.skip and options.header ~= nil and options.decimal
+  local found = not is_specified and dialect.sniff(head, separator) or nil
   if found then note_guesses(source, options, found) end
   return list.merge(DEFAULTS, found, options)
 end
@@ -81,7 +81,7 @@ local function first_record(source, skip, separator)
     stream:line()
   end
   local record, fields = stream:record(separator)
-  local line = sources.place(source, skip + 1)
+  local line = sources.file_line(source, skip + 1)
   if record == nil then source:fail(line, fields) end
   if not record then sources.report_damage(source, skip + 1, stream:damage()) end
   if record and not fields then source:fail(line, "a quote in the header is not closed") end
@@ -102,7 +102,7 @@ local function name_in(cell, index)
   return is_comment and name:match "^#%s+(.+)" or name
 end
 
----Gives every column a name of its own: `column3` for an empty header, `time_2` for a repeat.
+---Gives every column a unique name: `column3` for an empty header, `time_2` for a repeat.
 ---@param source moonstat.Source
 ---@param cells string[]
 ---@return string[]
@@ -129,7 +129,7 @@ end
 ---@param names string[]
 ---@param line integer
 ---@return table[]
-local function place_fields(source, fields, names, line)
+local function locate_fields(source, fields, names, line)
   local positions = {}
   for index = #names, 1, -1 do
     positions[names[index]:lower()] = index
@@ -141,13 +141,13 @@ local function place_fields(source, fields, names, line)
     field.position = field.position or positions[field.key] or positions[field.key:lower()]
     local present = field.position and field.position >= 1 and field.position <= #names
     if field.required and not present then
-      source:fail(sources.place(source, line), errors.unknown("column", field.key, names))
+      source:fail(sources.file_line(source, line), errors.unknown("column", field.key, names))
     end
     return present
   end)
 end
 
----The text by which a header is known if it comes again; nil if a row could be spelt like it.
+---The text that identifies a repeated header; nil if a data row could have the same text.
 ---@param record string
 ---@param cells string[]
 ---@return string?
@@ -164,39 +164,39 @@ return function(source, options)
   sources.expect_text(source)
   local settings = source.settings
   options = list.merge({ separator = settings.separator, decimal = settings.decimal }, options)
-  local settled = settle_dialect(source, options)
+  local resolved = resolve_dialect(source, options)
   local record, cells = "", {}
-  if settled.header or not options.width then
-    record, cells = first_record(source, settled.skip, settled.separator)
+  if resolved.header or not options.width then
+    record, cells = first_record(source, resolved.skip, resolved.separator)
   end
   local width = options.width or #cells
   if width == 0 then return frames.new({}, {}, 0) end
 
   local least_width = width
-  while settled.header and least_width > 1 and cells[least_width] == "" do
+  while resolved.header and least_width > 1 and cells[least_width] == "" do
     least_width = least_width - 1
   end
   local names = {}
   for index = 1, width do
-    names[index] = settled.header and cells[index] or ""
+    names[index] = resolved.header and cells[index] or ""
   end
   names = distinct_names(source, names)
   local fields = reader.plan_fields(source, options, names)
   local frame, scan = reader.run(source, {
     kind = "csv",
-    fields = place_fields(source, fields, names, settled.skip + 1),
-    separator = settled.separator,
+    fields = locate_fields(source, fields, names, resolved.skip + 1),
+    separator = resolved.separator,
     quoting = options.quoting ~= false,
-    comments = settled.comments,
-    decimal_comma = settled.decimal == ",",
-    decimal_is = options.decimal and "given" or settled.shows_decimal and "shown" or nil,
+    comments = resolved.comments,
+    decimal_comma = resolved.decimal == ",",
+    decimal_origin = options.decimal and "user" or resolved.shows_decimal and "data" or nil,
     unescapes_formulas = true,
     width = width,
     least_width = options.least_width or least_width,
-    skip = settled.skip + (settled.header and select(2, record:gsub("\n", "")) or 0),
-    header = settled.header and repeatable_header(record, cells) or nil,
+    skip = resolved.skip + (resolved.header and select(2, record:gsub("\n", "")) or 0),
+    header = resolved.header and repeatable_header(record, cells) or nil,
   }, options)
-  ending.check(source, scan.last_line, scan.unterminated, settled)
+  truncation.check(source, scan.last_line, scan.unterminated, resolved)
 
   -- Separators at the end of every line make no columns.
   local function is_empty(name) return frame:has(name) and frame:column(name).type == "empty" end

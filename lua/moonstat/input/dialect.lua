@@ -1,4 +1,4 @@
--- Working out how a table of separated values is written, from the head of its file.
+-- Detecting the dialect of a CSV file from its head.
 local core = require "moonstat.core"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
@@ -16,7 +16,7 @@ local dialect = {}
 ---@field titles integer How many of the skipped lines are neither blank nor comments.
 ---@nodoc
 ---@field comments boolean Whether a line that starts with `# ` is a comment even if it fits.
----@field shows_decimal boolean Whether some number leaves no doubt about that.
+---@field shows_decimal boolean Whether some number makes the decimal mark unambiguous.
 ---@field ambiguous_number string? A number such as 1,234 whose mark was taken for a decimal one.
 
 ---@class moonstat.SampleRow
@@ -76,7 +76,7 @@ end
 ---@return boolean
 local function is_data(row) return not row.comment end
 
----The commonest number of fields, and the share of the rows that have it.
+---The most common number of fields, and the share of the rows that have it.
 ---@param rows moonstat.SampleRow[]
 ---@return integer width, number share
 local function common_width(rows)
@@ -98,8 +98,8 @@ local function number_in(cell)
   local number = core.parse_number(cell) or core.parse_number(cell, ",")
   if number or not cell:find "^[-+]?%d" then return number end
   local column = core.column({ cell }, 1)
-  local survey = quantities.survey(column, {}) or quantities.survey(column, { decimal = "," })
-  return survey and not quantities.are_labels(survey) and survey.numbers[1] or nil
+  local parsed = quantities.parse(column, {}) or quantities.parse(column, { decimal = "," })
+  return parsed and not quantities.are_labels(parsed) and parsed.numbers[1] or nil
 end
 
 ---@param cell string
@@ -110,7 +110,7 @@ local function is_word(cell) return not number_in(cell) and not MISSING[cell:low
 ---@return boolean
 local function has_numbers(row) return row ~= nil and #list.filter(row.fields, number_in) > 0 end
 
----Whether a row is like `algorithm,1,2,4`: a word, then rising counts that stand above fractions.
+---Whether a row is like `algorithm,1,2,4`: a word, then increasing integers above floats.
 ---@param cells string[]
 ---@param below string[]
 ---@return boolean
@@ -139,7 +139,7 @@ local function looks_like_values(row, following)
     and not is_header_of_counts(cells, below)
 end
 
----Whether a row that is as wide as the table is a title all the same.
+---Whether a row that is as wide as the table is nevertheless a title.
 ---@param rows moonstat.SampleRow[]
 ---@param index integer
 ---@param filled integer how many cells the table's rows fill
@@ -166,7 +166,7 @@ end
 ---@param row moonstat.SampleRow?
 ---@param width integer
 ---@return boolean
-local function is_odd_header(row, width)
+local function is_irregular_header(row, width)
   if not row or row.fields[1]:find "^sep=" then return false end
   if row.comment then return #row.fields == width and row.filled >= math.min(width, 2) end
   return (#row.fields == width or row.filled > 1) and is_word(row.fields[row.filled])
@@ -185,17 +185,17 @@ local function find_start(rows, width)
     local fits = #row.fields == width or row.filled == filled
     if is_data(row) and fits and not is_title(rows, index, filled) then
       if not looks_like_values(row, rows[index + 1]) then return index, true end
-      if is_odd_header(rows[index - 1], width) then return index - 1, true end
+      if is_irregular_header(rows[index - 1], width) then return index - 1, true end
       return index, false
     end
   end
   return 1, true
 end
 
----What a number shows of the decimal mark. 1,234 only suggests it.
+---The decimal mark that a number implies. With 1,234 it is uncertain.
 ---@param digits string
 ---@return "."|","|nil mark
----@return boolean is_sure
+---@return boolean is_certain
 local function decimal_mark_in(digits)
   local before, mark, after = digits:match "^[-+]?(.-)([.,])(%d+)$"
   if not mark then return nil, false end
@@ -226,19 +226,19 @@ end
 ---@return boolean is_shown
 ---@return string? ambiguous
 local function find_decimal_mark(rows, first, separator)
-  local counts, doubtful, examples = { ["."] = 0, [","] = 0 }, { ["."] = 0, [","] = 0 }, {}
+  local counts, ambiguous_counts, examples = { ["."] = 0, [","] = 0 }, { ["."] = 0, [","] = 0 }, {}
   local has_bare, has_round = {}, {} -- by column: numbers like 900, and like 1.200
   for index = first, #rows do
     for place, cell in ipairs(rows[index].fields) do
       local digits = cell:match "^[-+]?[%d.,' \xA0\xC2\xE2\x80\xAF\x99]*%d"
-      local mark, is_sure = nil, false
+      local mark, is_certain = nil, false
       if digits and (#digits == #cell or cell:find("^ ?[%a%%\xC2\xCE][^ ]*$", #digits + 1)) then
-        mark, is_sure = decimal_mark_in(digits)
+        mark, is_certain = decimal_mark_in(digits)
       end
-      if mark and is_sure then
+      if mark and is_certain then
         counts[mark] = counts[mark] + 1
       elseif mark then
-        doubtful[mark], examples[mark] = doubtful[mark] + 1, examples[mark] or cell
+        ambiguous_counts[mark], examples[mark] = ambiguous_counts[mark] + 1, examples[mark] or cell
         has_round[place] = has_round[place] or mark == "." and digits:find "0$"
       elseif digits and digits:find "^[1-9]%d?%d?$" then
         has_bare[place] = true
@@ -248,14 +248,14 @@ local function find_decimal_mark(rows, first, separator)
   end
   -- Between commas, a cell such as "0,1" is more likely a list, if any other has a point.
   local points, commas = counts["."], counts[","]
-  if separator == "," and points + doubtful["."] > 0 and (points > 0 or commas == 0) then
+  if separator == "," and points + ambiguous_counts["."] > 0 and (points > 0 or commas == 0) then
     return ".", true
   end
   -- Spreadsheets write semicolons just where the comma is the decimal mark.
   if commas > points or separator == ";" and commas > 0 and commas == points then
     return ",", true, separator == "," and first_pair(rows, first) or nil
   end
-  if points > 0 or separator ~= ";" then return ".", points + doubtful["."] > 0 end
+  if points > 0 or separator ~= ";" then return ".", points + ambiguous_counts["."] > 0 end
   -- No format of decimals writes both 900 and 1.200.
   for place in pairs(has_bare) do
     if has_round[place] then return ",", true end
@@ -278,7 +278,7 @@ end
 
 ---@param head string
 ---@return string
----@return moonstat.SampleRow[]? # those of that separator, if they have been cut
+---@return moonstat.SampleRow[]? # those of that separator, if they have been parsed
 local function choose_separator(head)
   local declared = head:match '^"?sep=([^\n"])'
   if declared and declared:byte() < 128 then return declared end
@@ -297,7 +297,7 @@ local function choose_separator(head)
   return best or ",", best_rows
 end
 
----The head without a last line that its limit may have cut.
+---The head without a last line that the size limit may have truncated.
 ---@param head string
 ---@return string
 local function whole_lines(head) return #head >= LONG_HEAD and head:match "^.*\n" or head end
@@ -305,7 +305,7 @@ local function whole_lines(head) return #head >= LONG_HEAD and head:match "^.*\n
 ---@param head string
 ---@param separator string?
 ---@return moonstat.Dialect?
-local function examine(head, separator)
+local function detect(head, separator)
   local rows
   if not separator then
     separator, rows = choose_separator(head)
@@ -334,13 +334,13 @@ end
 
 local last = {} -- detection and reading ask about the same head
 
----How the table that a head starts is written; nil if there is nothing but comments.
+---The CSV dialect of the table at the start of a file's head; nil if there is nothing but comments.
 ---@param head string
 ---@param separator string? if it is known
 ---@return moonstat.Dialect?
 function dialect.sniff(head, separator)
   if last.head ~= head or last.separator ~= separator then
-    last = { head = head, separator = separator, found = examine(whole_lines(head), separator) }
+    last = { head = head, separator = separator, found = detect(whole_lines(head), separator) }
   end
   return last.found and list.merge(last.found)
 end
@@ -349,14 +349,14 @@ end
 ---@return integer
 local function count_decimals(cell) return #(cell:match "[.,](%d*)$" or "") end
 
----The last cell of a line without an end, if it looks like the start of a longer number: it is
+---The last cell of an unterminated line, if it looks like the start of a longer number: it is
 ---shorter than all those above, and empty, far smaller, or without the decimals that they all have.
 ---@param head string
 ---@param line string
 ---@param separator string
 ---@param decimal string
 ---@return string?
-function dialect.cut_number(head, line, separator, decimal)
+function dialect.truncated_number(head, line, separator, decimal)
   local row = sample_rows(line, separator)[1]
   local cell = row and not line:find '["\r]$' and row.fields[#row.fields]
   local value = cell and core.parse_number(cell == "" and "0" or cell, decimal)

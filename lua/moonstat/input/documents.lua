@@ -23,24 +23,24 @@ function documents.start(head)
   end
   local position, lines, quotes = 1, 0, 0
   while not opens_document(head, position) do
-    local feed = head:find("\n", position, true)
-    if not feed or not head:find("{", feed, true) then return nil, 1 end
-    local line = head:sub(position, feed)
+    local newline = head:find("\n", position, true)
+    if not newline or not head:find("{", newline, true) then return nil, 1 end
+    local line = head:sub(position, newline)
     -- It may be a cell of a table, or lie within a document whose start is lost.
     if quotes % 2 == 1 or line:find '^"' or line:find '[,;\t|]"' then
       quotes = quotes + select(2, line:gsub('"', ""))
     end
     if line:find '^%s*"[^"]*"%s*:' or line:find "\0" then return nil, 1 end
-    position, lines = feed + 1, lines + 1
+    position, lines = newline + 1, lines + 1
   end
   return quotes % 2 == 0 and lines or nil, position
 end
 
 ---@param text string
 ---@return integer
-local function line_feeds(text) return select(2, text:gsub("\n", "")) end
+local function count_newlines(text) return select(2, text:gsub("\n", "")) end
 
----A document that is cut short, up to the last whole item of its outermost array, and closed.
+---A document that is truncated, up to the last complete item of its outermost array, and closed.
 ---@param text string valid as far as it goes
 ---@return string?
 function documents.close(text)
@@ -67,27 +67,27 @@ function documents.close(text)
   return kept and text:sub(1, kept) .. closing
 end
 
----Whether a line looks like a piece of JSON, and not like a program's other output.
+---Whether a line looks like a fragment of JSON, and not like a program's other output.
 ---@param line string
 ---@return boolean
 function documents.is_fragment(line)
   return (line:find '^[%]},:"{]' or line:find '"%s*:' or line:find "}%s*$" or line:find "\0") ~= nil
 end
 
----A stretch of a file.
----@alias moonstat.Piece { text: string, line: integer }
+---A span of a file's text.
+---@alias moonstat.TextSpan { text: string, line: integer }
 
----Cuts what follows a first document into further ones. The last may be damaged.
----@param rest moonstat.Piece
----@return moonstat.Piece[] documents
----@return moonstat.Piece[] others the lines between them
+---Splits what follows a first document into further ones. The last may be damaged.
+---@param rest moonstat.TextSpan
+---@return moonstat.TextSpan[] documents
+---@return moonstat.TextSpan[] others the lines between them
 function documents.split(rest)
   local text, line, position = rest.text, rest.line, 1
   local found, others = {}, {}
   local function advance(finish, into)
-    local piece = text:sub(position, finish - 1)
-    if into then into[#into + 1] = { text = piece, line = line } end
-    position, line = finish, line + line_feeds(piece)
+    local span = text:sub(position, finish - 1)
+    if into then into[#into + 1] = { text = span, line = line } end
+    position, line = finish, line + count_newlines(span)
   end
   local padded = core.padded(text)
   while true do

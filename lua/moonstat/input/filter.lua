@@ -1,10 +1,10 @@
--- A line filter as a stream of text, with the way back to the file's line numbers.
+-- A line filter as a stream of text, with a map back to the file's line numbers.
 local errors = require "moonstat.util.errors"
 
----Puts the next lines in a list. Gives their count, and whether the last lacks its line end.
+---Puts the next lines in a list. Gives their count, and whether the last lacks its newline.
 ---@alias moonstat.LineBatches fun(lines: string[], done: integer): integer, boolean?
 
----Maps the lines that a filter gives to those of the file, with an entry only where they part.
+---Maps the lines that a filter gives to those of the file, with an entry only where they diverge.
 ---@return fun(number: integer) add says which line of the file the next line comes from
 ---@return fun(line: integer): integer original_line
 local function new_line_map()
@@ -67,12 +67,12 @@ local function filtered_blocks(source, filter, add_line, read_lines)
   end
   return function()
     while not finished do
-      local count, unended = read_lines(lines, done)
+      local count, unterminated = read_lines(lines, done)
       local kept = apply(count)
       finished = count == 0
       lines[kept + 1] = ""
-      -- A missing last line end stays missing, since it may be the sign of a cut.
-      if kept > 0 then return table.concat(lines, "\n", 1, unended and kept or kept + 1) end
+      -- A missing final newline stays missing, since it may be a sign of truncation.
+      if kept > 0 then return table.concat(lines, "\n", 1, unterminated and kept or kept + 1) end
     end
     return ""
   end
@@ -87,11 +87,11 @@ return function(source, filter, read_lines)
   local add_line, original_line = new_line_map()
   local next_block = filtered_blocks(source, filter, add_line, read_lines)
   local function pull()
-    -- Going on after a fault would leave out the lines of the block that failed.
-    if source.log.fault then return nil end
-    local done, block = xpcall(next_block, errors.message_handler)
-    if done then return block end
-    source.log.fault = block
+    -- Continuing after an error would leave out the lines of the block that failed.
+    if source.log.filter_error then return nil end
+    local ok, block = xpcall(next_block, errors.message_handler)
+    if ok then return block end
+    source.log.filter_error = block
   end
   return pull, original_line
 end

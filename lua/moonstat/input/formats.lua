@@ -1,4 +1,4 @@
--- The plugins: registering them, loading the user's, and finding the one that fits a file.
+-- The plugins: registering them, loading the user's, and detecting a file's format.
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
@@ -6,6 +6,7 @@ local frames = require "moonstat.frame"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
+local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
 
 local formats = {}
@@ -14,7 +15,7 @@ local formats = {}
 ---@class moonstat.Plugin
 ---@field name string For `--from`.
 ---@field description string?
----@field priority number? The highest that fits wins; 100 by default, 50 if bundled.
+---@field priority number? The highest that matches wins; 100 by default, 50 if bundled.
 ---@field detect (fun(head: string, path: string): any)? Without it, only `--from` picks it.
 ---@field read (fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables)?
 ---@field read_many (fun(sources: moonstat.Sources, request: moonstat.Request): moonstat.Tables)?
@@ -55,7 +56,7 @@ local USER_PRIORITY, BUNDLED_PRIORITY = 100, 50
 ---@type table<string, moonstat.Format>
 local registry = {}
 
----@type moonstat.Format[]? by falling priority; nil when that must be worked out again
+---@type moonstat.Format[]? by descending priority; nil when it must be recomputed
 local ranking
 
 ---@param plugin any
@@ -88,8 +89,8 @@ local function load_path(path)
     errors.input(nil, nil, message --[[@as string]])
   end
   local plugin = chunk() ---@diagnostic disable-line: need-check-nil
-  local added, fault = pcall(add, plugin, path, USER_PRIORITY)
-  if not added then errors.rethrow(path .. ": " .. fault) end
+  local added, reason = pcall(add, plugin, path, USER_PRIORITY)
+  if not added then errors.rethrow(path .. ": " .. reason) end
 end
 
 local loaded = false
@@ -159,12 +160,12 @@ end
 local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" end
 
 ---A database holds its cells as plain text, which may well be a tool's output. A bundled plugin
----that fits even without the signature has seen only that.
+---that matches even without the signature has matched only those cells.
 ---@param format moonstat.Format
 ---@param head string
 ---@param path string
 ---@return any
-local function fits(format, head, path)
+local function matches(format, head, path)
   local detect = format.plugin.detect
   if not detect or not detect(head, path) then return false end
   return not (format.origin == "bundled" and is_database(head) and detect("?" .. head:sub(2), path))
@@ -172,7 +173,7 @@ end
 
 local INTERNAL_ERROR = "internal error in moonstat's plugin "
 
----Whether a caught error is a bug in a bundled plugin, which must not pass for damaged input.
+---Whether a caught error is a bug in a bundled plugin, which must not be taken for damaged input.
 ---@param message any
 ---@return boolean
 function formats.is_internal_error(message)
@@ -208,7 +209,7 @@ function formats.call(plugin, source, action, ...)
     return message
   end, ...)
   if ok then return result end
-  if source.log.fault then errors.rethrow(source.log.fault) end
+  if sources.is_filter_error(result) then errors.rethrow(result) end
   if errors.is_input_error(result) or result == "interrupted" then errors.rethrow(result) end
   errors.raise_if_out_of_memory(result)
   local cause = tostring(result):match "[^\n]*"
@@ -223,61 +224,61 @@ end
 
 ---@param source moonstat.Source
 ---@param head string
----@return string[] names of the plugins of the highest priority that fit
-local function best_fitting(source, head)
-  local fitting, priority = {}, nil
+---@return string[] names of the plugins of the highest priority that match
+local function best_matches(source, head)
+  local matching, priority = {}, nil
   for _, format in ipairs(ranked()) do
     if priority and format.priority < priority then break end
     local plugin = format.plugin
-    local shown = plugin.timestamps and source.stamped_head or head
-    if formats.call(plugin, source, fits, format, shown, source.path) then
-      fitting[#fitting + 1], priority = plugin.name, format.priority
+    local shown = plugin.timestamps and source.timestamped_head or head
+    if formats.call(plugin, source, matches, format, shown, source.path) then
+      matching[#matching + 1], priority = plugin.name, format.priority
     end
   end
-  return fitting
+  return matching
 end
 
----The plugin of the highest priority that fits; a tie is an error.
+---The plugin of the highest priority that matches; a tie is an error.
 ---@param source moonstat.Source
 ---@return moonstat.Plugin?
 function formats.detect(source)
   local _ <close> = errors.while_reading(source.path)
-  local fitting = best_fitting(source, source.head)
-  if #fitting == 0 and source.settings.separator then return formats.named "csv" end
-  local is_generic = #fitting == 0 or registry[fitting[1]].priority < BUNDLED_PRIORITY
+  local matching = best_matches(source, source.head)
+  if #matching == 0 and source.settings.separator then return formats.named "csv" end
+  local is_generic = #matching == 0 or registry[matching[1]].priority < BUNDLED_PRIORITY
   if is_generic and not is_database(source.head) then
     -- A plugin for JSON need not know that a program's output may come first.
     local lines, position = documents.start(source.head)
-    local below = (lines or 0) > 0 and best_fitting(source, source.head:sub(position)) or {}
-    if below[1] and (fitting[1] ~= "jsonl" or registry[below[1]].priority >= BUNDLED_PRIORITY) then
-      fitting, source.lines_above, source.head = below, lines, source.head:sub(position)
+    local below = (lines or 0) > 0 and best_matches(source, source.head:sub(position)) or {}
+    if below[1] and (matching[1] ~= "jsonl" or registry[below[1]].priority >= BUNDLED_PRIORITY) then
+      matching, source.lines_above, source.head = below, lines, source.head:sub(position)
     end
   end
-  if #fitting > 1 then
-    source:fail(nil, "several formats fit: " .. text.names(fitting), "choose one with --from")
+  if #matching > 1 then
+    source:fail(nil, "several formats fit: " .. text.names(matching), "choose one with --from")
   end
-  return fitting[1] and registry[fitting[1]].plugin
+  return matching[1] and registry[matching[1]].plugin
 end
 
----Whether a plugin for one tool's output, and not for any table, fits a stretch of a file.
+---Whether a plugin for a specific tool, not a generic one, matches an excerpt of a file.
 ---@param source moonstat.Source
----@param stretch string
+---@param excerpt string
 ---@return boolean
-function formats.knows(source, stretch)
+function formats.matches_tool(source, excerpt)
   local _ <close> = errors.while_reading(source.path)
   for _, format in ipairs(ranked()) do
     local plugin = format.plugin
     if format.priority < BUNDLED_PRIORITY then break end
     local detect = not plugin.timestamps and plugin.detect
-    if detect and formats.call(plugin, source, detect, stretch, source.path) then return true end
+    if detect and formats.call(plugin, source, detect, excerpt, source.path) then return true end
   end
   return false
 end
 
----@return string # what to try with a file that no plugin fits
-function formats.advice()
-  local own = list.filter(ranked(), function(format) return format.origin ~= "bundled" end)
-  local names = list.map(own, function(format) return format.plugin.name end)
+---@return string # what to try with a file that no plugin matches
+function formats.unknown_hint()
+  local custom = list.filter(ranked(), function(format) return format.origin ~= "bundled" end)
+  local names = list.map(custom, function(format) return format.plugin.name end)
   if #names == 0 then
     return "name the format with --from, or add a plugin with --plugin; 'moonstat formats' lists the known ones"
   end
@@ -291,7 +292,7 @@ function formats.fail_unknown(source)
   local head = source.head
   local what = head:find("\0", 1, true) and "the file is binary"
     or ("it starts with %s"):format(text.names { head:match "%S[^\n]*" })
-  source:fail(nil, "unknown format: " .. what, formats.advice())
+  source:fail(nil, "unknown format: " .. what, formats.unknown_hint())
 end
 
 return formats

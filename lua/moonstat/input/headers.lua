@@ -34,7 +34,7 @@ local LOWER = set_of [[
 ]]
 
 ---@param name string
----@return string[] # in lower case, with camelCase taken apart
+---@return string[] # in lower case, with camelCase split
 local function words_of(name)
   local words = {}
   for word in name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%w+" do

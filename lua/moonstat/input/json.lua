@@ -17,7 +17,7 @@ local json = {}
 local OPTIONS =
   list.merge(reader.OPTIONS, { path = "string", sequence = "boolean", flatten = "boolean" })
 
----The work as the core takes it.
+---The scan plan for the core.
 ---@param source moonstat.Source
 ---@param method "json"|"jsonl"
 ---@param options moonstat.JsonOptions?
@@ -58,14 +58,14 @@ end
 ---@param value any
 ---@param null any
 ---@return any
-local function tidy(value, null)
+local function normalize(value, null)
   if type(value) == "number" then
     return math.abs(value) <= 2 ^ 53 and math.tointeger(value) or value
   end
   if type(value) ~= "table" then return value end
   for key, item in pairs(value) do
     if item ~= null then
-      value[key] = tidy(item, null)
+      value[key] = normalize(item, null)
     elseif type(key) == "number" then
       value[key] = false
     else
@@ -78,7 +78,7 @@ end
 ---@param text string
 ---@param limit integer
 ---@return integer
-local function line_feeds(text, limit) return select(2, text:sub(1, limit):gsub("\n", "")) end
+local function count_newlines(text, limit) return select(2, text:sub(1, limit):gsub("\n", "")) end
 
 ---Leaves what follows the first document for the engine, which reads any further ones in turn.
 ---@param source moonstat.Source
@@ -93,7 +93,7 @@ end
 local function lines_above(source)
   local lines = source.lines_above or documents.start(source.head) or 0
   if lines > 0 then
-    source:note("passed over what comes before the JSON", sources.place(source, lines + 1))
+    source:note("skipped what comes before the JSON", sources.file_line(source, lines + 1))
   end
   return lines
 end
@@ -106,22 +106,22 @@ local function decode(source, text, line_offset)
   local length, message, line = core.check_json(text)
   if not length then
     local closed = message == "the JSON is truncated" and documents.close(text)
-    local place = sources.place(source, line + line_offset)
+    local place = sources.file_line(source, line + line_offset)
     if not closed then source:fail(place, message) end
     ---@cast closed string
-    source:warn(place, message .. "; the whole records before it are kept")
+    source:warn(place, message .. "; the complete records before it are kept")
     text, length = closed, #closed
   end
   ---@cast length integer
   if text:find("%S", length + 1) then
-    leave_rest(source, text:sub(length + 1), line_offset + 1 + line_feeds(text, length))
+    leave_rest(source, text:sub(length + 1), line_offset + 1 + count_newlines(text, length))
   end
   local decoded, value = pcall(cjson.decode, text:sub(1, length))
   if not decoded then
     errors.raise_if_out_of_memory(value)
     source:fail(nil, "invalid JSON: " .. value)
   end
-  return value ~= cjson.null and tidy(value, cjson.null) or nil
+  return value ~= cjson.null and normalize(value, cjson.null) or nil
 end
 
 ---@param source moonstat.Source
@@ -140,7 +140,8 @@ local MARKER = "records\1"
 ---@param value any
 ---@return string?
 local function take_marker(value)
-  for key, item in pairs(type(value) == "table" and value or {}) do
+  if type(value) ~= "table" then return nil end
+  for key, item in pairs(value) do
     if type(item) == "table" and item[1] == MARKER then
       item[1] = nil
       return key
@@ -150,14 +151,14 @@ local function take_marker(value)
   end
 end
 
----Warns of an array that never ends, unless its last record or the stream has told of the cut.
+---Warns of an array that never ends, unless its last record or the stream has reported that.
 ---@param source moonstat.Source
 ---@param scan moonstat.Scan
 ---@param options moonstat.JsonOptions
 local function warn_of_open_array(source, scan, options)
   local reject = not options.mend and scan.rejects[#scan.rejects]
   if scan.damage or reject and reject.reason == "the record is truncated" then return end
-  local line = sources.place(source, math.max(scan.last_line, 1))
+  local line = sources.file_line(source, math.max(scan.last_line, 1))
   source:warn(line, "the JSON is truncated: the array is never closed")
 end
 
@@ -172,13 +173,16 @@ local function rest_of(source, scan)
   end
   local marker = scan.before:sub(-1) == "[" and '"records\\u0001"' or ""
   local text = scan.before .. marker .. scan.after
-  local offset = scan.last_line - line_feeds(scan.before, -1)
+  local offset = scan.last_line - count_newlines(scan.before, -1)
   local valid, message, line = core.check_json(text)
   if valid then
     local rest = decode(source, text, offset)
     return rest, take_marker(rest)
   end
-  source:warn(sources.place(source, line + offset), message .. "; the records before it are kept")
+  source:warn(
+    sources.file_line(source, line + offset),
+    message .. "; the records before it are kept"
+  )
 end
 
 ---@param source moonstat.Source

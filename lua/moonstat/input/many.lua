@@ -19,7 +19,7 @@ local many = {}
 ---@field package inputs moonstat.Input[]
 ---@field package open fun(input: moonstat.Input): moonstat.Source
 ---@field package cache table<moonstat.Input, moonstat.Source>
----@field package order moonstat.Source[] of their opening
+---@field package order moonstat.Source[] in the order in which they were opened
 ---@field package direct boolean the core may open the files itself
 ---@field [integer] moonstat.Source
 ---@operator len: integer
@@ -42,7 +42,7 @@ end
 ---@param fields table
 ---@param inputs moonstat.Input[]
 ---@return moonstat.Sources
-local function over(fields, inputs)
+local function new_sources(fields, inputs)
   local names = list.map(inputs, function(input) return input.name end)
   local arguments = list.map(inputs, function(input) return input.argument end)
   return setmetatable(
@@ -60,7 +60,7 @@ function many.new(inputs, settings, open, direct)
   local others = #inputs > 1 and " and " .. text.count(#inputs - 1, "more file") or ""
   local collective = sources.without_text(inputs[1].name .. others, settings)
   direct = direct and inputs[1].regular
-  return over(
+  return new_sources(
     { collective = collective, open = open, direct = direct, cache = {}, order = {} },
     inputs
   )
@@ -76,10 +76,10 @@ function Sources:opened() return self.order end
 ---@return moonstat.Sources
 function Sources:only(test)
   errors.expect(test, "function", "the test")
-  return over(self, list.filter(self.inputs, function(input) return test(input.name) end))
+  return new_sources(self, list.filter(self.inputs, function(input) return test(input.name) end))
 end
 
----The core reads the sound files on all cores. Any other is read by itself, which reports what is
+---The core reads the valid files on all cores. Any other is read by itself, which reports what is
 ---wrong with it, and its rows are then put in their place.
 ---@param self moonstat.Sources
 ---@param method "json"|"jsonl"

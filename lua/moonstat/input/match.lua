@@ -1,4 +1,4 @@
--- `source:match`: lines that fit a pattern, with a column for each capture.
+-- `source:match`: lines that match a pattern, with a column for each capture.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
@@ -10,11 +10,11 @@ local text = require "moonstat.util.text"
 
 local OPTIONS = list.merge(reader.OPTIONS, { pattern = "string" })
 
----Gives each field the number of its capture, which is its own place unless it has `from`.
+---Gives each field the number of its capture: its `from`, or else its position in the list.
 ---@param fields (string|moonstat.Field)[]
 ---@param count integer of the captures
 ---@return moonstat.Field[]
-local function place_fields(fields, count)
+local function assign_captures(fields, count)
   local placed, named = {}, {}
   for index, field in ipairs(fields) do
     errors.expect(field, "string|table", "a field")
@@ -54,7 +54,7 @@ return function(source, options)
   if count == 0 then
     errors.misuse("the pattern has no captures", "put each field in parentheses")
   end
-  local fields = place_fields(options.fields or {}, count)
+  local fields = assign_captures(options.fields or {}, count)
   if options.others or not options.fields then add_others(fields, count) end
   options = list.merge(options, { fields = fields })
   local planned = reader.plan_fields(source, options, {})

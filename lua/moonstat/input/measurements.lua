@@ -1,5 +1,6 @@
 -- Measurements: bringing what a plugin gives into the one shape that general commands work on.
 local by_convention = require "moonstat.input.convention"
+local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -10,7 +11,6 @@ local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.source"
-local strays = require "moonstat.input.column_types"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -32,12 +32,12 @@ local function text_column(frame, name, default)
   return core.choose(column, column, columns.scalar(default), #frame)
 end
 
----Whether a name that the user gave means a metric: `time_ms` and `Time` both mean `time`.
+---Whether a name that the user gave refers to a metric: `time_ms` and `Time` both mean `time`.
 ---@param name string
 ---@param metric string
----@param exact table<string, true> the metrics that exist; one of them means only itself
+---@param exact table<string, true> the metrics that exist; each of them refers only to itself
 ---@return boolean
-local function means(name, metric, exact)
+local function refers_to(name, metric, exact)
   if exact[name] then return name == metric end
   return units.public.split_header(name):lower() == metric:lower()
 end
@@ -80,38 +80,41 @@ function measurements.normalize(source, frame)
     statistic = text_column(frame, "statistic"),
     error = text_column(frame, "error"),
   }
-  local values, own_units = strays.as_numbers(source, frame, "value")
+  local values, own_units = column_types.as_numbers(source, frame, "value")
   local unit = text_column(frame, "unit")
-  if not own_units and unit.type == "empty" then own_units = strays.noted_unit(frame, "value") end
+  if not own_units and unit.type == "empty" then
+    own_units = column_types.cell_unit(frame, "value")
+  end
   if cells.error.type == "text" then
     values = core.choose(cells.error, columns.scalar(nil), values, #frame)
   end
-  cells.value, cells.unit = quantities.to_base_units(values, strays.prefer(own_units, unit))
+  cells.value, cells.unit =
+    quantities.to_base_units(values, column_types.merge_units(own_units, unit))
   cells.better = directions(source, cells)
   return frames.with(frame, cells):with_meta { parameters = frame.meta.parameters or {} }
 end
 
----The metrics that the user's names mean; raises if one means none.
+---The metrics that the user's names mean; raises if one matches none.
 ---@param names string|string[]|nil
 ---@param metrics string[]
 ---@return table<string, true>
 local function resolve_metrics(names, metrics)
   local chosen, exact = {}, list.set(metrics)
   for _, name in ipairs(list.of(names)) do
-    local meant = list.filter(metrics, function(metric) return means(name, metric, exact) end)
-    -- A comma may part names, or be part of one: `software/config=2,period=1000/`.
-    if #meant == 0 and name:find "," then
-      meant = list.sorted_keys(resolve_metrics(text.split(name), metrics))
+    local matched = list.filter(metrics, function(metric) return refers_to(name, metric, exact) end)
+    -- A comma may separate names, or be part of one: `software/config=2,period=1000/`.
+    if #matched == 0 and name:find "," then
+      matched = list.sorted_keys(resolve_metrics(text.split(name), metrics))
     end
-    if #meant == 0 and #metrics > 0 then
+    if #matched == 0 and #metrics > 0 then
       errors.input(nil, nil, errors.unknown("metric", name, metrics))
     end
-    chosen = list.merge(chosen, list.set(meant))
+    chosen = list.merge(chosen, list.set(matched))
   end
   return chosen
 end
 
----Makes sure of the columns that the user named. One that only the table beneath has would
+---Checks the columns that the user named. One that only the underlying table has would
 ---otherwise be missing throughout, and grouping by it would pool everything.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ReadOptions

@@ -12,7 +12,7 @@ local paths = {}
 ---@field name string the path as messages and `file` columns give it
 ---@field parameters table<string, any>? from the path
 ---@field argument string the label of the argument that it came from
----@field found boolean? in a folder, where files of no known format are passed over
+---@field in_folder boolean? found in a folder, where files of no known format are skipped
 ---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
 ---@field preamble integer? how many lines of other output were found above its results
@@ -44,7 +44,7 @@ end
 ---@param path string
 ---@param argument string
 ---@param files moonstat.Input[]
----@param visited table<string, true>? within a folder; links can lead a walk in a circle
+---@param visited table<string, true>? within a folder; symbolic links can form a cycle
 ---@return string? mode nil if there is no such file
 local function collect(path, argument, files, visited)
   local mode, identity = core.inspect(path == "-" and "/dev/stdin" or path)
@@ -61,7 +61,7 @@ local function collect(path, argument, files, visited)
       path = path,
       name = path == "-" and "stdin" or core.as_utf8(path),
       argument = argument,
-      found = visited and true,
+      in_folder = visited and true,
       regular = mode == "file" and path ~= "-" and not path:find "^/dev/std",
     }
   end
@@ -129,9 +129,9 @@ function paths.files(arguments, pattern)
   errors.expect(pattern, "string|nil", "the pattern")
   local files = {}
   for _, input in ipairs(paths.expand(arguments)) do
-    local wanted = not (pattern and input.found)
+    local wanted = not (pattern and input.in_folder)
       or input.path:match("^.*/(.*)"):find(pattern --[[@as string]])
-    files[#files + 1] = wanted and input.path or nil
+    if wanted then files[#files + 1] = input.path end
   end
   return files
 end
@@ -146,15 +146,15 @@ function paths.template_keys(template)
   end
   if #keys == 0 or #keys ~= #list.union(keys) then
     errors.misuse(
-      ("the template '%s' needs parameters with names of their own"):format(template),
+      ("the template '%s' needs parameters with unique names"):format(template),
       "for example 'run_{threads}.csv'"
     )
   end
   return keys
 end
 
----Gives each input whose path ends like the template its parameters. A parameter is a number if it
----is written as one in every path; a run of digits may have leading zeros.
+---Matches the template against the end of each path, to give the input its parameters.
+---A parameter is a number if it is one in every path; a run of digits may have leading zeros.
 ---@param template string in which `*` stands for anything within a name
 ---@param inputs moonstat.Input[]
 function paths.apply_template(template, inputs)
@@ -177,8 +177,8 @@ function paths.apply_template(template, inputs)
     end
   end
   for _, input in ipairs(inputs) do
-    for index, key in ipairs(input.parameters and keys or {}) do
-      if not textual[index] then
+    for index, key in ipairs(keys) do
+      if input.parameters and not textual[index] then
         input.parameters[key] = core.parse_number(input.parameters[key])
       end
     end

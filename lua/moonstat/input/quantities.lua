@@ -1,4 +1,4 @@
--- Text columns that hold numbers: with grouped digits, with units, or among stray words.
+-- Text columns that hold numbers: with grouped digits, with units, or among non-numeric cells.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local text = require "moonstat.util.text"
@@ -9,44 +9,44 @@ local quantities = {}
 local DECIMAL_HINT = "--decimal , makes a comma the decimal mark, and --decimal . a point"
 
 ---What the C reader found out about a column that is not all plain numbers.
----@class moonstat.Wording
+---@class moonstat.CellFormat
 ---@field line integer? of its first cell that is no plain number
 ---@field has_row_per_line boolean?
 ---@field decimal "."|","?
----@field decimal_is "given"|"shown"|nil by the user, or by other cells; otherwise it is a guess
+---@field decimal_origin "user"|"data"|nil what determined the mark; nil if it is a guess
 
 ---@type moonstat.Column?
 local known_units
 
 ---@param column moonstat.Column of text
----@param wording moonstat.Wording
+---@param cell_format moonstat.CellFormat
 ---@param all_or_none boolean?
 ---@return moonstat.ParsedNumbers? # nil if it has no number
-function quantities.survey(column, wording, all_or_none)
+function quantities.parse(column, cell_format, all_or_none)
   if not known_units then
-    local spellings = units.cell_suffixes()
-    known_units = columns.of(spellings, #spellings)
+    local unit_names = units.cell_suffixes()
+    known_units = columns.of(unit_names, #unit_names)
   end
-  return core.numbers(column, wording.decimal, known_units, all_or_none)
+  return core.numbers(column, cell_format.decimal, known_units, all_or_none)
 end
 
----What is in doubt about cells like 1,234, and whether there is nothing to go by.
----@param survey moonstat.ParsedNumbers
+---Describes an ambiguous cell like 1,234, and says whether no other cell decides its meaning.
+---@param parsed moonstat.ParsedNumbers
 ---@param column moonstat.Column
 ---@param name string
----@param wording moonstat.Wording
----@return string? message, string hint, boolean is_toss_up
-function quantities.doubt(survey, column, name, wording)
-  local cell = survey.ambiguous_row and column[survey.ambiguous_row]
-  if not cell or survey.mark_is_certain or wording.decimal_is == "given" then
+---@param cell_format moonstat.CellFormat
+---@return string? message, string hint, boolean is_undecidable
+function quantities.ambiguity(parsed, column, name, cell_format)
+  local cell = parsed.ambiguous_row and column[parsed.ambiguous_row]
+  if not cell or parsed.mark_is_certain or cell_format.decimal_origin == "user" then
     return nil, "", false
   end
-  local is_toss_up = survey.plain_count == 0 and not wording.decimal_is
+  local is_undecidable = parsed.plain_count == 0 and not cell_format.decimal_origin
   local mark = cell:find "," and "comma" or "point"
-  local message = is_toss_up
+  local message = is_undecidable
       and "%s in column '%s' is ambiguous: its %s may group digits or mark decimals"
     or "in %s in column '%s', the %s is read as grouping digits"
-  return message:format(text.names { cell }, name, mark), DECIMAL_HINT, is_toss_up
+  return message:format(text.names { cell }, name, mark), DECIMAL_HINT, is_undecidable
 end
 
 ---Converts each value to its base unit.
@@ -74,27 +74,27 @@ function quantities.to_base_units(values, unit_column)
 end
 
 ---The numbers in the unit that they all have, or else in the base unit that they share.
----@param survey moonstat.ParsedNumbers
+---@param parsed moonstat.ParsedNumbers
 ---@return moonstat.Column? numbers nil if there is no such unit
 ---@return string? unit
-function quantities.in_one_unit(survey)
-  local spellings = columns.distinct(survey.units)
-  if #spellings > 0 and survey.unitless_count > 0 then return nil end
-  if #spellings < 2 then return survey.numbers, spellings[1] end
-  local numbers, bases = quantities.to_base_units(survey.numbers, survey.units)
+function quantities.in_one_unit(parsed)
+  local unit_names = columns.distinct(parsed.units)
+  if #unit_names > 0 and parsed.unitless_count > 0 then return nil end
+  if #unit_names < 2 then return parsed.numbers, unit_names[1] end
+  local numbers, bases = quantities.to_base_units(parsed.numbers, parsed.units)
   local base = columns.distinct(bases)
   return #base == 1 and numbers or nil, base[1]
 end
 
 ---Whether a column is like 4KB, 64KB, 1MB: the names of sizes that were chosen, not measured.
----@param survey moonstat.ParsedNumbers
+---@param parsed moonstat.ParsedNumbers
 ---@return boolean
-function quantities.are_labels(survey)
-  local unit = survey.units.type == "text" and columns.distinct(survey.units)[1]
-  if not unit or units.scale(unit).base ~= "B" or survey.numbers.type ~= "integer" then
+function quantities.are_labels(parsed)
+  local unit = parsed.units.type == "text" and columns.distinct(parsed.units)[1]
+  if not unit or units.scale(unit).base ~= "B" or parsed.numbers.type ~= "integer" then
     return false
   end
-  for _, size in ipairs(columns.distinct(survey.numbers)) do
+  for _, size in ipairs(columns.distinct(parsed.numbers)) do
     if size & (size - 1) ~= 0 then return false end
   end
   return true
@@ -121,19 +121,19 @@ end
 ---@param source moonstat.Source
 ---@param column moonstat.Column
 ---@param name string
----@param wording moonstat.Wording
+---@param cell_format moonstat.CellFormat
 ---@return moonstat.Column? numbers
 ---@return string? unit
-function quantities.recognise(source, column, name, wording)
-  local survey = quantities.survey(column, wording, true)
-  if not survey or quantities.are_labels(survey) or quantities.are_lists(column) then return nil end
+function quantities.recognise(source, column, name, cell_format)
+  local parsed = quantities.parse(column, cell_format, true)
+  if not parsed or quantities.are_labels(parsed) or quantities.are_lists(column) then return nil end
   local is_setting = source.settings.is_setting
-  if survey.units.type == "text" and is_setting and is_setting(name) then return nil end
-  local doubt, hint, is_toss_up = quantities.doubt(survey, column, name, wording)
-  if doubt then source:note(("%s (%s)"):format(doubt, hint), wording.line) end
-  if is_toss_up then return nil end
-  local numbers, unit = quantities.in_one_unit(survey)
-  -- Measurements show their unit, but a table's cells would lose it unseen.
+  if parsed.units.type == "text" and is_setting and is_setting(name) then return nil end
+  local ambiguity, hint, is_undecidable = quantities.ambiguity(parsed, column, name, cell_format)
+  if ambiguity then source:note(("%s (%s)"):format(ambiguity, hint), cell_format.line) end
+  if is_undecidable then return nil end
+  local numbers, unit = quantities.in_one_unit(parsed)
+  -- Measurements show their unit, but a table's cells would lose it silently.
   if numbers and unit and not is_setting then
     local message = "column '%s' is read as numbers in '%s' (--text keeps its cells as they are)"
     source:note(message:format(name, unit))

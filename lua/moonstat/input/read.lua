@@ -1,5 +1,5 @@
 -- `moonstat.read` and `moonstat.measurements`: from paths to one frame.
-local Job = require "moonstat.input.job"
+local Query = require "moonstat.input.query"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -22,17 +22,17 @@ local read = {}
 ---@field sort string|string[]? Sorts the rows, as `frame:sort` does.
 ---@field where moonstat.Formula? Only the rows for which this holds.
 ---@field filter (fun(line: string, number: integer): string?)? Rewrites or drops each line first.
----@field separator string? Between the cells of a table, in place of a guess.
----@field decimal "."|","? The decimal mark of a table, in place of a guess.
----@field text string|string[]? Columns that keep their spelling, whatever they look like.
----@field keys string|string[]? Columns that keep it where a number would lose it, like 1.10.
----@field numbers string|string[]? Columns that must be numeric; a stray word gets a warning.
+---@field separator string? The field separator of a table; detected by default.
+---@field decimal "."|","? The decimal mark of a table; detected by default.
+---@field text string|string[]? Columns to read as text, whatever they look like.
+---@field keys string|string[]? Columns to read as text if numbers would alter them, as with 1.10.
+---@field numbers string|string[]? Columns that must be numeric; a non-numeric cell gets a warning.
 ---@field metric string|string[]? Only these metrics of the measurements.
----@field param string|string[]? The parameters of a plain table, in place of a guess.
+---@field param string|string[]? The parameters of a plain table; guessed by default.
 ---@field file_params string? Parameters from the end of each path: `"{mode}/t{threads}.csv"`.
 ---@field lower string|string[]? Metrics for which lower is better.
 ---@field higher string|string[]? Metrics for which higher is better.
----@field argument string? The name for a column that tells which argument each row came from.
+---@field argument string? The name for a column that says which argument each row came from.
 ---@field strict boolean? Makes any warning an error.
 ---@field quiet boolean? Keeps warnings and notes off standard error; they are still in the frame.
 ---@field threads integer? How many threads to read on; all cores by default.
@@ -50,34 +50,34 @@ local OPTIONS = {
 ---What a gate, and a comparison of the arguments, need to know of a read.
 ---@class moonstat.ReadContext
 ---@field arguments string[] their labels, also of those that gave no row
----@field argument_column string? the column that tells each row's argument
+---@field argument_column string? the column that holds each row's argument
 ---@field corrupt moonstat.Warning[] files that are named like results, but hold none
 
 ---@type moonstat.Attachment<moonstat.ReadContext>
 read.reading = frames.attachment()
 
 ---The state of a pass over the inputs.
----@class moonstat.Pass
----@field job moonstat.Job
+---@class moonstat.ReadState
+---@field query moonstat.Query
 ---@field log { warnings: moonstat.Warning[], notes: moonstat.Warning[] }
----@field taken table[] the files that were read
+---@field files table[] those that were read
 ---@field parts moonstat.Frame[]
----@field again (fun(): moonstat.Unit|false)[] by part; false where a pipe cannot be read again
----@field waiting { plugin: moonstat.Plugin, inputs: moonstat.Input[], names: table }? a batch
+---@field reopen (fun(): moonstat.FileBatch|false)[] by part; false for a pipe
+---@field pending { plugin: moonstat.Plugin, inputs: moonstat.Input[], names: table }?
 
----@param pass moonstat.Pass
+---@param state moonstat.ReadState
 ---@param source moonstat.Source
-local function keep_log(pass, source)
-  list.extend(pass.log.warnings, source.log.warnings)
-  list.extend(pass.log.notes, source.log.notes)
+local function merge_log(state, source)
+  list.extend(state.log.warnings, source.log.warnings)
+  list.extend(state.log.notes, source.log.notes)
 end
 
----@param job moonstat.Job
+---@param query moonstat.Query
 ---@param input moonstat.Input
 ---@return moonstat.Source
-local function open(job, input)
-  local source = sources.open(input.path, job.settings, job.options.filter)
-  return input.preamble and sources.below(source, input.preamble) or source
+local function open(query, input)
+  local source = sources.open(input.path, query.settings, query.options.filter)
+  return input.preamble and sources.skip_lines(source, input.preamble) or source
 end
 
 ---The plugin for a file, and the part of the file that it is for.
@@ -88,168 +88,178 @@ local function detect(input, source)
   local plugin = formats.detect(source)
   if plugin and plugin.name ~= "csv" then return plugin, source end
   input.preamble = preamble.above_table(source, source.head)
-    or not plugin and not input.found and preamble.above_results(source)
+    or not plugin and not input.in_folder and preamble.above_results(source)
     or nil
   if not input.preamble then return plugin, source end
-  source = sources.below(source, input.preamble)
+  source = sources.skip_lines(source, input.preamble)
   return formats.detect(source), source
 end
 
----@param job moonstat.Job
+---@param query moonstat.Query
 ---@param plugin moonstat.Plugin
 ---@param inputs moonstat.Input[]
 ---@param source moonstat.Source? the one input, if it is open already
----@return moonstat.Unit
-local function unit_of(job, plugin, inputs, source)
+---@return moonstat.FileBatch
+local function new_batch(query, plugin, inputs, source)
   local function opened(input)
-    local own = source or open(job, input)
+    local own = source or open(query, input)
     sources.keep_timestamps(own, plugin.timestamps)
     return own
   end
   if #inputs == 1 and plugin.read then
     return { plugin = plugin, inputs = inputs, source = opened(inputs[1]) }
   end
-  local many = many_sources.new(inputs, job.settings, opened, not job.options.filter)
+  local many = many_sources.new(inputs, query.settings, opened, not query.options.filter)
   return { plugin = plugin, inputs = inputs, source = many.collective, many = many }
 end
 
----@param pass moonstat.Pass
+---@param state moonstat.ReadState
 ---@param plugin moonstat.Plugin
 ---@param inputs moonstat.Input[]
 ---@param source moonstat.Source?
-local function read_unit(pass, plugin, inputs, source)
-  local unit = unit_of(pass.job, plugin, inputs, source)
-  table.insert(pass.parts, pass.job:read(unit))
+local function read_batch(state, plugin, inputs, source)
+  local batch = new_batch(state.query, plugin, inputs, source)
+  table.insert(state.parts, state.query:read(batch))
   table.insert(
-    pass.again,
-    function() return inputs[1].regular and unit_of(pass.job, plugin, inputs) end
+    state.reopen,
+    function() return inputs[1].regular and new_batch(state.query, plugin, inputs) end
   )
-  for _, opened in ipairs(unit.many and unit.many:opened() or {}) do
-    keep_log(pass, opened)
+  if batch.many then
+    for _, opened in ipairs(batch.many:opened()) do
+      merge_log(state, opened)
+    end
   end
-  keep_log(pass, unit.source)
+  merge_log(state, batch.source)
 end
 
----@param pass moonstat.Pass
-local function read_waiting(pass)
-  local waiting = pass.waiting
-  pass.waiting = nil
-  if waiting then read_unit(pass, waiting.plugin, waiting.inputs) end
+---@param state moonstat.ReadState
+local function read_pending(state)
+  local pending = state.pending
+  state.pending = nil
+  if pending then read_batch(state, pending.plugin, pending.inputs) end
 end
 
----Reads a file, or keeps it waiting for others that its plugin can read at the same time.
----@param pass moonstat.Pass
+---Reads a file, or queues it with others that its plugin can read in one batch.
+---@param state moonstat.ReadState
 ---@param input moonstat.Input
----@return boolean known false for a file in a folder that no plugin knows
-local function take_input(pass, input)
-  local options = pass.job.options
+---@return boolean known false for a file in a folder that no plugin detects
+local function add_input(state, input)
+  local options = state.query.options
   local plugin = options.from and formats.named(options.from)
-  local can_wait = input.regular and not options.filter
-  local source = not (plugin and plugin.read_many and can_wait) and open(pass.job, input) or nil
+  local can_batch = input.regular and not options.filter
+  local source = not (plugin and plugin.read_many and can_batch) and open(state.query, input) or nil
   if source and sources.is_blank(source) then
-    keep_log(pass, source)
+    merge_log(state, source)
     return true
   end
   if source and not plugin then
     plugin, source = detect(input, source)
   end
-  if not plugin and input.found then return false end
+  if not plugin and input.in_folder then return false end
   if not plugin then
     formats.fail_unknown(source --[[@as moonstat.Source]])
   end
   ---@cast plugin moonstat.Plugin
-  table.insert(pass.taken, { file = input.name, argument = input.argument, format = plugin.name })
+  table.insert(state.files, { file = input.name, argument = input.argument, format = plugin.name })
   if options.file_params and not input.parameters then
-    local message = ("the path does not end like '%s'"):format(options.file_params)
-    errors.input(input.name, nil, message, "every file must fit; a quoted glob picks those that do")
+    local message = ("the end of the path does not match '%s'"):format(options.file_params)
+    errors.input(
+      input.name,
+      nil,
+      message,
+      "every file must match; use a quoted glob to select those that do"
+    )
   end
-  -- A batch tells its files apart by name, so one that comes again starts another.
-  local waiting = pass.waiting
-  if waiting and (waiting.plugin ~= plugin or not can_wait or waiting.names[input.name]) then
-    read_waiting(pass)
+  -- A batch identifies its files by name, so a repeated name starts a new batch.
+  local pending = state.pending
+  if pending and (pending.plugin ~= plugin or not can_batch or pending.names[input.name]) then
+    read_pending(state)
   end
-  if plugin.read_many and can_wait then
-    pass.waiting = pass.waiting or { plugin = plugin, inputs = {}, names = {} }
-    pass.waiting.names[input.name] = true
-    table.insert(pass.waiting.inputs, input)
+  if plugin.read_many and can_batch then
+    state.pending = state.pending or { plugin = plugin, inputs = {}, names = {} }
+    state.pending.names[input.name] = true
+    table.insert(state.pending.inputs, input)
   else
-    read_unit(pass, plugin, { input }, source)
+    read_batch(state, plugin, { input }, source)
   end
   return true
 end
 
 ---Where a column is text in one file and numbers in another, reads that one again as text, so that
 ---`1.10` does not become `1.1`, nor `none` missing.
----@param pass moonstat.Pass
-local function reconcile(pass)
-  local job, textual = pass.job, {}
-  for _, part in ipairs(#pass.parts > 1 and pass.parts or {}) do
+---@param state moonstat.ReadState
+local function reconcile_types(state)
+  if #state.parts < 2 then return end
+  local query, textual = state.query, {}
+  for _, part in ipairs(state.parts) do
     for _, name in ipairs(part:names()) do
-      textual[name] = textual[name] or part:column(name).type == "text" or nil
+      if part:column(name).type == "text" then textual[name] = true end
     end
   end
-  local settings, standard = job.settings, list.set(frames.MEASUREMENT_COLUMNS)
-  for index, part in ipairs(next(textual) and pass.parts or {}) do
-    local clashing = list.filter(part:names(), function(name)
+  if not next(textual) then return end
+  local settings, standard = query.settings, list.set(frames.MEASUREMENT_COLUMNS)
+  for index, part in ipairs(state.parts) do
+    local conflicting = list.filter(part:names(), function(name)
       local kind = part:column(name).type
       return textual[name] and kind ~= "text" and not (kind == "empty" and standard[name])
     end)
-    job.settings = list.merge(settings, { text = list.merge(settings.text, list.set(clashing)) })
-    local unit = #clashing > 0 and pass.again[index]()
-    if unit then pass.parts[index] = job:read(unit) end
+    query.settings =
+      list.merge(settings, { text = list.merge(settings.text, list.set(conflicting)) })
+    local batch = #conflicting > 0 and state.reopen[index]()
+    if batch then state.parts[index] = query:read(batch) end
   end
-  job.settings = settings
+  query.settings = settings
 end
 
----@param pass moonstat.Pass
+---@param state moonstat.ReadState
 ---@param inputs moonstat.Input[]
-local function read_inputs(pass, inputs)
+local function read_inputs(state, inputs)
   local progress <close> = diagnostics.progress()
-  pass.job.settings.progress = progress.update
+  state.query.settings.progress = progress.update
   local unknown, readable, label = {}, {}, text.count(#inputs, "file")
   for index, input in ipairs(inputs) do
-    local known = take_input(pass, input)
-    unknown[#unknown + 1] = not known and input.name or nil
+    local known = add_input(state, input)
+    if not known then unknown[#unknown + 1] = input.name end
     readable[input.argument] = readable[input.argument] or known
     if progress.update and #inputs > 1 then progress.update(label, index, #inputs) end
   end
-  read_waiting(pass)
+  read_pending(state)
   for _, input in ipairs(inputs) do
     if not readable[input.argument] then
       local message = "no file in the folder is of a known format"
-      errors.input(input.argument, nil, message, formats.advice())
+      errors.input(input.argument, nil, message, formats.unknown_hint())
     end
   end
   if #unknown > 0 then
-    local message = "passed over %s of no known format: %s"
+    local message = "skipped %s of no known format: %s"
     table.insert(
-      pass.log.notes,
+      state.log.notes,
       { message = message:format(text.count(#unknown, "file"), text.names(unknown, 3)) }
     )
   end
-  reconcile(pass)
+  reconcile_types(state)
 end
 
----Empty files, and a folder's files of no known format, are passed over. But one that ends like
----the results is more likely a result that was ruined, and a gate must know of it.
----@param pass moonstat.Pass
+---Empty files, and a folder's files of no known format, are skipped. But one with the same
+---extension as the results is more likely a corrupt result, and a gate must know of it.
+---@param state moonstat.ReadState
 ---@param inputs moonstat.Input[]
 ---@return moonstat.Warning[]
-local function find_ruined(pass, inputs)
-  local function ending_of(name) return name:match "%.[^./]*$" or "" end
-  local seen, endings, ruined = {}, {}, {}
-  for _, input in ipairs(pass.taken) do
-    seen[input.file], endings[ending_of(input.file)] = true, true
+local function find_corrupt(state, inputs)
+  local function extension_of(name) return name:match "%.[^./]*$" or "" end
+  local seen, extensions, corrupt = {}, {}, {}
+  for _, input in ipairs(state.files) do
+    seen[input.file], extensions[extension_of(input.file)] = true, true
   end
-  for _, warning in ipairs(pass.log.warnings) do
+  for _, warning in ipairs(state.log.warnings) do
     seen[warning.file or ""] = true
   end
   for _, input in ipairs(inputs) do
-    if not seen[input.name] and endings[ending_of(input.name)] then
-      ruined[#ruined + 1] = { message = input.name .. " is named like a result, but holds none" }
+    if not seen[input.name] and extensions[extension_of(input.name)] then
+      corrupt[#corrupt + 1] = { message = input.name .. " is named like a result, but holds none" }
     end
   end
-  return ruined
+  return corrupt
 end
 
 ---@param count integer?
@@ -270,16 +280,13 @@ function read.check_options(options)
     errors.misuse(("the decimal mark should be '.' or ',', not '%s'"):format(options.decimal))
   end
   if options.metric and (options.table or "measurements") ~= "measurements" then
-    errors.misuse(
-      "a metric picks among measurements, not among a table's rows",
-      "use --where for those"
-    )
+    errors.misuse("a metric selects measurements, not the rows of a table", "use --where for those")
   end
   return options
 end
 
----Reads files, folders or globs into one frame. With several files, a `file` column tells them
----apart. Warnings go to standard error, and stay in the frame.
+---Reads files, folders or globs into one frame. With several files, a `file` column says which
+---each row is from. Warnings go to standard error, and stay in the frame.
 ---@param arguments string|string[] "-" is standard input
 ---@param options (moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame
@@ -288,14 +295,14 @@ function read.read(arguments, options)
   local _ <close> = use_threads(options.threads)
   local inputs = paths.expand(arguments)
   if options.file_params then paths.apply_template(options.file_params, inputs) end
-  local job = Job.new(options, #inputs > 1 or not inputs[1].named)
+  local query = Query.new(options, #inputs > 1 or not inputs[1].named)
   local log = { warnings = {}, notes = {} }
-  local pass = { job = job, log = log, parts = {}, again = {}, taken = {} }
-  read_inputs(pass, inputs)
-  local frame = read.reading.put(job:finish(pass.parts):with_meta { inputs = pass.taken }, {
+  local state = { query = query, log = log, parts = {}, reopen = {}, files = {} }
+  read_inputs(state, inputs)
+  local frame = read.reading.put(query:finish(state.parts):with_meta { inputs = state.files }, {
     arguments = list.union(list.map(inputs, function(input) return input.argument end)),
     argument_column = options.argument,
-    corrupt = find_ruined(pass, inputs),
+    corrupt = find_corrupt(state, inputs),
   })
   diagnostics.report(log.warnings, log.notes, options)
   return frames.with_log(frame, log.warnings, log.notes)

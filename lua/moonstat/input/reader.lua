@@ -2,13 +2,13 @@
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
-local ending = require "moonstat.input.truncation"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
 local sources = require "moonstat.input.source"
+local truncation = require "moonstat.input.truncation"
 
 local reader = {}
 
@@ -16,16 +16,16 @@ local reader = {}
 ---@field [1] string The column's name.
 ---@field from string|integer? Its header or key on disk, or its position; the name by default.
 ---@field type "auto"|"key"|"text"|"number"|"integer"? A record that does not fit is rejected.
----@field missing string[]? Spellings of a missing cell.
+---@field missing string[]? Strings that mean a missing value.
 ---@field required boolean? A record without the field is rejected.
----@field unless string[]? Keys that excuse its absence: such a record belongs to another table.
+---@field unless string[]? Keys that make it optional: such a record belongs to another table.
 
 ---@class moonstat.ReaderOptions
 ---@field fields (string|moonstat.Field)[]? What to read. Without it, everything is.
 ---@field others boolean? Reads what no field names, too.
 ---@field columns string[]? Reads only these columns; pass `request.columns` on.
----@field missing string[]? Spellings of a missing cell, in every column.
----@field skip integer? Lines to pass over first.
+---@field missing string[]? Strings that mean a missing value, in every column.
+---@field skip integer? Lines to skip first.
 ---@field line string? The name for a column of line numbers.
 ---@field mend moonstat.Mend? Called for each rejected record.
 
@@ -50,7 +50,7 @@ local FIELD_KEYS = {
 }
 local TYPES = { "auto", "key", "text", "number", "integer" }
 
----For tests, which shrink the blocks to put a seam at every byte.
+---For tests, which shrink the blocks to put a block boundary at every byte.
 ---@type integer?
 reader.block_size = nil
 
@@ -91,7 +91,7 @@ function reader.plan_fields(source, options, candidates)
     fields[#fields + 1], by_key[planned.key] = planned, planned
     return planned
   end
-  local excuses = {}
+  local exempting_keys = {}
   for _, field in ipairs(options.fields or {}) do
     field = type(field) == "string" and { field }
       or errors.check_options(field, FIELD_KEYS, "field key")
@@ -102,14 +102,16 @@ function reader.plan_fields(source, options, candidates)
     local kept = not wanted or wanted[field[1]] or false
     if kept or field.required then add(field, kept) end
     named[field[1]], named[field.from or field[1]] = true, true
-    excuses = list.union(excuses, field.unless)
+    exempting_keys = list.union(exempting_keys, field.unless)
   end
   local others = options.others or not options.fields
-  for _, name in ipairs(others and candidates or {}) do
-    if not named[name] and (not wanted or wanted[name]) then add({ name }, true) end
-    named[name] = true
+  if others then
+    for _, name in ipairs(candidates) do
+      if not named[name] and (not wanted or wanted[name]) then add({ name }, true) end
+      named[name] = true
+    end
   end
-  for _, key in ipairs(excuses) do
+  for _, key in ipairs(exempting_keys) do
     local field = by_key[key] or add({ key }, false)
     field.waives_required = true
   end
@@ -133,23 +135,25 @@ end
 ---@return moonstat.Frame
 local function frame_of(source, scan, plan)
   local entries, units, is_inferred = list.union(scan.columns), {}, {}
-  local wordings = source.log.cell_formats
-  for _, field in ipairs(plan.kind ~= "csv" and plan.kind ~= "match" and {} or plan.fields) do
-    is_inferred[field.name] = field.type == "auto"
+  local cell_formats = source.log.cell_formats
+  if plan.kind == "csv" or plan.kind == "match" then
+    for _, field in ipairs(plan.fields) do
+      is_inferred[field.name] = field.type == "auto"
+    end
   end
   for index, entry in ipairs(entries) do
-    local name, line = entry.name, sources.place(source, entry.non_numeric_line)
-    wordings[name] = (line or source.settings.decimal)
+    local name, line = entry.name, sources.file_line(source, entry.non_numeric_line)
+    cell_formats[name] = (line or source.settings.decimal)
         and {
           line = line,
           has_row_per_line = scan.last_line - (plan.skip or 0) == scan.length
             and not source.original_line,
           decimal = plan.decimal_comma and "," or source.settings.decimal,
-          decimal_is = source.settings.decimal and "given" or plan.decimal_is,
+          decimal_origin = source.settings.decimal and "user" or plan.decimal_origin,
         }
       or nil
     if line and is_inferred[name] and entry.column.type == "text" then
-      local numbers, unit = quantities.recognise(source, entry.column, name, wordings[name])
+      local numbers, unit = quantities.recognise(source, entry.column, name, cell_formats[name])
       entries[index], units[name] =
         { name = name, column = numbers or entry.column }, numbers and unit
     end
@@ -184,7 +188,7 @@ end
 ---@param history moonstat.ContextHistory
 ---@param context table
 ---@param start integer
-local function note_changes(history, context, start)
+local function record_changes(history, context, start)
   for name in pairs(context) do
     history[name] = history[name] or { { start = 0 } }
   end
@@ -220,32 +224,32 @@ end
 ---@param plan table
 ---@param reject { line: integer, row: integer, text: string, reason: string }
 local function report_reject(source, scan, plan, reject)
-  -- The core keeps the text only for a plugin that mends.
+  -- The core keeps the text only for a plugin with `mend`.
   local is_outside = plan.kind == "lines" and scan.length > 0 and reject.row % scan.length == 0
   if is_outside and reject.text:find "%S" and not documents.is_fragment(reject.text) then
     source:note(
-      ("passed over what %s the JSON"):format(reject.row == 0 and "comes before" or "follows")
+      ("skipped what %s the JSON"):format(reject.row == 0 and "comes before" or "follows")
     )
   else
-    source:warn(sources.place(source, reject.line), "skipped: " .. reject.reason)
+    source:warn(sources.file_line(source, reject.line), "skipped: " .. reject.reason)
   end
 end
 
----Lets the plugin mend each reject, and puts the rows that this gives where the rejects were.
+---Calls the plugin's `mend` for each rejected record, and inserts the resulting rows in order.
 ---@param source moonstat.Source
 ---@param scan moonstat.Scan
 ---@param frame moonstat.Frame
 ---@param plan table
 ---@param options moonstat.ReaderOptions
 ---@return moonstat.Frame
-local function mend_rejects(source, scan, frame, plan, options)
+local function fix_rejects(source, scan, frame, plan, options)
   local added, order, taken = {}, {}, 0
   local context, history = {}, {}
   for _, reject in ipairs(scan.rejects) do
-    local number = sources.place(source, reject.line) --[[@as integer]]
+    local number = sources.file_line(source, reject.line) --[[@as integer]]
     local rows = options.mend((reject.text:gsub("\r+$", "")), number, context)
     errors.expect(rows, "string|table|boolean|nil", "what mend returns")
-    note_changes(history, context, reject.row + #added)
+    record_changes(history, context, reject.row + #added)
     if type(rows) == "string" then rows = parse_again(source, plan, rows) end
     if rows == nil then report_reject(source, scan, plan, reject) end
     if type(rows) == "table" and next(rows) then
@@ -265,13 +269,13 @@ local function mend_rejects(source, scan, frame, plan, options)
   end
   local wanted = options.columns and list.set(options.columns)
   if #added > 0 then
-    local mended = frames.from_rows(added)
+    local fixed = frames.from_rows(added)
     local kept = list.filter(
-      mended:names(),
+      fixed:names(),
       function(name) return not wanted or wanted[name] or name == plan.line end
     )
     table.move({ taken + 1, #frame - taken }, 1, 2, #order + 1, order)
-    frame = frames.take(frame:concat(mended:select(kept)), core.runs(order, 1))
+    frame = frames.take(frame:concat(fixed:select(kept)), core.runs(order, 1))
     local declared = list.map(plan.fields, function(field) return field.name end)
     if options.fields then
       frame = frame:select(
@@ -283,7 +287,7 @@ local function mend_rejects(source, scan, frame, plan, options)
 end
 
 ---@param source moonstat.Source
----@param plan table what core.scan takes, less what `options` gives
+---@param plan table what core.scan takes, except what `options` gives
 ---@param options moonstat.ReaderOptions
 ---@return moonstat.Frame, moonstat.Scan
 function reader.run(source, plan, options)
@@ -294,11 +298,11 @@ function reader.run(source, plan, options)
   plan.keeps_rejects, plan.block_size = options.mend ~= nil, reader.block_size
   plan.progress = progress and function(done, total) progress(source.path, done, total) end
   local scan, message, line = core.scan(source.origin, plan)
-  if not scan then source:fail(sources.place(source, line), message) end
+  if not scan then source:fail(sources.file_line(source, line), message) end
   ---@cast scan moonstat.Scan
   local frame = frame_of(source, scan, plan)
   if options.mend then
-    frame = mend_rejects(source, scan, frame, plan, options)
+    frame = fix_rejects(source, scan, frame, plan, options)
   else
     for _, reject in ipairs(scan.rejects) do
       report_reject(source, scan, plan, reject)
@@ -308,7 +312,7 @@ function reader.run(source, plan, options)
     end
   end
   sources.report_damage(source, scan.last_line + 1, scan.damage)
-  if plan.kind == "match" then ending.check(source, scan.last_line, scan.unterminated) end
+  if plan.kind == "match" then truncation.check(source, scan.last_line, scan.unterminated) end
   return frame, scan
 end
 

@@ -8,7 +8,7 @@ local sources = require "moonstat.input.source"
 ---@class moonstat.Source
 local Source = sources.methods
 
----A regular table, through the C reader. Whatever is not given is worked out from the head.
+---A regular table, through the C reader. Whatever is not given is detected from the head.
 ---@param options moonstat.CsvOptions?
 ---@return moonstat.Frame
 function Source:csv(options) return read_csv(self, options) end

@@ -1,23 +1,23 @@
 -- The source: one input as a plugin sees it, already opened, decompressed and decoded.
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
-local ending = require "moonstat.input.truncation"
 local errors = require "moonstat.util.errors"
 local line_filter = require "moonstat.input.filter"
+local truncation = require "moonstat.input.truncation"
 
 local sources = {}
 
 local HEAD_SIZE, BLOCK_SIZE = 64 << 10, 1 << 20
-local KEPT_WARNINGS = 1000
+local MAX_WARNINGS = 1000
 
----What a source shares with its parts and with its filtered self.
+---What a source shares with its parts and with its filtered versions.
 ---@class moonstat.Log
 ---@field warnings moonstat.Warning[]
 ---@field notes moonstat.Warning[]
----@field seen table<string, true> a second pass meets the same faults
----@field cell_formats table<string, moonstat.Wording> by column, as a reader last found them
----@field doubt moonstat.Warning? that the last line may be cut
----@field fault any an error in a filter, which cannot be raised through the core
+---@field seen table<string, true> for deduplication, since a second pass repeats the warnings
+---@field cell_formats table<string, moonstat.CellFormat> by column, as a reader last found them
+---@field truncation_warning moonstat.Warning? that the last line may be truncated
+---@field filter_error any an error in a filter, which cannot be raised through the core
 
 ---@class moonstat.Source
 ---@field path string As the user gave it; "stdin" for standard input.
@@ -27,37 +27,45 @@ local KEPT_WARNINGS = 1000
 ---@field log moonstat.Log
 ---@field settings moonstat.SourceSettings
 ---@field has_colours boolean
----@field stamped_head string? the head with the timestamps that have been removed
+---@field timestamped_head string? the head with the timestamps that have been removed
 ---@field lines_above integer? those before the JSON, if the head has been moved down to it
----@field following moonstat.Piece? what comes after the first JSON document
+---@field following moonstat.TextSpan? what comes after the first JSON document
 ---@field original_line (fun(line: integer): integer)?
 local Source = {}
 Source.__index = Source
 Source.__name = "moonstat.source"
 sources.methods = Source -- moonstat.input.readers adds the parsers
 
----The user's wishes, which the readers apply whatever the plugin asks for.
+---The user's options, which the readers apply whatever the plugin asks for.
 ---@class moonstat.SourceSettings
 ---@field text table<string, true>? columns to read as text
----@field keys table<string, true>? columns whose spelling matters
+---@field keys table<string, true>? columns that stay text if numbers would alter them
 ---@field is_setting (fun(name: string): boolean)? for measurements: where `10s` is a name
 ---@field separator string?
 ---@field decimal "."|","?
 ---@field progress fun(label: string, done: integer, total: integer)?
+
+local last_filter_error
+
+---Whether a caught error came from the user's filter.
+---@param message any
+---@return boolean
+function sources.is_filter_error(message) return message ~= nil and message == last_filter_error end
 
 ---Stops the read with an error about this file.
 ---@param line integer?
 ---@param message string
 ---@param hint string?
 function Source:fail(line, message, hint)
-  if self.log.fault then errors.rethrow(self.log.fault) end
+  last_filter_error = self.log.filter_error
+  if last_filter_error then errors.rethrow(last_filter_error) end
   errors.input(self.path, line, message, hint)
 end
 
 ---@param source moonstat.Source
 ---@param line integer?
 ---@return integer?
-function sources.place(source, line)
+function sources.file_line(source, line)
   return line and source.original_line and source.original_line(line) or line
 end
 
@@ -83,11 +91,11 @@ local function record(source, entries, line, message)
   errors.expect(message, "string", "the message")
   local key = tostring(line) .. message
   if source.log.seen[key] then return end
-  local doubt = source.log.doubt
-  if doubt and doubt.line == line and entries == source.log.warnings then
+  local earlier = source.log.truncation_warning
+  if earlier and earlier.line == line and entries == source.log.warnings then
     -- The plugin knows more about that line.
-    doubt.message, source.log.seen[key], source.log.doubt = message, true, nil
-  elseif #entries < KEPT_WARNINGS then
+    earlier.message, source.log.seen[key], source.log.truncation_warning = message, true, nil
+  elseif #entries < MAX_WARNINGS then
     source.log.seen[key] = true
     entries[#entries + 1] = { file = source.path, line = line, message = message }
   elseif entries == source.log.warnings then
@@ -95,12 +103,12 @@ local function record(source, entries, line, message)
   end
 end
 
----Reports a line that was skipped or is in doubt. With `--strict` this is an error.
+---Reports a line that was skipped or is suspect. With `--strict` this is an error.
 ---@param line integer?
 ---@param message string
 function Source:warn(line, message) record(self, self.log.warnings, line, message) end
 
----Tells the user of a guess, or of anything else by which no data was lost.
+---Tells the user of a guess, or of anything else that loses no data.
 ---@param message string
 ---@param line integer?
 function Source:note(message, line) record(self, self.log.notes, line, message) end
@@ -113,7 +121,7 @@ local function open(source)
   return stream --[[@as moonstat.Stream]]
 end
 
----Refuses a binary file, whatever format was named for it. Zeros alone may be damage to a text.
+---Refuses a binary file, whatever format was named for it. NUL bytes alone may be corruption.
 ---@param source moonstat.Source
 function sources.expect_text(source)
   local head = source.head
@@ -127,24 +135,24 @@ end
 ---@param damage string?
 function sources.report_damage(source, line, damage)
   if damage then
-    source:warn(sources.place(source, line), damage .. "; what came before is kept")
+    source:warn(sources.file_line(source, line), damage .. "; the data before that is kept")
   end
 end
 
----Tells of the lines that follow a JSON document. Those that look like more of it may be damage.
+---Reports the lines after a JSON document. JSON fragments among them suggest corruption.
 ---@param source moonstat.Source
----@param others moonstat.Piece[]
-function sources.report_others(source, others)
+---@param others moonstat.TextSpan[]
+function sources.report_trailing_text(source, others)
   for _, other in ipairs(others) do
     if documents.is_fragment(other.text) then
       return source:warn(
-        sources.place(source, other.line),
+        sources.file_line(source, other.line),
         "skipped: what follows the JSON is damaged"
       )
     end
   end
   if others[1] then
-    source:note("passed over what follows the JSON", sources.place(source, others[1].line))
+    source:note("skipped what follows the JSON", sources.file_line(source, others[1].line))
   end
 end
 
@@ -157,16 +165,16 @@ local function show_progress(source, stream, line)
   end
 end
 
----Puts the next lines of a pass in a list. A line that damage has cut is left out, with a warning.
+---Puts the next lines in a list. A line truncated by corruption is skipped, with a warning.
 ---@param source moonstat.Source
 ---@param stream moonstat.Stream
 ---@param lines string[]
 ---@param done integer how many lines came before
 ---@return integer count 0 after the last line
----@return boolean? unended whether the last of them lacks its line end
+---@return boolean? unterminated whether the last of them lacks its newline
 local function read_lines(source, stream, lines, done)
   local count, message = stream:lines(lines)
-  if not count then source:fail(sources.place(source, done + 1), message) end
+  if not count then source:fail(sources.file_line(source, done + 1), message) end
   ---@cast count integer
   if count > 0 then
     local progress = source.settings.progress
@@ -181,22 +189,22 @@ local function read_lines(source, stream, lines, done)
     show_progress(source, stream, done + 1)
     return 1, not ended
   end
-  if line == nil then source:fail(sources.place(source, done + 1), ended) end
+  if line == nil then source:fail(sources.file_line(source, done + 1), ended) end
   sources.report_damage(source, done + 1, stream:damage())
   return 0
 end
 
----Iterates over the lines, giving each without its line end, and its number.
+---Iterates over the lines, giving each without its newline, and its number.
 ---@return fun(): string, integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
 function Source:lines()
   sources.expect_text(self)
   local stream, original_line = open(self), self.original_line
-  local lines, count, index, number, unended = {}, 0, 0, 0, nil
+  local lines, count, index, number, unterminated = {}, 0, 0, 0, nil
   local function next_line()
     if index == count then
-      if unended then ending.check(self, number, lines[1]) end
-      index, count, unended = 0, read_lines(self, stream, lines, number)
+      if unterminated then truncation.check(self, number, lines[1]) end
+      index, count, unterminated = 0, read_lines(self, stream, lines, number)
       if count == 0 then return end
     end
     index, number = index + 1, number + 1
@@ -216,11 +224,11 @@ function Source:rows(separator)
   local stream, next_number, last = open(self), 1, nil
   local function next_row()
     while true do
-      local text, fields, unended = stream:record(separator)
-      local number = sources.place(self, next_number)
+      local text, fields, unterminated = stream:record(separator)
+      local number = sources.file_line(self, next_number)
       if text == nil then self:fail(number, fields) end
-      if unended and last then
-        ending.check(self, next_number - 1, last:sub(1, -2), { separator = separator })
+      if unterminated and last then
+        truncation.check(self, next_number - 1, last:sub(1, -2), { separator = separator })
       end
       if not text then return sources.report_damage(self, next_number, stream:damage()) end
       last = fields and text
@@ -258,7 +266,7 @@ local function read_head(source)
     sources.report_damage(source, nil, stream:damage())
   end
   if not head:find("\0", 1, true) then
-    -- A character that the limit has cut in two must not pass for Windows-1252.
+    -- A character that the size limit has split must not be taken for Windows-1252.
     local cut = #head == HEAD_SIZE and head:find("[\xC2-\xF4][\x80-\xBF]*$", -4)
     head = core.as_utf8(cut and head:sub(1, cut - 1) or head)
   end
@@ -277,36 +285,36 @@ local function new(origin, parent, original_line)
   return source
 end
 
----Leaves out colour codes, and if asked the timestamps of a CI log, from now on.
+---Strips ANSI colour codes, and if asked the timestamps of a CI log, from now on.
 ---@param source moonstat.Source
 ---@param timestamps boolean
 ---@return moonstat.Source
 local function clean(source, timestamps)
-  local has_colours, is_stamped = core.find_decorations(source.head)
+  local has_colours, has_timestamps = core.find_decorations(source.head)
   if has_colours then
     source.origin:clean(true, false)
     source.head = read_head(source)
-    is_stamped = select(2, core.find_decorations(source.head))
+    has_timestamps = select(2, core.find_decorations(source.head))
   end
   source.has_colours = has_colours
-  if is_stamped and timestamps then
+  if has_timestamps and timestamps then
     source.origin:clean(has_colours, true)
-    source.stamped_head, source.head = source.head, read_head(source)
+    source.timestamped_head, source.head = source.head, read_head(source)
   end
   return source
 end
 
----Settles whether a plugin gets the timestamps, if the lines have any.
+---Decides whether a plugin gets the timestamps, if the lines have any.
 ---@param source moonstat.Source
 ---@param wanted boolean?
 function sources.keep_timestamps(source, wanted)
-  if source.stamped_head and wanted then
+  if source.timestamped_head and wanted then
     source.origin:clean(source.has_colours, false)
-    source.head = source.stamped_head
-  elseif source.stamped_head then
-    source:note "the timestamp at the start of each line is left out"
+    source.head = source.timestamped_head
+  elseif source.timestamped_head then
+    source:note "the timestamp at the start of each line is ignored"
   end
-  source.stamped_head = nil
+  source.timestamped_head = nil
 end
 
 ---A source over some text from this one, such as one table of a log. Its warnings are this file's.
@@ -326,9 +334,9 @@ end
 local function filtered(source, filter)
   local stream = open(source)
   local pull, original_line = line_filter(source, filter, function(lines, done)
-    local count, unended = read_lines(source, stream, lines, done)
+    local count, unterminated = read_lines(source, stream, lines, done)
     if count == 0 then stream:close() end
-    return count, unended
+    return count, unterminated
   end)
   return new(core.source_from_function(pull), source, original_line)
 end
@@ -366,9 +374,9 @@ end
 ---@param source moonstat.Source
 ---@param count integer
 ---@return moonstat.Source
-function sources.below(source, count)
+function sources.skip_lines(source, count)
   sources.keep_timestamps(source, false)
-  source:note("passed over what comes before the results", sources.place(source, count + 1))
+  source:note("skipped what comes before the results", sources.file_line(source, count + 1))
   local function drop(line)
     count = count - 1
     return count < 0 and line or nil
@@ -393,7 +401,7 @@ function sources.without_text(name, settings)
   return new(core.source_from_text "", { path = name, log = new_log(), settings = settings })
 end
 
----Whether there is nothing in the file. If so, and not through damage, the user is told.
+---Whether there is nothing in the file. If so, and not through corruption, the user is told.
 ---@param source moonstat.Source
 ---@return boolean
 function sources.is_blank(source)

@@ -1,4 +1,4 @@
--- Asking a plugin for one table of one file, and checking what it gives.
+-- Validating the tables that a plugin returns, and getting one of them.
 local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
@@ -23,8 +23,8 @@ function tables.check_frame(source, plugin, value, what)
   return value
 end
 
----What a plugin's `read` returned, in one shape.
----@class moonstat.Offer
+---What a plugin's `read` returned, normalized.
+---@class moonstat.TableSet
 ---@field source moonstat.Source
 ---@field plugin moonstat.Plugin
 ---@field entries table<string, any>
@@ -34,8 +34,8 @@ end
 ---@param source moonstat.Source
 ---@param plugin moonstat.Plugin
 ---@param result any
----@return moonstat.Offer
-function tables.offer(source, plugin, result)
+---@return moonstat.TableSet
+function tables.normalize(source, plugin, result)
   if type(result) ~= "table" or result[1] and not frames.is(result) or next(result) == nil then
     tables.check_frame(source, plugin, result, "the file")
   end
@@ -53,16 +53,21 @@ function tables.offer(source, plugin, result)
   return { source = source, plugin = plugin, entries = entries, main = main, names = names }
 end
 
----@param offer moonstat.Offer
+---@param table_set moonstat.TableSet
 ---@param name string?
 ---@return moonstat.Frame
-function tables.pick(offer, name)
-  name = (name == nil or name == "main") and offer.main or name
-  local entry = offer.entries[name]
-  if entry == nil then offer.source:fail(nil, errors.unknown("table", name, offer.names)) end
-  if type(entry) == "function" then entry = formats.call(offer.plugin, offer.source, entry) end
-  local frame = tables.check_frame(offer.source, offer.plugin, entry, ("table '%s'"):format(name))
-  return frame:with_meta { format = offer.plugin.name, table = name, tables = offer.names }
+function tables.get(table_set, name)
+  name = (name == nil or name == "main") and table_set.main or name
+  local entry = table_set.entries[name]
+  if entry == nil then
+    table_set.source:fail(nil, errors.unknown("table", name, table_set.names))
+  end
+  if type(entry) == "function" then
+    entry = formats.call(table_set.plugin, table_set.source, entry)
+  end
+  local frame =
+    tables.check_frame(table_set.source, table_set.plugin, entry, ("table '%s'"):format(name))
+  return frame:with_meta { format = table_set.plugin.name, table = name, tables = table_set.names }
 end
 
 return tables

@@ -1,9 +1,9 @@
--- A last line without its end. That is common, but may be all that shows of a killed writer.
+-- A last line without a newline. That is common, but may be the only sign of a killed writer.
 local dialect = require "moonstat.input.dialect"
 
-local ending = {}
+local truncation = {}
 
-local LONGEST_LINE = 4096
+local MAX_LINE_LENGTH = 4096
 
 ---A line without what varies between records: its first word, its digits and its spacing.
 ---@param line string
@@ -12,16 +12,16 @@ local function shape_of(line)
   return (line:gsub("^%s*[^%s,;=]+", "w"):gsub("%d+", "0"):gsub("%s+", " "):gsub(" $", ""))
 end
 
----Whether a line is the start of a kind of line that the head has twice, and the whole of none.
+---Whether a line's shape is a prefix of that of two lines in the head, and equal to none.
 ---@param head string
 ---@param line string
 ---@return boolean
-local function stops_early(head, line)
-  if #line > LONGEST_LINE or not line:find "%S" then return false end
+local function looks_truncated(head, line)
+  if #line > MAX_LINE_LENGTH or not line:find "%S" then return false end
   local shape, longer = shape_of(line), 0
   for above in (head:match "^.*\n" or ""):gmatch "[^\n]+" do
     local other = shape_of(above)
-    -- A word alone is the start of any shape, so it has to be spelt alike too.
+    -- A word alone is a prefix of any shape, so its text has to match too.
     if shape ~= "w" or #line >= 6 and above:sub(1, 6) == line:sub(1, 6) then
       if other == shape then return false end
       longer = longer + (other:sub(1, #shape) == shape and 1 or 0)
@@ -30,31 +30,34 @@ local function stops_early(head, line)
   return longer >= 2
 end
 
----Warns if the line looks cut, and otherwise notes a number at its very end.
+---Warns if the line looks truncated, and otherwise notes a number at its very end.
 ---@param source moonstat.Source
 ---@param number integer
----@param line string? nil if the last line has its end
+---@param line string? nil if the last line ends with a newline
 ---@param cells { separator: string, decimal: string? }? if the line is a row of a table
-function ending.check(source, number, line, cells)
+function truncation.check(source, number, line, cells)
   if not line then return end
   number = source.original_line and source.original_line(number) or number
   local warnings = source.log.warnings
   if warnings[1] and warnings[#warnings].line == number then return end
   local cell = cells
-    and dialect.cut_number(source.head, line, cells.separator, cells.decimal or ".")
+    and dialect.truncated_number(source.head, line, cells.separator, cells.decimal or ".")
   local digits = line:sub(-40):match "%f[%w.][%d.]*%d[.eE]?$"
   if cell then
-    local message = "the last line has no end, and its last cell, '%s', is shorter than those above: "
+    local message = "the last line has no newline, and its last cell, '%s', is shorter than those above: "
       .. "it may have lost digits"
     source:warn(number, message:format(cell))
-  elseif not cells and stops_early(source.head, line) then
-    source:warn(number, "the last line has no end, and stops before those above do: it may be cut")
-    source.log.doubt = warnings[#warnings]
+  elseif not cells and looks_truncated(source.head, line) then
+    source:warn(
+      number,
+      "the last line has no newline and is shorter than similar lines: it may be truncated"
+    )
+    source.log.truncation_warning = warnings[#warnings]
   elseif digits then
     local message =
-      "the last line has no end; '%s' is taken as whole, though it may have lost digits"
+      "the last line has no newline; '%s' is taken as complete, though it may have lost digits"
     source:note(message:format(digits), number)
   end
 end
 
-return ending
+return truncation

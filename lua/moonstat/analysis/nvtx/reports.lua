@@ -72,7 +72,7 @@ function reports.find(arguments, patterns)
   local inputs = {}
   for _, argument in ipairs(list.of(arguments)) do
     local all, chosen = paths.expand(argument), {}
-    for _, pattern in ipairs(all[1].found and patterns or {}) do
+    for _, pattern in ipairs(all[1].in_folder and patterns or {}) do
       local stems = {}
       for _, input in ipairs(#chosen == 0 and all or {}) do
         local stem = input.path:gsub("%.gz$", ""):gsub("%.zst$", ""):gsub("%.%a+$", "")

@@ -63,7 +63,7 @@ function inputs.each(arguments, options, visit)
     if seen[input.name] then errors.input(input.name, nil, "the profile is given twice") end
     seen[input.name] = true
     local format = format_of(input, options)
-    local wanted = not input.found or options.from or options.filter or PROFILE_FORMATS[format]
+    local wanted = not input.in_folder or options.from or options.filter or PROFILE_FORMATS[format]
     local frame = wanted and read_one(input, format, options)
     -- An empty file is no run in which everything took no time.
     if frame and (#frame > 0 or options.where and #frame:names() > 0) then

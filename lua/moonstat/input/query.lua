@@ -1,5 +1,6 @@
--- One call of `moonstat.read`: what it asks of a plugin, and what it does with each answer.
+-- One call of `moonstat.read`: its requests to plugins, and the filtering and labelling of rows.
 local by_convention = require "moonstat.input.convention"
+local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
@@ -14,13 +15,12 @@ local measurements = require "moonstat.input.measurements"
 local paths = require "moonstat.input.paths"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.source"
-local strays = require "moonstat.input.column_types"
 local tables = require "moonstat.input.tables"
 local text = require "moonstat.util.text"
 
 ---@alias moonstat.Condition moonstat.Expression|function
 
----@class moonstat.Job
+---@class moonstat.Query
 ---@field options moonstat.ReadOptions
 ---@field table string?
 ---@field settings moonstat.SourceSettings
@@ -30,12 +30,12 @@ local text = require "moonstat.util.text"
 ---@field package needed string[] the columns, besides those, that some file must have
 ---@field package wanted string[]? the columns to ask plugins for; nil for all
 ---@field package tested table<string, true> the condition columns that some file has had
----@field package first moonstat.Unit? for the message about an unknown column
-local Job = {}
-Job.__index = Job
+---@field package first moonstat.FileBatch? for the message about an unknown column
+local Query = {}
+Query.__index = Query
 
----What a plugin reads in one go: one file, or many through `read_many`.
----@class moonstat.Unit
+---What a plugin reads in one call: one file, or many through `read_many`.
+---@class moonstat.FileBatch
 ---@field plugin moonstat.Plugin
 ---@field inputs moonstat.Input[]
 ---@field source moonstat.Source with many files, one that can only warn and fail
@@ -45,8 +45,8 @@ local SEPARATOR_NAMES = { tab = "\t", ["\\t"] = "\t" }
 
 ---@param options moonstat.ReadOptions
 ---@param many boolean
----@return moonstat.Job
-function Job.new(options, many)
+---@return moonstat.Query
+function Query.new(options, many)
   local where = options.where and evaluate.compile(options.where) --[[@as any]]
   local by_row = type(where) == "function"
   local used = where and not by_row and expression.columns(where) or {}
@@ -74,7 +74,7 @@ function Job.new(options, many)
     needed = needed,
     wanted = projected and list.union(needed, used, list.of(options.optional)) or nil,
     tested = {},
-  }, Job)
+  }, Query)
 end
 
 ---A column that only other files have is missing in this one.
@@ -82,34 +82,36 @@ end
 ---@param conditions moonstat.Condition[]
 ---@return moonstat.Frame
 ---@package
-function Job:filter(frame, conditions)
+function Query:filter(frame, conditions)
   local all
   for _, condition in ipairs(conditions) do
     all = all and all & condition or condition
   end
   if not all then return frame end
-  for _, name in ipairs(type(all) == "table" and expression.columns(all) or {}) do
-    self.tested[name] = self.tested[name] or frame:has(name) or nil
+  if type(all) == "table" then
+    for _, name in ipairs(expression.columns(all)) do
+      if frame:has(name) then self.tested[name] = true end
+    end
   end
   return frames.padded(frame, self.condition_columns):where(all):select(frame:names())
 end
 
----Asks the plugin for a table. A column that it made in Lua still becomes text if the user says so.
----@param unit moonstat.Unit
+---Asks the plugin for a table. `text` also applies to columns that it built in Lua.
+---@param batch moonstat.FileBatch
 ---@param request moonstat.Request
 ---@return moonstat.Frame
 ---@package
-function Job:ask(unit, request)
-  local plugin = unit.plugin
-  local read = unit.many and plugin.read_many or plugin.read --[[@as function]]
-  local result = formats.call(plugin, unit.source, read, unit.many or unit.source, request)
-  local offer = tables.offer(unit.source, plugin, result)
-  local ready = request.measurements and offer.entries.measurements
-  local frame = tables.pick(offer, ready and "measurements" or request.table)
-  if unit.many and #frame > 0 and not frame:has "file" then
-    unit.source:fail(
+function Query:request_table(batch, request)
+  local plugin = batch.plugin
+  local read = batch.many and plugin.read_many or plugin.read --[[@as function]]
+  local result = formats.call(plugin, batch.source, read, batch.many or batch.source, request)
+  local table_set = tables.normalize(batch.source, plugin, result)
+  local is_mapped = request.measurements and table_set.entries.measurements
+  local frame = tables.get(table_set, is_mapped and "measurements" or request.table)
+  if batch.many and #frame > 0 and not frame:has "file" then
+    batch.source:fail(
       nil,
-      ("read_many of plugin '%s' has lost the column 'file'"):format(plugin.name)
+      ("read_many of plugin '%s' dropped the column 'file'"):format(plugin.name)
     )
   end
   for name in pairs(self.settings.text) do
@@ -120,85 +122,99 @@ function Job:ask(unit, request)
   return frame
 end
 
----@param unit moonstat.Unit
+---@param batch moonstat.FileBatch
 ---@return moonstat.Frame
 ---@package
-function Job:read_table(unit)
+function Query:read_table(batch)
   local request = { table = self.table ~= "main" and self.table or nil, columns = self.wanted }
-  return strays.settle(unit.source, self:ask(unit, request), list.of(self.options.numbers))
+  return column_types.resolve(
+    batch.source,
+    self:request_table(batch, request),
+    list.of(self.options.numbers)
+  )
 end
 
----Whether a condition is about the table beneath the measurements, such as `Lvl == 0`.
+---Whether a condition applies to the table behind the measurements, such as `Lvl == 0`.
 ---@param condition moonstat.Condition
 ---@param frame moonstat.Frame
 ---@return boolean
-local function is_about_table(condition, frame)
+local function applies_to_table(condition, frame)
   if type(condition) == "function" then return false end
   local used = expression.columns(condition)
   return #list.without(used, frames.MEASUREMENT_COLUMNS) > 0
     and #list.without(used, frame:names()) == 0
 end
 
----A part of a condition runs on the table or on the measurements, so it cannot need both.
+---Each conjunct of a condition runs on the table or on the measurements, so it cannot need both.
 ---@param source moonstat.Source
 ---@param conditions moonstat.Condition[] for the measurements
----@param lost string[] the columns that only the table has
-local function check_unmixed(source, conditions, lost)
-  local is_lost = list.set(lost)
+---@param table_only string[] the columns that only the table has
+local function check_unmixed(source, conditions, table_only)
+  local is_table_only = list.set(table_only)
   for _, condition in ipairs(conditions) do
-    for _, name in ipairs(type(condition) == "table" and expression.columns(condition) or {}) do
-      if is_lost[name] then
-        local message = "the condition mixes the table's column '%s' with those of the measurements"
-        source:fail(nil, message:format(name), "such parts can be joined only by 'and'")
+    if type(condition) == "table" then
+      for _, name in ipairs(expression.columns(condition)) do
+        if is_table_only[name] then
+          local message =
+            "the condition mixes the table's column '%s' with those of the measurements"
+          source:fail(
+            nil,
+            message:format(name),
+            "conditions on the two can only be combined with 'and'"
+          )
+        end
       end
     end
   end
 end
 
----@param unit moonstat.Unit
+---@param batch moonstat.FileBatch
 ---@return moonstat.Frame measurements
 ---@return moonstat.Condition[] # those still to be applied
 ---@package
-function Job:read_measurements(unit)
-  local source, mapping = unit.source, unit.plugin.measurements or {}
-  local frame = self:ask(unit, {
+function Query:read_measurements(batch)
+  local source, mapping = batch.source, batch.plugin.measurements or {}
+  local frame = self:request_table(batch, {
     measurements = true,
     table = mapping.table,
     columns = mapping.columns and list.union(mapping.columns, self.condition_columns),
   })
-  local early = list.filter(self.conditions, function(part) return is_about_table(part, frame) end)
-  frame = self:filter(frame, early)
-  local beneath, ready = frame:names(), frame.meta.table == "measurements"
-  if mapping.map and not ready then
-    local mapped = formats.call(unit.plugin, source, mapping.map, frame, source)
-    tables.check_frame(source, unit.plugin, mapped, "the measurements")
+  local before_mapping = list.filter(
+    self.conditions,
+    function(part) return applies_to_table(part, frame) end
+  )
+  frame = self:filter(frame, before_mapping)
+  local table_columns, is_mapped = frame:names(), frame.meta.table == "measurements"
+  if mapping.map and not is_mapped then
+    local mapped = formats.call(batch.plugin, source, mapping.map, frame, source)
+    tables.check_frame(source, batch.plugin, mapped, "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
-  elseif not ready then
-    frame = by_convention(source, frame, self.options, unit.many ~= nil)
+  elseif not is_mapped then
+    frame = by_convention(source, frame, self.options, batch.many ~= nil)
   end
   frame = measurements.normalize(source, frame)
-  local late = list.without(self.conditions, early)
-  check_unmixed(source, late, list.without(beneath, frame:names()))
-  return frame, late
+  local after_mapping = list.without(self.conditions, before_mapping)
+  check_unmixed(source, after_mapping, list.without(table_columns, frame:names()))
+  return frame, after_mapping
 end
 
----Adds the columns that say where each row is from: its argument, its file, and what the file's
----name tells.
----@param unit moonstat.Unit
+---Adds the columns that say where each row is from: its argument, its file, and the parameters
+---in its path.
+---@param batch moonstat.FileBatch
 ---@param frame moonstat.Frame
 ---@return moonstat.Frame
 ---@package
-function Job:label(unit, frame)
+function Query:label(batch, frame)
   local options, by_name = self.options, {}
-  for _, input in ipairs(unit.inputs) do
+  for _, input in ipairs(batch.inputs) do
     by_name[input.name] = input
   end
   local names, cells, parameters = {}, {}, list.union(frame.meta.parameters)
   ---@param name string
   ---@param label fun(input: moonstat.Input): any
   local function add(name, label)
-    local files = unit.many and #frame > 0 and frame:column "file"
-      or columns.scalar(unit.inputs[1].name)
+    local files = batch.many and #frame > 0 and frame:column "file"
+      or columns.scalar(batch.inputs[1].name)
     names[#names + 1] = name
     cells[name] = columns.broadcast(
       columns.apply(function(file) return label(by_name[file]) end, { files }, #files),
@@ -208,39 +224,41 @@ function Job:label(unit, frame)
   if options.argument then add(options.argument, function(input) return input.argument end) end
   local asked = list.set(list.union(self.wanted, self.needed, self.condition_columns)).file
   local shown = self.many and not self.wanted or asked and not frame:has "file"
-  if shown and self.table ~= "measurements" and not unit.many then
+  if shown and self.table ~= "measurements" and not batch.many then
     add(frame:has "file" and "input_file" or "file", function(input) return input.name end)
   end
-  for _, key in ipairs(options.file_params and paths.template_keys(options.file_params) or {}) do
-    local name = self.table == "measurements" and series.parameter_name(key) or key
-    if frame:has(name) then
-      unit.source:fail(nil, ("there is a column '%s' already"):format(name))
+  if options.file_params then
+    for _, key in ipairs(paths.template_keys(options.file_params)) do
+      local name = self.table == "measurements" and series.parameter_name(key) or key
+      if frame:has(name) then
+        batch.source:fail(nil, ("there is a column '%s' already"):format(name))
+      end
+      add(name, function(input) return input.parameters[key] end)
+      parameters[#parameters + 1] = name
     end
-    add(name, function(input) return input.parameters[key] end)
-    parameters[#parameters + 1] = name
   end
   frame = frames.with(frame, cells, names):select(list.union(names, frame:names()))
   return #parameters > 0 and frame:with_meta { parameters = parameters } or frame
 end
 
----@param unit moonstat.Unit
+---@param batch moonstat.FileBatch
 ---@return moonstat.Frame
 ---@package
-function Job:read_first(unit)
+function Query:read_first(batch)
   local frame, conditions
   if self.table == "measurements" then
-    frame, conditions = self:read_measurements(unit)
+    frame, conditions = self:read_measurements(batch)
   else
-    frame, conditions = self:read_table(unit), self.conditions
+    frame, conditions = self:read_table(batch), self.conditions
   end
-  self.first = self.first or unit
-  return self:filter(self:label(unit, frame), conditions)
+  self.first = self.first or batch
+  return self:filter(self:label(batch, frame), conditions)
 end
 
 ---Each document of a file is a run, or several.
 ---@param parts moonstat.Frame[] of measurements
 ---@return moonstat.Frame
-local function with_own_runs(parts)
+local function renumber_runs(parts)
   for number, part in ipairs(parts) do
     parts[number] = part:derive { ["(document)"] = expression.literal(number) }
   end
@@ -250,18 +268,18 @@ local function with_own_runs(parts)
 end
 
 ---Reads the JSON documents that follow a file's first, each as if it were the file.
----@param unit moonstat.Unit
+---@param batch moonstat.FileBatch
 ---@param parts moonstat.Frame[]
 ---@package
-function Job:read_following(unit, parts)
-  local source = unit.source
+function Query:read_following(batch, parts)
+  local source = batch.source
   local found, others = documents.split(source.following)
   source.following = nil
-  for _, piece in ipairs(found) do
-    local line = sources.place(source, piece.line)
-    local read, part =
-      pcall(self.read_first, self, list.merge(unit, { source = source:part(piece.text, line) }))
-    if read then
+  for _, document in ipairs(found) do
+    local line = sources.file_line(source, document.line)
+    local ok, part =
+      pcall(self.read_first, self, list.merge(batch, { source = source:part(document.text, line) }))
+    if ok then
       parts[#parts + 1] = part
     elseif formats.is_internal_error(part) then
       errors.rethrow(part)
@@ -273,47 +291,49 @@ function Job:read_following(unit, parts)
       )
     end
   end
-  sources.report_others(source, others)
+  sources.report_trailing_text(source, others)
 end
 
----The rows of one unit.
----@param unit moonstat.Unit
+---The rows of one batch.
+---@param batch moonstat.FileBatch
 ---@return moonstat.Frame
-function Job:read(unit)
-  local _ <close> = errors.while_reading(unit.source.path)
-  local parts = { self:read_first(unit) }
-  if unit.source.following then self:read_following(unit, parts) end
-  for _, source in ipairs(unit.many and unit.many:opened() or {}) do
-    if source.following then
-      local found, others = documents.split(source.following)
-      sources.report_others(source, others)
-      if found[1] then source:warn(found[1].line, "skipped: further JSON documents") end
+function Query:read(batch)
+  local _ <close> = errors.while_reading(batch.source.path)
+  local parts = { self:read_first(batch) }
+  if batch.source.following then self:read_following(batch, parts) end
+  if batch.many then
+    for _, source in ipairs(batch.many:opened()) do
+      if source.following then
+        local found, others = documents.split(source.following)
+        sources.report_trailing_text(source, others)
+        if found[1] then source:warn(found[1].line, "skipped: further JSON documents") end
+      end
     end
   end
   if #parts == 1 then return parts[1] end
-  return self.table == "measurements" and with_own_runs(parts) or frames.concat(parts)
+  return self.table == "measurements" and renumber_runs(parts) or frames.concat(parts)
 end
 
 ---The columns that the user might have meant. Where only some were read, the head shows the rest.
 ---@param frame moonstat.Frame
 ---@return string[]
 ---@package
-function Job:available_columns(frame)
-  local unit = self.first --[[@as moonstat.Unit]]
+function Query:available_columns(frame)
+  local batch = self.first --[[@as moonstat.FileBatch]]
   if not self.wanted or self.table == "measurements" then return frame:names() end
-  local everything = Job.new({ table = self.table }, false)
-  local sample = not unit.many and list.merge(unit, { source = sources.sample(unit.source) })
-  local read, all = pcall(everything.read_table, everything, sample or unit)
-  if not read or #all:names() == 0 then
-    read, all = pcall(everything.read_table, everything, unit)
+  local everything = Query.new({ table = self.table }, false)
+  local sample = not batch.many and list.merge(batch, { source = sources.sample(batch.source) })
+  local ok, all = pcall(everything.read_table, everything, sample or batch)
+  if not ok or #all:names() == 0 then
+    ok, all = pcall(everything.read_table, everything, batch)
   end
-  return list.union(read and all:names() or nil, frame:names())
+  return list.union(ok and all:names() or nil, frame:names())
 end
 
 ---Raises if a column was asked for that no file has. Files with nothing in them have every column.
 ---@param frame moonstat.Frame
 ---@package
-function Job:check_columns(frame)
+function Query:check_columns(frame)
   local reads_all = not self.wanted and self.table ~= "measurements"
   local untested = list.filter(
     self.condition_columns,
@@ -333,10 +353,10 @@ function Job:check_columns(frame)
   end
 end
 
----Stacks the rows of all the units, and sorts and selects as the options say.
+---Stacks the rows of all the batches, and sorts and selects as the options say.
 ---@param parts moonstat.Frame[]
 ---@return moonstat.Frame
-function Job:finish(parts)
+function Query:finish(parts)
   local options, frame = self.options, frames.concat(parts)
   if self.table == "measurements" then frame = measurements.finish(frame, options) end
   self:check_columns(frame)
@@ -352,4 +372,4 @@ function Job:finish(parts)
   return frame
 end
 
-return Job
+return Query
