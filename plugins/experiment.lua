@@ -96,7 +96,7 @@ local function spread(source, frame, column, parameters)
 end
 
 ---@param source moonstat.Source
-local function report_doubts(source)
+local function report_warnings(source)
   local sql =
     "SELECT runs.id, config, warnings FROM %s WHERE %s AND status = 'ok' AND warnings NOT NULL"
   for run in source:sql(sql:format(FROM_RUNS, CURRENT)):rows() do
@@ -117,7 +117,7 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Frame
 local function samples(source)
-  report_doubts(source)
+  report_warnings(source)
   local parameters = { "config" }
   local frame = source:sql(MEASUREMENTS):drop("position", "place")
   frame = spread(source, spread(source, frame, "(point)", parameters), "(sample)", parameters)

@@ -99,10 +99,7 @@ end
 local path = target:gsub("%.lua$", "") .. ".lua"
 local name = path:match "([^/]*)%.lua$"
 if not name:find "^[%w_][%w_.+-]*$" then
-  moonstat.fail(
-    ("'%s' will not do as a name"):format(name),
-    "use letters, digits, '_', '-' and '.'"
-  )
+  moonstat.fail(("'%s' is not a valid name"):format(name), "use letters, digits, '_', '-' and '.'")
 end
 if lfs.symlinkattributes(path) then moonstat.fail(path .. " exists, and is not overwritten") end
 

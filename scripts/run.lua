@@ -10,10 +10,10 @@ local options = moonstat.options {
   { "--dry-run", "Print the commands, and run nothing" },
   {
     "--only NAMES",
-    "Run only these configs, or at PARAMETER=VALUE; * fits anything",
+    "Run only these configs, or at PARAMETER=VALUE; * matches anything",
     type = "list",
   },
-  { "--rerun", "Start afresh; the store keeps the old runs apart" },
+  { "--rerun", "Start over; the store archives the old runs" },
   { "--until PERCENT", "Add runs until each median's 95% interval is within this of it" },
   { "--max-runs N", "With --until, the most runs of a point (default: 100)", type = "count" },
   { "--on PLACE", "local (default) or slurm", type = { "local", "slurm" } },

@@ -94,7 +94,7 @@ describe("the grid", function()
   end)
 end)
 
-describe("a slip", function()
+describe("a mistake", function()
   for _, case in ipairs {
     { "did you mean 'repetitions'?", { repetitons = 3 } },
     { "did you mean 'params'?", { parms = {} } },
@@ -119,9 +119,12 @@ describe("a slip", function()
     { "is not UTF-8", { params = { n = { "\xFF" } } } },
     { "both a parameter and a field", { params = { n = { 1 } } }, { n = 2 } },
     { "leaves out every point", { exclude = function() return true end } },
-    { "will not do as the name of a file", { name = "../x" } },
+    { "is not a valid file name", { name = "../x" } },
   } do
-    it("is told: " .. case[1], function() support.raises(case[1], declare, case[2], case[3]) end)
+    it(
+      "is reported: " .. case[1],
+      function() support.raises(case[1], declare, case[2], case[3]) end
+    )
   end
 
   it("names its file, before anything runs", function()

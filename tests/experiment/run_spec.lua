@@ -150,10 +150,10 @@ describe("a run that fails", function()
 end)
 
 describe("no process outlives", function()
-  local function stubborn(ending, config)
+  local function stubborn(last_line, config)
     local lab =
       one([[command = { "./tree" }, ]] .. (config or ""), [[teardown = { "touch", "down" }]])
-    lab:program("tree", STUBBORN .. "\n" .. ending)
+    lab:program("tree", STUBBORN .. "\n" .. last_line)
     return lab
   end
 

@@ -27,10 +27,10 @@ describe("running again", function()
     assert.are.equal(6, #lab:lines "log")
   end)
 
-  it("starts afresh with --rerun, and keeps the old runs apart", function()
+  it("starts over with --rerun, and archives the old runs", function()
     local lab = Lab.new(TWO)
     lab:run()
-    lab:says("0 runs reused, 2 to make; 2 older runs kept apart", "--rerun --only b")
+    lab:says("0 runs reused, 2 to make; 2 older runs archived", "--rerun --only b")
     assert.are.equal("", made(lab))
     assert.are.equal(4, #lab:samples():where "metric == 'time'")
     assert.are.same(
@@ -151,7 +151,7 @@ describe("a store", function()
     end)
   end
 
-  it("has the facts of the machine", function()
+  it("describes the machine", function()
     local facts = lab:table("machines")[1]
     assert.are.equal(lab:shell("uname -r").stdout, facts.kernel .. "\n")
     assert.are.equal(tonumber(lab:shell("getconf _NPROCESSORS_ONLN").stdout), facts.cores)

@@ -1,5 +1,5 @@
 -- JSON with sorted keys and exact numbers, so that equal values give equal text. Stores hold hashes
--- of it: a change to its spelling makes every user's experiments run again.
+-- of it: a change to its format makes every user's experiments run again.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"

@@ -14,7 +14,7 @@ local collect = {}
 ---and the run that gives a frame, rows, or numbers by name. Without it, the format is detected.
 ---@alias moonstat.Reading string|moonstat.ReadOptions|fun(text: string, run: moonstat.Run): table
 
-local PERF_PATIENCE, PERF_LOOK = 60, 0.002 -- seconds
+local PERF_TIMEOUT, PERF_POLL = 60, 0.002 -- seconds
 
 ---@param message string
 local function fail(message) errors.input(nil, nil, message) end
@@ -24,10 +24,10 @@ local function fail(message) errors.input(nil, nil, message) end
 local function size_of(path) return lfs.attributes(path, "size") or 0 end
 
 ---@param launch { errors: string }
----@return string # the first thing that perf said, since its usage follows
-local function perf_complaint(launch)
+---@return string # the first line of its error, since its usage follows
+local function perf_error(launch)
   local said = process.excerpt(launch.errors, 4096):gsub("^%s*Error:%s*", "")
-  return text.printable(said:match "%S[^\n]*" or "perf ended without a word")
+  return text.printable(said:match "%S[^\n]*" or "perf ended without a message")
 end
 
 ---Counts events with `perf stat`. perf attaches from outside, so the run's own time and memory do
@@ -45,16 +45,14 @@ function collect.perf(options)
     list.extend(command, { "-p", tostring(run.parent), "--", "sh", "-c", "echo; read end; exit 0" })
     local launch = { command = command, env = { LC_ALL = "C" }, stdin = false }
     launch.output, launch.errors = run.scratch .. "/perf-ready", run.scratch .. "/perf-errors"
-    local perf, deadline = process.prepare(launch), core.now() + PERF_PATIENCE
+    local perf, deadline = process.prepare(launch), core.now() + PERF_TIMEOUT
     perf:start()
     while size_of(launch.output) == 0 do
-      local ending = perf:wait(PERF_LOOK)
-      if ending ~= false or core.now() > deadline or core.stop_signal() then
+      local exit = perf:wait(PERF_POLL)
+      if exit ~= false or core.now() > deadline or core.stop_signal() then
         perf:close()
-        local never_ran = ending and ending.kind == "no program"
-        fail(
-          ending and never_ran and process.failure_reason(launch, ending) or perf_complaint(launch)
-        )
+        local never_ran = exit and exit.kind == "no program"
+        fail(exit and never_ran and process.failure_reason(launch, exit) or perf_error(launch))
       end
     end
     return perf
@@ -62,7 +60,7 @@ function collect.perf(options)
   local function after(run, perf)
     perf:close_input()
     if process.finish(perf).code ~= 0 then
-      fail(perf_complaint { errors = run.scratch .. "/perf-errors" })
+      fail(perf_error { errors = run.scratch .. "/perf-errors" })
     end
     return read.measurements(run.scratch .. "/perf", { from = "perf-stat", quiet = true })
   end

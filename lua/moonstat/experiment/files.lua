@@ -25,9 +25,9 @@ local function hash_of(path)
   local stamp = table.concat({ about.dev, about.ino, about.size, about.change }, " ")
   if known[path] and known[path].stamp == stamp then return known[path].hash end
   -- Times are in whole seconds, so a file that is this new could change again unseen.
-  local is_settled = about.change < os.time() - 1
+  local is_stable = about.change < os.time() - 1
   local hash = core.digest_file(path) or "unreadable"
-  known[path] = is_settled and { stamp = stamp, hash = hash } or nil
+  known[path] = is_stable and { stamp = stamp, hash = hash } or nil
   return hash
 end
 
@@ -106,7 +106,7 @@ end
 ---Hashes a point's files into it, and raises if an input is absent.
 ---@param point moonstat.Point
 ---@param tolerant boolean
-function files.settle(point, tolerant)
+function files.snapshot(point, tolerant)
   local hashes, absent = files.hash(point)
   if absent and not tolerant then
     errors.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
@@ -116,7 +116,7 @@ end
 
 ---@param point moonstat.Point
 ---@param before_setup table<string, string>? hashes; what the setup has just made may differ
----@return string? # a file that is no longer what it was when the point was settled
+---@return string? # a file that is no longer what it was when the point was hashed
 function files.changed(point, before_setup)
   local now = files.hash(point)
   for _, name in ipairs(list.sorted_keys(list.merge(now, point.files))) do

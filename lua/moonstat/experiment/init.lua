@@ -63,7 +63,7 @@ local COLLECTOR_KEYS = {
   name = "string", settings = "table", wrap = "function", before = "function",
   interval = "number", during = "function", after = "function",
 }
-local LEAST = { repetitions = 1, warmup = 0, retries = 0 }
+local MINIMUM = { repetitions = 1, warmup = 0, retries = 0 }
 
 local config_type = { __name = "moonstat.config", __index = Config }
 local experiment_type = { __name = "moonstat.experiment" }
@@ -98,9 +98,9 @@ local function check_values(fields, known)
   for key, types in pairs(known) do
     if fields[key] then errors.expect(fields[key], types, ("'%s'"):format(key)) end
   end
-  for key, least in pairs(LEAST) do
-    if fields[key] and fields[key] < least then
-      errors.misuse(("'%s' should be at least %d"):format(key, least))
+  for key, min in pairs(MINIMUM) do
+    if fields[key] and fields[key] < min then
+      errors.misuse(("'%s' should be at least %d"):format(key, min))
     end
   end
   if fields.collectors and not list.is(fields.collectors) then
@@ -146,22 +146,22 @@ end
 local function check_params(params)
   for name, values in pairs(params) do
     if type(name) ~= "string" or not name:find "^[%a_][%w_]*$" or name == "config" then
-      errors.misuse(("'%s' will not do as the name of a parameter"):format(name))
+      errors.misuse(("'%s' is not a valid parameter name"):format(name))
     end
     if type(values) ~= "table" or not list.is(values) or #values == 0 then
       errors.misuse(("parameter '%s' should be a list of values"):format(name))
     end
-    local spellings = {}
+    local formatted = {}
     for index, value in ipairs(values) do
-      spellings[index] = placeholders.spell(value, ("a value of '%s'"):format(name))
-      if not utf8.len(spellings[index]) then
+      formatted[index] = placeholders.format(value, ("a value of '%s'"):format(name))
+      if not utf8.len(formatted[index]) then
         errors.misuse(("parameter '%s' has a value that is not UTF-8"):format(name))
       end
       if math.type(value) and value - value ~= 0 then
         errors.misuse(("parameter '%s' has a value that is not finite"):format(name))
       end
     end
-    if math.min(#list.union(values), #list.union(spellings)) < #values then
+    if math.min(#list.union(values), #list.union(formatted)) < #values then
       errors.misuse(("parameter '%s' has a value twice"):format(name))
     end
   end
@@ -209,7 +209,7 @@ function declare.experiment(fields)
   errors.expect(fields.name, "string", "the experiment's name")
   errors.expect(fields.configs, "table", "'configs'")
   if not fields.name:find "^[%w_\x80-\xFF][%w_.+ \x80-\xFF-]*$" then
-    errors.misuse(("'%s' will not do as the name of a file"):format(fields.name))
+    errors.misuse(("'%s' is not a valid file name"):format(fields.name))
   end
   check_params(fields.params or {})
   sbatch.arguments(fields.slurm)
@@ -221,7 +221,7 @@ function declare.experiment(fields)
   if not list.set(names)[experiment.baseline] then
     errors.misuse(errors.unknown("config", experiment.baseline, names))
   end
-  points.of(experiment) -- so that a fault in one shows here
+  points.of(experiment) -- so that a mistake in one is reported here
   return setmetatable(experiment, experiment_type)
 end
 

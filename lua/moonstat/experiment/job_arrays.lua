@@ -20,7 +20,7 @@ local text = require "moonstat.util.text"
 
 local job_arrays = {}
 
----@class moonstat.Array
+---@class moonstat.JobArray
 ---@field name string
 ---@field folder string
 ---@field store string the identity of the store that it is for
@@ -34,9 +34,9 @@ local job_arrays = {}
 ---@field absent number? since when it has been out of the queue
 ---@field outdated boolean? it is for a definition or a store that is no longer current
 
----@alias moonstat.Settle fun(task: moonstat.Task, result: table?, log: string?)
+---@alias moonstat.TaskCallback fun(task: moonstat.Task, result: table?, log: string?)
 
-local REQUEST_PATIENCE = 1 -- seconds for a request to reach the queue
+local REQUEST_DELAY = 1 -- seconds for a request to reach the queue
 
 local JOB_SCRIPT = [[
 #!/bin/sh
@@ -54,11 +54,11 @@ end
 ---@return integer
 local function own_user() return lfs.attributes("/proc/self", "uid") end
 
----@param campaign moonstat.Campaign
+---@param context moonstat.RunContext
 ---@param name string
----@return moonstat.Array? # nil if it was never submitted
-local function read_array(campaign, name)
-  local folder = campaign.work .. "/" .. name
+---@return moonstat.JobArray? # nil if it was never submitted
+local function read_array(context, name)
+  local folder = context.work .. "/" .. name
   local path = folder .. "/plan.json"
   if not lfs.attributes(path) then return nil end
   local plan = read_json(path)
@@ -72,21 +72,21 @@ local function read_array(campaign, name)
   return { name = name, folder = folder, store = plan.store, user = user, open = open }
 end
 
----@param campaign moonstat.Campaign
----@return moonstat.Array[]
-function job_arrays.of(campaign)
+---@param context moonstat.RunContext
+---@return moonstat.JobArray[]
+function job_arrays.of(context)
   local arrays = {}
-  for name in lfs.dir(campaign.work) do
+  for name in lfs.dir(context.work) do
     if name:find "^moonstat%-%x+$" then
-      local array = read_array(campaign, name)
+      local array = read_array(context, name)
       arrays[#arrays + 1] = array
-      if not array then folders.remove(campaign.work .. "/" .. name) end
+      if not array then folders.remove(context.work .. "/" .. name) end
     end
   end
   return arrays
 end
 
----@param arrays moonstat.Array[]
+---@param arrays moonstat.JobArray[]
 ---@return moonstat.Task[]
 function job_arrays.open_tasks(arrays)
   local tasks = {}
@@ -99,14 +99,14 @@ function job_arrays.open_tasks(arrays)
 end
 
 ---Notes in each task where it stands in the queue.
----@param campaign moonstat.Campaign
----@param arrays moonstat.Array[]
+---@param context moonstat.RunContext
+---@param arrays moonstat.JobArray[]
 ---@return integer? count of their tasks that Slurm still has; nil if it did not answer
----@return string fault
-function job_arrays.ask_queue(campaign, arrays)
+---@return string failure
+function job_arrays.query_queue(context, arrays)
   local users = list.union({ own_user() }, list.map(arrays, function(array) return array.user end))
-  local queue, fault = sbatch.queue(users, campaign.scratch)
-  if not queue then return nil, fault end
+  local queue, failure = sbatch.queue(users, context.scratch)
+  if not queue then return nil, failure end
   local count = 0
   for _, array in ipairs(arrays) do
     local entries = queue[array.name] or {}
@@ -122,11 +122,11 @@ function job_arrays.ask_queue(campaign, arrays)
 end
 
 ---Takes in an array's new results, and gives up the tasks that left the queue without one.
----@param campaign moonstat.Campaign
----@param array moonstat.Array
----@param patience number seconds
----@param settle moonstat.Settle
-function job_arrays.gather(campaign, array, patience, settle)
+---@param context moonstat.RunContext
+---@param array moonstat.JobArray
+---@param timeout number seconds
+---@param on_finish moonstat.TaskCallback
+function job_arrays.gather(context, array, timeout, on_finish)
   if not next(array.open) then return end
   -- One listing costs a file server less than a look for each task.
   local present = {}
@@ -139,40 +139,40 @@ function job_arrays.gather(campaign, array, patience, settle)
     if core.stop_signal() then return end
     local task, stem = array.open[index], ("%s/%d"):format(array.folder, index)
     local result = present[index .. ".json"] and read_json(stem .. ".json")
-    if result and array.store == campaign.store.identity then
+    if result and array.store == context.store.identity then
       local run = { point = task.point, repetition = task.repetition, task = result.task }
-      campaign.store:record(run, result.attempts, result.machine)
+      context.store:record(run, result.attempts, result.machine)
     end
-    if result or task.absent and (task.outdated or core.now() - task.absent >= patience) then
+    if result or task.absent and (task.outdated or core.now() - task.absent >= timeout) then
       array.open[index] = nil
       local log = not result and process.excerpt(stem .. ".log", 4096) or ""
-      settle(task, result, log:match ".*moonstat: ([^\n]+)" or log:match "([^\n]+)\n*$")
+      on_finish(task, result, log:match ".*moonstat: ([^\n]+)" or log:match "([^\n]+)\n*$")
     end
   end
   if not next(array.open) then folders.remove(array.folder) end
 end
 
 ---Finds out what became of the arrays of earlier submitters. Only queued tasks stay open.
----@param campaign moonstat.Campaign
----@param arrays moonstat.Array[]
----@param settle moonstat.Settle
+---@param context moonstat.RunContext
+---@param arrays moonstat.JobArray[]
+---@param on_finish moonstat.TaskCallback
 ---@return integer? count of their tasks that Slurm still has; nil if it did not answer
----@return string fault
-function job_arrays.catch_up(campaign, arrays, settle)
+---@return string failure
+function job_arrays.catch_up(context, arrays, on_finish)
   -- The queue comes first: a task that has left it by now has already written its result.
-  local count, fault = job_arrays.ask_queue(campaign, arrays)
-  local doubtful = list.filter(
+  local count, failure = job_arrays.query_queue(context, arrays)
+  local unconfirmed = list.filter(
     arrays,
     function(array) return array.open[0].absent and not lfs.attributes(array.folder .. "/job") end
   )
-  if doubtful[1] then -- its submitter was killed, and the request may still be on its way
-    core.sleep(REQUEST_PATIENCE)
-    count, fault = job_arrays.ask_queue(campaign, arrays)
+  if unconfirmed[1] then -- its submitter was killed, and the request may still be on its way
+    core.sleep(REQUEST_DELAY)
+    count, failure = job_arrays.query_queue(context, arrays)
   end
   for _, array in ipairs(arrays) do
-    job_arrays.gather(campaign, array, count and 0 or math.huge, settle)
+    job_arrays.gather(context, array, count and 0 or math.huge, on_finish)
   end
-  return count, fault
+  return count, failure
 end
 
 ---@return string # the program that the tasks start
@@ -189,53 +189,55 @@ local function plugin_files()
   return list.without(list.union(origins), { "bundled", "script" })
 end
 
----@param campaign moonstat.Campaign
----@param slots moonstat.Slot[]
----@return moonstat.Array
-local function write_array(campaign, slots)
+---@param context moonstat.RunContext
+---@param planned moonstat.PlannedRun[]
+---@return moonstat.JobArray
+local function write_array(context, planned)
   local name, program = "moonstat-" .. machine.token(), own_program()
-  local folder = folders.make(campaign.work .. "/" .. name)
-  local plan = { store = campaign.store.identity, experiment = campaign.path, points = {} }
-  plan.source, plan.user, plan.plugins = campaign.source, own_user(), plugin_files()
-  plan.tasks = list.map(slots, function(slot)
-    local point = slot.point
+  local folder = folders.make(context.work .. "/" .. name)
+  local plan = { store = context.store.identity, experiment = context.path, points = {} }
+  plan.source, plan.user, plan.plugins = context.source, own_user(), plugin_files()
+  plan.tasks = list.map(planned, function(run)
+    local point = run.point
     plan.points[tostring(point.id)] = {
       config = point.config.name,
       parameters = point.parameters,
       definition = core.digest(point.definition),
       files = point.files,
     }
-    return { point = point.id, repetition = slot.repetition }
+    return { point = point.id, repetition = run.repetition }
   end)
   local quote = process.quote
   local here, there = quote(lfs.currentdir()), quote(folder)
   folders.write(folder .. "/job.sh", JOB_SCRIPT:format(there, here, quote(program), there, there))
   folders.write(folder .. "/task.lua", 'require "moonstat.experiment.task"(...)\n')
   folders.write(folder .. "/plan.json", canonical(plan))
-  return assert(read_array(campaign, name))
+  return assert(read_array(context, name))
 end
 
----@param campaign moonstat.Campaign
----@param slots moonstat.Slot[]
----@return moonstat.Array? # nil if it was refused
----@return string fault
-function job_arrays.submit(campaign, slots)
-  local array = write_array(campaign, slots)
-  local request = { name = array.name, folder = array.folder, size = #slots }
-  local job, fault = sbatch.submit(request, campaign.experiment.slurm, campaign.scratch)
+---@param context moonstat.RunContext
+---@param planned moonstat.PlannedRun[]
+---@return moonstat.JobArray? # nil if it was refused
+---@return string failure
+function job_arrays.submit(context, planned)
+  local array = write_array(context, planned)
+  local request = { name = array.name, folder = array.folder, size = #planned }
+  local job, failure = sbatch.submit(request, context.experiment.slurm, context.scratch)
   if job then
     folders.write(array.folder .. "/job", job .. "\n")
-    diagnostics.print(("submitted %s as job %s"):format(text.count(#slots, "run"), job))
+    diagnostics.print(("submitted %s as job %s"):format(text.count(#planned, "run"), job))
     return array, ""
   end
   -- An answer that was lost on its way does not mean that the array was refused.
   if core.stop_signal() then return array, "" end
-  if job_arrays.ask_queue(campaign, { array }) ~= 0 or lfs.attributes(array.folder .. "/0.log") then
-    diagnostics.print(("sbatch failed, but Slurm may have the runs: %s"):format(fault))
+  if
+    job_arrays.query_queue(context, { array }) ~= 0 or lfs.attributes(array.folder .. "/0.log")
+  then
+    diagnostics.print(("sbatch failed, but Slurm may have the runs: %s"):format(failure))
     return array, ""
   end
   folders.remove(array.folder)
-  return nil, fault
+  return nil, failure
 end
 
 return job_arrays

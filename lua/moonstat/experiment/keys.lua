@@ -40,15 +40,15 @@ keys.SYNONYMS = {
   repeats = "repetitions", workdir = "folder", time_limit = "timeout", retry = "retries",
 }
 
----Raises if a field of the user's own, which nothing has used, looks like a slip.
+---Raises if a field of the user's own, which nothing has used, looks like a typo.
 ---@param config moonstat.Config
 ---@param used table<string, true>
 function keys.check_own_fields(config, used)
   for _, key in ipairs(list.sorted_keys(config)) do
     local meant = keys.SYNONYMS[key]
     for _, known in ipairs(list.union(list.sorted_keys(keys.EXPERIMENT), { "environment" })) do
-      local is_slip = errors.edit_distance(key:lower(), known) <= (#known > 6 and 2 or 1)
-      meant = meant or is_slip and (keys.SYNONYMS[known] or known)
+      local is_typo = errors.edit_distance(key:lower(), known) <= (#known > 6 and 2 or 1)
+      meant = meant or is_typo and (keys.SYNONYMS[known] or known)
     end
     if meant and not keys.CONFIG[key] and not used[key] then
       local advice = keys.CONFIG[meant] and "did you mean '%s'?" or "'%s' belongs to the experiment"

@@ -1,4 +1,4 @@
--- The facts of the machine and of the source tree, which each run is stored with.
+-- The description of the machine and of the git checkout, which each run is stored with.
 local core = require "moonstat.core"
 local list = require "moonstat.util.list"
 local process = require "moonstat.util.process"
@@ -20,7 +20,7 @@ local function first_line(path) return content_of(path):match "[^\n]+" end
 ---@param folder string
 ---@param scratch string
 ---@return { git_commit: string?, git_dirty: boolean? }
-function machine.source_facts(folder, scratch)
+function machine.git_info(folder, scratch)
   local function git(...)
     return (process.capture({ "git", "--no-optional-locks", "-C", folder, ... }, scratch))
   end
@@ -30,7 +30,7 @@ function machine.source_facts(folder, scratch)
 end
 
 ---@return table<string, moonstat.Value>
-function machine.facts()
+function machine.info()
   local processors = "\n" .. content_of "/proc/cpuinfo"
   local governors = core.glob "/sys/devices/system/cpu/cpufreq/policy*/scaling_governor"
   governors = list.sorted_keys(list.set(list.map(governors, first_line)))

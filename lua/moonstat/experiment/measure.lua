@@ -50,7 +50,7 @@ local KEPT_OUTPUT, DEFAULT_INTERVAL = 256 * 1024, 0.1 -- bytes; seconds
 ---@param what string
 ---@param action function
 ---@param ... any
----@return string? fault
+---@return string? failure
 ---@return any result
 local function protected(what, action, ...)
   local done, result = pcall(action, ...)
@@ -64,38 +64,38 @@ local LOG_BYTES = 4096
 ---@param what "setup"|"teardown"
 ---@param owner table a point or the experiment
 ---@param scratch string
----@return string? fault
+---@return string? failure
 ---@return string? log the start and the end of what a failed command printed
 function measure.steps(what, owner, scratch)
   local place = owner.config and owner or {}
   for _, step in ipairs(owner[what]) do
-    local fault
+    local failure
     if type(step) == "function" then
-      fault = protected(what, step, place.config, list.merge(place.params))
+      failure = protected(what, step, place.config, list.merge(place.params))
     else
       local log = scratch .. "/" .. what
       local launch = { command = step, env = place.env, folder = place.folder, output = log }
       launch.errors, launch.keeps_children, launch.may_compile = log, true, true
-      fault = process.run(launch, what == "teardown")
-      if fault then
-        return ("%s '%s': %s"):format(what, step[1], fault), process.excerpt(log, LOG_BYTES)
+      failure = process.run(launch, what == "teardown")
+      if failure then
+        return ("%s '%s': %s"):format(what, step[1], failure), process.excerpt(log, LOG_BYTES)
       end
     end
-    if fault then return fault end
+    if failure then return failure end
   end
 end
 
 ---The collectors of one run.
----@class moonstat.Watch
+---@class moonstat.ActiveCollectors
 ---@field run moonstat.Run
 ---@field collectors moonstat.Collector[]
 ---@field states any[]
----@field fault string? the first
-local Watch = {}
-Watch.__index = Watch
+---@field failure string? the first
+local ActiveCollectors = {}
+ActiveCollectors.__index = ActiveCollectors
 
 ---@package
-function Watch:__close()
+function ActiveCollectors:__close()
   for _, state in pairs(self.states) do
     local close = (getmetatable(state) or {}).__close
     if close then pcall(close, state) end
@@ -106,10 +106,10 @@ end
 ---@param hook string
 ---@param use fun(collector: moonstat.Collector, index: integer)
 ---@package
-function Watch:each(hook, use)
+function ActiveCollectors:each(hook, use)
   for index, collector in ipairs(self.collectors) do
-    if collector[hook] and not self.fault then
-      self.fault = protected(collector.name, use, collector, index)
+    if collector[hook] and not self.failure then
+      self.failure = protected(collector.name, use, collector, index)
     end
   end
 end
@@ -117,7 +117,7 @@ end
 ---@param timeline table[]
 ---@return fun(): number # calls the collectors that are due, and gives the seconds until the next
 ---@package
-function Watch:sampler(timeline)
+function ActiveCollectors:sampler(timeline)
   local start, due = core.now(), {}
   return function()
     local soonest = math.huge
@@ -137,38 +137,38 @@ function Watch:sampler(timeline)
 end
 
 ---@param point moonstat.Point
----@param watch moonstat.Watch
+---@param active moonstat.ActiveCollectors
 ---@param attempt moonstat.Attempt
 ---@param tick fun()
----@return string? fault
-local function observe(point, watch, attempt, tick)
-  local run = watch.run
+---@return string? failure
+local function observe(point, active, attempt, tick)
+  local run = active.run
   local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
   launch.stdin = point.stdin and process.resolve(point.stdin, point.folder)
   if launch.stdin and not lfs.attributes(launch.stdin) then
     return ("there is no file '%s' for standard input"):format(launch.stdin)
   end
-  watch:each("wrap", function(collector)
+  active:each("wrap", function(collector)
     local wrapped = collector.wrap(table.move(launch.command, 1, #launch.command, 1, {}), run)
     launch.command = placeholders.command(wrapped, nil, "the wrapped command")
   end)
   local running <close>, parent = process.prepare(launch)
   run.parent = parent
-  watch:each("before", function(collector, index) watch.states[index] = collector.before(run) end)
-  if watch.fault then return watch.fault end
-  local sample = watch:sampler(attempt.timeline)
+  active:each("before", function(collector, index) active.states[index] = collector.before(run) end)
+  if active.failure then return active.failure end
+  local sample = active:sampler(attempt.timeline)
   running:start()
-  local ending = process.finish(running, function()
+  local exit = process.finish(running, function()
     tick()
     return sample()
   end)
-  if ending.kind == "timed out" then attempt.status = "timeout" end
-  watch.fault = process.failure_reason(launch, ending) or watch.fault
+  if exit.kind == "timed out" then attempt.status = "timeout" end
+  active.failure = process.failure_reason(launch, exit) or active.failure
 
-  run.elapsed, attempt.samples = ending.time, samples.of_process(point, ending)
+  run.elapsed, attempt.samples = exit.time, samples.of_process(point, exit)
   local warnings = {}
-  watch:each("after", function(collector, index)
-    local result = collector.after(run, watch.states[index])
+  active:each("after", function(collector, index)
+    local result = collector.after(run, active.states[index])
     errors.expect(result, "table|nil", "its result")
     for _, warning in
       ipairs(result and samples.add(attempt.samples, point, collector.name, result) or {})
@@ -178,7 +178,7 @@ local function observe(point, watch, attempt, tick)
     end
   end)
   attempt.warnings = warnings[1] and table.concat(warnings, "\n")
-  return watch.fault
+  return active.failure
 end
 
 ---@param point moonstat.Point
@@ -198,16 +198,17 @@ local function attempt_once(point, repetition, scratch, tick)
   }
   local attempt = { started = os.date "!%Y-%m-%dT%H:%M:%SZ", samples = {}, timeline = {} }
   local before_setup = point.setup[1] and files.hash(point)
-  local fault = measure.steps("setup", point, scratch)
-  local changed = not fault and files.changed(point, before_setup)
-  if changed then fault = ("'%s' has changed since the experiment began"):format(changed) end
-  if not fault then
+  local failure = measure.steps("setup", point, scratch)
+  local changed = not failure and files.changed(point, before_setup)
+  if changed then failure = ("'%s' has changed since the experiment began"):format(changed) end
+  if not failure then
     local collectors = repetition and point.config.collectors or {}
-    local watch <close> = setmetatable({ run = run, collectors = collectors, states = {} }, Watch)
-    fault = observe(point, watch, attempt, tick)
+    local active <close> =
+      setmetatable({ run = run, collectors = collectors, states = {} }, ActiveCollectors)
+    failure = observe(point, active, attempt, tick)
   end
-  local late_fault = measure.steps("teardown", point, scratch)
-  attempt.reason = fault or late_fault
+  local teardown_failure = measure.steps("teardown", point, scratch)
+  attempt.reason = failure or teardown_failure
   attempt.status = attempt.status or attempt.reason and "failed" or "ok"
   attempt.stdout = process.excerpt(run.stdout, KEPT_OUTPUT)
   attempt.stderr = process.excerpt(run.stderr, KEPT_OUTPUT)
@@ -218,12 +219,12 @@ end
 ---@param point moonstat.Point
 ---@param scratch string
 ---@param tick fun() called now and then while a program runs
----@return string? fault of the warm-up run that failed, which is then the last
+---@return string? failure of the warm-up run that failed, which is then the last
 function measure.warm_up(point, scratch, tick)
   for _ = 1, point.config.warmup or 0 do
-    local fault = attempt_once(point, nil, scratch, tick).reason
+    local failure = attempt_once(point, nil, scratch, tick).reason
     if core.stop_signal() then return nil end
-    if fault then return fault end
+    if failure then return failure end
   end
 end
 

@@ -12,7 +12,7 @@ local placeholders = {}
 ---@param value any
 ---@param what string
 ---@return string
-function placeholders.spell(value, what)
+function placeholders.format(value, what)
   errors.expect(value, "string|number|boolean", what)
   local word = math.type(value) and core.format_number(value) or tostring(value)
   if word:find "\0" then errors.misuse(what .. " holds a zero byte") end
@@ -40,11 +40,11 @@ end
 ---@param what string
 ---@return string
 function placeholders.word(template, lookup, what)
-  local word = placeholders.spell(template, what)
+  local word = placeholders.format(template, what)
   if not lookup then return word end
   return replace(
     word,
-    function(name) return placeholders.spell(lookup(name), "{" .. name .. "}") end
+    function(name) return placeholders.format(lookup(name), "{" .. name .. "}") end
   )
 end
 
@@ -106,7 +106,7 @@ function placeholders.command(command, lookup, what)
   errors.expect(command, "table", what)
   if command.shell then
     errors.check_options(command, { shell = "string" }, "command key")
-    local line = placeholders.spell(command.shell, what)
+    local line = placeholders.format(command.shell, what)
     return { "/bin/sh", "-c", lookup and shell_line(line, lookup) or line }
   end
   local words = placeholders.words(command, lookup, what)

@@ -27,14 +27,14 @@ local points = {}
 ---@field files table<string, string> by path, the hash of its program and of each input
 ---@field id integer its row in the store
 
-local MOST_POINTS, MOST_CPUS = 1000000, 1024
+local MAX_POINTS, MAX_CPUS = 1000000, 1024
 
 ---@param params table<string, moonstat.Value[]>
 ---@return table[] # the last name in the alphabet varies fastest
 local function grid(params)
   local combinations = { {} }
   for _, name in ipairs(list.sorted_keys(params)) do
-    if #combinations * #params[name] > MOST_POINTS then
+    if #combinations * #params[name] > MAX_POINTS then
       errors.misuse "the parameters have more than a million combinations"
     end
     local longer = {}
@@ -53,14 +53,14 @@ end
 ---@return integer[]?
 local function cpu_list(cpus, lookup)
   if not cpus then return nil end
-  local spelled = table.concat(placeholders.words(list.of(cpus), lookup, "'cpus'"), ",")
+  local joined = table.concat(placeholders.words(list.of(cpus), lookup, "'cpus'"), ",")
   local numbers = {}
-  for range in (spelled .. ","):gmatch "%s*(.-)%s*," do
+  for range in (joined .. ","):gmatch "%s*(.-)%s*," do
     local first, last = range:match "^(%d+)%-(%d+)$"
     first = math.tointeger(first or range:match "^%d+$")
     last = math.tointeger(last) or first
-    if not first or last < first or last >= MOST_CPUS then
-      errors.misuse(("'cpus' should be like 2, { 2, 3 } or \"0,2-3\", not '%s'"):format(spelled))
+    if not first or last < first or last >= MAX_CPUS then
+      errors.misuse(("'cpus' should be like 2, { 2, 3 } or \"0,2-3\", not '%s'"):format(joined))
     end
     for cpu = first, last do
       numbers[#numbers + 1] = cpu
@@ -115,7 +115,9 @@ local function variables_of(env, resolve)
   end
   for name, value in pairs(given or {}) do
     if type(name) == "string" then
-      if not name:find "^[^=%z]+$" then errors.misuse(("'%s' is no variable"):format(name)) end
+      if not name:find "^[^=%z]+$" then
+        errors.misuse(("'%s' is not a valid variable name"):format(name))
+      end
       variables[name] = value and placeholders.word(value, lookup, name)
     end
   end
@@ -157,7 +159,7 @@ local function new_point(experiment, config, params, used)
   end
   local label = { config.name }
   for _, name in ipairs(list.sorted_keys(params)) do
-    label[#label + 1] = name .. "=" .. placeholders.spell(params[name], name)
+    label[#label + 1] = name .. "=" .. placeholders.format(params[name], name)
   end
   local command, command_lookup = resolve(config.command or nil)
   local inputs, inputs_lookup = resolve(config.inputs)
@@ -251,7 +253,7 @@ local function wanted_values(experiment, only)
     end
     local known = list.map(
       choices[name],
-      function(choice) return placeholders.spell(choice, name) end
+      function(choice) return placeholders.format(choice, name) end
     )
     local fitting = list.filter(
       known,
@@ -274,7 +276,7 @@ function points.pick(experiment, only, with_baseline)
   local picked = list.filter(points.of(experiment), function(point)
     for name, values in pairs(wanted) do
       local value = name == "config" and point.config.name or point.params[name]
-      if not values[placeholders.spell(value, name)] then return false end
+      if not values[placeholders.format(value, name)] then return false end
     end
     return true
   end)

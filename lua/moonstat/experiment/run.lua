@@ -1,6 +1,6 @@
 -- `moonstat.run`: from an experiment's file to its results.
+local Progress = require "moonstat.experiment.progress"
 local Store = require "moonstat.experiment.store"
-local Tally = require "moonstat.experiment.tally"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
@@ -25,7 +25,7 @@ local text = require "moonstat.util.text"
 ---@class moonstat.RunOptions
 ---@field store string? `NAME.db` by default.
 ---@field only string[]? Names of configs, and `PARAMETER=VALUE`.
----@field rerun boolean? Starts those points afresh.
+---@field rerun boolean? Starts those points over.
 ---@field dry_run boolean? Prints the commands, and runs nothing.
 ---@field precision moonstat.Limit? Adds runs until the medians' intervals are this tight.
 ---@field max_runs integer? The most runs of a point for that; 100 by default.
@@ -46,15 +46,15 @@ local text = require "moonstat.util.text"
 ---@field failed integer With those that Slurm lost.
 ---@field signal integer? The signal that stopped it; there are then no measurements.
 
----What the ways of making runs share.
----@class moonstat.Campaign
+---What the local and the Slurm runner share.
+---@class moonstat.RunContext
 ---@field path string the experiment's file
 ---@field experiment moonstat.Experiment
 ---@field store moonstat.Store
 ---@field work string a folder beside the store
 ---@field scratch string one within that
----@field source table the facts of the source tree
----@field tally moonstat.Tally
+---@field source table the git commit, and whether the tree is dirty
+---@field progress moonstat.RunProgress
 
 -- stylua: ignore
 local OPTIONS = {
@@ -69,9 +69,9 @@ local GROWTH = { ["local"] = 0.1, slurm = 0.5 }
 ---@param missing integer
 ---@param ages integer[]
 ---@return string
-local function plan_in_words(missing, ages)
+local function describe_plan(missing, ages)
   table.sort(ages)
-  local newest, oldest = Tally.span(ages[1] or 0), Tally.span(ages[#ages] or 0)
+  local newest, oldest = Progress.duration(ages[1] or 0), Progress.duration(ages[#ages] or 0)
   local age = newest == oldest and newest or newest .. " to " .. oldest
   local reused = text.count(#ages, "run")
     .. " reused"
@@ -96,16 +96,17 @@ end
 ---@param options moonstat.RunOptions
 ---@return integer reused
 local function dry_run(experiment, picked, options)
-  local store <close> = not options.rerun and Store.peek(options.store, experiment.name) or nil
+  local store <close> = not options.rerun and Store.open_read_only(options.store, experiment.name)
+    or nil
   for _, point in ipairs(store and picked or {}) do
-    files.settle(point, true)
+    files.snapshot(point, true)
     point.id = store and store:find(point) --[[@as integer]]
   end
-  local slots, ages = schedule.missing(store, picked, options.seed)
-  diagnostics.print(plan_in_words(#slots, ages))
+  local planned, ages = schedule.missing(store, picked, options.seed)
+  diagnostics.print(describe_plan(#planned, ages))
   local counts = {}
-  for _, slot in ipairs(slots) do
-    counts[slot.point] = (counts[slot.point] or 0) + 1
+  for _, run in ipairs(planned) do
+    counts[run.point] = (counts[run.point] or 0) + 1
   end
   print_steps(experiment, "setup")
   for _, point in ipairs(picked) do
@@ -123,110 +124,114 @@ local function dry_run(experiment, picked, options)
   return #ages
 end
 
----@param campaign moonstat.Campaign
----@return fun(slots: moonstat.Slot[])
-local function local_runner(campaign)
-  local tally, warm = campaign.tally, {}
-  local facts = list.merge(machine.facts(), campaign.source)
-  return function(slots)
-    for _, slot in ipairs(slots) do
-      local point, attempts = slot.point, {}
-      local function tick() tally:show(point.label) end
-      local fault = not warm[point] and measure.warm_up(point, campaign.scratch, tick)
-      if fault then tally:tell(point, "a warm-up run failed: " .. fault) end
+---@param context moonstat.RunContext
+---@return fun(planned: moonstat.PlannedRun[])
+local function local_runner(context)
+  local progress, warm = context.progress, {}
+  local machine_info = list.merge(machine.info(), context.source)
+  return function(planned)
+    for _, run in ipairs(planned) do
+      local point, attempts = run.point, {}
+      local function tick() progress:show(point.label) end
+      local failure = not warm[point] and measure.warm_up(point, context.scratch, tick)
+      if failure then progress:warn(point, "a warm-up run failed: " .. failure) end
       warm[point] = true
-      measure.run(point, slot.repetition, campaign.scratch, tick, function(attempt)
-        campaign.store:record(
-          { point = point.id, repetition = slot.repetition },
+      measure.run(point, run.repetition, context.scratch, tick, function(attempt)
+        context.store:record(
+          { point = point.id, repetition = run.repetition },
           { attempt },
-          facts
+          machine_info
         )
         attempts[#attempts + 1] = attempt
       end)
-      if attempts[1] then tally:count(point, attempts) end
+      if attempts[1] then progress:count(point, attempts) end
       if core.stop_signal() then return end
     end
   end
 end
 
 ---Hashes each point's files. A point's own setup may make them, so it gets its chance first.
----@param campaign moonstat.Campaign
+---@param context moonstat.RunContext
 ---@param picked table<moonstat.Point, true>
-local function settle_files(campaign, picked)
-  for _, point in ipairs(points.of(campaign.experiment)) do
+local function hash_files(context, picked)
+  for _, point in ipairs(points.of(context.experiment)) do
     local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
-    local fault = builds and measure.steps("setup", point, campaign.scratch)
-    local settled, message = pcall(files.settle, point, fault or not picked[point])
-    if builds then measure.steps("teardown", point, campaign.scratch) end
-    if not settled then errors.rethrow(message) end
+    local failure = builds and measure.steps("setup", point, context.scratch)
+    local hashed, message = pcall(files.snapshot, point, failure or not picked[point])
+    if builds then measure.steps("teardown", point, context.scratch) end
+    if not hashed then errors.rethrow(message) end
   end
 end
 
----@param campaign moonstat.Campaign
+---@param context moonstat.RunContext
 ---@param picked moonstat.Point[]
 ---@param options moonstat.RunOptions
----@param make fun(slots: moonstat.Slot[])
-local function tighten(campaign, picked, options, make)
-  local store, tally = campaign.store, campaign.tally
+---@param make fun(planned: moonstat.PlannedRun[])
+local function add_runs(context, picked, options, make)
+  local store, progress = context.store, context.progress
   local goal = {
     share = options.precision,
-    most = options.max_runs or 100,
+    max = options.max_runs or 100,
     metrics = list.set(options.metrics or { "time" }),
     growth = GROWTH[options.on],
   }
   while not core.stop_signal() do
-    local sound = list.filter(picked, function(point) return not tally.troubled[point] end)
-    local slots = schedule.more(store, sound, goal, options.seed)
-    for _, point in ipairs(#slots == 0 and sound or {}) do
-      local reach = schedule.uncertainty(store, point, goal.metrics)
-      if not reach then
-        tally:tell(point, "no value of the metric that --until judges by")
-      elseif reach > goal.share then
-        local state = reach < math.huge and ("still ±%.3g%%"):format(100 * reach) or "unknown"
-        local cap = text.count(goal.most, "run")
-        tally:tell(point, ("at the cap of %s, the median's interval is %s"):format(cap, state))
+    local working = list.filter(
+      picked,
+      function(point) return not progress.failed_points[point] end
+    )
+    local planned = schedule.more(store, working, goal, options.seed)
+    for _, point in ipairs(#planned == 0 and working or {}) do
+      local half_width = schedule.uncertainty(store, point, goal.metrics)
+      if not half_width then
+        progress:warn(point, "no value of the metric that --until judges by")
+      elseif half_width > goal.share then
+        local state = half_width < math.huge and ("still ±%.3g%%"):format(100 * half_width)
+          or "unknown"
+        local cap = text.count(goal.max, "run")
+        progress:warn(point, ("at the cap of %s, the median's interval is %s"):format(cap, state))
       end
     end
-    if #slots == 0 then return end
-    tally:expect(slots)
-    make(slots)
+    if #planned == 0 then return end
+    progress:expect(planned)
+    make(planned)
   end
 end
 
 ---The store does not keep what the experiment's own set-up prints, so the error shows it.
 ---@param path string
----@param fault string
+---@param failure string
 ---@param log string?
-local function fail_setup(path, fault, log)
+local function fail_setup(path, failure, log)
   local lines = {}
   for line in (log or ""):gmatch "[^\r\n]+" do
     lines[#lines + 1] = "\n  " .. text.printable((line:gsub("\t", "  ")))
   end
-  local message = text.printable(errors.location(path) .. fault)
+  local message = text.printable(errors.location(path) .. failure)
   errors.rethrow(message .. (#lines > 1 and table.concat(lines) or ""))
 end
 
----@param campaign moonstat.Campaign
+---@param context moonstat.RunContext
 ---@param picked moonstat.Point[]
 ---@param options moonstat.RunOptions
 ---@return integer reused
-local function make_runs(campaign, picked, options)
-  local store = campaign.store
-  local fault, log = measure.steps("setup", campaign.experiment, campaign.scratch)
-  if not fault then settle_files(campaign, list.set(picked)) end
+local function make_runs(context, picked, options)
+  local store = context.store
+  local failure, log = measure.steps("setup", context.experiment, context.scratch)
+  if not failure then hash_files(context, list.set(picked)) end
   if core.stop_signal() then return 0 end
-  if fault then fail_setup(campaign.path, fault, log) end
+  if failure then fail_setup(context.path, failure, log) end
   local superseded =
-    store:adopt(points.of(campaign.experiment), options.rerun and list.set(picked) or {})
-  local slots, ages = schedule.missing(store, picked, options.seed)
+    store:set_current(points.of(context.experiment), options.rerun and list.set(picked) or {})
+  local planned, ages = schedule.missing(store, picked, options.seed)
   local why = options.rerun and "" or " of another definition, program or input"
-  local old = ("; %s%s kept apart"):format(text.count(superseded, "older run"), why)
-  diagnostics.print(plan_in_words(#slots, ages) .. (superseded > 0 and old or ""))
+  local old = ("; %s%s archived"):format(text.count(superseded, "older run"), why)
+  diagnostics.print(describe_plan(#planned, ages) .. (superseded > 0 and old or ""))
 
-  local make = options.on == "slurm" and slurm.runner(campaign) or local_runner(campaign)
-  campaign.tally:expect(slots)
-  make(slots)
-  if options.precision then tighten(campaign, picked, options, make) end
+  local make = options.on == "slurm" and slurm.runner(context) or local_runner(context)
+  context.progress:expect(planned)
+  make(planned)
+  if options.precision then add_runs(context, picked, options, make) end
   return #ages
 end
 
@@ -236,35 +241,39 @@ end
 ---@param picked moonstat.Point[]
 ---@param options moonstat.RunOptions
 ---@return table # the counts of moonstat.RunResult
-local function conduct(path, experiment, picked, options)
-  local store <close> = Store.claim(options.store, experiment.name)
+local function execute(path, experiment, picked, options)
+  local store <close> = Store.open(options.store, experiment.name)
   local _ <close> = core.watch_signals() --[[@as table]]
   local work = process.absolute(options.store .. "-work")
-  local campaign = { path = path, experiment = experiment, store = store, work = work }
-  campaign.scratch, campaign.tally = folders.recreate(folders.make(work) .. "/scratch"), Tally.new()
+  local context = { path = path, experiment = experiment, store = store, work = work }
+  context.scratch, context.progress =
+    folders.recreate(folders.make(work) .. "/scratch"), Progress.new()
   local _ <close> = setmetatable({}, {
     __close = function()
-      folders.remove(campaign.scratch)
+      folders.remove(context.scratch)
       lfs.rmdir(work) -- unless Slurm's tasks still need it
     end,
   })
-  campaign.source = machine.source_facts(path:match "^(.*)/" or ".", campaign.scratch)
-  slurm.gather_earlier(campaign, options.on == "slurm")
+  context.source = machine.git_info(path:match "^(.*)/" or ".", context.scratch)
+  slurm.gather_earlier(context, options.on == "slurm")
 
-  local done, reused = xpcall(make_runs, errors.message_handler, campaign, picked, options)
-  local queued = slurm.has_tasks(campaign)
-  local fault = not queued
-    and measure.steps("teardown", experiment, folders.recreate(campaign.scratch))
-  if fault then diagnostics.print(text.printable(fault)) end
+  local done, reused = xpcall(make_runs, errors.message_handler, context, picked, options)
+  local queued = slurm.has_tasks(context)
+  local failure = not queued
+    and measure.steps("teardown", experiment, folders.recreate(context.scratch))
+  if failure then diagnostics.print(text.printable(failure)) end
   if not done then errors.rethrow(reused) end
 
-  local tally, signal = campaign.tally, core.stop_signal()
+  local progress, signal = context.progress, core.stop_signal()
   local advice = queued and "; the tasks go on in Slurm, and running again follows them"
-    or (signal or tally.failed + tally.lost > 0) and "; running again makes the rest"
-  local summary = (signal and "stopped; " or "") .. tally:summary() .. ", kept in " .. options.store
+    or (signal or progress.failed + progress.lost > 0) and "; running again makes the rest"
+  local summary = (signal and "stopped; " or "")
+    .. progress:summary()
+    .. ", kept in "
+    .. options.store
   diagnostics.print(text.printable(summary .. (advice or "")))
-  local failed = tally.failed + tally.lost + (fault and 1 or 0)
-  return { made = tally.made, reused = reused, failed = failed, signal = signal }
+  local failed = progress.failed + progress.lost + (failure and 1 or 0)
+  return { made = progress.made, reused = reused, failed = failed, signal = signal }
 end
 
 ---@param metrics string[]?
@@ -315,7 +324,7 @@ return function(path, options)
     return list.merge(result, { reused = dry_run(experiment, picked, options) })
   end
   if options.on == "slurm" then slurm.check_installed() end
-  result = list.merge(result, conduct(path, experiment, picked, options))
+  result = list.merge(result, execute(path, experiment, picked, options))
   if not result.signal then add_measurements(result, options) end
   return result
 end

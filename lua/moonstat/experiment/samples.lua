@@ -53,14 +53,14 @@ end
 ---@return string
 local function benchmark_of(point, own)
   if point.params.benchmark == nil then return own end
-  local given = placeholders.spell(point.params.benchmark, "the benchmark")
+  local given = placeholders.format(point.params.benchmark, "the benchmark")
   return (own == "default" or own == given) and given or given .. "/" .. own
 end
 
 ---@param point moonstat.Point
----@param ending moonstat.ExitStatus
+---@param exit moonstat.ExitStatus
 ---@return moonstat.Sample[]
-function samples.of_process(point, ending)
+function samples.of_process(point, exit)
   return list.map(
     samples.OWN_METRICS,
     function(metric)
@@ -69,7 +69,7 @@ function samples.of_process(point, ending)
         benchmark = benchmark_of(point, "default"),
         parameters = "{}",
         metric = metric,
-        value = ending[metric],
+        value = exit[metric],
         unit = OWN_UNITS[metric],
         better = "lower",
       }

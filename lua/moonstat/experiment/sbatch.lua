@@ -25,7 +25,7 @@ for option in OPTIONS:gmatch "%S+" do
 end
 
 -- With these, the tasks could not be followed.
-local UNFIT = list.set {
+local UNSUPPORTED = list.set {
   "--array",
   "-a",
   "--job-name",
@@ -49,27 +49,27 @@ local DEFAULT_ARRAY_SIZE = 1001
 ---Runs one of Slurm's commands, without the user's default filters, which would hide tasks.
 ---@param command string[]
 ---@param scratch string
----@param patient boolean lets it finish though Ctrl-C was pressed
+---@param ignore_interrupt boolean lets it finish though Ctrl-C was pressed
 ---@return string? output nil if it failed
----@return string fault
-local function ask(command, scratch, patient)
+---@return string failure
+local function call(command, scratch, ignore_interrupt)
   local launch = { command = command, output = scratch .. "/answer", errors = scratch .. "/errors" }
   launch.env = { SBATCH_WAIT = false }
   for _, entry in ipairs(core.environment()) do
     local name = entry:match "^SQUEUE_[^=]*" or entry:match "^SCANCEL_[^=]*"
     if name then launch.env[name] = false end
   end
-  local fault = process.run(launch, patient)
-  if not fault then return process.excerpt(launch.output, math.maxinteger), "" end
+  local failure = process.run(launch, ignore_interrupt)
+  if not failure then return process.excerpt(launch.output, math.maxinteger), "" end
   -- The cause is often in a line before the last.
   local lines = {}
   for line in process.excerpt(launch.errors, 1024):gmatch "%S[^\r\n]*" do
     lines[#lines + 1] = line:gsub("^%l+: error: ", "")
   end
-  return nil, lines[1] and text.printable(table.concat(list.union(lines), "; ")) or fault
+  return nil, lines[1] and text.printable(table.concat(list.union(lines), "; ")) or failure
 end
 
----The experiment's `slurm` table as arguments; raises if it has a slip.
+---The experiment's `slurm` table as arguments; raises if it has a mistake.
 ---@param settings table?
 ---@return string[]
 function sbatch.arguments(settings)
@@ -78,13 +78,13 @@ function sbatch.arguments(settings)
   for _, key in ipairs(list.without(list.sorted_keys(settings), { "at_once", "arguments" })) do
     local value, option = settings[key], "--" .. key:gsub("_", "-")
     words[#words + 1] = value == true and option
-      or value and option .. "=" .. placeholders.spell(value, key)
+      or value and option .. "=" .. placeholders.format(value, key)
       or nil
   end
   if (settings.at_once or 1) < 1 then errors.misuse "slurm key 'at_once' should be at least 1" end
   for _, word in ipairs(placeholders.words(settings.arguments or {}, nil, "'arguments'")) do
     local option = word:match "^%-%-[^=]*" or word:sub(1, 2)
-    if UNFIT[option] then
+    if UNSUPPORTED[option] then
       errors.misuse(("tasks that are submitted with '%s' cannot be followed"):format(option))
     end
     words[#words + 1] = word
@@ -95,7 +95,7 @@ end
 ---@param scratch string
 ---@return integer # the most tasks that one array may have
 function sbatch.array_limit(scratch)
-  local settings = ask({ "scontrol", "show", "config" }, scratch, true) or ""
+  local settings = call({ "scontrol", "show", "config" }, scratch, true) or ""
   local size = math.tointeger(settings:match "MaxArraySize%s*=%s*(%d+)") or DEFAULT_ARRAY_SIZE
   if size == 0 then
     errors.input(nil, nil, "this Slurm allows no job arrays (MaxArraySize is 0)")
@@ -108,7 +108,7 @@ end
 ---@param settings table?
 ---@param scratch string
 ---@return string? job nil if it was refused
----@return string fault
+---@return string failure
 function sbatch.submit(array, settings, scratch)
   local at_once = (settings or {}).at_once
   local command = { "sbatch" }
@@ -122,28 +122,29 @@ function sbatch.submit(array, settings, scratch)
     array.folder .. "/job.sh",
   })
   -- A full controller makes sbatch try again for minutes, so Ctrl-C ends it.
-  local answer, fault = ask(command, scratch, false)
-  if not answer then return nil, fault end
+  local answer, failure = call(command, scratch, false)
+  if not answer then return nil, failure end
   -- A site's wrapper may print lines of its own.
   return ("\n" .. answer):match ".*\n(%d+)[;\n]" or answer:match "%d+", "sbatch named no job"
 end
 
 ---Whether a smaller array might be accepted.
----@param fault string
+---@param failure string
 ---@return boolean
-function sbatch.is_over_limit(fault)
-  return (fault:find "SubmitJob" or fault:find "submit limit" or fault:find "temporarily") ~= nil
+function sbatch.is_over_limit(failure)
+  return (failure:find "SubmitJob" or failure:find "submit limit" or failure:find "temporarily")
+    ~= nil
 end
 
 ---@param users integer[] whose jobs to list, which spares the controller sending everyone's
 ---@param scratch string
 ---@return moonstat.Queue? # nil if Slurm did not answer
----@return string fault
+---@return string failure
 function sbatch.queue(users, scratch)
   local command = { "squeue", "--noheader", "--all", "--array", "--format=%j|%K|%F|%T|%r" }
   table.insert(command, "--user=" .. table.concat(users, ","))
-  local answer, fault = ask(command, scratch, true)
-  if not answer then return nil, fault end
+  local answer, failure = call(command, scratch, true)
+  if not answer then return nil, failure end
   local queue = {}
   for line in answer:gmatch "[^\n]+" do
     local name, number, job, state, reason = line:match "^(moonstat%-%x+)|(%d+)|(%d+)|([^|]+)|(.*)"
@@ -178,7 +179,7 @@ function sbatch.cancel(entries, scratch)
     end
     command[#command + 1] = ("%s_[%s]"):format(job, table.concat(ranges, ","))
   end
-  if entries[1] then ask(command, scratch, true) end
+  if entries[1] then call(command, scratch, true) end
 end
 
 return sbatch

@@ -12,10 +12,10 @@ local text = require "moonstat.util.text"
 local slurm = {}
 
 -- In seconds. Results are looked for often; the controller, which all users share, is asked seldom.
-local RESULT_PAUSE = { least = 0.25, share = 0.05, most = 15 }
-local QUEUE_PAUSE = { least = 2, share = 0.25, most = 60 }
+local RESULT_PAUSE = { min = 0.25, share = 0.05, max = 15 }
+local QUEUE_PAUSE = { min = 2, share = 0.25, max = 60 }
 -- A result may take a while to show on a shared file system.
-local RESULT_PATIENCE, CONTROLLER_PATIENCE = 5, 600
+local RESULT_TIMEOUT, CONTROLLER_TIMEOUT = 5, 600
 
 function slurm.check_installed()
   for _, name in ipairs { "sbatch", "squeue" } do
@@ -26,27 +26,27 @@ function slurm.check_installed()
   end
 end
 
----@param campaign moonstat.Campaign
+---@param context moonstat.RunContext
 ---@return boolean
-function slurm.has_tasks(campaign) return #job_arrays.of(campaign) > 0 end
+function slurm.has_tasks(context) return #job_arrays.of(context) > 0 end
 
 ---Gathers what the tasks of an earlier submitter have finished.
----@param campaign moonstat.Campaign
+---@param context moonstat.RunContext
 ---@param follows boolean whether those still in the queue will be followed
-function slurm.gather_earlier(campaign, follows)
-  local arrays = job_arrays.of(campaign)
+function slurm.gather_earlier(context, follows)
+  local arrays = job_arrays.of(context)
   if not (arrays[1] or follows) then return end
-  local count, fault = job_arrays.catch_up(campaign, arrays, function() end)
+  local count, failure = job_arrays.catch_up(context, arrays, function() end)
   if core.stop_signal() then return end
   local waiting = #job_arrays.open_tasks(arrays)
   if not count and waiting > 0 then
-    local message = "cannot tell what became of the tasks in Slurm: " .. fault
-    errors.input(campaign.work, nil, message, "if they are gone for good, remove this folder")
+    local message = "cannot tell what became of the tasks in Slurm: " .. failure
+    errors.input(context.work, nil, message, "if they are gone for good, remove this folder")
   elseif not count and follows then
-    errors.input(nil, nil, "Slurm does not answer: " .. fault, "leave out --on slurm to run here")
+    errors.input(nil, nil, "Slurm does not answer: " .. failure, "leave out --on slurm to run here")
   elseif waiting > 0 and not follows then
     errors.input(
-      campaign.store.path,
+      context.store.path,
       nil,
       ("the store is busy: Slurm still has %s for it"):format(text.count(waiting, "task")),
       "follow them with --on slurm, or cancel them with scancel"
@@ -74,10 +74,10 @@ end
 
 ---Runs on their way through Slurm.
 ---@class moonstat.Batch
----@field campaign moonstat.Campaign
----@field arrays moonstat.Array[]
----@field awaited table<string, moonstat.Slot>
----@field backlog moonstat.Slot[] those that had no task at the start
+---@field context moonstat.RunContext
+---@field arrays moonstat.JobArray[]
+---@field awaited table<string, moonstat.PlannedRun>
+---@field backlog moonstat.PlannedRun[] those that had no task at the start
 ---@field submitted integer how many of those have one now
 ---@field queued integer tasks that Slurm has
 ---@field limit integer? the most tasks in an array
@@ -89,37 +89,39 @@ Batch.__index = Batch
 ---@param result table?
 ---@param log string?
 ---@package
-function Batch:settle(task, result, log)
-  local key, tally = key_of(task.point, task.repetition), self.campaign.tally
-  local slot = not task.outdated and self.awaited[key]
-  if not slot then return end
+function Batch:finish_task(task, result, log)
+  local key, progress = key_of(task.point, task.repetition), self.context.progress
+  local run = not task.outdated and self.awaited[key]
+  if not run then return end
   self.awaited[key] = nil
   if not result then
-    tally:tell(slot.point, "a task was lost" .. (log and ": " .. log or ""))
-  elseif result.warm_up_fault then
-    tally:tell(slot.point, "a warm-up run failed: " .. result.warm_up_fault)
+    progress:warn(run.point, "a task was lost" .. (log and ": " .. log or ""))
+  elseif result.warm_up_failure then
+    progress:warn(run.point, "a warm-up run failed: " .. result.warm_up_failure)
   end
-  tally:count(slot.point, result and result.attempts or {})
+  progress:count(run.point, result and result.attempts or {})
 end
 
 ---Takes over the tasks of earlier submitters, and leaves the other runs in the backlog.
----@param slots moonstat.Slot[]
+---@param planned moonstat.PlannedRun[]
 ---@package
-function Batch:resume(slots)
-  local campaign, taken = self.campaign, {}
+function Batch:resume(planned)
+  local context, taken = self.context, {}
   local current =
-    list.set(list.map(points.of(campaign.experiment), function(point) return point.id end))
+    list.set(list.map(points.of(context.experiment), function(point) return point.id end))
   for _, array in ipairs(self.arrays) do
     for _, task in pairs(array.open) do
-      task.outdated = array.store ~= campaign.store.identity or not current[task.point]
+      task.outdated = array.store ~= context.store.identity or not current[task.point]
     end
   end
   if self.arrays[1] then
     -- What has failed or been lost by now is submitted again, not counted against this submitter.
-    local count, fault = job_arrays.catch_up(campaign, self.arrays, function(task, result)
-      if result and not result.attempts[#result.attempts].reason then self:settle(task, result) end
+    local count, failure = job_arrays.catch_up(context, self.arrays, function(task, result)
+      if result and not result.attempts[#result.attempts].reason then
+        self:finish_task(task, result)
+      end
     end)
-    if not count then errors.input(nil, nil, "Slurm does not answer: " .. fault) end
+    if not count then errors.input(nil, nil, "Slurm does not answer: " .. failure) end
     self.queued = count --[[@as integer]]
   end
   if core.stop_signal() then return end
@@ -128,9 +130,9 @@ function Batch:resume(slots)
     if not task.outdated then taken[key_of(task.point, task.repetition)] = true end
     outdated = outdated + (task.outdated and 1 or 0)
   end
-  for _, slot in ipairs(slots) do
-    local key = key_of(slot.point.id, slot.repetition)
-    if self.awaited[key] and not taken[key] then table.insert(self.backlog, slot) end
+  for _, run in ipairs(planned) do
+    local key = key_of(run.point.id, run.repetition)
+    if self.awaited[key] and not taken[key] then table.insert(self.backlog, run) end
     followed = followed + (taken[key] and 1 or 0)
   end
   if outdated > 0 then
@@ -148,91 +150,90 @@ function Batch:cancel_outdated()
     local entry = task.outdated and task.entry
     if entry and entry.state ~= "COMPLETING" then entries[#entries + 1] = entry end
   end
-  sbatch.cancel(entries, self.campaign.scratch)
+  sbatch.cancel(entries, self.context.scratch)
 end
 
 ---Submits as much of the backlog as Slurm takes. A refusal is final only when nothing is queued.
 ---@package
-function Batch:top_up()
+function Batch:submit_backlog()
   if self.queued >= (self.refused_at or math.huge) then return end
   while self.submitted < #self.backlog and not core.stop_signal() do
-    self.limit = self.limit or sbatch.array_limit(self.campaign.scratch)
+    self.limit = self.limit or sbatch.array_limit(self.context.scratch)
     local left = #self.backlog - self.submitted
     local size = math.min(self.limit, left)
-    local slots = table.move(self.backlog, self.submitted + 1, self.submitted + size, 1, {})
-    local array, fault = job_arrays.submit(self.campaign, slots)
+    local planned = table.move(self.backlog, self.submitted + 1, self.submitted + size, 1, {})
+    local array, failure = job_arrays.submit(self.context, planned)
     if array then
       table.insert(self.arrays, array)
       self.submitted, self.queued = self.submitted + size, self.queued + size
     elseif self.queued > 0 then
       local message = "%s must wait for the earlier ones, since Slurm refused more: %s"
       if not self.refused_at then
-        diagnostics.print(message:format(text.count(left, "run"), fault))
+        diagnostics.print(message:format(text.count(left, "run"), failure))
       end
       self.refused_at = self.queued
       return
-    elseif size > 1 and sbatch.is_over_limit(fault) then
+    elseif size > 1 and sbatch.is_over_limit(failure) then
       self.limit = (size + 1) // 2
     else
-      errors.input(nil, nil, "Slurm refused the runs: " .. fault)
+      errors.input(nil, nil, "Slurm refused the runs: " .. failure)
     end
   end
 end
 
----@param pause { least: number, share: number, most: number }
+---@param pause { min: number, share: number, max: number }
 ---@param started number
 ---@return number # seconds, which grow with the time that has passed
 local function length_of(pause, started)
-  return math.min(math.max((core.now() - started) * pause.share, pause.least), pause.most)
+  return math.min(math.max((core.now() - started) * pause.share, pause.min), pause.max)
 end
 
 ---Waits until each run is gathered or lost, and each outdated task is gone.
 ---@package
 function Batch:follow()
-  local campaign, started = self.campaign, core.now()
+  local context, started = self.context, core.now()
   local asked, answered = started, started
-  local function settle(...) self:settle(...) end
+  local function on_finish(...) self:finish_task(...) end
   local function is_outdated(task) return task.outdated end
   self:cancel_outdated()
-  self:top_up()
+  self:submit_backlog()
   while not core.stop_signal() do
     local tasks = job_arrays.open_tasks(self.arrays)
     if not next(self.awaited) and not list.filter(tasks, is_outdated)[1] then return end
-    campaign.tally:show(answered < asked and "Slurm does not answer" or state_of(tasks))
+    context.progress:show(answered < asked and "Slurm does not answer" or state_of(tasks))
     core.sleep(length_of(RESULT_PAUSE, started))
-    local count, fault
+    local count, failure
     if core.now() - asked >= length_of(QUEUE_PAUSE, started) and not core.stop_signal() then
-      count, fault = job_arrays.ask_queue(campaign, self.arrays)
+      count, failure = job_arrays.query_queue(context, self.arrays)
       asked = core.now()
       answered = count and asked or answered
-      if asked - answered > CONTROLLER_PATIENCE then
-        local message = "Slurm does not answer: " .. fault
+      if asked - answered > CONTROLLER_TIMEOUT then
+        local message = "Slurm does not answer: " .. failure
         errors.input(nil, nil, message, "running again follows the tasks")
       end
     end
     for _, array in ipairs(self.arrays) do
-      job_arrays.gather(campaign, array, RESULT_PATIENCE, settle)
+      job_arrays.gather(context, array, RESULT_TIMEOUT, on_finish)
     end
     if count then
       self.queued = count
       self:cancel_outdated()
-      self:top_up()
+      self:submit_backlog()
     end
   end
 end
 
----@param campaign moonstat.Campaign
----@return fun(slots: moonstat.Slot[])
-function slurm.runner(campaign)
-  return function(slots)
-    local batch =
-      { campaign = campaign, arrays = job_arrays.of(campaign), awaited = {}, backlog = {} }
+---@param context moonstat.RunContext
+---@return fun(planned: moonstat.PlannedRun[])
+function slurm.runner(context)
+  return function(planned)
+    local batch = { context = context, arrays = job_arrays.of(context), awaited = {}, backlog = {} }
     batch.submitted, batch.queued = 0, 0
-    for _, slot in ipairs(slots) do
-      batch.awaited[key_of(slot.point.id, slot.repetition)] = slot
+    for _, run in ipairs(planned) do
+      batch.awaited[key_of(run.point.id, run.repetition)] = run
     end
     setmetatable(batch, Batch)
-    batch:resume(slots)
+    batch:resume(planned)
     batch:follow()
   end
 end

@@ -10,7 +10,7 @@ local machine = require "moonstat.experiment.machine"
 
 ---@class moonstat.Store
 ---@field path string
----@field identity string tells it from an earlier store of the same name
+---@field identity string distinguishes it from an earlier store of the same name
 ---@field package database moonstat.Database
 local Store = {}
 Store.__index = Store
@@ -143,17 +143,17 @@ function Store:__close() self.database:close() end
 ---@param path string
 ---@param name string the experiment's
 ---@return moonstat.Store
-function Store.claim(path, name)
+function Store.open(path, name)
   local database, message = core.lock_database(path)
   if message == "busy" then
     errors.input(path, nil, "the store is busy: another 'moonstat run' is using it")
   end
   if not database then errors.input(path, nil, message) end
   local store = setmetatable({ path = path, database = database }, Store)
-  local checked, fault = pcall(store.check, store, name, true)
+  local checked, failure = pcall(store.check, store, name, true)
   if not checked then
     store.database:close()
-    errors.rethrow(fault)
+    errors.rethrow(failure)
   end
   return store
 end
@@ -162,7 +162,7 @@ end
 ---@param path string
 ---@param name string
 ---@return moonstat.Store? # nil if there is none yet
-function Store.peek(path, name)
+function Store.open_read_only(path, name)
   if (lfs.attributes(path, "size") or 0) == 0 then return nil end
   local origin, message = core.source_from_path(path)
   local database
@@ -191,9 +191,9 @@ end
 
 ---Makes these the current points, and gives each its `id`. The others keep their runs.
 ---@param points moonstat.Point[]
----@param afresh table<moonstat.Point, true> those that start with no runs
+---@param restarted table<moonstat.Point, true> those that start with no runs
 ---@return integer superseded the successful runs that were current until now
-function Store:adopt(points, afresh)
+function Store:set_current(points, restarted)
   self:query "BEGIN IMMEDIATE"
   local before = self:query [[
     SELECT point, count(*) AS runs FROM runs JOIN points ON points.id = point
@@ -201,7 +201,7 @@ function Store:adopt(points, afresh)
   self:query "UPDATE points SET position = NULL WHERE position IS NOT NULL"
   local kept = {}
   for position, point in ipairs(points) do
-    point.id = not afresh[point] and self:find(point) or self:insert("points", row_of(point))
+    point.id = not restarted[point] and self:find(point) or self:insert("points", row_of(point))
     kept[point.id] = true
     self:query("UPDATE points SET position = ? WHERE id = ?", position, point.id)
   end
@@ -226,19 +226,19 @@ function Store:finished(point)
   return ages
 end
 
----Keeps the attempts at one run, all or none. Those of a task that is in already are passed over.
+---Keeps the attempts at one run, all or none. Those of a task that is in already are skipped.
 ---@param run { point: integer, repetition: integer, task: string? }
 ---@param attempts moonstat.Attempt[]
----@param facts table of the machine
-function Store:record(run, attempts, facts)
+---@param machine_info table
+function Store:record(run, attempts, machine_info)
   self:query "BEGIN IMMEDIATE"
   local known = [[
     SELECT 1 FROM runs WHERE point = ? AND repetition = ? AND (status = 'ok' OR task = ?)]]
   local is_new = not self:value(known, run.point, run.repetition, run.task)
   local same = "SELECT id FROM machines WHERE " .. table.concat(COLUMNS.machines, " IS ? AND ")
   for _, attempt in ipairs(is_new and attempts or {}) do
-    local machine_id = self:value(same .. " IS ?", values_of("machines", facts))
-      or self:insert("machines", facts)
+    local machine_id = self:value(same .. " IS ?", values_of("machines", machine_info))
+      or self:insert("machines", machine_info)
     local id = self:insert("runs", list.merge(attempt, run, { machine = machine_id }))
     for _, name in ipairs { "samples", "timeline" } do
       for _, row in ipairs(attempt[name]) do

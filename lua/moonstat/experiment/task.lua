@@ -12,7 +12,7 @@ local measure = require "moonstat.experiment.measure"
 local points = require "moonstat.experiment.points"
 local process = require "moonstat.util.process"
 
-local SIGNAL_PATIENCE = 0.25 -- seconds
+local SIGNAL_DELAY = 0.25 -- seconds
 
 ---@param path string the experiment's file
 ---@param wanted table the point as it was submitted
@@ -43,7 +43,7 @@ return function(folder, index)
   local function tick() end
 
   local _ <close> = core.watch_signals()
-  local warm_up_fault = measure.warm_up(point, scratch, tick)
+  local warm_up_failure = measure.warm_up(point, scratch, tick)
   local repetition = math.tointeger(task.repetition) --[[@as integer]]
   measure.run(
     point,
@@ -55,15 +55,15 @@ return function(folder, index)
   folders.remove(scratch)
   -- Slurm signals the program too, and that may arrive first. However the program then exits, a
   -- run that was cut short has neither failed nor succeeded.
-  core.sleep(SIGNAL_PATIENCE)
+  core.sleep(SIGNAL_DELAY)
   if core.stop_signal() then errors.input(nil, nil, "cancelled, or past Slurm's time limit") end
   folders.write(
     ("%s/%s.json"):format(folder, index),
     canonical {
       task = ("%s_%s"):format(os.getenv "SLURM_ARRAY_JOB_ID", index),
-      machine = list.merge(machine.facts(), plan.source),
+      machine = list.merge(machine.info(), plan.source),
       attempts = attempts,
-      warm_up_fault = warm_up_fault,
+      warm_up_failure = warm_up_failure,
     }
   )
 end
