@@ -1,4 +1,4 @@
--- Any table of separated values that no tool's plugin knows.
+-- Any table of separated values that no tool's plugin claims.
 local moonstat = require "moonstat"
 
 local SAMPLE_SIZE = 4096
@@ -55,17 +55,17 @@ local function detect(head, path)
 end
 
 ---@type moonstat.Mend
-local function pass_over_comment(line)
+local function skip_comment(line)
   if line:find "^%s*#" then return false end
 end
 
 ---@type moonstat.Plugin
 return {
   name = "csv",
-  description = "A table with commas, tabs, semicolons or bars between its cells",
+  description = "A table separated by commas, tabs, semicolons or pipes",
   priority = 10,
   detect = detect,
   read = function(source, request)
-    return source:csv { columns = request.columns, mend = pass_over_comment }
+    return source:csv { columns = request.columns, mend = skip_comment }
   end,
 }

@@ -61,7 +61,7 @@ local function decode(source, object)
   return values
 end
 
----Spreads a column of JSON objects into columns, in its place.
+---Expands a column of JSON objects into columns, at the same position.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param column string
@@ -128,7 +128,7 @@ end
 return {
   name = "experiment",
   description = "The store of an experiment, as 'moonstat run' keeps it",
-  priority = 200, -- it holds programs' output, which other formats would take for their own
+  priority = 200, -- it holds programs' output, which other formats would claim
 
   detect = function(head)
     return head:sub(1, 16) == "SQLite format 3\0" and head:sub(69, 72) == "MOON"
@@ -140,7 +140,7 @@ return {
       local message = "the store is of version %d, and this moonstat knows only %d"
       source:fail(nil, message:format(version, VERSION), "use a newer moonstat")
     end
-    if version == 0 then return moonstat.frame {} end -- its maker was killed at the very start
+    if version == 0 then return moonstat.frame {} end -- killed before it wrote the schema
     local function table_of(sql)
       return function()
         return spread(source, source:sql(sql), "(point)", {}):with_meta {

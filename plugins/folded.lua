@@ -39,10 +39,7 @@ local function read_stacks(source)
     doubled = doubled + (line:find "%S %d+ %d+%s*$" and 1 or 0)
   end
   if doubled > 1 and doubled == #lines then
-    source:warn(
-      1,
-      "the lines end in two counts, as a diff's do; the first is read as part of a name"
-    )
+    source:warn(1, "the lines end in two counts, as in a diff; the first is read as part of a name")
   end
   return source:match {
     pattern = "^%s*([^#%s].-)%s+(%d[%d.eE+-]*)%s*$",

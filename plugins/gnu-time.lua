@@ -1,4 +1,4 @@
--- The reports of GNU time: the default form, -v and -p, among any other output.
+-- The reports of GNU time: the default format, -v and -p, among any other output.
 local moonstat = require "moonstat"
 
 local COLUMNS = {
@@ -19,8 +19,8 @@ local COLUMNS = {
   "signal",
 }
 local UNITS = { elapsed = "s", user = "s", system = "s", cpu = "%", max_rss = "KiB" }
----The columns that are no metrics. Linux leaves `swaps` at zero.
-local FACTS = { command = true, swaps = true, exit_status = true, signal = true }
+---The columns that are not metrics. Linux leaves `swaps` at zero.
+local NON_METRICS = { command = true, swaps = true, exit_status = true, signal = true }
 
 ---@param head string
 ---@return any
@@ -45,7 +45,7 @@ local function measurements(reports)
   for run, report in ipairs(reports) do
     local reason = failure(report)
     for _, name in ipairs(reason and { "elapsed" } or COLUMNS) do
-      if reason or report[name] and not FACTS[name] then
+      if reason or report[name] and not NON_METRICS[name] then
         rows[#rows + 1] = {
           benchmark = report.command,
           metric = name == "elapsed" and "time" or name,
@@ -73,7 +73,7 @@ end
 
 return {
   name = "gnu-time",
-  description = "Reports of GNU time: the default form, -v and -p",
+  description = "Reports of GNU time: the default format, -v and -p",
   priority = 40, -- where time ran another harness, that one's results are what is wanted
   detect = detect,
   read = read,

@@ -2,7 +2,7 @@
 
 ---@param head string
 ---@return "json"|"csv"|"console"|nil
-local function form_of(head)
+local function variant_of(head)
   if head:find('"benchmarks"', 1, true) and head:find '"benchmarks"%s*:%s*%[' then
     local is_ours = head:find '"real_time"%s*:' and head:find '"cpu_time"%s*:'
       or head:find '"run_type"%s*:'
@@ -29,9 +29,9 @@ end
 return {
   name = "google-benchmark",
   description = "Google Benchmark: JSON, CSV or console output",
-  detect = form_of,
+  detect = variant_of,
   read = function(source)
-    local form = form_of(source.head) or source.head:find "^%s*{" and "json" or "console"
+    local form = variant_of(source.head) or source.head:find "^%s*{" and "json" or "console"
     local runs = form == "json" and read_json(source)
       or require("moonstat.plugins.google-benchmark." .. form)(source)
     return { main = "benchmarks", benchmarks = runs }

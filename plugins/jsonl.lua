@@ -1,8 +1,8 @@
--- JSON Lines that no tool's plugin knows.
+-- JSON Lines that no tool's plugin claims.
 
 local SAMPLE_LINES = 50
 
----Whether a line starts a value that goes on below, as in a document that is laid out on lines.
+---Whether a line starts a value that continues below, as in a pretty-printed document.
 ---@param line string
 ---@return boolean
 local function opens_document(line)
@@ -33,7 +33,7 @@ local function detect(head, path)
 end
 
 ---@type moonstat.Mend
-local function pass_over_comment(line)
+local function skip_comment(line)
   if line:find "^%s*#" then return false end
 end
 
@@ -44,6 +44,6 @@ return {
   priority = 30,
   detect = detect,
   read = function(source, request)
-    return source:jsonl { columns = request.columns, mend = pass_over_comment }
+    return source:jsonl { columns = request.columns, mend = skip_comment }
   end,
 }

@@ -1,6 +1,6 @@
 -- The reports of `nsys stats` (NVIDIA Nsight Systems), as files or in a log, and its SQLite export.
 
--- Every report or log has one of these. They spare other files a closer look.
+-- Every report or log has one of these. This rejects other files quickly.
 -- stylua: ignore
 local HINTS = {
   "stats report", ".sqlite", "Total Time", "Total Proj Time", "RangeStack", "CorrI", "QCount",
@@ -15,7 +15,7 @@ local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" e
 ---@type moonstat.Plugin
 return {
   name = "nsys",
-  description = "Nsight Systems: nsys stats reports in any form, logs of them, and SQLite exports",
+  description = "Nsight Systems: nsys stats reports in any format, logs of them, and SQLite exports",
 
   detect = function(head, path)
     if is_database(head) then

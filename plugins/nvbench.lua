@@ -16,7 +16,7 @@ end
 
 return {
   name = "nvbench",
-  description = "NVBench JSON, with raw samples from its side files",
+  description = "NVBench JSON, with raw samples from its --jsonbin files",
   priority = 50,
   detect = detect,
   read = function(source)

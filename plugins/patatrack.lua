@@ -24,7 +24,7 @@ local RESULT = { monitor = { time = { "cell" } } }
 ---@class patatrack.Series
 ---@field metric string
 ---@field place { device: any, core: any, process: integer? }
----@field values table<integer, number> with gaps where the monitor could not tell
+---@field values table<integer, number> with gaps where the monitor had no reading
 ---@field length integer
 
 ---One repetition.
@@ -105,7 +105,7 @@ local function series_of(monitor)
   return all
 end
 
----The most that some programs held together, between the samples at launch and after exit.
+---The peak combined memory of some programs, between the samples at launch and after exit.
 ---A sample that is unknown for one program is unknown for the sum.
 ---@param parts patatrack.Series[]
 ---@return number?

@@ -1,4 +1,5 @@
--- The output of `perf stat`. Each form is read into the same records, from which the tables come.
+-- The output of `perf stat`. Each variant is read into the same records, from which the tables
+-- come.
 
 ---@param name string
 ---@return any

@@ -34,7 +34,7 @@ local function is_dma(head)
   return (head:find '^%s*{%s*"transfers"%s*:' or head:find '^%s*{%s*"aggregate_bw"%s*:') ~= nil
 end
 
----What a file holds. Its name nearly always tells, which spares opening it.
+---What a file holds. Its name nearly always shows it, which avoids opening it.
 ---@param sources moonstat.Sources
 ---@param index integer
 ---@return "hart"|"dma"|"merged"
@@ -121,15 +121,17 @@ local function read_dumps(sources, kind)
   return #parts > 0 and dumps:concat(table.unpack(parts)) or dumps
 end
 
----Refuses the first file that has a key which does not belong in a dump.
+---Rejects the first file that has a key which does not belong in a dump.
 ---@param sources moonstat.Sources
 ---@param dumps moonstat.Frame
 ---@param name string
 ---@param message string
-local function refuse(sources, dumps, name, message)
+local function reject_file(sources, dumps, name, message)
   local culprit = dumps:where(col(name):is_present())[1]
-  for index, path in ipairs(culprit and sources.paths or {}) do
-    if path == culprit.file then sources[index]:fail(nil, message) end
+  if culprit then
+    for index, path in ipairs(sources.paths) do
+      if path == culprit.file then sources[index]:fail(nil, message) end
+    end
   end
 end
 
@@ -142,7 +144,7 @@ local function check_times(sources, dumps)
     if kind == "text" or kind == "boolean" then
       local words = dumps:where(function(row) return not tonumber(row[name] or 0) end)
       local culprits = #words > 0 and words or dumps
-      refuse(sources, culprits, name, ("'%s' should be a number"):format(name))
+      reject_file(sources, culprits, name, ("'%s' should be a number"):format(name))
     end
   end
 end
@@ -157,7 +159,7 @@ local function read_harts(sources)
     if region then
       new_names[name] = region .. "_" .. metric
     elseif place > 2 then
-      refuse(sources, dumps, name, "not a hart dump, which is a JSON array of regions")
+      reject_file(sources, dumps, name, "not a hart dump, which is a JSON array of regions")
     end
   end
   check_times(sources, dumps)
@@ -191,7 +193,7 @@ local function read_transfers(sources)
   local dumps = read_dumps(sources, "dma")
   for place, name in ipairs(dumps:names()) do
     if place > 2 and name:find "^%d+%." then
-      refuse(sources, dumps, name, "not a DMA dump, which is a JSON object with 'transfers'")
+      reject_file(sources, dumps, name, "not a DMA dump, which is a JSON object with 'transfers'")
     end
   end
   local keys = { "file", "hart" }

@@ -7,7 +7,7 @@ local TUNES = { "base", "peak" }
 local NO_VALUE = { [""] = true, ["--"] = true, ["Not Run"] = true }
 local FAILURES = { CE = "compile error", RE = "run error", VE = "validation error" }
 
----The column for each header, less its `Est.` and its tune.
+---The column for each header, without its `Est.` and its tune.
 local COLUMNS = {
   ["Ref Time"] = "reference",
   ["# Copies"] = "copies",
@@ -79,8 +79,8 @@ end
 ---@param report moonstat.SpecReport
 ---@param fields string[]
 ---@param tune string
----@return table? result nil if the tune is left blank, or is damaged
----@return string? damage
+---@return table? result nil if the tune is left blank, or is malformed
+---@return string? problem
 local function read_result(report, fields, tune)
   local result = {}
   for name, position in pairs(report.layout[tune]) do
@@ -93,7 +93,7 @@ local function read_result(report, fields, tune)
   if not result.status and not result.time then return nil end
   if type(result.status) ~= "string" then return nil, "has no status" end
   if result.status ~= "S" then
-    result.time, result.ratio = nil, nil -- how long it took to fail is no run time
+    result.time, result.ratio = nil, nil -- how long it took to fail is not a run time
   elseif (result.time or 0) == 0 then
     return nil, "is a success with no run time"
   end
@@ -106,15 +106,15 @@ end
 ---@param line integer
 local function read_results(report, fields, line)
   if #fields < report.layout.base.status then
-    return report.source:warn(line, "skipped: the line is cut short")
+    return report.source:warn(line, "skipped: the line is truncated")
   end
   local description = fields[report.layout.shared.description] or ""
   local workload, iteration = description:match "%f[%a](%a+)%)? iteration #(%d+)"
   report.workload = report.workload or workload
   for _, tune in ipairs(TUNES) do
-    local result, damage = read_result(report, fields, tune)
-    if damage then
-      report.source:warn(line, ("skipped: the %s run of %s %s"):format(tune, fields[1], damage))
+    local result, problem = read_result(report, fields, tune)
+    if problem then
+      report.source:warn(line, ("skipped: the %s run of %s %s"):format(tune, fields[1], problem))
     elseif result then
       result.iteration = tonumber(iteration or description:match(tune .. " #(%d+)"))
       table.insert(report[report.section], result)
@@ -129,13 +129,13 @@ local function read_score(report, fields, line)
   local name, text = fields[1], fields[2] or ""
   local tune, published = name:find "base" and "base" or "peak", to_number(report, text)
   if not published and not NO_VALUE[text] then
-    report.source:warn(line, ("skipped: '%s' is no score"):format(text))
+    report.source:warn(line, ("skipped: '%s' is not a score"):format(text))
   end
   report.scores[tune] = report.scores[tune] or { name = name, tune = tune, published = published }
   report.section = "scores"
 end
 
----Takes in a line that is not blank. The flag sections, whose lines also start with the names of
+---Processes a line that is not blank. The flag sections, whose lines also start with the names of
 ---benchmarks, come after the scores.
 ---@param report moonstat.SpecReport
 ---@param fields string[]

@@ -5,19 +5,19 @@ local options = moonstat.options {
     .. "The first side is the baseline. Each is a file, a folder or a quoted glob, and\n"
     .. "LABEL=PATH names it. With --by, the sides are the values of a column instead.",
   files = "BASE NEW...",
-  { "--by COL", "Take the values of this column for the sides" },
+  { "--by COL", "Compare the values of this column instead of files" },
   { "--baseline SIDE", "Compare the others with this side (default: the first)" },
-  { "--overall", "Give only the geometric mean of the ratios, for each metric" },
+  { "--overall", "Show only the geometric mean of the ratios, for each metric" },
   { "--fail-above PERCENT", "Exit with 1 if a series is worse by more than this" },
-  { "--budgets FILE", "Exit with 1 past the limits that this Lua file sets" },
+  { "--budgets FILE", "Exit with 1 if a limit in this Lua file is exceeded" },
   { "--test TEST", "auto (default), u or welch", type = { "auto", "u", "welch" } },
   {
     "--correct METHOD",
-    "Allow for many tests by bh, holm or none (default: holm with a gate, else bh)",
+    "Multiple-test correction: bh, holm or none (default: holm with a gate, else bh)",
     type = { "bh", "holm", "none" },
   },
-  { "--alpha P", "The level of significance (default: 0.05)", type = "number" },
-  { "--noise PERCENT", "Smaller changes than this do not count (default: 1%)" },
+  { "--alpha P", "Significance level (default: 0.05)", type = "number" },
+  { "--noise PERCENT", "Ignore changes smaller than this (default: 1%)" },
   { "--seed N", "Seed the bootstrap (default: 1)", type = "count" },
   { "--trim N", "Drop the first and last N samples of each run", type = "count" },
   { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
@@ -33,7 +33,7 @@ if not options.by and #options.files < 2 then
   moonstat.fail("a comparison needs two sides", "give a second file, or a column with --by COL")
 end
 
--- The forms for people have the notes and the gate's verdict in them.
+-- Table and Markdown output already include the notes and the gate's verdict.
 local shows_notes = not options.overall
   and (options:form() == "table" or options:form() == "markdown")
 local comparison = moonstat.compare(options.files, nil, {
@@ -53,16 +53,18 @@ local comparison = moonstat.compare(options.files, nil, {
 })
 moonstat.output(comparison, options)
 if options.chart and #comparison:where "ratio > 0" == 0 then
-  moonstat.note "there is no chart, because no series has a ratio"
+  moonstat.note "no chart was drawn: no series has a ratio"
 elseif options.chart then
   moonstat.chart.forest(comparison):write(options.chart)
 end
 
 local gate = comparison.meta.gate
 if gate and not gate.passed then
-  local seen = shows_notes and options:form() == "table" and not options.output
-  for _, reason in ipairs(seen and {} or gate.reasons) do
-    moonstat.note("the gate failed: " .. reason)
+  local already_shown = shows_notes and options:form() == "table" and not options.output
+  if not already_shown then
+    for _, reason in ipairs(gate.reasons) do
+      moonstat.note("the gate failed: " .. reason)
+    end
   end
   os.exit(1, true)
 end

@@ -1,7 +1,7 @@
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
-  description = "List the input formats, in the order in which they are tried.",
+  description = "List the input formats, in detection order.",
   files = "none",
   examples = { "moonstat formats", "moonstat formats --plugin my-plugins/ --to json" },
 }

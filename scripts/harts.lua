@@ -8,7 +8,7 @@ local options = moonstat.options {
   { "-i --inputs PATH...", "The dumps, or folders of them" },
   { "-o --output FILE", "Where to write; '-' prints CSV (default: perf.csv)" },
   { "--filter NAME...", "Keep only these metrics", type = "list" },
-  { "--decimal-ids", "Read the id in a file's name as decimal, not hexadecimal" },
+  { "--decimal-ids", "Parse the id in each file name as decimal, not hexadecimal" },
   { "--imbalance", "Show statistics across harts, with the load imbalance: max / mean - 1" },
   { "--dma", "Show the transfers in the DMA dumps" },
   { "--chart FILE", "Also draw a timeline, as .svg, .pdf, .png or .html" },
@@ -23,18 +23,18 @@ local inputs = options.inputs or {}
 table.move(options.files, 1, #options.files, #inputs + 1, inputs)
 if #inputs == 0 then moonstat.fail("no dump was given", "name files or folders after -i") end
 if options.dma and (options.imbalance or options.filter) then
-  moonstat.fail "--dma does not go with --imbalance or --filter"
+  moonstat.fail "--dma cannot be combined with --imbalance or --filter"
 end
 local is_export = options:form() == "trace" or options:form() == "folded"
 if is_export and (options.imbalance or options.filter) then
-  moonstat.fail "--imbalance and --filter do not go with a trace or stacks"
+  moonstat.fail "--imbalance and --filter cannot be combined with trace or folded output"
 end
 
 local kind = options.dma and "dma" or "hart"
 local files = moonstat.files(inputs, kind .. "_%x+%f[%W].*%.json[.gzst]*$")
 if #files == 0 then moonstat.fail(("there is no %s_*.json in %s"):format(kind, inputs[1])) end
 table.sort(files)
-for index = #files, 2, -1 do -- a file may be named, and be in a folder too
+for index = #files, 2, -1 do -- a file may be given both directly and through its folder
   if files[index] == files[index - 1] then table.remove(files, index) end
 end
 local wanted = options.dma and "dma" or (options.imbalance or is_export) and "regions" or "harts"
@@ -55,7 +55,7 @@ end
 local ids = dumps:select("file", "hart"):distinct()
 for row in ids:where("hart == nil"):rows() do
   local hint = ("expected up to 15 hexadecimal digits, as in %s_0001f_perf.json"):format(kind)
-  moonstat.fail(row.file .. ": the file's name has no id, or one that is too large", hint)
+  moonstat.fail(row.file .. ": the id in the file name is missing or too large", hint)
 end
 for row in ids:group_by("hart"):annotate("file", { "first" }):where("file ~= first"):rows() do
   moonstat.warn(("%s and %s both have the id %d"):format(row.first, row.file, row.hart))
@@ -89,7 +89,7 @@ local function across_harts(regions)
     :sort "region"
 end
 
--- A hart is a thread. Its ranges go by the simulator's time, or by cycles where the times are zero.
+-- A hart is a thread. Its ranges use simulator time, or cycles if the times are zero.
 local function as_ranges(rows)
   local is_timed = rows:has "tend" and #rows:where "tend > 0" > 0
   if not is_timed then
@@ -117,8 +117,8 @@ end
 moonstat.output(result, options)
 
 if options.chart then
-  local reading = options:with { from = "snitch", table = "regions", quiet = true }
-  local ranges = wanted == "harts" and moonstat.read(files, reading) or dumps
+  local read_options = options:with { from = "snitch", table = "regions", quiet = true }
+  local ranges = wanted == "harts" and moonstat.read(files, read_options) or dumps
   ranges = ranges:drop("hart"):join(ids, "file"):sort "hart"
   moonstat.chart.auto(ranges, { kind = "timeline" }):write(options.chart)
 end

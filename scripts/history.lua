@@ -1,17 +1,17 @@
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
-  description = "Since when? Where each series of a history changed, and a gate for CI.\n\n"
-    .. "Each file is a point, in the natural order of the names, unless --order or --git\n"
-    .. "gives another.",
+  description = "Since when? The change points of each series in a history, and a gate for CI.\n\n"
+    .. "Each file is a point. Points are in natural order of file name, unless --order or --git\n"
+    .. "is given.",
   files = "FILE|DIR...",
-  { "--order COL", "Take the values of this column for the points" },
+  { "--order COL", "Use the values of this column as the points" },
   { "--git DIR", "Order by this repository's commits, whose hashes name the points" },
-  { "--fail-above PERCENT", "Exit with 1 if a series has lately got worse by more than this" },
-  { "--recent N", "The gate looks at the last N points (default: 10)", type = "count" },
-  { "--min-segment N", "The fewest points that make a level (default: 5)", type = "count" },
-  { "--noise PERCENT", "Smaller changes than this do not count (default: 1%)" },
-  { "--alpha P", "The chance of a false step in a series (default: 0.01)", type = "number" },
+  { "--fail-above PERCENT", "Exit with 1 if a series recently regressed by more than this" },
+  { "--recent N", "The gate checks the last N points (default: 10)", type = "count" },
+  { "--min-segment N", "Minimum number of points in a segment (default: 5)", type = "count" },
+  { "--noise PERCENT", "Ignore changes smaller than this (default: 1%)" },
+  { "--alpha P", "False-positive rate per series (default: 0.01)", type = "number" },
   { "--seed N", "Seed the permutation test (default: 1)", type = "count" },
   { "--chart FILE", "Also draw the series that changed most, as .svg, .pdf, .png or .html" },
   examples = {
@@ -22,7 +22,7 @@ local options = moonstat.options {
 }
 moonstat.chart.check_path(options.chart, "lines")
 if options.recent and not options.fail_above then
-  moonstat.fail("--recent applies only to the gate", "turn that on with --fail-above 5%")
+  moonstat.fail("--recent applies only to the gate", "enable it with --fail-above 5%")
 end
 
 local history = moonstat.history(options.files, {
@@ -35,7 +35,7 @@ local history = moonstat.history(options.files, {
   alpha = options.alpha,
   seed = options.seed,
   reading = options:with { quiet = false },
-  -- The forms for people have the notes and the gate's verdict in them.
+  -- Table and Markdown output already include the notes and the gate's verdict.
   quiet = options:form() == "table" or options:form() == "markdown",
 })
 moonstat.output(options:form() == "html" and history.meta.report() or history, options)
@@ -43,9 +43,11 @@ if options.chart then moonstat.chart.history(history):write(options.chart) end
 
 local gate = history.meta.gate
 if gate and not gate.passed then
-  local seen = options:form() == "table" and not options.output
-  for _, reason in ipairs(seen and {} or gate.reasons) do
-    moonstat.note("the gate failed: " .. reason)
+  local already_shown = options:form() == "table" and not options.output
+  if not already_shown then
+    for _, reason in ipairs(gate.reasons) do
+      moonstat.note("the gate failed: " .. reason)
+    end
   end
   os.exit(1, true)
 end

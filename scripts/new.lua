@@ -2,7 +2,7 @@ local lfs = require "lfs"
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
-  description = "Write a working script, plugin or experiment to start from, as NAME.lua.",
+  description = "Create NAME.lua from a working template: a script, a plugin or an experiment.",
   files = "script|plugin|experiment NAME",
   common = false,
   examples = {
@@ -63,7 +63,7 @@ return {
 TEMPLATES.experiment = [[
 local moonstat = require "moonstat"
 
--- A placeholder stands for a parameter, or for a field of the config.
+-- A placeholder is replaced by a parameter or by a field of the config.
 local numeric = moonstat.config {
   name = "numeric",
   command = { shell = "seq {lines} | sort {order}" }, -- or a list: { "program", "--size={lines}" }
@@ -101,7 +101,9 @@ local name = path:match "([^/]*)%.lua$"
 if not name:find "^[%w_][%w_.+-]*$" then
   moonstat.fail(("'%s' is not a valid name"):format(name), "use letters, digits, '_', '-' and '.'")
 end
-if lfs.symlinkattributes(path) then moonstat.fail(path .. " exists, and is not overwritten") end
+if lfs.symlinkattributes(path) then
+  moonstat.fail(path .. " already exists and was not overwritten")
+end
 
 local file, message = io.open(path, "w")
 if file then

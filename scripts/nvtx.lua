@@ -3,12 +3,12 @@ local col = moonstat.col
 
 local options = moonstat.options {
   description = "The tree of NVTX ranges in Nsight Systems traces, with CPU and GPU times.\n\n"
-    .. "A trace is the report nvtx_pushpop_trace in any form, or a SQLite export.",
+    .. "A trace is the report nvtx_pushpop_trace in any format, or a SQLite export.",
   files = "TRACE",
   { "--gpu PROJECTION...", "Take GPU times from these reports (nvtx_gpu_proj_trace)" },
   { "--batches FILE...", "CV-CUDA's benchmark.json: one for all the traces, or one for each" },
-  { "--warmup N", "Cut the first and the last N batches (default: 1)", type = "count" },
-  { "--stages", "Show statistics of each stage over the kept batches, in place of the tree" },
+  { "--warmup N", "Drop the first and last N batches (default: 1)", type = "count" },
+  { "--stages", "Show statistics of each stage over the kept batches, instead of the tree" },
   { "--chart FILE", "Also draw a timeline, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat nvtx report.sqlite",
@@ -19,7 +19,7 @@ local options = moonstat.options {
 }
 local is_export = options:form() == "trace" or options:form() == "folded"
 if is_export and options.batches then
-  moonstat.fail "--batches does not go with a trace or stacks"
+  moonstat.fail "--batches cannot be combined with trace or folded output"
 end
 if options.chart then moonstat.chart.check_path(options.chart, "timeline") end
 if not options.batches and (options.warmup or options.stages) then
@@ -47,7 +47,7 @@ local function by_path(ranges)
   }
 end
 
--- What a reader wants first of a batch analysis, under headers that fit a terminal.
+-- The main columns of a batch analysis, with headers that fit a terminal.
 local SHORT_HEADERS = {
   cpu_per_item_ms = "cpu/item",
   gpu_per_item_ms = "gpu/item",
@@ -57,8 +57,8 @@ local SHORT_HEADERS = {
 
 ---@param tree moonstat.Frame
 ---@return moonstat.Frame # indented, with scaled times, and without the columns that are empty
-local function for_people(tree)
-  -- --where may have taken a range's parent away, and then only the whole path tells its place.
+local function for_display(tree)
+  -- --where may have removed a range's parent; then only the full path identifies it.
   if not options.where then
     tree = tree:derive { path = function(row) return ("  "):rep(row.depth) .. row.name end }
   end
@@ -82,7 +82,7 @@ end
 
 local result = options.stages and stages
   or is_export and ranges:rename { start_ns = "start", cpu_ns = "duration", self_ns = "self" }
-  or options:form() == "table" and for_people(tree)
+  or options:form() == "table" and for_display(tree)
   or tree:drop("name", "depth")
 moonstat.output(result, options)
 if options.chart then moonstat.chart.auto(ranges, { kind = "timeline" }):write(options.chart) end

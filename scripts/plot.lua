@@ -3,29 +3,29 @@ local moonstat = require "moonstat"
 
 local options = moonstat.options {
   description = "Draw a chart, in the terminal or as SVG, PDF or PNG.\n\n"
-    .. "What the options leave open is chosen to suit the data. Arguments are kept apart.",
+    .. "Options that are not given are chosen to suit the data. Arguments are not merged.",
   form = "table",
   { "--kind KIND", "bars, stacked, lines, box, histogram, cdf, heatmap, forest or timeline" },
-  { "--x COLS", "What goes across", type = "list" },
+  { "--x COLS", "Columns for the x axis", type = "list" },
   { "--y COL", "The column or metric to show; for a heat map, its rows" },
-  { "--by COLS", "What tells series apart; for a forest, the sides", type = "list" },
-  { "--value COL", "What colours a heat map" },
-  { "--start COL", "Where a timeline's ranges start" },
-  { "--finish COL", "Where they end" },
-  { "--label COL", "What names them" },
+  { "--by COLS", "Columns that identify a series; for a forest plot, the sides", type = "list" },
+  { "--value COL", "The column that colours a heat map" },
+  { "--start COL", "Timeline: the column of start times" },
+  { "--finish COL", "Timeline: the column of end times" },
+  { "--label COL", "Timeline: the column of range names" },
   { "--table NAME", "Draw this table of the files" },
   { "--stacked", "Stack the bars" },
   { "--reference N", "Draw a line at this value", type = "number" },
   { "--ideal", "Add the line of ideal scaling" },
-  { "--bins N", "Give a histogram this many bins", type = "count" },
+  { "--bins N", "Number of histogram bins", type = "count" },
   { "--log-x", "Make the x axis logarithmic" },
   { "--log-y", "Make the y axis logarithmic" },
-  { "--linear", "Make no axis logarithmic unless it is asked for" },
-  { "--title TEXT", "Give the chart a title" },
-  { "--x-label TEXT", "Name the x axis" },
-  { "--y-label TEXT", "Name the y axis" },
-  { "--width N", "The width of a file's chart, in pixels", type = "number" },
-  { "--height N", "Its height", type = "number" },
+  { "--linear", "Never choose a logarithmic axis automatically" },
+  { "--title TEXT", "Chart title" },
+  { "--x-label TEXT", "Label of the x axis" },
+  { "--y-label TEXT", "Label of the y axis" },
+  { "--width N", "Width of the image, in pixels", type = "number" },
+  { "--height N", "Height of the image, in pixels", type = "number" },
   { "-o --output FILE", "Write .svg, .pdf, .png or .html, or .perf for bargraph.pl" },
   examples = {
     "moonstat plot scan.json -o scaling.svg",
@@ -40,7 +40,7 @@ local function read(name, quiet)
   return moonstat.read(files, options:with { table = name, argument = ARGUMENT, quiet = quiet })
 end
 
--- A quiet first look at a table, which a pipe does not allow.
+-- Reads a table without warnings; nil for a pipe, which can be read only once.
 local function peek(name)
   for _, path in ipairs(moonstat.files(files)) do
     if lfs.attributes(path, "mode") ~= "file" then return nil end
@@ -49,7 +49,7 @@ local function peek(name)
 end
 
 -- Measurements are drawn, unless an option names a column that they lack.
-local function suits_measurements()
+local function uses_measurements()
   local is_distribution = options.kind and (options.kind:find "^hist" or options.kind:find "cdf$")
   local values = options.value or options.y or is_distribution and options.x and options.x[1]
   local named = { values or "value" }
@@ -80,17 +80,17 @@ elseif options.kind == "timeline" or options.start then
   local is_nvtx = type(found) == "table" and found.meta.format == "nsys" and #found > 0
   data = is_nvtx and moonstat.nvtx.ranges(files, options) or read "main"
 else
-  data = read(suits_measurements() and "measurements" or "main")
+  data = read(uses_measurements() and "measurements" or "main")
 end
 
-local drawing = { by = by }
+local chart_options = { by = by }
 for name in ("kind x y value start finish label stacked reference ideal bins"):gmatch "%S+" do
-  drawing[name] = options[name]
+  chart_options[name] = options[name]
 end
 for name in ("log_x log_y title x_label y_label width height"):gmatch "%S+" do
-  drawing[name] = options[name]
+  chart_options[name] = options[name]
 end
 if options.linear then
-  drawing.log_x, drawing.log_y = options.log_x or false, options.log_y or false
+  chart_options.log_x, chart_options.log_y = options.log_x or false, options.log_y or false
 end
-moonstat.chart.auto(data, drawing):write(options.output or "-")
+moonstat.chart.auto(data, chart_options):write(options.output or "-")

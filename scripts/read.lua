@@ -1,10 +1,10 @@
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
-  description = "Show a file's table, or convert it to another form.\n\n"
+  description = "Show a file's table, or convert it to another format.\n\n"
     .. "The format is detected from the content. A FILE may be a folder, a quoted glob,\n"
     .. "or '-' for standard input, and may be compressed with gzip or zstd.",
-  { "--table NAME", "Show this table, or 'measurements', in place of the main one" },
+  { "--table NAME", "Show this table, or 'measurements', instead of the main one" },
   { "--columns COLS", "Show only these columns, in this order", type = "list" },
   { "--sort COLS", "Sort by these columns; '-COL' is descending", type = "list" },
   { "--head N", "Show only the first N rows", type = "count" },

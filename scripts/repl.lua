@@ -5,7 +5,7 @@ local options = moonstat.options {
     .. "The files are loaded as `data` and `measurements`, and the library is `moonstat`.\n"
     .. "help() explains the rest. Piped lines run with no prompts.",
   files = "optional",
-  { "--table NAME", "Load this table as `data`, in place of the main one" },
+  { "--table NAME", "Load this table as `data`, instead of the main one" },
   examples = {
     "moonstat repl perf.txt",
     "moonstat repl results/ --where 'threads > 2'",
@@ -13,7 +13,10 @@ local options = moonstat.options {
   },
 }
 if options.output or options.to then
-  moonstat.fail("the REPL has no one result to write", 'write a frame with data:write "FILE.csv"')
+  moonstat.fail(
+    "the REPL has no single result to write",
+    'write a frame with data:write "FILE.csv"'
+  )
 end
 
 if not require("moonstat.repl").run(options) then os.exit(2, true) end

@@ -3,11 +3,11 @@ local col = moonstat.col
 
 local options = moonstat.options {
   description = "One self-contained HTML page: verdicts, tables and charts.\n\n"
-    .. "Several arguments are compared with the first, unless --pool puts them together.",
+    .. "Several arguments are compared with the first, unless --pool merges them.",
   form = "html",
   { "--by COL", "Compare the values of this column" },
   { "--baseline SIDE", "Compare the others with this side (default: the first)" },
-  { "--pool", "Put the samples of all the arguments together" },
+  { "--pool", "Merge the samples of all arguments" },
   { "--title TEXT", "The title of the page", default = "Performance report" },
   examples = {
     "moonstat report results/ -o report.html",
@@ -18,11 +18,11 @@ if not (options.output or options.to) or options:form() ~= "html" then
   moonstat.fail("a report is an HTML file", "name it with -o report.html")
 end
 
-local MOST_CHARTS, MOST_CHARTED_SERIES = 12, 40
+local MAX_CHARTS, MAX_CHARTED_SERIES = 12, 40
 
 local side = options.by or #options.files > 1 and not options.pool and "(argument)" or nil
-local reading = options:with { keys = options.by, argument = not options.by and side or nil }
-local samples = moonstat.measurements(options.files, reading)
+local read_options = options:with { keys = options.by, argument = not options.by and side or nil }
+local samples = moonstat.measurements(options.files, read_options)
 local report = moonstat.report(options.title)
 local keys = moonstat.series(samples)
 if side then
@@ -34,9 +34,11 @@ end
 
 local statistics = { "n", "mean", "stdev", "min", "median", "max" }
 local summary = moonstat.summary(samples, { by = keys, stats = statistics })
-report:heading("Summary"):table(reading.argument and summary:rename { [side] = "file" } or summary)
+report
+  :heading("Summary")
+  :table(read_options.argument and summary:rename { [side] = "file" } or summary)
 report:method(
-  "In the summary, n leaves out missing values and stdev is the sample standard deviation. "
+  "In the summary, n excludes missing values and stdev is the sample standard deviation. "
     .. "Where a tool gave only its own aggregates, they are shown as given."
 )
 
@@ -49,17 +51,17 @@ if #metrics > 0 then report:heading "Samples" end
 for part, metric in metrics:frames() do
   local count = #part:distinct(moonstat.series(part))
   drawn = drawn + 1
-  if drawn > MOST_CHARTS then
+  if drawn > MAX_CHARTS then
     report:text(
-      ("There are charts for the first %d of %d metrics; --metric picks others."):format(
-        MOST_CHARTS,
+      ("There are charts for the first %d of %d metrics; --metric selects others."):format(
+        MAX_CHARTS,
         #metrics
       )
     )
     break
-  elseif count > MOST_CHARTED_SERIES then
+  elseif count > MAX_CHARTED_SERIES then
     report:text(
-      ("%s has %d series, too many to draw; --where picks some."):format(metric.metric, count)
+      ("%s has %d series, too many to draw; --where selects fewer."):format(metric.metric, count)
     )
   else
     report:chart(moonstat.chart.auto(part, { by = side, quiet = true }))

@@ -2,23 +2,23 @@ local lfs = require "lfs"
 local moonstat = require "moonstat"
 
 local options = moonstat.options {
-  description = "Make the runs that an experiment lacks, and compare its configs.\n\n"
-    .. "'moonstat new experiment NAME' writes one to start from.",
+  description = "Run an experiment, reusing stored runs, and compare its configs.\n\n"
+    .. "'moonstat new experiment NAME' creates a template.",
   files = "EXPERIMENT.lua",
   without = { "--from", "--text", "--separator", "--decimal", "--param", "--file-params" },
   { "--store FILE", "Keep the results here (default: NAME.db)" },
   { "--dry-run", "Print the commands, and run nothing" },
   {
     "--only NAMES",
-    "Run only these configs, or at PARAMETER=VALUE; * matches anything",
+    "Run only these configs or PARAMETER=VALUE points; * is a wildcard",
     type = "list",
   },
   { "--rerun", "Start over; the store archives the old runs" },
-  { "--until PERCENT", "Add runs until each median's 95% interval is within this of it" },
-  { "--max-runs N", "With --until, the most runs of a point (default: 100)", type = "count" },
+  { "--until PERCENT", "Add runs until each median's 95% confidence interval is within ±PERCENT" },
+  { "--max-runs N", "With --until, the maximum runs per point (default: 100)", type = "count" },
   { "--on PLACE", "local (default) or slurm", type = { "local", "slurm" } },
   { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
-  { "--metric NAME", "Compare this metric, and judge --until by it", type = "each" },
+  { "--metric NAME", "Compare this metric, and apply --until to it", type = "each" },
   {
     "--fail-above PERCENT",
     "Exit with 1 if a config is worse than the baseline by more than this",
@@ -32,28 +32,31 @@ local options = moonstat.options {
 }
 local USAGE = "'moonstat run --help' shows the usage"
 
----@param flags string their names, with spaces between
+---@param flags string names, separated by spaces
 ---@param reason string
-local function refuse(flags, reason)
+local function reject_flags(flags, reason)
   for flag in flags:gmatch "%S+" do
     if options[flag:gsub("-", "_")] then moonstat.fail(("--%s %s"):format(flag, reason), USAGE) end
   end
 end
 
 ---@param path string?
----@return string? # the same for every name of a file
+---@return string? # device and inode, the same for every path to a file
 local function identity(path)
-  local about = path and lfs.attributes(path)
-  return about and about.dev .. " " .. about.ino or nil
+  local attributes = path and lfs.attributes(path)
+  return attributes and attributes.dev .. " " .. attributes.ino or nil
 end
 
 if #options.files > 1 then moonstat.fail("expected one experiment", USAGE) end
-if not options["until"] then refuse("max-runs", "needs --until") end
+if not options["until"] then reject_flags("max-runs", "needs --until") end
 if options.dry_run then
-  refuse("to output raw-text chart where lower higher", "is for results, and --dry-run has none")
+  reject_flags(
+    "to output raw-text chart where lower higher",
+    "cannot be combined with --dry-run, which gives no results"
+  )
 end
 if identity(options.output) and identity(options.output) == identity(options.files[1]) then
-  moonstat.fail(options.output .. ": this is the experiment, and is not overwritten")
+  moonstat.fail(options.output .. ": refusing to overwrite the experiment file")
 end
 if options.chart then moonstat.chart.check_path(options.chart, "forest") end
 
@@ -84,7 +87,7 @@ if #shown:where "metric == 'time' and source ~= 'process'" > 0 then
 end
 local configs = shown:select("config"):distinct()
 local limit = experiment.fail_above
-local for_people = options:form() == "table" or options:form() == "markdown"
+local shows_notes = options:form() == "table" or options:form() == "markdown"
 
 local comparison
 if #configs > 1 and #configs:where(moonstat.col("config"):eq(experiment.baseline)) == 1 then
@@ -98,19 +101,21 @@ elseif limit then
   moonstat.fail(("the gate needs runs of '%s' and of another config"):format(experiment.baseline))
 end
 
-local own = experiment.report and experiment.report(all, comparison)
-moonstat.output(own or comparison or moonstat.summary(shown), options)
-for _, advice in ipairs(not own and not for_people and comparison and comparison.meta.advice or {}) do
-  moonstat.note(advice)
+local custom_report = experiment.report and experiment.report(all, comparison)
+moonstat.output(custom_report or comparison or moonstat.summary(shown), options)
+if comparison and not custom_report and not shows_notes then
+  for _, advice in ipairs(comparison.meta.advice or {}) do
+    moonstat.note(advice)
+  end
 end
 if options.chart and comparison and #comparison:where "ratio > 0" > 0 then
   moonstat.chart.forest(comparison):write(options.chart)
 elseif options.chart then
-  moonstat.note "there is no chart, because no series has a ratio"
+  moonstat.note "no chart was drawn: no series has a ratio"
 end
 
 local gate = comparison and comparison.meta.gate
-if gate and not gate.passed and (own or options:form() ~= "table" or options.output) then
+if gate and not gate.passed and (custom_report or options:form() ~= "table" or options.output) then
   for _, reason in ipairs(gate.reasons) do
     moonstat.note("the gate failed: " .. reason)
   end

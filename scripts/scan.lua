@@ -4,11 +4,14 @@ local col = moonstat.col
 local options = moonstat.options {
   description = "Throughput, CPU efficiency and peak memory of a Patatrack scan.\n\n"
     .. "Runs with the same program, arguments, streams and threads are repetitions, in any file.",
-  { "--series", "Describe each run's own series: memory, utilisation, temperature, power, clock" },
+  {
+    "--series",
+    "Summarise each run's time series: memory, utilisation, temperature, power, clock",
+  },
   { "--cores IDS", "As --series, with the clocks of these CPU cores, or of 'all'", type = "list" },
-  { "--speedup", "Show speed-up and efficiency against the smallest configuration" },
+  { "--speedup", "Show speed-up and efficiency relative to the smallest configuration" },
   { "--metric NAME", "Keep only this metric", type = "list" },
-  { "--by COLS", "Keep runs apart by these too, such as file or hostname", type = "list" },
+  { "--by COLS", "Also group runs by these columns, such as file or hostname", type = "list" },
   { "--chart FILE", "Also draw the scaling curve, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat scan scan.json",
@@ -19,7 +22,7 @@ local options = moonstat.options {
 if options.chart then moonstat.chart.check_path(options.chart, "lines") end
 local by_run = options.series or options.cores
 if by_run and options.speedup then
-  moonstat.fail "--speedup does not go with --series or --cores"
+  moonstat.fail "--speedup cannot be combined with --series or --cores"
 end
 
 local STATISTICS = { "n", "mean", "stdev", "min", "max" }
@@ -42,16 +45,16 @@ local function only(frame, name, values)
   return frame:where(col(name):is_missing() | col(name):is_in(values))
 end
 
--- What keeps runs apart, besides their configuration.
-local apart, asked = options.by or {}, {}
-for _, name in ipairs(apart) do
-  asked[name] = true
+-- The columns that group runs, besides their configuration.
+local group_keys, requested = options.by or {}, {}
+for _, name in ipairs(group_keys) do
+  requested[name] = true
 end
 for _, name in ipairs { by_run and "file" or "program", by_run and "program" or "args" } do
-  if not asked[name] and varies(name) then table.insert(apart, name) end
+  if not requested[name] and varies(name) then table.insert(group_keys, name) end
 end
-if not by_run and #rows:distinct(apart, "hostname") > #rows:group_by(apart) then
-  moonstat.note "runs from several hosts are pooled; --by hostname keeps them apart"
+if not by_run and #rows:distinct(group_keys, "hostname") > #rows:group_by(group_keys) then
+  moonstat.note "runs from several hosts are pooled; --by hostname separates them"
 end
 if options.metric then rows = only(rows, "metric", options.metric) end
 
@@ -59,11 +62,11 @@ local function describe_series()
   local cores = options.cores or {}
   if cores[1] ~= "all" then rows = only(rows:derive { core = "tostring(core)" }, "core", cores) end
   local keys = { "run", "streams", "threads", "metric", "device", "core", "process", "unit" }
-  local steady = rows:derive({ core = "tonumber(core)" }):group_by(apart, keys):trim(1)
-  return steady:group_by(apart, keys):summarize("value", STATISTICS)
+  local steady = rows:derive({ core = "tonumber(core)" }):group_by(group_keys, keys):trim(1)
+  return steady:group_by(group_keys, keys):summarize("value", STATISTICS)
 end
 
-local function total(counts) -- several programs' are written "1+2"
+local function total(counts) -- with several programs, counts are written "1+2"
   local sum = 0
   for count in tostring(counts):gmatch "%d+" do
     sum = sum + tonumber(count)
@@ -76,12 +79,12 @@ local function add_speedup(summary)
   local sized = summary
     :where("metric == 'throughput'")
     :derive({ by_threads = col("threads"):map(total), by_streams = col("streams"):map(total) })
-    :sort(apart, "by_threads", "by_streams")
+    :sort(group_keys, "by_threads", "by_streams")
   for _, name in ipairs { "by_threads", "by_streams" } do
-    sized = sized:group_by(apart):normalize(name, { as = name })
+    sized = sized:group_by(group_keys):normalize(name, { as = name })
   end
-  sized = sized:group_by(apart):annotate { { "by_threads", "max", as = "widest" } }
-  sized = sized:group_by(apart):normalize("mean", { as = "speedup" })
+  sized = sized:group_by(group_keys):annotate { { "by_threads", "max", as = "widest" } }
+  sized = sized:group_by(group_keys):normalize("mean", { as = "speedup" })
   return sized
     :derive({ efficiency = "speedup / (widest > 1 and by_threads or by_streams)" })
     :select(summary:names(), "speedup", "efficiency")
@@ -89,10 +92,10 @@ end
 
 local function draw(x, keys)
   local metric = options.metric and options.metric[1] or rows[1].metric
-  local shown = rows:where(col("metric"):eq(metric)):select(apart, keys, "value", "unit")
+  local shown = rows:where(col("metric"):eq(metric)):select(group_keys, keys, "value", "unit")
   shown = shown:with_meta { parameters = shown:drop("value"):names(), units = { value = true } }
-  local drawing = { x = x, y = "value", y_label = metric, ideal = metric == "throughput" }
-  moonstat.chart.auto(shown, drawing):write(options.chart)
+  local chart_options = { x = x, y = "value", y_label = metric, ideal = metric == "throughput" }
+  moonstat.chart.auto(shown, chart_options):write(options.chart)
 end
 
 if by_run then
@@ -100,12 +103,12 @@ if by_run then
   return options.chart and draw("sample", { "run", "device", "core", "process", "sample" })
 end
 local keys = { "streams", "threads", "metric", "device", "unit" }
-local summary = rows:group_by(apart, keys):summarize("value", STATISTICS)
+local summary = rows:group_by(group_keys, keys):summarize("value", STATISTICS)
 if options.speedup then
   summary = add_speedup(summary:where "n > 0")
 elseif #summary:where "metric == 'rss' and tostring(streams):find '%+'" > 0 then
-  local doubt = "rss is a sum over programs, and run-many.py may record the same value for each."
-  summary = summary:with_meta { footnote = doubt }
+  local caveat = "rss is a sum over programs, and run-many.py may record the same value for each."
+  summary = summary:with_meta { footnote = caveat }
 end
 moonstat.output(summary, options)
 if options.chart then draw(nil, { "threads", "streams", "device" }) end

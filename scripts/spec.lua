@@ -2,10 +2,10 @@ local moonstat = require "moonstat"
 local col = moonstat.col
 
 local options = moonstat.options {
-  description = "SPEC CPU run times over those of a base, or one file's results and score.\n\n"
+  description = "SPEC CPU run times relative to a baseline, or one file's results and score.\n\n"
     .. "Above 1 is slower. The mean covers the benchmarks that succeeded in every file.",
   files = "BASE.csv [OTHER.csv...]",
-  { "--exclude NAMES", "Leave out these benchmarks", type = "list" },
+  { "--exclude NAMES", "Exclude these benchmarks", type = "list" },
   { "--mean KIND", "geometric (the default) or arithmetic", type = { "geometric", "arithmetic" } },
   { "--tune TUNE", "base (the default) or peak", type = { "base", "peak" }, default = "base" },
   { "--chart FILE", "Also draw bars, as .svg, .pdf, .png, .html or .perf (bargraph.pl)" },
@@ -20,9 +20,11 @@ local function names(frame) return table.concat(frame:column("benchmark"):values
 local function finish(result, bars, y_label, reference)
   moonstat.output(result, options)
   if not options.chart then return end
-  local drawing = { x = "benchmark", y = "value", y_label = y_label, reference = reference }
-  drawing.by = reference and "metric"
-  moonstat.chart.bars(result:select("benchmark", bars):unpivot(bars), drawing):write(options.chart)
+  local chart_options = { x = "benchmark", y = "value", y_label = y_label, reference = reference }
+  chart_options.by = reference and "metric"
+  moonstat.chart
+    .bars(result:select("benchmark", bars):unpivot(bars), chart_options)
+    :write(options.chart)
 end
 
 local paths, runs, excluded = moonstat.files(options.files, "%.csv"), {}, {}
@@ -64,7 +66,7 @@ if #paths == 1 then
   else
     last[1] = { benchmark = score.name, ratio = score.recomputed, published = score.published }
     if score.published and math.abs(score.recomputed / score.published - 1) > 1e-4 then
-      moonstat.warn(paths[1] .. ": the published score does not follow from the ratios")
+      moonstat.warn(paths[1] .. ": the published score does not match the ratios")
     end
   end
   last = moonstat.frame(last, { columns = { "benchmark", "ratio", "published" } })
@@ -93,7 +95,7 @@ paired = paired:derive {
   cost = "time / copies / (time_base / copies_base)",
 }
 if #paired:where "by_rate" > 0 then
-  moonstat.note "the copy counts differ, so rates are compared: the base's over the other's"
+  moonstat.note "the copy counts differ, so rates are compared: base rate / other rate"
 end
 paired = paired:derive { value = "by_rate and (ratio_base / ratio or cost) or time / time_base" }
 
@@ -108,7 +110,8 @@ if #ratios:where(in_all) == 0 then
   moonstat.warn "there is no mean: no benchmark succeeded in every file"
 elseif #ratios:where(~in_all) > 0 then
   moonstat.note(
-    "the mean leaves out what did not succeed in every file: " .. names(ratios:where(~in_all))
+    "the mean excludes benchmarks that did not succeed in every file: "
+      .. names(ratios:where(~in_all))
   )
 end
 ratios = ratios:drop("(succeeded)"):concat(moonstat.frame { last })

@@ -22,10 +22,10 @@ local KINDS = {
   X = "complete", B = "paired", E = "paired", b = "async", e = "async", S = "async", F = "async",
 }
 local COLUMNS = { "name", "category", "pid", "tid", "async", "start_ns", "duration_ns", "line" }
--- Up to here a double has digits to spare for nanoseconds.
+-- Up to here a double has enough precision for nanoseconds.
 local SMALL_MICROSECONDS = 1e11
 
----Times since 1970 leave a double no digits to spare, so the fraction is scaled on its own.
+---Unix timestamps use all of a double's precision, so the fraction is scaled separately.
 ---@param events moonstat.Frame
 ---@param name string of a column in microseconds
 ---@return moonstat.Expression
@@ -40,7 +40,7 @@ end
 
 ---@param source moonstat.Source
 ---@param events moonstat.Frame
----@param message string about the first of them, with a place for its name
+---@param message string about the first event, with %s for its name
 local function warn_of(source, events, message)
   if #events == 0 then return end
   local first = events[1]
@@ -92,7 +92,7 @@ local function asynchronous(source, events)
   return paired(source, events, { "process", "async" })
 end
 
----A range that never ends lasts as long as the one that it began in, or else as the trace.
+---An unclosed range ends with its enclosing range, or else with the trace.
 ---@param ranges moonstat.Frame
 ---@param events moonstat.Frame
 ---@return moonstat.Frame
@@ -137,10 +137,10 @@ return function(source, read)
     return events:select(common, ...):where(col("kind"):eq(kind)):drop "kind"
   end
   local spans = complete(source, of_kind("complete", "dur", "tdur"))
-  -- It covers the whole recording, and would take the blame for every change.
+  -- It covers the whole recording, and every change would be attributed to it.
   local is_recording = col("category"):eq "Trace" & col("name"):find "^PyTorch Profiler"
   if #spans:where(is_recording) > 0 then
-    source:note "left out the span that PyTorch's profiler puts around the whole recording"
+    source:note "ignored the span that PyTorch's profiler puts around the whole recording"
     spans = spans:where(~is_recording)
   end
   local ranges = moonstat.concat {

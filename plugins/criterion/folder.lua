@@ -1,4 +1,4 @@
--- Sorting Criterion's files into results, one for each benchmark and baseline.
+-- Groups Criterion's files into results, one for each benchmark and baseline.
 local check_shape = require "moonstat.plugins.harness.shape"
 local cjson = require "cjson"
 local kind_of = require "moonstat.plugins.criterion.kind"
@@ -17,7 +17,7 @@ local DESCRIPTION = {
 ---@field stem string what their paths begin with
 ---@field home string the benchmark's folder
 ---@field baseline string the name of the folder in it
----@field argument string? of the command line, through which they came
+---@field argument string? the command-line argument that matched them
 ---@field files table<string, moonstat.Source> by kind
 ---@field any moonstat.Source
 ---@field ambiguous boolean? another baseline of this benchmark is read too
@@ -49,7 +49,7 @@ local function new_result(source, argument)
   }
 end
 
----Leaves out the baselines that came along with `new`, and the relative changes.
+---Excludes the baselines next to `new`, and the relative changes.
 ---@param results moonstat.CriterionResult[]
 ---@return moonstat.CriterionResult[]
 local function current(results)
@@ -74,7 +74,7 @@ local function current(results)
   return kept
 end
 
----The sides of a comparison come in one batch, and each has its own baselines to settle.
+---The sides of a comparison come in one batch, and each has its own baselines to resolve.
 ---@param sources any
 ---@param index integer
 ---@return string?
@@ -93,7 +93,7 @@ function folder.sort(sources)
     elseif kind ~= "report" then
       local argument = argument_of(sources, index)
       local key = stem_of(source.path)
-      if not by_key[key] or by_key[key].files[kind] then -- a file that comes again is a new side
+      if not by_key[key] or by_key[key].files[kind] then -- a repeated file is a new side
         by_key[key] = new_result(source, argument)
         results[#results + 1] = by_key[key]
       end
@@ -115,7 +115,7 @@ function folder.description(result)
   local decoded, description = pcall(cjson.decode, file:read "a")
   if not decoded and description == "not enough memory" then error(description, 0) end
   if not decoded or type(description) ~= "table" then
-    result.any:warn(nil, path .. " is damaged, so the benchmark's name is a guess")
+    result.any:warn(nil, path .. " is corrupt, so the benchmark's name is a guess")
     return {}
   end
   for key, value in pairs(description) do
@@ -124,7 +124,7 @@ function folder.description(result)
   return check_shape(result.any, description, DESCRIPTION, path)
 end
 
----The benchmark's name as far as the folders tell it.
+---The benchmark's name as inferred from the folders.
 ---@param result moonstat.CriterionResult
 ---@return string?
 function folder.name(result)

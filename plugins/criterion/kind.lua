@@ -1,8 +1,9 @@
--- Which of Criterion's files a file is.
+-- Detects which kind of Criterion file a file is.
 local lfs = require "lfs"
-local signs = require "moonstat.plugins.libtest.signs"
+local signature = require "moonstat.plugins.libtest.signature"
 
----Reports are claimed too, or another format would take them and cut a folder's files in two.
+---Reports are claimed too, or another format would claim them and split a folder's files into two
+---batches.
 ---@param head string
 ---@param path string
 ---@return boolean
@@ -34,5 +35,5 @@ return function(head, path)
     return "sample"
   end
   if is_report(head, path) then return "report" end
-  return signs.of_criterion(head) and "log" or nil
+  return signature.is_criterion(head) and "log" or nil
 end

@@ -29,7 +29,7 @@ local function full_id(...)
   local parts = {}
   for index = 1, select("#", ...) do
     local part = select(index, ...)
-    parts[#parts + 1] = part ~= "" and part or nil
+    if part and part ~= "" then parts[#parts + 1] = part end
   end
   return parts[1] and table.concat(parts, "/")
 end
@@ -118,7 +118,7 @@ local READERS = { sample = read_sample, raw = read_raw, estimates = read_estimat
 
 ---@param result moonstat.CriterionResult
 ---@param kind string
----@return table[] # the rows of that file, with what the result tells about them all
+---@return table[] # the rows of that file, with the result's metadata
 local function rows_of(result, kind)
   local source, about = result.files[kind], folder.description(result)
   local name = about.full_id or full_id(about.group_id, about.function_id, about.value_str)
@@ -187,7 +187,7 @@ local function measurements(results)
 end
 
 ---@param results moonstat.CriterionResult[]
----@return string? # the table that tells most
+---@return string? # the most detailed table
 local function main_table(results)
   local main
   for _, result in ipairs(results) do

@@ -26,7 +26,7 @@ local JOB = {
 }
 local REPORT = { timestamp = "number", timestamp_ms = "number", jobs = { JOB }, disk_util = { {} } }
 
----Passes fio's messages on. They may fall in the middle of a report.
+---Forwards fio's messages. They may appear in the middle of a report.
 ---@param source moonstat.Source
 ---@return string # the text, in which a line end comes before every line
 local function without_messages(source)
@@ -54,7 +54,7 @@ local function outline(report)
   return table.concat(names, "\0"), age
 end
 
----Whether a report takes in the one before it, as with --status-interval. It does not if its run
+---Whether a report includes the one before it, as with --status-interval. It does not if its run
 ---began after the other was written, as when runs are appended to one file.
 ---@param report table
 ---@param earlier table
@@ -77,8 +77,8 @@ return function(source)
     line = line + select(2, text:sub(position, start):gsub("\n", ""))
     local finish = OBJECT:match(text, start)
     if not finish then
-      if #reports == 0 then source:fail(line, "the report is cut short or damaged") end
-      source:warn(line, "this report is cut short or damaged; those before it are used")
+      if #reports == 0 then source:fail(line, "the report is truncated or corrupt") end
+      source:warn(line, "this report is truncated or corrupt; those before it are used")
       break
     end
     local json = text:sub(start, finish - 1)

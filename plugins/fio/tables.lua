@@ -14,12 +14,12 @@ local LEADING = {
 
 ---One direction of one job, or a job that failed.
 ---@class moonstat.FioEntry
----@field key table the cells that tell it from the others
+---@field key table the cells that identify it
 ---@field job table
 ---@field totals table
 
 ---@param ... table
----@return table # the cells of them all that are not tables themselves
+---@return table # their merged scalar cells
 local function cells(...)
   local row = {}
   for _, part in ipairs { ... } do
@@ -35,13 +35,13 @@ end
 local function frame_of(rows)
   local frame, names = moonstat.frame(rows), {}
   for _, name in ipairs(LEADING) do
-    names[#names + 1] = frame:has(name) and name or nil
+    if frame:has(name) then names[#names + 1] = name end
   end
   local rest = frame:drop(names):names()
   return frame:select(table.move(rest, 1, #rest, #names + 1, names))
 end
 
----Jobs of one name run side by side, so they are numbered and not taken for repetitions.
+---Jobs that share a name run concurrently, so they are numbered, not treated as repetitions.
 ---@param jobs table[]
 ---@param run integer?
 ---@return table[] # the key of each job
@@ -74,11 +74,13 @@ end
 ---@param source moonstat.Source
 ---@param totals any all numbers, at any depth
 local function check_numbers(source, totals)
-  for key, value in pairs(type(totals) == "table" and totals or {}) do
-    if type(value) == "string" then
-      source:fail(nil, ("'%s' should be a number, not the text '%s'"):format(key, value))
+  if type(totals) == "table" then
+    for key, value in pairs(totals) do
+      if type(value) == "string" then
+        source:fail(nil, ("'%s' should be a number, not the text '%s'"):format(key, value))
+      end
+      check_numbers(source, value)
     end
-    check_numbers(source, value)
   end
 end
 
@@ -124,7 +126,7 @@ local function latencies_of(totals)
 end
 
 ---@param map table? with numbers in its keys; fio 2 pads the percentiles with "0.00"
----@return number[][] # pairs of key and value, in rising order
+---@return number[][] # pairs of key and value, in ascending order
 local function points_of(map)
   local points = {}
   for key, value in pairs(map or {}) do
@@ -190,7 +192,7 @@ local function measure(entry, rows)
   local function add(metric, value, unit, better, more)
     local row = cells(entry.key, more or {})
     row.metric, row.value, row.unit, row.better = metric, value, unit, better
-    rows[#rows + 1] = (value or row.error) and row or nil
+    if value or row.error then rows[#rows + 1] = row end
   end
   if (tonumber(entry.job.error) or 0) ~= 0 then
     return add("bw", nil, "B/s", "higher", { error = "error " .. entry.job.error })
@@ -219,7 +221,7 @@ local function measurements(entries)
   end
   local frame = moonstat.frame(rows)
   for _, name in ipairs(PARAMETERS) do
-    parameters[#parameters + 1] = frame:has(name) and name or nil
+    if frame:has(name) then parameters[#parameters + 1] = name end
   end
   if frame:has "jobname" then frame = frame:rename { jobname = "benchmark" } end
   return frame:with_meta { parameters = parameters }

@@ -52,8 +52,10 @@ end
 ---@param row table
 ---@return string?
 local function unit_of(row)
-  for _, described in ipairs(row.description and DESCRIBED or {}) do
-    if row.description:find(described[1], 1, true) then return described[2] end
+  if row.description then
+    for _, described in ipairs(DESCRIBED) do
+      if row.description:find(described[1], 1, true) then return described[2] end
+    end
   end
   return UNITS[row.unit] == nil and row.unit or UNITS[row.unit] or nil
 end

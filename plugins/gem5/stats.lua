@@ -46,7 +46,7 @@ return function(source)
 
   local function add(name, text, tail)
     local value = tonumber(text) or WORDS[text]
-    -- Most tails come again and again, so each is parsed once.
+    -- Most tails repeat, so each is parsed once.
     local about = value and (tails[tail] or parse_tail(tail))
     if not about then return false end
     tails[tail] = about
@@ -66,16 +66,16 @@ return function(source)
   -- Ruby puts a whole vector on one line, with a bar before each member.
   local function add_vector(name, first, rest)
     local members, comment = (first .. " " .. rest):match "(|[^#(]*)(.*)"
-    local index, sound = 0, true
+    local index, is_valid = 0, true
     for text, percentages in members:gmatch "|%s*([^%s|]+)%s*([^|]*)" do
-      sound = add(name .. "::" .. index, text, percentages .. comment) and sound
+      is_valid = add(name .. "::" .. index, text, percentages .. comment) and is_valid
       index = index + 1
     end
-    return sound
+    return is_valid
   end
 
   local function check_ended()
-    if begun then source:warn(begun, "this dump has no end line, so it may be cut short") end
+    if begun then source:warn(begun, "this dump has no end line, so it may be truncated") end
   end
 
   for line, number in source:lines() do
@@ -89,8 +89,8 @@ return function(source)
     elseif name then
       if dump == 0 and tonumber(text) and tail:find "^#" then dump = 1 end
       local take = text:find "^|" and add_vector or add
-      local sound = dump > 0 and take(name, text, tail)
-      if not sound and dump > 0 then source:warn(number, "skipped: not a statistic") end
+      local is_valid = dump > 0 and take(name, text, tail)
+      if not is_valid and dump > 0 then source:warn(number, "skipped: not a statistic") end
     end
   end
   check_ended()

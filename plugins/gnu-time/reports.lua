@@ -36,7 +36,7 @@ local function seconds(text)
   return minutes and tonumber(tonumber(minutes) * 60 + tonumber(whole) .. "." .. fraction)
 end
 
----Each form takes the lines and a position. If a report starts there, it gives the report, the
+---Each parser takes the lines and a position. If a report starts there, it returns the report, the
 ---position of its last line, and what is wrong with it, if anything.
 ---@alias moonstat.TimeForm fun(lines: string[], first: integer): table?, integer?, string?
 
@@ -62,20 +62,22 @@ local function verbose(lines, first)
   if not lines[first]:find('Command being timed: "', 1, true) then return nil end
   local command, last = command_at(lines, first)
   local report = { command = command } ---@type table<string, any>
-  local fault
+  local problem
   for index = last + 1, #lines do
     local label, text = lines[index]:match "^%s*(%u.*): (.+)$"
     local name = VERBOSE_FIELDS[label]
     if report[name] or lines[index]:find "Command %a+ [tbw]" then break end
     if name then
       last, report[name] = index, (name == "elapsed" and seconds or number)(text)
-      if not report[name] and text ~= "?%" then fault = ("'%s' is not a number"):format(label) end
+      if not report[name] and text ~= "?%" then problem = ("'%s' is not a number"):format(label) end
     end
     if name == "exit_status" then
-      return report, last, fault or not report.elapsed and "this report has no elapsed time" or nil
+      return report,
+        last,
+        problem or not report.elapsed and "this report has no elapsed time" or nil
     end
   end
-  return report, last, "this report is cut short"
+  return report, last, "this report is truncated"
 end
 
 ---@type moonstat.TimeForm
@@ -104,12 +106,12 @@ local function portable(lines, first)
   if not user then return nil end
   local system = number((lines[first + 2] or ""):match "^sys +(%S+)$")
   local report = { elapsed = elapsed, user = user, system = system }
-  return report, first + (system and 2 or 1), not system and "this report is cut short" or nil
+  return report, first + (system and 2 or 1), not system and "this report is truncated" or nil
 end
 
 ---@param line string
 ---@return { exit_status: integer?, signal: integer? }?
-local function ending(line)
+local function termination(line)
   local status = line:match "Command exited with non%-zero status (%d+)$"
   local signal = line:match "Command terminated by signal (%d+)$"
     or line:match "Command stopped by signal (%d+)$"
@@ -126,7 +128,7 @@ local function is_fragment(line)
 end
 
 ---@param source moonstat.Source
----@return string[] # without a last line whose number may have been cut
+---@return string[] # without a last line whose number may be truncated
 local function lines_of(source)
   local lines = {}
   for line in (source:text() .. "\n"):gmatch "([^\n]*)\n" do
@@ -144,8 +146,8 @@ end
 ---@return table? report, integer? last, string? fault
 local function report_at(lines, index)
   for _, form in ipairs { verbose, default, portable } do
-    local report, last, fault = form(lines, index)
-    if report then return report, last, fault end
+    local report, last, problem = form(lines, index)
+    if report then return report, last, problem end
   end
 end
 
@@ -155,17 +157,17 @@ return function(source)
   local lines, reports, index = lines_of(source), {}, 1
   local failed ---@type table? a failure whose report is still to come
   while lines[index] do
-    local report, last, fault = report_at(lines, index)
-    local ended = not report and ending(lines[index])
+    local report, last, problem = report_at(lines, index)
+    local ended = not report and termination(lines[index])
     if report and failed then
       report.exit_status, report.signal = failed.exit_status or report.exit_status, failed.signal
       reports[#reports], failed = report, nil
     elseif report or ended then
       reports[#reports + 1], failed = report or ended, ended or nil
     elseif is_fragment(lines[index]) then
-      fault = "this line is not part of a whole report"
+      problem = "this line is not part of a complete report"
     end
-    if fault then source:warn(index, fault) end
+    if problem then source:warn(index, problem) end
     index = (last or index) + 1
   end
   if #reports == 0 then source:fail(nil, "found no report of GNU time") end

@@ -6,7 +6,7 @@ local moonstat = require "moonstat"
 local col = moonstat.col
 
 -- A line with more pairs than the pattern has room for goes to the scanner.
-local FEWEST_PAIRS, MOST_PAIRS = 4, 60
+local MIN_PAIRS, MAX_PAIRS = 4, 60
 
 ---@class go.Words
 ---@field rows moonstat.Frame the lines that look like results, word by word
@@ -18,11 +18,11 @@ local FEWEST_PAIRS, MOST_PAIRS = 4, 60
 ---@param head string
 ---@return integer
 local function room_for_pairs(head)
-  local most = FEWEST_PAIRS
+  local most = MIN_PAIRS
   for rest in head:gmatch "\nBenchmark%S*[ \t]+%d+([^\n]*)" do
     most = math.max(most, select(2, rest:gsub("%S+", "")) // 2 + 1)
   end
-  return math.min(most, MOST_PAIRS)
+  return math.min(most, MAX_PAIRS)
 end
 
 ---@param source moonstat.Source
@@ -59,7 +59,7 @@ end
 ---@param layout table a row
 ---@param units string[]
 ---@return moonstat.Expression? # holds for the rows with these units, if they cannot be units
-local function layout_fault(layout, units)
+local function layout_problem(layout, units)
   local seen = {}
   for _, name in ipairs(units) do
     local unit = layout[name]
@@ -70,25 +70,25 @@ local function layout_fault(layout, units)
   end
 end
 
----The numbers of the rows that the scanner will refuse.
+---The numbers of the rows that the scanner will reject.
 ---@param words go.Words
 ---@param read_value fun(word: string): number?
 ---@return table<integer, true>
-local function faulty_rows(words, read_value)
-  local rows, faults, numbers = words.rows, {}, {}
+local function invalid_rows(words, read_value)
+  local rows, problems, numbers = words.rows, {}, {}
   for index, name in ipairs(words.values) do
     local unreadable = {}
     for _, word in pairs(rows:select(name):distinct():column(name):values()) do
-      unreadable[#unreadable + 1] = not read_value(word) and word or nil
+      if not read_value(word) then unreadable[#unreadable + 1] = word end
     end
-    if #unreadable > 0 then faults[#faults + 1] = col(name):is_in(unreadable) end
-    faults[#faults + 1] = col(name):is_present() & col(words.units[index]):is_missing()
+    if #unreadable > 0 then problems[#problems + 1] = col(name):is_in(unreadable) end
+    problems[#problems + 1] = col(name):is_present() & col(words.units[index]):is_missing()
   end
   for layout in rows:select(words.units):distinct():rows() do
-    faults[#faults + 1] = layout_fault(layout, words.units)
+    problems[#problems + 1] = layout_problem(layout, words.units)
   end
-  for _, fault in ipairs(faults) do
-    for _, number in ipairs(rows:where(fault):column("row number"):values()) do
+  for _, problem in ipairs(problems) do
+    for _, number in ipairs(rows:where(problem):column("row number"):values()) do
       numbers[number] = true
     end
   end
@@ -96,22 +96,22 @@ local function faulty_rows(words, read_value)
 end
 
 ---Adds `stretch`, which changes at each row that the scanner must see for itself, and after it:
----the faulty rows, and the last two sound ones, which show whether the file was cut.
+---the invalid rows, and the last two valid ones, which show whether the file was truncated.
 ---@param rows moonstat.Frame
----@param faulty table<integer, true>
+---@param invalid table<integer, true>
 ---@return moonstat.Frame
-local function mark_stretches(rows, faulty)
-  local tail, sound, starts = #rows + 1, 0, {}
-  while tail > 1 and sound < 2 do
+local function mark_stretches(rows, invalid)
+  local tail, is_valid, starts = #rows + 1, 0, {}
+  while tail > 1 and is_valid < 2 do
     tail = tail - 1
-    sound = sound + (faulty[tail] and 0 or 1)
+    is_valid = is_valid + (invalid[tail] and 0 or 1)
   end
   local number = col "row number"
   local in_tail = number:ge(tail) & number
-  if not next(faulty) then return rows:derive { stretch = in_tail } end
-  for start in pairs(faulty) do
+  if not next(invalid) then return rows:derive { stretch = in_tail } end
+  for start in pairs(invalid) do
     starts[#starts + 1] = { ["row number"] = start, start = start }
-    if not faulty[start + 1] then
+    if not invalid[start + 1] then
       starts[#starts + 1] = { ["row number"] = start + 1, start = start + 1 }
     end
   end
@@ -195,7 +195,7 @@ return function(source, scanner, read_value)
     scan_firsts(scanner, words, words.rows)
     return {}
   end
-  local rows = mark_stretches(words.rows, faulty_rows(words, read_value))
+  local rows = mark_stretches(words.rows, invalid_rows(words, read_value))
     :group_by("others above", "stretch", "full name", words.units)
     :annotate { { "row number", "first", as = "first row" } }
   local firsts = rows:where(col("row number"):eq(col "first row"))

@@ -1,5 +1,5 @@
--- Go ends a name in -N unless GOMAXPROCS is 1, so `Read/size-16` can be taken in two ways.
--- The other names of the file settle which.
+-- Go ends a name in -N unless GOMAXPROCS is 1, so `Read/size-16` is ambiguous.
+-- The other names in the file resolve it.
 
 ---@param name string
 ---@return string? stem, string? suffix

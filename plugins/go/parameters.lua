@@ -74,7 +74,7 @@ function parameters.split_all(names, pair, reserved)
 end
 
 ---@param text string
----@return number? # only if it would be written back the same, which `007` and `1.10` would not
+---@return number? # only if it round-trips, which `007` and `1.10` would not
 local function as_number(text)
   local number = tonumber(text)
   return number and tostring(number) == text and not text:find "%.0$" and number or nil
@@ -89,8 +89,10 @@ function parameters.make_numbers(rows, keys)
     for _, row in ipairs(rows) do
       numeric = numeric and (not row[key] or as_number(row[key]) ~= nil)
     end
-    for _, row in ipairs(numeric and rows or {}) do
-      row[key] = row[key] and as_number(row[key])
+    if numeric then
+      for _, row in ipairs(rows) do
+        row[key] = row[key] and as_number(row[key])
+      end
     end
   end
 end

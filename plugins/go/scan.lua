@@ -21,7 +21,7 @@ local function read_value(word) return tonumber(word) or NOT_FINITE[word] end
 ---@field repeats moonstat.Frame[]? more results, whose `row number` places them among those
 ---@field units string[] in the order of appearance
 ---@field keys string[] of the configuration, in the order of appearance
----@field unit_facts table<string, table<string, string>>
+---@field unit_metadata table<string, table<string, string>>
 
 ---@class go.Scanner: go.Report
 ---@field source moonstat.Source
@@ -41,7 +41,7 @@ Scanner.__index = Scanner
 ---@return go.Scanner
 local function new_scanner(source)
   local scanner = { source = source, cases = {}, results = {}, units = {}, keys = {} }
-  scanner.unit_facts, scanner.configuration, scanner.case_ids = {}, {}, {}
+  scanner.unit_metadata, scanner.configuration, scanner.case_ids = {}, {}, {}
   scanner.known_units, scanner.known_keys = {}, {}
   return setmetatable(scanner, Scanner)
 end
@@ -79,7 +79,7 @@ function Scanner:learn_units(result, text)
   end
 end
 
----Takes `iterations value unit [value unit]...`, whole or not at all.
+---Takes `iterations value unit [value unit]...`, all or nothing.
 ---@param name string
 ---@param text string
 ---@param number integer
@@ -183,11 +183,11 @@ end
 
 ---@param line string
 function Scanner:take_setting(line)
-  local unit, facts = line:match "^Unit%s+(%S+)(.*)"
+  local unit, metadata = line:match "^Unit%s+(%S+)(.*)"
   if unit then
-    self.unit_facts[unit] = self.unit_facts[unit] or {}
-    for key, value in facts:gmatch "(%S+)=(%S+)" do
-      self.unit_facts[unit][key] = value
+    self.unit_metadata[unit] = self.unit_metadata[unit] or {}
+    for key, value in metadata:gmatch "(%S+)=(%S+)" do
+      self.unit_metadata[unit][key] = value
     end
   end
   local key, value = line:match "^(%l[^%s%u:]*):%f[%s\0]%s*(.*)"
@@ -219,14 +219,14 @@ function Scanner:take(line, number)
   self:take_named(name, rest, number)
 end
 
----A file that was cut within its last unit would otherwise seem to have a new metric.
-function Scanner:drop_cut_unit()
+---A file truncated within its last unit would otherwise seem to have a new metric.
+function Scanner:drop_truncated_unit()
   local last, unit = self.results[#self.results], self.units[#self.units]
   local previous = self.results[#self.results - 1]
   if not previous or not last[unit] or previous[unit] then return end
   for whole in pairs(previous) do
     if self.known_units[whole] and not last[whole] and whole:sub(1, #unit) == unit then
-      self.source:warn(last["at line"], ("skipped: the value in '%s' seems cut"):format(unit))
+      self.source:warn(last["at line"], ("skipped: the value in '%s' seems truncated"):format(unit))
       last[unit] = nil
       return
     end
@@ -236,7 +236,7 @@ end
 ---@return go.Report
 function Scanner:finish()
   self:abandon()
-  self:drop_cut_unit()
+  self:drop_truncated_unit()
   return self
 end
 

@@ -1,4 +1,4 @@
--- The frames of a scanned file. Names are taken apart once a case, and joined to the results.
+-- The frames of a scanned file. Names are parsed once per case, and joined to the results.
 local gomaxprocs = require "moonstat.plugins.go.gomaxprocs"
 local moonstat = require "moonstat"
 local parameters = require "moonstat.plugins.go.parameters"
@@ -132,16 +132,16 @@ end
 
 ---@param values moonstat.Frame
 ---@param unit string
----@param facts table<string, string>
+---@param metadata table<string, string>
 ---@return moonstat.Frame
-local function samples_in(values, unit, facts)
+local function samples_in(values, unit, metadata)
   local is_time = unit == "ns/op" or unit == "sec/op" and not values:has "ns/op"
   local metric = is_time and "time" or unit == "time" and "unit.time" or unit
   local cells = { metric = literal(metric), unit = literal(unit) }
-  if facts.better == "lower" or facts.better == "higher" then
-    cells.better = literal(facts.better)
+  if metadata.better == "lower" or metadata.better == "higher" then
+    cells.better = literal(metadata.better)
   end
-  if facts.assume == "exact" then cells.exact = literal(true) end
+  if metadata.assume == "exact" then cells.exact = literal(true) end
   local present = values:select("case id", "at line", unit):where(col(unit))
   return present:rename({ [unit] = "value" }):derive(cells)
 end
@@ -158,7 +158,7 @@ function tables.measurements(report)
   )
   local parts = {}
   for index, unit in ipairs(report.units) do
-    parts[index] = samples_in(values, unit, report.unit_facts[unit] or {})
+    parts[index] = samples_in(values, unit, report.unit_metadata[unit] or {})
   end
   parts[#parts + 1] = failures:select("case id", "at line"):derive { metric = literal "time" }
   return moonstat

@@ -1,7 +1,7 @@
 -- The console reporter, in which times are rounded and counters have prefixes.
 local runs = require "moonstat.plugins.google-benchmark.runs"
 
--- Without the frontiers, a long run of spaces would be crossed again from each of its places.
+-- Without the frontiers, a long run of spaces would be rescanned from each position.
 local TIMES = "^(%S.-)%f[%s]%s+([%d.e+-]+) ([num]?s)%s+([%d.e+-]+) %3%s+(%d+)%f[%s\0](.*)"
 local PERCENTAGES = "^(%S.-)%f[%s]%s+(%S+) %%%s+(%S+) %%%s*(%d*)"
 local COMPLEXITY = "^(%S.-_BigO)%s+(%S+) (%S+)%s+(%S+) "
@@ -91,7 +91,7 @@ local function parse_timing(line, counter_names)
   local row = { name = name, iterations = tonumber(iterations), time_unit = unit }
   row.real_time, row.cpu_time = tonumber(real), tonumber(cpu)
   rest = take_tabular_counters(row, rest, counter_names)
-  if not rest then return row, "the counters do not fit the header, and are skipped" end
+  if not rest then return row, "the counters do not match the header, and are skipped" end
   row.label = take_old_rates(row, take_named_counters(row, rest)):match "%S.*%f[%s\0]"
   return row
 end
@@ -135,15 +135,15 @@ return function(source)
   local rows, counter_names = {}, {}
   for line, number in source:lines() do
     local header_end = line:match "^Benchmark%s+Time%s+CPU%s+Iterations(.*)"
-    local row, fault = parse_timing(line, counter_names)
+    local row, problem = parse_timing(line, counter_names)
     row = row or parse_other(line)
     if header_end then
       counter_names = tabular_names(header_end)
     elseif row then
       rows[#rows + 1] = row
-      if fault then source:warn(number, fault) end
+      if problem then source:warn(number, problem) end
     elseif line:find "%d [num]?s%s+%d" or line:find "%s%s[%d.]+ [num]?s?%s*$" then
-      source:warn(number, "skipped: not a whole result")
+      source:warn(number, "skipped: an incomplete result")
     end
   end
   if #rows == 0 then source:warn(nil, "no line is a result of Google Benchmark") end

@@ -1,4 +1,4 @@
--- The CSV reporter. The description of the machine may stand above the header, and files that were
+-- The CSV reporter. The description of the machine may appear above the header, and files that were
 -- joined have several headers.
 local runs = require "moonstat.plugins.google-benchmark.runs"
 
@@ -22,7 +22,7 @@ local function parse(header, cells)
     end
   end
   if not row.name then return nil, "no name" end
-  -- The row of a run that gave up ends before the counters.
+  -- The row of a failed run ends before the counters.
   if #cells < #header and row.error_occurred == nil then
     return nil, "fewer cells than the header has"
   end
@@ -41,8 +41,8 @@ return function(source)
     if first == "name" and cells[2] == "iterations" then
       header = cells
     elseif header and #cells > 1 and not first:find "^Load Average: " then
-      local row, fault = parse(header, cells)
-      rows[#rows + 1] = row or source:warn(number, "skipped: " .. fault)
+      local row, problem = parse(header, cells)
+      rows[#rows + 1] = row or source:warn(number, "skipped: " .. problem)
     end
   end
   return runs.frame(rows)

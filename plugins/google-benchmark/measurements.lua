@@ -3,13 +3,13 @@ local moonstat = require "moonstat"
 local parameters = require "moonstat.plugins.go.parameters"
 local runs = require "moonstat.plugins.google-benchmark.runs"
 
--- One colon only, so that `std::string` is no pair.
+-- One colon only, so that `std::string` is not a key-value pair.
 local PAIR = "^([^:]+):([^:].*)$"
 local STATISTICS =
   { mean = "mean", median = "median", stddev = "stdev", min = "min", max = "max", sum = "sum" }
 
 -- stylua: ignore
-local NO_COUNTER = {
+local NON_COUNTERS = {
   name = true, run_name = true, family_index = true, per_family_instance_index = true,
   repetitions = true, repetition_index = true, threads = true, iterations = true, label = true,
   real_time = true, cpu_time = true, real_coefficient = true, cpu_coefficient = true, rms = true,
@@ -17,7 +17,7 @@ local NO_COUNTER = {
 }
 
 ---Only the library's own counters have a known meaning. The console marks other rates too, but JSON
----and CSV do not, and the forms must agree.
+---and CSV do not, and the reporters must agree.
 local COUNTER_UNITS = {
   bytes_per_second = "B/s",
   items_per_second = "/s",
@@ -154,7 +154,7 @@ end
 return function(frame, source)
   local counters = {}
   for _, name in ipairs(frame:names()) do
-    counters[#counters + 1] = not NO_COUNTER[name] and name or nil
+    if not NON_COUNTERS[name] then counters[#counters + 1] = name end
   end
   local rows = rows_of(frame, source)
   local chosen = choose(rows, source)

@@ -1,4 +1,4 @@
--- What the readers of the text forms share: numbers, and the table that their rows make.
+-- What the readers of the text formats share: numbers, and the table that their rows make.
 local moonstat = require "moonstat"
 
 local runs = {}
@@ -24,7 +24,7 @@ local function aggregates_start(rows, index, sampled)
 end
 
 ---Adds `run_name`, `run_type` and `aggregate_name` where only a suffix marks aggregates. They come
----in a block that starts with the mean, which tells them from a benchmark called `BM_mean`.
+---in a block that starts with the mean, which distinguishes them from a benchmark called `BM_mean`.
 ---@param rows table[]
 function runs.mark_aggregates(rows)
   local sampled, block, iterations = {}, nil, nil

@@ -40,16 +40,18 @@ end
 ---@return table<string, any>
 function results.scalars(object)
   local scalars = {}
-  for key, value in pairs(type(object) == "table" and object or {}) do
-    if type(key) == "string" and type(value) ~= "table" and value ~= "" then
-      scalars[key] = value
+  if type(object) == "table" then
+    for key, value in pairs(object) do
+      if type(key) == "string" and type(value) ~= "table" and value ~= "" then
+        scalars[key] = value
+      end
     end
   end
   return scalars
 end
 
 ---@param value any
----@return number? # nil where the spelling matters, as in 007 and 1.10
+---@return number? # nil if conversion would change the text, as in 007 and 1.10
 local function plain_number(value)
   if type(value) ~= "string" then return type(value) == "number" and value or nil end
   if value:find "^%-?0%d" then return nil end
@@ -58,7 +60,7 @@ local function plain_number(value)
   return is_decimal and #value < 17 and tonumber(value) or nil
 end
 
----Whether a parameter is a number throughout, and no two of its spellings are the same number.
+---Whether a parameter is a number throughout, and no two of its strings are the same number.
 ---@param list moonstat.HarnessResult[]
 ---@param name string
 ---@return boolean
@@ -78,7 +80,7 @@ end
 ---Makes each parameter either all numbers or all text.
 ---@param list moonstat.HarnessResult[]
 ---@return string[] names
-local function settle_parameters(list)
+local function unify_parameter_types(list)
   local converters = {}
   for _, result in ipairs(list) do
     for name, value in pairs(result.parameters) do
@@ -100,7 +102,7 @@ function results.number_repeats(source, list)
     counts[key] = (counts[key] or 0) + 1
     if counts[key] > 1 then
       result.benchmark = ("%s #%d"):format(name, counts[key])
-      source:note(("'%s' is listed again, and kept apart as '%s'"):format(name, result.benchmark))
+      source:note(("'%s' is listed again, and was renamed to '%s'"):format(name, result.benchmark))
     end
   end
 end
@@ -174,7 +176,7 @@ end
 ---@param layout { name: string, columns: string[], meta: table? } of the main table
 ---@return moonstat.Tables
 function results.tables(list, layout)
-  local parameters = settle_parameters(list)
+  local parameters = unify_parameter_types(list)
   return {
     main = layout.name,
     [layout.name] = function()
@@ -184,7 +186,7 @@ function results.tables(list, layout)
   }
 end
 
----Iterates over CSV, giving each record by header, and its line. A header that comes again, as in
+---Iterates over CSV, giving each record by header, and its line. A repeated header, as in
 ---joined files, replaces the first. Records of the wrong width are skipped with a warning.
 ---@param source moonstat.Source
 ---@param first_header string

@@ -21,8 +21,8 @@ end
 ---@param value any
 ---@param shape moonstat.JsonShape
 ---@return string? path within the value, such as `.jobs[1].read`; nil if the value fits
----@return string? fault
-local function misfit(value, shape)
+---@return string? problem
+local function find_mismatch(value, shape)
   local wanted
   if type(shape) == "string" then
     if type(value) == TYPES[shape] or shape == "cell" and type(value) ~= "table" then return nil end
@@ -31,18 +31,18 @@ local function misfit(value, shape)
     wanted = shape[1] and "a list" or "an object"
   end
   if wanted then return "", ("should be %s, not %s"):format(wanted, described(value)) end
-  local first, first_path, first_fault -- the order of `pairs` changes from run to run
+  local first, first_path, first_problem -- the order of `pairs` changes from run to run
   for key, member in pairs(value) do
     local own = shape[1] or shape[key] or shape["*"]
     if own and not (first and first < key) then
-      local path, fault = misfit(member, own)
+      local path, problem = find_mismatch(member, own)
       if path then
-        first, first_path, first_fault = key, path, fault
+        first, first_path, first_problem = key, path, problem
       end
     end
   end
   if not first then return nil end
-  return (shape[1] and ("[%d]"):format(first - 1) or "." .. first) .. first_path, first_fault
+  return (shape[1] and ("[%d]"):format(first - 1) or "." .. first) .. first_path, first_problem
 end
 
 ---Fails unless the value has that shape. The message gives the place as jq would.
@@ -52,11 +52,11 @@ end
 ---@param owner string? such as "result 2", if the value is not the whole document
 ---@return any value
 return function(source, value, shape, owner)
-  local path, fault = misfit(value, shape)
+  local path, problem = find_mismatch(value, shape)
   if path then
     local subject = path == "" and (owner or "the document")
       or ("'%s'%s"):format(path:gsub("^%.", ""), owner and " of " .. owner or "")
-    source:fail(nil, subject .. " " .. fault)
+    source:fail(nil, subject .. " " .. problem)
   end
   return value
 end

@@ -68,7 +68,7 @@ end
 local function measurements(entry)
   local rows, count = {}, #array(entry.times)
   local add = count > 0 and add_runs or add_summary
-  -- The means of CPU time take in the failed runs too.
+  -- The means of CPU time include the failed runs too.
   if add(rows, entry) then
     for _, metric in ipairs { "user", "system" } do
       local shared = { metric = metric, unit = "s", count = count > 0 and count or nil }
@@ -111,7 +111,7 @@ end
 ---@param record table<string, string>
 ---@param names table<string, string> the parameters, by header
 ---@return table? entry as in JSON
----@return string? fault
+---@return string? problem
 local function entry_of(record, names)
   local entry = { command = record.command, parameters = {} }
   for _, name in ipairs(TIMES) do
@@ -136,9 +136,9 @@ local function from_csv(source)
     end
   end
   for record, line in results.csv_records(source, "command") do
-    local entry, fault = entry_of(record, names)
-    if fault then source:warn(line, fault) end
-    list[#list + 1] = entry and result_of(entry)
+    local entry, problem = entry_of(record, names)
+    if problem then source:warn(line, problem) end
+    if entry then list[#list + 1] = result_of(entry) end
   end
   return list
 end

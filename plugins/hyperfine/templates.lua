@@ -1,4 +1,4 @@
--- Folds the commands of a parameter scan back into the templates that they were made from.
+-- Maps the commands of a parameter scan back to the templates that they were made from.
 local results = require "moonstat.plugins.harness.results"
 
 ---@param template string
@@ -42,7 +42,7 @@ local function step(group, positions, name, literal)
   return after
 end
 
----Searches for the template of all the commands. The 1 of `file1` is no placeholder, because the
+---Searches for the template of all the commands. The 1 of `file1` is not a placeholder, because the
 ---other commands have a 1 there too.
 ---@param group moonstat.HarnessResult[]
 ---@param names string[] the parameters that vary
@@ -69,8 +69,8 @@ local function common_template(group, names)
   return rest_from(starts)
 end
 
----With one value there is nothing to compare. It is folded if it stands just once as a word, or
----else just once as a number, as in `-j4`.
+---With one value there is nothing to compare. It becomes a placeholder if it occurs just once as a
+---word, or else just once as a number, as in `-j4`.
 ---@param template string
 ---@param name string
 ---@param group moonstat.HarnessResult[]

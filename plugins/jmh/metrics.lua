@@ -2,13 +2,13 @@
 local results = require "moonstat.plugins.harness.results"
 
 ---A histogram with more samples than this gives only its mean.
-local MOST_SAMPLES = 10000000
+local MAX_SAMPLES = 10000000
 
 ---@param value any
 ---@return any[]
 local function array(value) return type(value) == "table" and value or {} end
 
----A secondary metric's name as recent versions spell it: `·gc.count` is `gc.count`, and the
+---A secondary metric's name as recent versions write it: `·gc.count` is `gc.count`, and the
 ---`sort·p0.50` of the benchmark `sort` is `p0.50`.
 ---@param label string
 ---@param benchmark string
@@ -24,8 +24,8 @@ end
 ---@return string? unit
 ---@return string? better
 local function unit_of(name, unit)
-  -- JMH's megabyte is 2^20 bytes. Faster code allocates faster, so this must not read as a rate
-  -- of which more is better, or less.
+  -- JMH's megabyte is 2^20 bytes. Faster code allocates faster, so this rate has no better
+  -- direction.
   if name:find "^gc%." and unit == "MB/sec" then return "MiB/s", "none" end
   return unit, nil
 end
@@ -67,12 +67,14 @@ local function add_metric(source, rows, name, metric)
     end
   end
   local bins, total = bins_of(metric.rawDataHistogram)
-  if total > MOST_SAMPLES then
+  if total > MAX_SAMPLES then
     source:note(("a histogram of %d samples is too large, and gives only its mean"):format(total))
     bins = {}
   end
-  for _, bin in ipairs(#rows == before and bins or {}) do
-    add(bin.value, bin.run, bin.count)
+  if #rows == before then
+    for _, bin in ipairs(bins) do
+      add(bin.value, bin.run, bin.count)
+    end
   end
   if #rows > before then return end
   local is_sum = name == "gc.time" or unit == "counts" or unit == "#"

@@ -37,7 +37,7 @@ local function json_entries(source)
 end
 
 ---@param record table<string, string>
----@return table? metric as in JSON; nil if the record is garbled
+---@return table? metric as in JSON; nil if the record is malformed
 ---@return table<string, string> params
 local function split_record(record)
   local score, params = record.Score or record.Mean, {}

@@ -95,7 +95,7 @@ function Log:event(line)
       throughput_unit = rate and "MB/s", -- the key says MiB, but libtest divides by a million
     }
   elseif event.event == "started" then
-    self.started = { name = event.name } -- tests run side by side, so none is abandoned here
+    self.started = { name = event.name } -- tests run concurrently, so none is abandoned here
   elseif event.type == "test" and event.event ~= "timeout" then
     self.started = nil
     self:test(event.name, event.event == "failed" and "FAILED" or tostring(event.event))

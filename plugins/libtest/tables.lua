@@ -21,7 +21,7 @@ local function plain_rate(rate, unit)
   return rate, unit
 end
 
----The names that several executables of one log have, and that only the target tells apart.
+---The names that several executables of one log have, and that only the target distinguishes.
 ---@param results table[]
 ---@return table<string, true>
 local function shared_names(results)
@@ -75,7 +75,7 @@ end
 function tables.in_order(rows, columns)
   local frame, present = moonstat.frame(rows, { columns = columns }), {}
   for _, name in ipairs(columns) do
-    present[#present + 1] = frame:column(name).type ~= "empty" and name or nil
+    if frame:column(name).type ~= "empty" then present[#present + 1] = name end
   end
   return frame:select(present)
 end

@@ -13,7 +13,7 @@ local SIZES = {
   { parameter = "grid", header = "Grid Size", metric = "launch__grid_size" },
 }
 
----One spelling for old and new versions, and for the units that the engine cannot scale.
+---One unit name for old and new versions, and for the units that the engine cannot scale.
 ---@param unit string
 ---@return string unit, number factor
 local function common_unit(unit)
@@ -26,7 +26,7 @@ local function common_unit(unit)
   return unit, 1
 end
 
----Joins what tells one metric from another.
+---Joins the fields that identify a metric.
 ---@param metrics moonstat.Frame
 ---@return string[] keys by row
 ---@return { key: string, name: string, section: string, base: string }[] kinds
@@ -51,7 +51,7 @@ end
 ---Adds to each name that several kinds share.
 ---@param kinds table[]
 ---@param qualified fun(kind: table): string
-local function tell_apart(kinds, qualified)
+local function disambiguate(kinds, qualified)
   local uses = {}
   for _, kind in ipairs(kinds) do
     uses[kind.name] = (uses[kind.name] or 0) + 1
@@ -74,8 +74,8 @@ local function metric_names(kinds)
       kind.name = "Memory Throughput (%)"
     end
   end
-  tell_apart(kinds, function(kind) return kind.section .. ": " .. kind.name end)
-  tell_apart(kinds, function(kind) return ("%s (%s)"):format(kind.name, kind.base) end)
+  disambiguate(kinds, function(kind) return kind.section .. ": " .. kind.name end)
+  disambiguate(kinds, function(kind) return ("%s (%s)"):format(kind.name, kind.base) end)
   local names = {}
   for _, kind in ipairs(kinds) do
     names[kind.key] = kind.name
@@ -126,13 +126,13 @@ local function with_parameters(source, metrics)
   local formulas, parameters = {}, {}
   local function add(name, formula)
     formulas[name] = formula
-    parameters[#parameters + 1] = formula and name or nil
+    if formula then parameters[#parameters + 1] = name end
   end
   for _, size in ipairs(SIZES) do
     add(size.parameter, size_formula(metrics, size))
   end
   if #parameters < #SIZES and varies(metrics, "ID") then
-    source:note "the file lacks block or grid sizes, so launches of all sizes are taken together"
+    source:note "the file lacks block or grid sizes, so launches of all sizes are pooled"
   end
   local function device(cell) return math.tointeger(tonumber(cell)) or cell end
   if varies(metrics, "Device") then add("device", col("Device"):map(device)) end
@@ -158,7 +158,7 @@ local function values_in(metrics, parameters, value, extra)
       benchmark = col "Kernel Name",
       value = col(value) * factor,
       unit = unit:map(function(name) return (common_unit(name)) end),
-      -- A size is a fact of the launch or the device, not a cost.
+      -- A size is a property of the launch or the device, not a cost.
       better = col("Metric Name"):map(
         function(name)
           return CYCLE_COUNTS[name] and "lower" or name:find "[Ss]ize" and "none" or nil

@@ -1,4 +1,4 @@
--- Numbers as ncu prints them: with the thousands marks and decimal mark of the user's locale.
+-- Numbers as ncu prints them: with the thousands separators and decimal mark of the user's locale.
 local moonstat = require "moonstat"
 
 local col = moonstat.col
@@ -6,10 +6,10 @@ local col = moonstat.col
 local SPACERS = { " ", "'", "\u{A0}", "\u{202F}", "\u{2019}" }
 local ABSENT = { ["n/a"] = true, ["N/A"] = true, ["(!) n/a"] = true, nan = true, ["-nan"] = true }
 local OTHER_MARK = { ["."] = ",", [","] = "." }
--- Lists of ids, in which a comma is no part of a number.
+-- Lists of ids, in which a comma is not part of a number.
 local LISTS = { "Enabled TPC IDs", "launch__tpc_enabled" }
 
----The cell without its list of instances, and without marks that can only part thousands.
+---The cell without its list of instances, and without unambiguous thousands separators.
 ---@param cell string
 ---@return string
 local function bare(cell)
@@ -70,25 +70,25 @@ end
 ---thousands, since ncu prints two decimals.
 ---@param readings table<string, table<string, number>>
 ---@return table<string, number> values, table<string, string> doubts
-local function settle(readings)
+local function resolve_values(readings)
   local mark, mixed = proven_mark(readings)
-  local values, doubts = {}, {}
+  local values, warnings = {}, {}
   for cell, reading in pairs(readings) do
     local point, comma = reading["."], reading[","]
     values[cell] = reading[mark] or point or comma
     if point and comma and point ~= comma and not mark then
       values[cell] = math.type(point) == "integer" and point or comma
       if mixed or cell:find "%." then
-        doubts[cell] = ("'%s' is read as %s, but its mark may be decimal"):format(
+        warnings[cell] = ("'%s' is read as %s, but its separator may be a decimal mark"):format(
           cell,
           values[cell]
         )
       end
     elseif not values[cell] and cell:find "^-?%d" then
-      doubts[cell] = ("'%s' is not a number"):format(cell)
+      warnings[cell] = ("'%s' is not a number"):format(cell)
     end
   end
-  return values, doubts
+  return values, warnings
 end
 
 ---Turns the named columns into numbers. Text values move to the column `Metric Text`.
@@ -99,12 +99,12 @@ end
 return function(source, frame, names)
   local is_list = col("Metric Name"):is_in(LISTS)
   local counted = frame:where(~is_list)
-  local values, doubts = settle(readings_of(counted, names))
+  local values, warnings = resolve_values(readings_of(counted, names))
   local formulas = {}
   for _, name in ipairs(names) do
-    for row in counted:where(col(name):map(function(cell) return doubts[cell] end)):rows() do
+    for row in counted:where(col(name):map(function(cell) return warnings[cell] end)):rows() do
       -- Without a unit, it may well be text, such as a device's name.
-      if row["Metric Unit"] or values[row[name]] then source:warn(row.line, doubts[row[name]]) end
+      if row["Metric Unit"] or values[row[name]] then source:warn(row.line, warnings[row[name]]) end
     end
     formulas[name] = col(name):map(function(cell) return values[cell] end)
   end

@@ -1,4 +1,4 @@
--- Finds the table among ncu's messages, and brings each page to a row per launch and metric.
+-- Finds the table among ncu's messages, and normalises each page to a row per launch and metric.
 local moonstat = require "moonstat"
 
 local col = moonstat.col
@@ -50,26 +50,26 @@ end
 ---@param lost table[]
 ---@return string line, integer number, string separator
 local function find_header(source, lost)
-  local complaint, place
+  local ncu_error, place
   for line, number in source:lines() do
     local separator = header_separator(line)
     if separator then return line, number, separator end
     check_error(source, lost, line, number)
     local message = line:match "^==ERROR== (.*)" or line:match "^==WARNING== (No kernels.*)"
-    if message and not complaint then
-      complaint, place = message, number
+    if message and not ncu_error then
+      ncu_error, place = message, number
     end
   end
-  local hint = not complaint and "run ncu with --csv" or nil
+  local hint = not ncu_error and "run ncu with --csv" or nil
   ---@diagnostic disable-next-line: return-type-mismatch, missing-return-value
-  return source:fail(place, "there is no table" .. (complaint and ": " .. complaint or ""), hint)
+  return source:fail(place, "there is no table" .. (ncu_error and ": " .. ncu_error or ""), hint)
 end
 
----Passes over ncu's messages below the header, and the program's output in an appended run.
+---Skips ncu's messages below the header, and the program's output in an appended run.
 ---@param source moonstat.Source
 ---@param lost table[]
 ---@return moonstat.Mend
-local function mender(source, lost)
+local function line_handler(source, lost)
   local running = false
   return function(line, number)
     check_error(source, lost, line, number)
@@ -102,7 +102,7 @@ local function read_cells(source, lost)
     fields = fields,
     least_width = least_width,
     line = "line",
-    mend = mender(source, lost),
+    mend = line_handler(source, lost),
   }
   local headers = cells:where(col("Process Name"):is_in { "Process Name" })
   if #headers > 0 then

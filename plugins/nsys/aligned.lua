@@ -1,10 +1,10 @@
--- Reports in `column` and `table` form, whose dashed rule tells where each column lies.
+-- Reports in `column` and `table` format, whose dashed rule tells where each column lies.
 local moonstat = require "moonstat"
 local reports = require "moonstat.plugins.nsys.reports"
 
 local aligned = {}
 
----In characters, not bytes: long names are cut with an ellipsis.
+---In characters, not bytes: long names are truncated with an ellipsis.
 ---@alias nsys.Extent { first: integer, last: integer }
 
 ---The columns of a rule: ` -----  ---` or `+-----+---+`.
@@ -60,7 +60,7 @@ local function split(line, count)
 end
 
 ---@param line string
----@return string # without the bar that closes a row of the `table` form
+---@return string # without the bar that closes a row of the `table` format
 local function unboxed(line) return line:match "^( *|.*)|%s*$" or line end
 
 ---@param line string
@@ -120,7 +120,7 @@ local function cells_of(line, section)
   return cells
 end
 
----Whether a line that stands apart from a table is still one of its rows.
+---Whether a line separated from a table is still one of its rows.
 ---@param line string
 ---@param section nsys.Section
 ---@return boolean
@@ -147,8 +147,10 @@ local function decimal_mark_of(rows, kinds, log)
       end
     end
   end
-  for _, other in ipairs(lead == 0 and log.sections or {}) do
-    if other.extents and (log.lines[other.body] or ""):find "^[%s|]*%d+,%d%s" then return "," end
+  if lead == 0 then
+    for _, other in ipairs(log.sections) do
+      if other.extents and (log.lines[other.body] or ""):find "^[%s|]*%d+,%d%s" then return "," end
+    end
   end
   return lead < 0 and "," or "."
 end
@@ -200,7 +202,10 @@ local function cut_rows(source, log, section)
       if cells then
         rows[#rows + 1], numbers[#rows + 1] = cells, log.numbers[index]
       else
-        source:warn(log.numbers[index], "skipped: it does not fit the columns of " .. section.name)
+        source:warn(
+          log.numbers[index],
+          "skipped: it does not match the columns of " .. section.name
+        )
       end
     end
   end
@@ -222,12 +227,12 @@ function aligned.read(source, log, section)
     kinds[position] = kinds[position] or infer_kind(texts, position, decimal_mark)
   end
   for index, cells in ipairs(texts) do
-    local row, fault = to_row(cells, headers, kinds, decimal_mark)
+    local row, problem = to_row(cells, headers, kinds, decimal_mark)
     rows[#rows + 1] = row
-    if fault then source:warn(numbers[index], "skipped: " .. fault) end
+    if problem then source:warn(numbers[index], "skipped: " .. problem) end
   end
   local text = table.concat(log.lines, "", section.body, section.last)
-  local meta = { has_cut_names = text:find("…", 1, true) ~= nil }
+  local meta = { has_truncated_names = text:find("…", 1, true) ~= nil }
   return moonstat.frame(rows, { columns = headers, meta = meta })
 end
 

@@ -111,7 +111,7 @@ end
 local function make_table(source, report, wants)
   local frame, headers = report.make(source, wants), {}
   for header in report.headers:gmatch "[^,%s][^,]*" do
-    headers[#headers + 1] = (#frame == 0 or frame:has(header)) and header or nil
+    if #frame == 0 or frame:has(header) then headers[#headers + 1] = header end
   end
   frame = #frame > 0 and frame:select(headers) or moonstat.frame({}, { columns = headers })
   return frame:with_meta { export = true }
@@ -140,7 +140,7 @@ return function(source, request)
     tables[name] = function() return make_table(source, report, wanting(request.columns)) end
   end
   for _, trace in ipairs(TRACES) do
-    recorded[#recorded + 1] = schema.has(source, trace[2]) and trace[1] or nil
+    if schema.has(source, trace[2]) then recorded[#recorded + 1] = trace[1] end
   end
   if #recorded == 0 then
     source:note "no NVTX range or CUDA call was recorded; --from sqlite reads the other tables"

@@ -20,8 +20,8 @@ local logs = {}
 ---@field lines string[]
 ---@field numbers integer[] The lines' numbers in the file.
 ---@field sections nsys.Section[]
----@field announced string[] The reports that nsys set out to make, skipped ones included.
----@field lost { line: integer, name: string }[] Reports whose header does not fit its rule.
+---@field announced string[] The reports that nsys announced, skipped ones included.
+---@field lost { line: integer, name: string }[] Reports whose header does not match its rule.
 
 local ANNOUNCEMENTS = {
   "^ *%*%* .* %(([%w_]+)%f[^%w_][^()]*%):%s*$",
@@ -103,7 +103,7 @@ local function identify(lines, section, path)
   return reports.identify(section.headers, excerpt(lines, section.body, 12), path)
 end
 
----Most rows start with a digit, as no header and no remark does. That spares them a closer look.
+---Most rows start with a digit, as no header and no remark does. This is their fast path.
 ---@param lines string[]
 ---@param index integer
 ---@return boolean
@@ -111,7 +111,7 @@ local function is_plain_row(lines, index)
   return lines[index]:find "^%d" ~= nil and not aligned.extents(lines[index + 1])
 end
 
----Whether a line is nsys's own talk or a report's header, so that no row of an earlier one follows.
+---Whether a line is an nsys message or a report's header, so that no row of an earlier one follows.
 ---@param lines string[]
 ---@param index integer
 ---@return boolean
@@ -144,7 +144,7 @@ local function is_row(lines, index, section)
   return records.width(line, separator) == records.width(lines[section.first], separator)
 end
 
----nsys ends a table with a blank line, but rows that follow one must not be lost in silence.
+---nsys ends a table with a blank line, but rows that follow one must not be lost silently.
 ---@param lines string[]
 ---@param section nsys.Section
 ---@return integer

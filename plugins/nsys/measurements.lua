@@ -1,5 +1,5 @@
 -- From reports to measurements: a sample for each row of a trace, and aggregates for a summary.
--- Only headers matter here, so a report of any name and from any form is mapped alike.
+-- Only headers matter here, so a report of any name and in any format is mapped the same way.
 local moonstat = require "moonstat"
 local reports = require "moonstat.plugins.nsys.reports"
 
@@ -11,7 +11,7 @@ local col, literal = moonstat.col, moonstat.literal
 local NAMES = { "Name", "Kernel Name", "Range", "Operation", "Event", "API Name" }
 local COUNTS = { "Instances", "Num Calls", "Kern Inst", "Range Instances", "Count" }
 
--- Part of what a row of a summary is about, and what is so only where names would repeat.
+-- Columns that always identify a summary's row, and those used only if names would repeat.
 local PARAMETERS = { "NVTX Range", "GridXYZ", "BlockXYZ", "Source" }
 local TIE_BREAKERS = { "Style", "Category", "API Name" }
 
@@ -39,7 +39,7 @@ local STATISTICS = {
 ---The columns of a summary that describe one metric.
 ---@class nsys.Family
 ---@field metric string
----@field prefix string? What stands before `Avg`, `Med` and so on.
+---@field prefix string? What comes before `Avg`, `Med` and so on.
 ---@field sum string?
 ---@field count string? If it is not one of COUNTS.
 ---@field unit string? Where older versions give none; otherwise it is ns.
@@ -108,8 +108,10 @@ local function add_aggregates(measures, headers, family)
         is_total = is_total,
       }
   end
-  for _, statistic in ipairs(family.prefix and STATISTICS or {}) do
-    add(statistic[1], headers[family.prefix .. statistic[2]])
+  if family.prefix then
+    for _, statistic in ipairs(STATISTICS) do
+      add(statistic[1], headers[family.prefix .. statistic[2]])
+    end
   end
   if count and not family.prefix then add("mean", anchor, true) end
   add("sum", headers[family.sum])
@@ -123,11 +125,13 @@ local function measures_of(headers)
   for _, family in ipairs(FAMILIES) do
     add_aggregates(measures, headers, family)
   end
-  for _, sample in ipairs(#measures == 0 and SAMPLES or {}) do
-    local header = headers[sample[1]]
-    if header then
-      local unit = select(2, reports.split(header)) or "ns"
-      measures[#measures + 1] = { header = header, metric = sample.metric, unit = unit }
+  if #measures == 0 then
+    for _, sample in ipairs(SAMPLES) do
+      local header = headers[sample[1]]
+      if header then
+        local unit = select(2, reports.split(header)) or "ns"
+        measures[#measures + 1] = { header = header, metric = sample.metric, unit = unit }
+      end
     end
   end
   return measures
@@ -170,11 +174,11 @@ local function number_repeats(frame, keys)
   }
 end
 
----Gives a summary the parameters that it takes to keep its rows apart.
+---Gives a summary the parameters needed to make its rows unique.
 ---@param frame moonstat.Frame
 ---@param headers table<string, string>
 ---@return moonstat.Frame, string[] parameters
-local function tell_apart(frame, headers)
+local function disambiguate(frame, headers)
   local parameters = among(headers, PARAMETERS)
   for _, name in ipairs(parameters) do
     local tidy = name == "NVTX Range" and without_default_domain
@@ -224,13 +228,13 @@ local function map(frame, report, extra, source)
   }
   local parameters, parts = {}, {}
   if measures[1].statistic then
-    frame, parameters = tell_apart(frame, headers)
-  elseif frame.meta.has_cut_names then
-    source:note(report .. " has names that nsys cut short; those that look alike are pooled")
+    frame, parameters = disambiguate(frame, headers)
+  elseif frame.meta.has_truncated_names then
+    source:note(report .. " has names that nsys truncated; those that became identical are pooled")
   end
   local kept = joined({ "benchmark", headers.PID and "run" }, parameters)
   for _, column in ipairs(extra) do
-    kept[#kept + 1] = frame:has(column) and column or nil
+    if frame:has(column) then kept[#kept + 1] = column end
   end
   for index, measure in ipairs(measures) do
     parts[index] = measure_rows(frame, measure, kept)

@@ -6,8 +6,9 @@ local ranges = {}
 
 local col = moonstat.col
 
--- A push without a pop in a loop nests without end, and spelling that out would fill the memory.
-local SPELLED_LEVELS = 1000
+-- A push without a pop in a loop nests without end, and writing out each stack would exhaust
+-- memory.
+local MAX_STACK_DEPTH = 1000
 
 ranges.PUSH_POP, ranges.START_END = "eventType IN (59, 70)", "eventType IN (60, 71)"
 local ANY_RANGE = "eventType IN (59, 60, 70, 71)"
@@ -60,9 +61,9 @@ local ANCESTRY = [[
 ---@return moonstat.Frame
 local function add_ancestry(source, frame, with_stack)
   source:sql(LINKS, { frame:select("RangeId", "ParentId"):format "json" })
-  local ancestry = source:sql(ANCESTRY, { with_stack and SPELLED_LEVELS or 0 })
-  if with_stack and #ancestry:where(col("Lvl"):gt(SPELLED_LEVELS)) > 0 then
-    source:note(("ranges below level %d have no RangeStack or NameTree"):format(SPELLED_LEVELS))
+  local ancestry = source:sql(ANCESTRY, { with_stack and MAX_STACK_DEPTH or 0 })
+  if with_stack and #ancestry:where(col("Lvl"):gt(MAX_STACK_DEPTH)) > 0 then
+    source:note(("ranges below level %d have no RangeStack or NameTree"):format(MAX_STACK_DEPTH))
   end
   return frame:join(with_stack and ancestry or ancestry:drop "RangeStack", "RangeId")
 end
@@ -103,7 +104,7 @@ end
 
 ---@param level integer
 ---@return string?
-local function indentation(level) return level <= SPELLED_LEVELS and ("--"):rep(level) or nil end
+local function indentation(level) return level <= MAX_STACK_DEPTH and ("--"):rep(level) or nil end
 
 ---@type nsys.Maker
 function ranges.push_pop(source, wants)
@@ -161,7 +162,7 @@ function ranges.projection(source, wants)
   local on_one_thread = ANY_RANGE .. " AND coalesce(endGlobalTid, globalTid) = globalTid"
   if not schema.has(source, "events WHERE " .. on_one_thread) then return moonstat.frame {} end
   if schema.has(source, "graphs") then
-    source:note "CUDA graphs were traced as wholes, so their time is not in the GPU projection"
+    source:note "CUDA graphs were traced as single units, so their time is not in the GPU projection"
   end
   local frame = source:sql(LAUNCHES .. with_ranges(on_one_thread, ANY_RANGE) .. PROJECTION)
   if #frame == 0 then return frame end

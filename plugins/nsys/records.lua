@@ -1,4 +1,4 @@
--- Reports in CSV, TSV and JSON form: finding their headers, and describing them to the C readers.
+-- Reports in CSV, TSV and JSON format: finding their headers, and describing them to the C readers.
 local reports = require "moonstat.plugins.nsys.reports"
 
 local records = {}

@@ -22,7 +22,7 @@ local CURRENT_NAMES = {
 ---@return string
 function reports.current_name(name) return CURRENT_NAMES[name] or name end
 
--- Older versions print a title without the report's name. The header tells the other reports apart.
+-- Older versions print a title without the report's name. The header identifies the other reports.
 reports.TITLES = {
   ["CUDA API"] = "cuda_api_sum",
   ["CUDA Kernel"] = "cuda_gpu_kern_sum",
@@ -56,7 +56,7 @@ function reports.by_stem(headers)
   return found
 end
 
----@param words string parted by commas
+---@param words string separated by commas
 ---@return table<string, true>
 local function set(words)
   local members = {}
@@ -93,7 +93,8 @@ end
 local TIMES = "Time, Total Time, Avg, "
 
 -- The first layout whose stems a header has names the report. Where reports share a layout, `rows`
--- is a pattern that the first rows must match, and `alike` are those that only a file's name tells.
+-- is a pattern that the first rows must match, and `same_layout` lists those that only the file
+-- name distinguishes.
 local LAYOUTS = {
   { "nvtx_gpu_proj_trace", "Name, Projected Duration, Orig Duration, RangeStack" },
   { "nvtx_pushpop_trace", "Name, Start, Duration, RangeStack" },
@@ -113,12 +114,12 @@ local LAYOUTS = {
   { "cuda_gpu_mem_time_sum", TIMES .. "Count, Operation" },
   { "cuda_gpu_mem_time_sum", TIMES .. "Count, Name", rows = "%[CUDA " },
   { "cuda_api_gpu_sum", TIMES .. "Instances, Category, Operation", rows = "CUDA_API" },
-  { "cuda_gpu_sum", TIMES .. "Instances, Category, Operation", alike = "cuda_api_gpu_sum" },
+  { "cuda_gpu_sum", TIMES .. "Instances, Category, Operation", same_layout = "cuda_api_gpu_sum" },
   { "nvtx_sum", TIMES .. "Instances, Style, Range" },
   {
     "nvtx_pushpop_sum",
     TIMES .. "Instances, Range",
-    alike = [[
+    same_layout = [[
       nvtx_startend_sum, dx11_pix_sum, dx12_pix_sum, dx12_gpu_marker_sum, vulkan_marker_sum,
       vulkan_gpu_marker_sum, opengl_khr_range_sum, opengl_khr_gpu_range_sum
     ]],
@@ -127,12 +128,16 @@ local LAYOUTS = {
   {
     "cuda_gpu_kern_gb_sum",
     TIMES .. "Instances, GridXYZ, BlockXYZ, Name",
-    alike = "cuda_gpu_kern_sum",
+    same_layout = "cuda_gpu_kern_sum",
   },
-  { "cuda_gpu_kern_sum", TIMES .. "Instances, Name", alike = "mpi_event_sum, openmp_sum" },
+  { "cuda_gpu_kern_sum", TIMES .. "Instances, Name", same_layout = "mpi_event_sum, openmp_sum" },
   { "cuda_api_sum", TIMES .. "Num Calls, Name", rows = "%f[%w]cu[%ud]" },
   { "vulkan_api_sum", TIMES .. "Num Calls, Name", rows = "%f[%w]vk%u" },
-  { "osrt_sum", TIMES .. "Num Calls, Name", alike = "cuda_api_sum, openacc_sum, syscall_sum" },
+  {
+    "osrt_sum",
+    TIMES .. "Num Calls, Name",
+    same_layout = "cuda_api_sum, openacc_sum, syscall_sum",
+  },
   { "openmp_sum", TIMES .. "Count, Name" },
 }
 
@@ -146,7 +151,7 @@ local function has_all(stems, present)
   return true
 end
 
----nsys names a file `<base>_<report>.<ending>`.
+---nsys names a file `<base>_<report>.<extension>`.
 ---@param path string
 ---@param candidates table<string, true>
 ---@return string?
@@ -167,7 +172,7 @@ function reports.identify(headers, rows, path)
   local present = reports.by_stem(headers)
   for _, layout in ipairs(LAYOUTS) do
     if has_all(layout[2], present) and rows:find(layout.rows or "") then
-      return layout.alike and named_by_file(path, set(layout.alike)) or layout[1]
+      return layout.same_layout and named_by_file(path, set(layout.same_layout)) or layout[1]
     end
   end
 end

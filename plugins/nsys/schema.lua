@@ -1,4 +1,4 @@
--- The schema of nsys's SQLite export: knowing it by its head, and hiding how it varies.
+-- The schema of nsys's SQLite export: detecting it from its head, and hiding how it varies.
 local schema = {}
 
 ---@param text string some pages of a database

@@ -8,7 +8,7 @@ local records = require "moonstat.plugins.nsys.records"
 local reports = require "moonstat.plugins.nsys.reports"
 
 ---The columns to decode. One of numbers is always among them, or the header of a second report
----could pass for a row.
+---could be mistaken for a row.
 ---@param section nsys.Section
 ---@param request moonstat.Request
 ---@return string[]?
@@ -31,7 +31,7 @@ local function wanted_columns(section, request)
   return wanted
 end
 
----The section that seems to be the whole file, going by the head.
+---The section that seems to be the whole file, judging by the head.
 ---@param source moonstat.Source
 ---@return nsys.Section?
 local function sole_section(source)
@@ -41,7 +41,7 @@ local function sole_section(source)
   local is_first = not table.concat(log.lines, "", 1, section.first - 1):find "%S"
   local is_last = not table.concat(log.lines, "", section.last + 1):find "%S"
   if is_first then return (is_last or section.form == "csv") and section or nil end
-  -- A log may well go on with other reports, and only a file can then be read again.
+  -- A log may continue with other reports, and only a file can then be read again.
   local is_long = #source.head > 1 << 15 and section.last >= #log.lines - 1
   local is_file = lfs.attributes(source.path, "mode") == "file"
   return section.form == "csv" and is_long and is_file and section or nil
@@ -53,16 +53,16 @@ end
 ---@param request moonstat.Request
 ---@return moonstat.Frame? # nil if the file turns out to hold more than this report
 local function read_whole(source, section, request)
-  local goes_on = false
+  local may_continue = false
   local frame = records.read(source, section, {
     columns = wanted_columns(section, request),
     skip = section.first - 1,
     mend = function(line)
-      goes_on = goes_on or logs.is_boundary({ line }, 1)
-      if goes_on then return false end
+      may_continue = may_continue or logs.is_boundary({ line }, 1)
+      if may_continue then return false end
     end,
   })
-  return not goes_on and frame or nil
+  return not may_continue and frame or nil
 end
 
 ---@param source moonstat.Source
@@ -84,7 +84,7 @@ local function has_rows(log, section)
   return section.last >= section.body and not aligned.extents(log.lines[section.body])
 end
 
----A table for each section; a report that comes again gets a number.
+---A table for each section; a repeated report gets a number.
 ---@param source moonstat.Source
 ---@param log nsys.Log
 ---@param request moonstat.Request
@@ -96,7 +96,7 @@ local function tables_of(source, log, request)
     counts[name] = (counts[name] or 0) + 1
     if counts[name] > 1 then
       name = name .. "_" .. counts[name]
-      local message = ("%s comes again: this one is the table %s"):format(section.name, name)
+      local message = ("%s is repeated: this one is the table %s"):format(section.name, name)
       source:note(message, log.numbers[section.first])
     end
     names[index] = name
@@ -115,7 +115,10 @@ local function read_log(source, request)
     source:fail(nil, "there is no report of nsys stats in the file")
   end
   for _, lost in ipairs(log.lost) do
-    source:warn(lost.line, ("skipped: all of %s, whose header does not fit"):format(lost.name))
+    source:warn(
+      lost.line,
+      ("skipped: all of %s, whose header does not match the columns"):format(lost.name)
+    )
   end
   local tables, names = tables_of(source, log, request)
   if not tables.main then

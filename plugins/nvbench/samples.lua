@@ -1,4 +1,4 @@
--- The side files of `--jsonbin`: a state's times in seconds, as little-endian 32-bit floats.
+-- The sample files of `--jsonbin`: a state's times in seconds, as little-endian 32-bit floats.
 local lfs = require "lfs"
 
 local WIDTH = 4
@@ -38,7 +38,7 @@ local function load_times(path, count, mean)
     sum = sum + times[index]
   end
   if math.abs(sum / count - mean) <= TOLERANCE * mean then return times end
-  return nil, "has another mean, so it may be from another run"
+  return nil, "has a different mean, so it may be from another run"
 end
 
 ---@param source moonstat.Source
@@ -51,7 +51,7 @@ return function(source, data, mean)
     source:note "sample files are not beside the JSON, so their summaries are used"
     return nil
   end
-  local times, fault = load_times(path, data.size, mean)
-  if fault then source:warn(nil, ("%s %s; the summary is used"):format(path, fault)) end
+  local times, problem = load_times(path, data.size, mean)
+  if problem then source:warn(nil, ("%s %s; the summary is used"):format(path, problem)) end
   return times
 end

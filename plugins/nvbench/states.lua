@@ -1,4 +1,5 @@
--- Brings both of NVBench's layouts to one list of states, with numbers taken out of their strings.
+-- Normalises both of NVBench's layouts to one list of states, with numbers taken out of their
+-- strings.
 local check_shape = require "moonstat.plugins.harness.shape"
 local moonstat = require "moonstat"
 
@@ -51,8 +52,10 @@ end
 ---@return table[]
 local function entries(collection)
   local keys, found = {}, {}
-  for key, entry in pairs(type(collection) == "table" and collection or {}) do
-    if type(entry) == "table" then keys[#keys + 1] = key end
+  if type(collection) == "table" then
+    for key, entry in pairs(collection) do
+      if type(entry) == "table" then keys[#keys + 1] = key end
+    end
   end
   table.sort(keys)
   for index, key in ipairs(keys) do
@@ -125,7 +128,7 @@ end
 ---Makes an axis numbers if that loses nothing in any state, and text otherwise.
 ---@param list nvbench.State[]
 ---@param name string
-local function settle_axis(list, name)
+local function unify_axis_type(list, name)
   local has_text, has_fraction, has_huge = false, false, false
   for _, state in ipairs(list) do
     local value = state.axes[name] or 0
@@ -157,7 +160,7 @@ function states.read(source)
   end
   axes = distinct(axes)
   for _, name in ipairs(axes) do
-    settle_axis(list, name)
+    unify_axis_type(list, name)
   end
   local devices = check_shape(source, entries(document.devices), { { ["*"] = "cell" } }, "devices")
   return { states = list, axes = axes, devices = devices }

@@ -34,51 +34,54 @@ end
 ---@param head string
 ---@param separator string
 ---@return perf.Survey
-local function survey_head(head, separator)
-  local survey, shape, uniform, count = { events = {} }, nil, true, 0
+local function inspect_head(head, separator)
+  local head_info, shape, uniform, count = { events = {} }, nil, true, 0
   for line in head:gmatch "([^\n]*)\n" do
     local record, layout = csv_line.parse(line, separator)
     if record and layout and (layout.has_times or names.is_event(record.event)) then
       shape = shape or fields_of(record, layout)
       uniform = uniform and shape == fields_of(record, layout)
-      survey.events[record.event], survey.first_event = true, survey.first_event or record.event
-      survey.has_times = survey.has_times or layout.has_times
-      survey.decimal_comma = survey.decimal_comma or layout.decimal_comma
+      head_info.events[record.event], head_info.first_event =
+        true, head_info.first_event or record.event
+      head_info.has_times = head_info.has_times or layout.has_times
+      head_info.decimal_comma = head_info.decimal_comma or layout.decimal_comma
     elseif record and not layout then
-      survey.has_further_metrics = true
+      head_info.has_further_metrics = true
     end
     count = count + 1
     if count == SAMPLED_LINES then break end
   end
-  survey.columns = uniform and shape and csv_line.split(shape, " ") or nil
-  return survey
+  head_info.columns = uniform and shape and csv_line.split(shape, " ") or nil
+  return head_info
 end
 
 ---@param pass perf.Pass
----@param survey perf.Survey
+---@param head_info perf.Survey
 ---@return fun(line: string, number: integer): table[]?
-local function line_parser(pass, survey)
+local function line_parser(pass, head_info)
   local separator = pass.separator --[[@as string]]
-  local decimal_comma = survey.decimal_comma
+  local decimal_comma = head_info.decimal_comma
   return function(line, number)
     local record, layout = csv_line.parse(line, separator)
     if record and layout then
-      local whole = layout.has_times or not survey.has_times
+      local whole = layout.has_times or not head_info.has_times
       -- The program's output can run only into the first line of a run.
-      if not whole or layout.glued and record.event ~= survey.first_event then record = nil end
+      if not whole or layout.follows_output and record.event ~= head_info.first_event then
+        record = nil
+      end
       if record then decimal_comma = layout.decimal_comma end
-      if record and layout.glued then pass:pass_over(line, number) end
+      if record and layout.follows_output then pass:skip_line(line, number) end
     end
     if not record then
-      local cut = number == pass.cut_line and line:find "^ *[%d<]"
-      if cut or csv_line.is_damaged(line, separator, survey.events) then
-        return pass:damaged(number)
+      local cut = number == pass.unterminated_line and line:find "^ *[%d<]"
+      if cut or csv_line.is_malformed(line, separator, head_info.events) then
+        return pass:warn_malformed(number)
       end
-      return pass:pass_over(line, number)
+      return pass:skip_line(line, number)
     end
     if decimal_comma and record.metric_value and pass.with_metrics then
       record.metric_value = nil
-      pass.source:note "perf cut the metrics off at the decimal comma, so their values are left out"
+      pass.source:note "perf truncated the metrics at the decimal comma, so their values are omitted"
     end
     return { record }
   end
@@ -88,7 +91,7 @@ end
 ---@param parse fun(line: string, number: integer): table[]?
 ---@return moonstat.Frame
 local function read_in_lua(pass, parse)
-  local mend, context, records = pass:mender(parse), {}, {}
+  local mend, context, records = pass:line_handler(parse), {}, {}
   for line, number in pass.source:lines() do
     local found = mend(line, number, context) or {}
     for _, record in
@@ -111,18 +114,18 @@ local FIELDS = {
   metric_value = { type = "number" },
 }
 
--- Numbers that the C reader takes as text: how they are spelt, and how they are found in that.
-local SPELLINGS = {
+-- Numbers that the C reader takes as text: their format, and the pattern that extracts them.
+local NUMBER_PATTERNS = {
   cpu = { format = "CPU%d", pattern = "CPU(%d+)$" },
   variance = { format = "%.2f%%", pattern = "^([%d.]+)%%$" },
 }
 
 ---@param pass perf.Pass
----@param survey perf.Survey
+---@param head_info perf.Survey
 ---@return moonstat.Field[]
-local function declare_fields(pass, survey)
+local function declare_fields(pass, head_info)
   local fields, by_name = {}, {}
-  for place, name in ipairs(survey.columns) do
+  for place, name in ipairs(head_info.columns) do
     local kind = FIELDS[name] or { type = "text", missing = { "" } }
     by_name[name] = {
       name,
@@ -135,7 +138,7 @@ local function declare_fields(pass, survey)
   end
   -- A separator in a thread's name, or an absent cgroup, shifts a counter to look like a metric.
   local shifts = by_name.thread or by_name.cgroup
-  if survey.has_further_metrics and by_name.metric and not shifts and not pass.with_metrics then
+  if head_info.has_further_metrics and by_name.metric and not shifts and not pass.with_metrics then
     by_name.event.unless = { by_name.metric.from }
   end
   return fields
@@ -144,11 +147,11 @@ end
 ---@param pass perf.Pass
 ---@param records moonstat.Frame
 ---@return moonstat.Frame
-local function spelt_numbers(pass, records)
-  for name, spelling in pairs(SPELLINGS) do
+local function text_numbers(pass, records)
+  for name, spelling in pairs(NUMBER_PATTERNS) do
     local function convert(cell)
       local number = tonumber(cell:match(spelling.pattern) or "")
-      if not number then pass.source:warn(nil, ("'%s' is no %s"):format(cell, name)) end
+      if not number then pass.source:warn(nil, ("'%s' is not a valid %s"):format(cell, name)) end
       return number
     end
     if records:has(name) then records = records:derive { [name] = col(name):map(convert) } end
@@ -157,15 +160,17 @@ local function spelt_numbers(pass, records)
 end
 
 ---@param pass perf.Pass
----@param survey perf.Survey
+---@param head_info perf.Survey
 ---@param parse fun(line: string, number: integer): table[]?
 ---@return moonstat.Frame
-local function read_in_c(pass, survey, parse)
-  local function parse_as_spelt(line, number)
+local function read_in_c(pass, head_info, parse)
+  local function parse_by_pattern(line, number)
     local records = parse(line, number)
-    for name, spelling in pairs(records and SPELLINGS or {}) do
-      local record = records and records[1] or {}
-      record[name] = record[name] and spelling.format:format(record[name])
+    if records then
+      for name, spelling in pairs(NUMBER_PATTERNS) do
+        local record = records and records[1] or {}
+        record[name] = record[name] and spelling.format:format(record[name])
+      end
     end
     return records
   end
@@ -175,21 +180,21 @@ local function read_in_c(pass, survey, parse)
     header = false,
     quoting = false,
     skip = 0,
-    width = #survey.columns,
-    fields = declare_fields(pass, survey),
+    width = #head_info.columns,
+    fields = declare_fields(pass, head_info),
     columns = pass.columns,
-    mend = pass:mender(parse_as_spelt),
+    mend = pass:line_handler(parse_by_pattern),
   }
-  return spelt_numbers(pass, records)
+  return text_numbers(pass, records)
 end
 
 ---@param pass perf.Pass
 ---@return moonstat.Frame
 return function(pass)
   local head, separator = pass.source.head, pass.separator --[[@as string]]
-  local survey = survey_head(pass.large and head or head .. "\n", separator)
-  local parse = line_parser(pass, survey)
-  local regular = survey.columns and survey.has_times and not survey.decimal_comma
+  local head_info = inspect_head(pass.large and head or head .. "\n", separator)
+  local parse = line_parser(pass, head_info)
+  local regular = head_info.columns and head_info.has_times and not head_info.decimal_comma
   local in_c = regular and pass.large and separator:find '^[^ :"\x80-\xFF]$'
-  return pass:number_runs(in_c and read_in_c(pass, survey, parse) or read_in_lua(pass, parse))
+  return pass:number_runs(in_c and read_in_c(pass, head_info, parse) or read_in_lua(pass, parse))
 end

@@ -12,7 +12,7 @@ local csv_line = {}
 ---@field has_times boolean? Old versions stop after the event,
 ---@field has_metric boolean? or after the percentage.
 ---@field decimal_comma boolean?
----@field glued boolean? The program's output runs into the value.
+---@field follows_output boolean? The program's output runs into the value.
 
 local NO_COUNT = "\0"
 local STAMPED = "^ *(" .. names.TIMESTAMP .. ")()"
@@ -127,7 +127,7 @@ local function take_middle(middle, separator, record)
       variance = table.remove(middle) .. "," .. variance
     end
     record.variance = names.decimal(variance)
-    if not record.variance and not names.is_no_number(variance) then return false, false end
+    if not record.variance and not names.is_placeholder(variance) then return false, false end
   end
   record.cgroup = middle[1] ~= "" and middle[1] or nil
   return #middle <= 1 and not names.decimal(record.cgroup), #middle == 1
@@ -170,10 +170,10 @@ local function further_metric(fields, first, separator, record)
   return record
 end
 
----The value at the end of output that lacked its line feed. A garbled number has no words in it.
+---The value at the end of output that lacked its line feed. A malformed number has no words in it.
 ---@param field string
 ---@return string?
-local function unglue(field)
+local function trailing_value(field)
   local output, value = field:match "^(.-[^%d.,])(%d[%d.,]*)$"
   output, value = output or field:match("^(.+)" .. NO_COUNT .. "$"), value or NO_COUNT
   local wordy = output and output:find "%a%a" and (output:find "^%D" or output:find " ")
@@ -182,7 +182,7 @@ end
 
 ---@param line string
 ---@param separator string
----@return table? record nil if the line is not a whole one of perf's
+---@return table? record nil if the line is not a complete line of perf output
 ---@return perf.Layout? layout for a counter
 function csv_line.parse(line, separator)
   local rest, stamp = take_stamp(line, separator)
@@ -192,7 +192,7 @@ function csv_line.parse(line, separator)
   local value, layout = fields[place], { stamped = stamp ~= nil, id = id }
   if value == "" then return further_metric(fields, place, separator, record) end
   if value and place == 1 and not stamp and not is_count(value) then
-    value, layout.glued = unglue(value) or "", true
+    value, layout.follows_output = trailing_value(value) or "", true
   end
   if not is_count(value) then return nil end
   if separator == "," and (fields[place + 1] or ""):find "^%d+$" then
@@ -218,12 +218,12 @@ function csv_line.parse(line, separator)
   return record, layout
 end
 
----Whether a line that does not parse was perf's all the same.
+---Whether a line that does not parse was probably perf output.
 ---@param line string
 ---@param separator string
 ---@param events table<string, true> those seen so far
 ---@return boolean
-function csv_line.is_damaged(line, separator, events)
+function csv_line.is_malformed(line, separator, events)
   if line:find(STAMPED) or line:find "<not [cs]" then return true end
   local fields = csv_line.split(line, separator)
   if #fields > 1 and names.id(fields[1]) then return true end

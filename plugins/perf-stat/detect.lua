@@ -1,8 +1,8 @@
--- Telling from the head of a file which of perf's forms it has, if any.
+-- Detects from the head of a file which perf output variant it has, if any.
 local csv_line = require "moonstat.plugins.perf-stat.csv_line"
 local names = require "moonstat.plugins.perf-stat.names"
 
-local FIRST_LINES, LONGEST_LINE = 40, 1000
+local FIRST_LINES, MAX_LINE_LENGTH = 40, 1000
 
 ---@param head string
 ---@param text string
@@ -10,7 +10,7 @@ local FIRST_LINES, LONGEST_LINE = 40, 1000
 local function line_with(head, text)
   local place = head:find(text, 1, true)
   if not place then return nil end
-  local before = head:sub(math.max(1, place - LONGEST_LINE), place - 1):reverse():match "^[^\n]*"
+  local before = head:sub(math.max(1, place - MAX_LINE_LENGTH), place - 1):reverse():match "^[^\n]*"
   return before:reverse() .. head:match("^[^\n]*", place)
 end
 
@@ -20,17 +20,17 @@ end
 local function likely_lines(head)
   local lines = {}
   for line in head:gmatch "[^\n]+" do
-    lines[#lines + 1] = line:sub(1, LONGEST_LINE)
+    lines[#lines + 1] = line:sub(1, MAX_LINE_LENGTH)
     if #lines == FIRST_LINES then break end
   end
   for _, text in ipairs { "100.00", "100,00", "<not " } do
     local line = line_with(head, text)
-    lines[#lines + 1] = line and line:sub(1, LONGEST_LINE)
+    if line then lines[#lines + 1] = line:sub(1, MAX_LINE_LENGTH) end
   end
   return lines
 end
 
----The separator, if the line is a counter beyond doubt: other tables have rows of the same shape.
+---The separator, if the line is certainly a counter: other tables have rows of the same shape.
 ---@param line string
 ---@param opens boolean nothing but perf's own heading comes before the line
 ---@return string?
@@ -49,7 +49,7 @@ local function separator_of(line, opens)
   return certain and opens and separator or nil
 end
 
----A counter in the text form, as is left when someone copies it without the title.
+---A counter in the text format, as is left when someone copies it without the title.
 ---@param line string
 ---@return boolean
 local function is_text_row(line)

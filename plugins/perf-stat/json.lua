@@ -77,7 +77,7 @@ end
 ---@param members { key: string, value: string }[]
 ---@param by_key table<string, moonstat.Field>
 ---@return table[]? records nil without a whole counter or metric
----@return string? garbled a key other than the count's, whose value is no number
+---@return string? garbled a key other than the count's, whose value is not a number
 local function records_of(members, by_key)
   local record, seen, garbled = {}, {}, nil
   local records = { record }
@@ -97,11 +97,11 @@ local function records_of(members, by_key)
   return whole and records or nil, garbled
 end
 
----Whether a line that does not parse was perf's all the same.
+---Whether a line that does not parse was probably perf output.
 ---@param line string
 ---@param by_key table<string, moonstat.Field>
 ---@return boolean
-local function is_damaged(line, by_key)
+local function is_malformed(line, by_key)
   if line:find '"counter%-value"' or line:find '"pcnt%-running"' then return true end
   -- perf puts a space before the colon, as few other programs do.
   return by_key[line:match '^{"([%a-]+)" '] ~= nil or line:find '^{"[%a-]*"?$' ~= nil
@@ -119,11 +119,11 @@ local function line_parser(pass)
     if records then
       -- The row stays, as it does when that column is not wanted and so is not looked at.
       if garbled then pass.source:warn(number, ("'%s' is not a number"):format(garbled)) end
-      if not line:find "^%s*{" then pass:pass_over(line, number) end
+      if not line:find "^%s*{" then pass:skip_line(line, number) end
       return records
     end
-    if is_damaged(line, by_key) then return pass:damaged(number) end
-    return pass:pass_over(line, number)
+    if is_malformed(line, by_key) then return pass:warn_malformed(number) end
+    return pass:skip_line(line, number)
   end
 end
 
@@ -133,6 +133,6 @@ return function(pass)
   return pass:number_runs(pass.source:jsonl {
     fields = declare_fields(pass.source.head, pass.with_metrics),
     columns = pass.columns,
-    mend = pass:mender(line_parser(pass)),
+    mend = pass:line_handler(line_parser(pass)),
   })
 end

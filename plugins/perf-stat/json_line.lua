@@ -1,5 +1,5 @@
 -- The keys and values of a line of `perf stat --json`, which is often not valid JSON: it may have
--- decimal commas, bare quotes in a thread's name, and commas and braces astray.
+-- decimal commas, bare quotes in a thread's name, and misplaced commas and braces.
 local json_line = {}
 
 ---@param line string

@@ -30,7 +30,7 @@ local function clock_starts_again(counters)
   return restarts
 end
 
----Tells appended runs apart by their clocks: row by row, as two runs may share a timestamp.
+---Separates appended runs by their clocks: row by row, as two runs may share a timestamp.
 ---@param counters moonstat.Frame
 ---@return moonstat.Frame?
 local function runs_by_clock(counters)
@@ -44,7 +44,7 @@ local function runs_by_clock(counters)
   return counters:derive { run = counters:select("interval"):derive({ run = run_of }):column "run" }
 end
 
----Tells appended runs apart by their list of counters, which comes again and again.
+---Separates appended runs by their list of counters, which repeats.
 ---@param counters moonstat.Frame
 ---@return moonstat.Frame?
 local function runs_by_repetition(counters)
@@ -59,7 +59,7 @@ local function runs_by_repetition(counters)
       return place // period + 1
     end,
   }
-  -- After two whole lists, the last may have been cut short.
+  -- After two whole lists, the last may have been truncated.
   local repeats = #counters >= 2 * period
     and #numbered:group_by("run", table.unpack(keys)) == #counters
   return repeats and numbered or nil
@@ -161,11 +161,13 @@ return function(frame, source)
     -- Ratios cannot be added up, so each row of --metric-only is a sample.
     return frame:with_meta { parameters = present(frame, table.unpack(names.IDS)) }
   end
-  local facts = Pass.facts[source]
-  if not facts.marked then frame = split_unmarked_runs(frame, source) end
+  local run_info = Pass.run_info[source]
+  if not run_info.marked then frame = split_unmarked_runs(frame, source) end
   local counters = frame:derive { metric = col("event"):map(names.canonical) }
   local totals = add_up(without_repeats(counters, source))
-  if facts.runs[1] then totals = add_titles(totals, facts.runs):concat(footer_times(facts.runs)) end
+  if run_info.runs[1] then
+    totals = add_titles(totals, run_info.runs):concat(footer_times(run_info.runs))
+  end
   return totals
     :derive({ better = literal "lower" })
     :with_meta { parameters = present(totals, "cgroup") }

@@ -37,7 +37,7 @@ end
 ---@return boolean
 local function are_values(words)
   for _, word in ipairs(words) do
-    if not names.decimal(word) and not names.is_no_number(word) then return false end
+    if not names.decimal(word) and not names.is_placeholder(word) then return false end
   end
   return #words > 0
 end
@@ -77,7 +77,7 @@ local function parse_row(line)
   return are_values(fields) and place or nil, fields, separator
 end
 
----The labels of a header. In text they hold spaces, so there are two ways to part them.
+---The labels of a header. In text they hold spaces, so there are two ways to split them.
 ---@param header string
 ---@param separator string?
 ---@param count integer how many there should be
@@ -107,7 +107,7 @@ local function sort_members(members)
     elseif key == "unit" then
       labels[#labels + 1] = value
     elseif key == "metric-value" then
-      values[#values + 1] = value ~= "none" and value or nil
+      if value ~= "none" then values[#values + 1] = value end
     elseif key ~= "aggregate-number" and key ~= "counters" then
       labels[#labels + 1], values[#values + 1] = key, value
     end
@@ -153,10 +153,10 @@ function metric_only.read(source)
   local function add(number, place, labels, values)
     if #labels ~= #values then
       local message =
-        "the --metric-only header has %d labels, which do not fit this row's %d values"
+        "the --metric-only header has %d labels, which do not match this row's %d values"
       source:fail(number, message:format(#labels, #values), "run perf stat without --metric-only")
     end
-    if not are_values(values) then return pass:damaged(number) end
+    if not are_values(values) then return pass:warn_malformed(number) end
     for index, label in ipairs(labels) do
       local row = {
         run = run,
@@ -186,9 +186,9 @@ function metric_only.read(source)
     elseif header == "" or has_label(line) or line:find "^# +time " then
       header = line
     elseif line:find "^ *[%d{]" then
-      pass:damaged(number)
+      pass:warn_malformed(number)
     else
-      pass:pass_over(line, number)
+      pass:skip_line(line, number)
     end
   end
   pass:finish()

@@ -1,4 +1,5 @@
--- The words that perf uses in all its forms: events, units, and the ids of CPUs and their groups.
+-- The words that perf uses in all its variants: events, units, and the ids of CPUs and their
+-- groups.
 local names = {}
 
 ---@param words string
@@ -93,7 +94,7 @@ end
 ---Whether a word stands in place of a metric's value.
 ---@param word string
 ---@return boolean
-function names.is_no_number(word)
+function names.is_placeholder(word)
   return word == "" or word == "none" or word:find "^%-?nan$" ~= nil or word:find "^%-?inf$" ~= nil
 end
 

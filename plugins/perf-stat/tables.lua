@@ -74,7 +74,7 @@ local function fill_down(records)
   return records:derive(filled)
 end
 
----Only the text form has the percent sign of `% of all branches`.
+---Only the text format has the percent sign of `% of all branches`.
 ---@param label string
 ---@return string?
 local function tidy_label(label)
@@ -135,7 +135,7 @@ return function(source, request, form, separator)
   function tables.counters()
     local records, pass = read(request.columns, false)
     if #records == 0 and not pass.runs then source:note "the file holds no counts" end
-    Pass.facts[source] = { runs = pass.runs or {}, marked = pass.marked }
+    Pass.run_info[source] = { runs = pass.runs or {}, marked = pass.marked }
     local is_total = totals_in(records)
     if is_total then records = records:where(~is_total) end
     return arrange(drop_if_empty(records, "interval"), COUNTER_COLUMNS, request.columns)

@@ -1,10 +1,10 @@
--- The records of the text form, and what its titles and footers say about each run.
+-- The records of the text format, and what its titles and footers say about each run.
 local moonstat = require "moonstat"
 local names = require "moonstat.plugins.perf-stat.names"
 local text_line = require "moonstat.plugins.perf-stat.text_line"
 
 local STAMPED = "^%s*" .. names.TIMESTAMP .. "%s"
-local CUT_FOOTER = "^  +%d+[.,]%d%d%d%d%d+[ %a]*$"
+local TRUNCATED_FOOTER = "^  +%d+[.,]%d%d%d%d%d+[ %a]*$"
 local FOOTERS = { ["time elapsed"] = "elapsed", user = "user", sys = "sys" }
 
 ---@class perf.TextReader
@@ -62,11 +62,11 @@ function Reader:take_footer(line, number)
   if not name or not (run.command or next(run.events)) or run[name] then return false end
   local seconds = figures:match "^(%S+) %+%- %S+$" or figures
   run[name], run.mark = names.decimal(seconds), seconds:match "[.,]" or run.mark
-  if not run[name] then self.pass:damaged(number) end
+  if not run[name] then self.pass:warn_malformed(number) end
   return true
 end
 
----Whether a row is perf's. Away from a title, the measured program may print the like.
+---Whether a row is perf's. Away from a title, the measured program may print similar lines.
 ---@param record table
 ---@return boolean
 function Reader:expects(record)
@@ -104,10 +104,10 @@ function Reader:add(record, number)
 end
 
 ---@param line string
----@return boolean # whether a line that does not parse was perf's all the same
-function Reader:is_damaged(line)
+---@return boolean # whether a line that does not parse was probably perf output
+function Reader:is_malformed(line)
   if line:find(STAMPED) or line:find "<not [cs]" then return true end
-  if not self.run.command or self.run.elapsed then return line:find(CUT_FOOTER) ~= nil end
+  if not self.run.command or self.run.elapsed then return line:find(TRUNCATED_FOOTER) ~= nil end
   for word in line:gmatch "%S+" do
     if names.is_event(word) then return true end
   end
@@ -125,7 +125,7 @@ function Reader:take_line(line, number)
   end
   local record, mark = text_line.parse(line)
   if record and record.event then
-    local cut = number == self.pass.cut_line and not record.metric and not record.running
+    local cut = number == self.pass.unterminated_line and not record.metric and not record.running
     if cut and not names.is_event(record.event) and not self.run.events[record.event] then
       record = nil
     end
@@ -134,29 +134,29 @@ function Reader:take_line(line, number)
   if record and self:expects(record) then
     self:add(record, number)
     self.run.mark = self.run.mark or mark
-  elseif not record and self:is_damaged(line) then
-    local gap = self.pass:damaged(number)[1]
+  elseif not record and self:is_malformed(line) then
+    local gap = self.pass:warn_malformed(number)[1]
     self.counter, self.waiting, gap.run = nil, {}, self.run.run
     if self.pass.with_metrics then table.insert(self.records, gap) end
   else
-    self.pass:pass_over(line, number)
+    self.pass:skip_line(line, number)
   end
 end
 
 ---The records whose counts agree with the decimal mark of their run: beside 0.5 seconds, the count
 ---`1,23` has lost a digit.
 ---@return table[]
-function Reader:sound_records()
-  local sound = {}
+function Reader:valid_records()
+  local is_valid = {}
   for _, record in ipairs(self.records) do
     local mark = self.runs[record.run].mark
     if record.mark and mark and record.mark ~= mark then
-      self.pass:damaged(record.line)
+      self.pass:warn_malformed(record.line)
     else
-      sound[#sound + 1], record.mark, record.line = record, nil, nil
+      is_valid[#is_valid + 1], record.mark, record.line = record, nil, nil
     end
   end
-  return sound
+  return is_valid
 end
 
 ---@param pass perf.Pass
@@ -168,5 +168,5 @@ return function(pass)
     reader:take_line(line, number)
   end
   pass.runs, pass.marked = reader.runs, true
-  return moonstat.frame(reader:sound_records())
+  return moonstat.frame(reader:valid_records())
 end

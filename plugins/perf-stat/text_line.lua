@@ -1,4 +1,4 @@
--- One row of the text form:
+-- One row of the text format:
 -- [time] [id [cpus]] value [unit] event [cgroup] [# metric label] [( +- variance% )] [(running%)]
 local names = require "moonstat.plugins.perf-stat.names"
 
@@ -12,7 +12,7 @@ local OTHER_MARK = { ["."] = ",", [","] = "." }
 ---@param text string with a space for any group mark but the dot and the comma
 ---@param scaled boolean its unit is one that always has a fraction
 ---@return number?
----@return string? mark the decimal mark that the spelling implies
+---@return string? mark the decimal mark that the text implies
 local function parse_count(text, scaled)
   if text:find "^%d+$" then return tonumber(text) end
   local whole, mark, fraction = text:match "^(.*%d)([.,])(%d+)$"
@@ -101,7 +101,7 @@ end
 ---Takes the percentages and the metric off the end of a row.
 ---@param line string
 ---@param record table
----@return string? rest nil if they are garbled
+---@return string? rest nil if they are malformed
 ---@return string? mark the decimal mark in them
 local function take_suffix(line, record)
   local running_at, running = line:match "()[(%[] *([%d.,]+)%%[)%]]%s*$"
@@ -113,7 +113,7 @@ local function take_suffix(line, record)
   local metric_at, value, label = line:match "()%f[%S]#%s+([^%s%%]+) ?(.*%S)"
   if metric_at then
     record.metric_value, record.metric = names.decimal(value), label:match "%S.*"
-    if not record.metric_value and not names.is_no_number(value) then return nil end
+    if not record.metric_value and not names.is_placeholder(value) then return nil end
     line = line:sub(1, metric_at - 1)
   end
   return line, (running or variance or value or ""):match "[.,]"

@@ -3,7 +3,7 @@ local check_shape = require "moonstat.plugins.harness.shape"
 local results = require "moonstat.plugins.harness.results"
 
 local TIMES = { "min", "max", "mean", "stddev", "median", "q1", "q3", "iqr", "total" }
-local LONGEST_PARAMETER = 100
+local MAX_PARAMETER_LENGTH = 100
 local BENCHMARK = { name = "cell", group = "cell" }
 
 ---Whether `data` has every round. People shorten it, since it makes up most of the file.
@@ -21,8 +21,10 @@ end
 ---@return table[]
 local function measurements(stats)
   local rows = {}
-  for index, value in ipairs(has_samples(stats) and stats.data or {}) do
-    rows[index] = { metric = "time", value = value, unit = "s" }
+  if has_samples(stats) then
+    for index, value in ipairs(stats.data) do
+      rows[index] = { metric = "time", value = value, unit = "s" }
+    end
   end
   if #rows > 0 then return rows end
   results.add_aggregates(rows, { metric = "time", unit = "s", count = tonumber(stats.rounds) }, {
@@ -43,12 +45,14 @@ local function plain_parameters(params)
   local plain = results.scalars(params)
   for name, value in pairs(plain) do
     local text = tostring(value)
-    if #text > LONGEST_PARAMETER or text:find "^UNSERIALIZABLE" or text:find " at 0x%x+" then
+    if #text > MAX_PARAMETER_LENGTH or text:find "^UNSERIALIZABLE" or text:find " at 0x%x+" then
       plain[name] = nil
     end
   end
-  for name in pairs(type(params) == "table" and params or {}) do
-    if plain[name] == nil then return plain, false end
+  if type(params) == "table" then
+    for name in pairs(params) do
+      if plain[name] == nil then return plain, false end
+    end
   end
   return plain, next(plain) ~= nil
 end
@@ -70,7 +74,7 @@ local function result_of(entry)
   }
 end
 
----Gives their ids back to the tests that their parameters do not tell apart.
+---Gives their ids back to the tests that their parameters do not distinguish.
 ---@param list moonstat.HarnessResult[]
 local function restore_ids(list)
   local firsts = {}

@@ -36,19 +36,21 @@ local SHELLS = {}
 function SHELLS.bash()
   local names, cases = {}, {}
   for _, entry in ipairs(cli.commands()) do
-    local spellings, first = {}, first_words(entry.definition)
+    local flag_names, first = {}, first_words(entry.definition)
     for _, flag in ipairs(flags_of(entry.definition)) do
-      table.insert(spellings, table.concat(flag.parts.names, " "))
+      table.insert(flag_names, table.concat(flag.parts.names, " "))
       local choices = choices_of(flag)
       local case = ('  %s:%s:*) words="%s" ;;'):format(entry.name, flag.parts.names[1], choices)
-      cases[#cases + 1] = choices and case
+      if choices then cases[#cases + 1] = case end
     end
     names[#names + 1] = entry.name
     cases[#cases + 1] = ("  %s:*:-*) words='%s' ;;"):format(
       entry.name,
-      table.concat(spellings, " ")
+      table.concat(flag_names, " ")
     )
-    cases[#cases + 1] = first and ("  %s:%s:*) words='%s' ;;"):format(entry.name, entry.name, first)
+    if first then
+      cases[#cases + 1] = ("  %s:%s:*) words='%s' ;;"):format(entry.name, entry.name, first)
+    end
   end
   return ([[
 _moonstat() {
@@ -81,10 +83,10 @@ function SHELLS.zsh()
       local action = choices and ("{compadd -- %s}"):format(choices)
         or takes_file and "_files"
         or " "
-      for _, spelling in ipairs(parts.names) do
+      for _, flag_name in ipairs(parts.names) do
         local about = flag.flag[2]:gsub("[][\\:]", "\\%0")
         local value = parts.value and (":%s:%s"):format(parts.value, action) or ""
-        table.insert(specs, quoted(("*%s[%s]%s"):format(spelling, about, value)))
+        table.insert(specs, quoted(("*%s[%s]%s"):format(flag_name, about, value)))
       end
     end
     names[#names + 1] = quoted(entry.name .. ":" .. summary)

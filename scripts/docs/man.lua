@@ -4,8 +4,8 @@ local command = require "moonstat.cli.options"
 local moonstat = require "moonstat"
 
 ---@param text string
----@return string # which roff shows as it is
-local function plain(text)
+---@return string # escaped for roff
+local function escape(text)
   return "\\&"
     .. text:gsub("[\\'-]", { ["\\"] = "\\e", ["'"] = "\\(aq", ["-"] = "\\-" }):gsub("\n", " ")
 end
@@ -13,11 +13,11 @@ end
 ---@param group table
 local function print_flags(group)
   for _, entry in ipairs(group) do
-    local spellings, value = table.concat(entry.parts.names, ", "), entry.parts.value
-    if spellings ~= "-h, --help" then
+    local flag_names, value = table.concat(entry.parts.names, ", "), entry.parts.value
+    if flag_names ~= "-h, --help" then
       local tail = value
-        and " \\fI" .. plain(value .. (entry.parts.several and "..." or "")) .. "\\fR"
-      print((".TP\n\\fB%s\\fR%s\n%s"):format(plain(spellings), tail or "", plain(entry.flag[2])))
+        and " \\fI" .. escape(value .. (entry.parts.several and "..." or "")) .. "\\fR"
+      print((".TP\n\\fB%s\\fR%s\n%s"):format(escape(flag_names), tail or "", escape(entry.flag[2])))
     end
   end
 end
@@ -37,14 +37,14 @@ On a terminal, plain \fBmoonstat\fR starts the REPL.
 .SH COMMANDS]]
 for _, entry in ipairs(cli.commands()) do
   local definition = entry.definition
-  print(".SS " .. plain("moonstat " .. entry.name .. command.synopsis(definition)))
+  print(".SS " .. escape("moonstat " .. entry.name .. command.synopsis(definition)))
   for paragraph in (definition.description .. "\n\n"):gmatch "(.-)\n\n" do
-    print(".PP\n" .. plain(paragraph))
+    print(".PP\n" .. escape(paragraph))
   end
   print_flags(command.flag_groups(definition)[1])
   print ".PP\n.EX"
   for _, example in ipairs(definition.examples or {}) do
-    print(plain(example))
+    print(escape(example))
   end
   print ".EE"
 end
@@ -58,13 +58,13 @@ print [[
 .SH ENVIRONMENT
 .TP
 .B MOONSTAT_PLUGINS
-Files and folders of plugins, parted by colons. Those in ~/.config/moonstat/plugins are loaded too.
+Files and folders of plugins, separated by colons. Those in ~/.config/moonstat/plugins are loaded too.
 .TP
 .B MOONSTAT_PORTABLE
 If set, no vector instructions are used.
 .TP
 .B NO_COLOR
-If set, a terminal gets no colour.
+If set, output is not coloured.
 .SH "SEE ALSO"
 The manual, the examples and the bundled scripts are in \fIshare/moonstat\fR, under the prefix that
 moonstat was installed in. Start with \fIdocs/tutorial.md\fR there.]]

@@ -7,7 +7,7 @@ local code = reference.code
 local output = {}
 
 ---@param line string
-local function say(line) output[#output + 1] = line end
+local function emit(line) output[#output + 1] = line end
 
 ---@param entry moonstat.FunctionEntry
 local function describe_function(entry)
@@ -25,8 +25,8 @@ local function describe_function(entry)
   for _, result in ipairs(entry.results) do
     add_detail("returns", result)
   end
-  say(("### `%s(%s)`\n\n%s\n"):format(entry.name, table.concat(names, ", "), entry.description))
-  if #details > 0 then say(table.concat(details, "\n") .. "\n") end
+  emit(("### `%s(%s)`\n\n%s\n"):format(entry.name, table.concat(names, ", "), entry.description))
+  if #details > 0 then emit(table.concat(details, "\n") .. "\n") end
 end
 
 ---@param entry moonstat.TypeEntry
@@ -36,16 +36,16 @@ local function describe_type(entry)
     local kind = code(field.type):gsub("|", "\\|")
     rows[#rows + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, field.comment)
   end
-  if entry.description ~= "" then say(entry.description .. "\n") end
-  if #rows > 2 then say(table.concat(rows, "\n") .. "\n") end
+  if entry.description ~= "" then emit(entry.description .. "\n") end
+  if #rows > 2 then emit(table.concat(rows, "\n") .. "\n") end
 end
 
-say "# API reference\n\n<!-- Made by `make reference` from the annotations in lua/. -->\n"
-say "The guides to [scripts](scripting.md) and [plugins](plugins.md) show these at work.\n"
+emit "# API reference\n\n<!-- Made by `make reference` from the annotations in lua/. -->\n"
+emit "The guides to [scripts](scripting.md) and [plugins](plugins.md) have examples.\n"
 
 local done = {}
 for _, section in ipairs(reference.sections()) do
-  say(("## %s\n"):format(section.title))
+  emit(("## %s\n"):format(section.title))
   if section.type then describe_type(section.type) end
   for _, entry in ipairs(section.functions) do
     describe_function(entry)
@@ -54,13 +54,13 @@ for _, section in ipairs(reference.sections()) do
 end
 
 -- Every type that has been mentioned is described, and so are the types that those mention.
-say "## Types\n"
+emit "## Types\n"
 for _, passage in ipairs(output) do
   for types in passage:gmatch "[:|s] (`[^`]*`)" do
     for name in types:gmatch "%f[%w]%u%l%w*" do
       local entry = not done[name] and reference.type(name)
       if entry then
-        say(("### %s\n"):format(name))
+        emit(("### %s\n"):format(name))
         describe_type(entry)
       end
       done[name] = true

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Shows moonstat at work on the sample files beside this script. Usage: demo.sh PROGRAM
+# Demonstrates moonstat on the sample files in this folder. Usage: demo.sh PROGRAM
 set -eu
 program=$(realpath "$1")
 cd "$(dirname "$0")"

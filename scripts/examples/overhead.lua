@@ -43,7 +43,7 @@ local function runspec(config)
   return command
 end
 
--- A row for each bar of a figure. Its means cover the same benchmarks, so that they compare.
+-- A row for each bar of a figure. Its means cover the same benchmarks, so they are comparable.
 local function slowdowns(figure, times)
   local function time(config, benchmark) return (times(config.name, benchmark) or {}).median end
   local rows = {}
@@ -55,11 +55,13 @@ local function slowdowns(figure, times)
     end
   end
   local bars = moonstat.frame(rows, { columns = { "config", "benchmark", "ratio" } })
-  local lacking = bars:where("ratio == nil"):distinct("benchmark"):column("benchmark"):values()
-  local names = table.concat(lacking, ", ")
-  if #lacking == #BENCHMARKS then return moonstat.note(figure.name .. " lacks runs: no chart") end
-  if #lacking > 0 then moonstat.warn(figure.name .. ": the means leave out " .. names) end
-  local complete = bars:where(~col("benchmark"):is_in(lacking))
+  local incomplete = bars:where("ratio == nil"):distinct("benchmark"):column("benchmark"):values()
+  local names = table.concat(incomplete, ", ")
+  if #incomplete == #BENCHMARKS then
+    return moonstat.note(figure.name .. " has missing runs: no chart")
+  end
+  if #incomplete > 0 then moonstat.warn(figure.name .. ": the means exclude " .. names) end
+  local complete = bars:where(~col("benchmark"):is_in(incomplete))
   local means = complete:group_by("config"):summarize { { "ratio", "geomean", as = "ratio" } }
   return bars:concat(means:derive { benchmark = moonstat.literal "geomean" })
 end
@@ -72,9 +74,9 @@ local function report(measurements)
   for _, figure in ipairs(FIGURES) do
     local bars = slowdowns(figure, medians:lookup("config", "benchmark"))
     if bars then
-      local looks = { x = "benchmark", y = "ratio", by = "config", reference = 1 }
-      looks.y_label = "time over " .. figure.over.name
-      local chart = moonstat.chart.bars(bars, looks)
+      local chart_options = { x = "benchmark", y = "ratio", by = "config", reference = 1 }
+      chart_options.y_label = "time over " .. figure.over.name
+      local chart = moonstat.chart.bars(bars, chart_options)
       chart:write(figure.name .. ".pdf")
       chart:write(figure.name .. ".perf")
       table.insert(drawn, bars:derive { over = moonstat.literal(figure.over.name) })

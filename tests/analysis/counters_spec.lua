@@ -155,7 +155,7 @@ describe("moonstat counters", function()
     local pooled, said =
       counters(path, runs { "1 cycles", "1 instructions" }, "--pool", "--metric=ipc")
     assert.are.same({ 1, 1 }, { pooled[1].n, pooled[1].mean })
-    assert.matches("means from %-r are left out", said)
+    assert.matches("means from %-r are excluded", said)
   end)
 
   it("keeps arguments apart, and never pairs across files", function()

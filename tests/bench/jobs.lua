@@ -8,7 +8,7 @@ local RANGE_TYPES = [[{'Start (ns)': 'BIGINT', 'End (ns)': 'BIGINT', 'Duration (
   TID: 'BIGINT', Lvl: 'BIGINT', NumChild: 'BIGINT', RangeId: 'BIGINT', ParentId: 'BIGINT',
   RangeStack: 'VARCHAR', NameTree: 'VARCHAR'}]]
 
--- DuckDB is told the types, which is its fastest form.
+-- DuckDB is given the types, which is fastest.
 local function ranges_in(input)
   if input:find "json" then
     return ("read_json('%s', format = 'array', columns = {Name: 'VARCHAR', 'Duration (ns)': 'BIGINT'})"):format(

@@ -1,4 +1,4 @@
--- What `moonstat run` measures beside what `hyperfine -N` does, in turns.
+-- What `moonstat run` measures beside what `hyperfine -N` does, run alternately.
 local moonstat = require "moonstat"
 
 local ROUNDS, RUNS = 5, 20

@@ -324,11 +324,11 @@ describe("a flag that cannot be honoured", function()
     ["--param n"] = "unknown option '--param'",
     ["--file-params {n}"] = "unknown option '--file-params'",
     ["--max-runs 3"] = "--max-runs needs --until",
-    ["--dry-run -o x.csv"] = "--dry-run has none",
+    ["--dry-run -o x.csv"] = "cannot be combined with --dry-run",
     ["--fail-above lots"] = "should be a percentage",
     ["--until 2"] = "should be a percentage",
     ["--metric tmie"] = "did you mean 'time'?",
-    ["--to csv -o ./trial.lua"] = "is not overwritten",
+    ["--to csv -o ./trial.lua"] = "refusing to overwrite",
     ["other.lua"] = "expected one experiment",
   } do
     it("is refused before anything runs: " .. flags, function()

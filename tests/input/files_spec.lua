@@ -207,7 +207,7 @@ describe("moonstat new", function()
       true
     )
     assert.matches(
-      "noise.lua exists, and is not overwritten",
+      "noise.lua already exists and was not overwritten",
       support.shell("moonstat new script noise", folder).stderr,
       1,
       true

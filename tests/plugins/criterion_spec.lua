@@ -54,7 +54,7 @@ describe("criterion", function()
   end)
 
   it(
-    "refuses relative changes",
+    "rejects relative changes",
     function()
       support.raises("relative changes", support.read, target() .. "/a_b/change/estimates.json")
     end

@@ -18,7 +18,7 @@ local function iops(text)
 end
 
 describe("fio", function()
-  it("passes messages on, and leaves unused directions out", function()
+  it("forwards messages, and omits unused directions", function()
     local frame = support.measure_text("fio: some warning\n" .. report(job(512)) .. "done\n")
     assert.are.same({ 2097152, 512 }, support.values(frame, "value"))
     assert.are.equal("fio: some warning", frame.notes[1].message)
@@ -48,12 +48,12 @@ describe("fio", function()
   end)
 
   it(
-    "refuses a report that is cut short",
-    function() support.raises("cut short", support.read_text, report(job(1)):sub(1, -9)) end
+    "rejects a report that is truncated",
+    function() support.raises("truncated", support.read_text, report(job(1)):sub(1, -9)) end
   )
 
   it(
-    "refuses text in place of a number",
+    "rejects text in place of a number",
     function()
       support.raises(
         "'jobs[0].read.iops' should be",

@@ -8,7 +8,7 @@ local function dump(lines)
 end
 
 describe("gem5", function()
-  it("keeps dumps apart, under one name for old and new", function()
+  it("separates dumps, under one name for old and new", function()
     local frame =
       support.measure_text(dump "sim_seconds 0.5 # s" .. dump "simSeconds 2 # s (Second)")
     assert.are.same({ "dump" }, frame.meta.parameters)
@@ -34,7 +34,7 @@ hops | 1 25.00% 25.00% | 3 75.00% 100.00% (Unspecified)]])
     assert.are.equal(3, support.row(frame, { metric = "hops::1" }).value)
   end)
 
-  it("warns of a stray line and of a cut", function()
+  it("warns of an unexpected line and of truncation", function()
     local frame = support.read_text(dump("a 1\nwhat is this"):match "^(.*this\n)")
     assert.are.same({ 1, 2 }, { #frame, #frame.warnings })
   end)

@@ -16,7 +16,7 @@ local DEFAULT = "1.50user 0.25system 0:02.00elapsed 87%CPU (0avgtext+0avgdata 90
   .. "1inputs+2outputs (3major+4minor)pagefaults 0swaps\n"
 
 describe("gnu-time", function()
-  it("reads every form among other output", function()
+  it("reads every format among other output", function()
     local frame = support.measure_text(
       "hello\n"
         .. verbose("sh -c a\nb", "1:02:03")
@@ -47,7 +47,7 @@ describe("gnu-time", function()
     assert.are.equal(2, support.row(frame, { run = 3, metric = "time" }).value)
   end)
 
-  it("warns of a cut report, and takes no cut number", function()
+  it("warns of a truncated report, and uses no truncated number", function()
     local frame = support.read_text((verbose("a", "0:01.25"):gsub("5\n\tMax.*", "")))
     assert.are.equal(1, #frame.warnings)
     assert.is_nil(support.row(frame, { user = 1.25 }).elapsed)

@@ -32,7 +32,7 @@ describe("the go plugin", function()
     assert.are.same(names, values(results(table.unpack(names)), "benchmark"))
   end)
 
-  it("tells GOMAXPROCS from the end of a name", function()
+  it("distinguishes GOMAXPROCS from a numeric suffix", function()
     local single = results("BenchmarkX/size-16", "BenchmarkX/size-32", "BenchmarkY")
     assert.are.same({ 1, 1, 1 }, values(single, "gomaxprocs"))
     local both = results("BenchmarkX/n-2", "BenchmarkX/n-2-2", "BenchmarkY", "BenchmarkY-2")
@@ -65,7 +65,7 @@ describe("the go plugin", function()
     assert.are.same({ 4, 0 }, { #frame, #frame.warnings })
   end)
 
-  it("mends a result that prints have split, and warns of one that is lost", function()
+  it("rejoins a result split by the benchmark's output, and warns of one that is lost", function()
     local frame = measure(
       "goos: linux\ngoarch: arm64",
       "BenchmarkA-2 \thello\nseed: 4\n     100\t  12 ns/op",
@@ -75,7 +75,7 @@ describe("the go plugin", function()
     assert.are.equal(6, frame.warnings[1].line)
   end)
 
-  it("warns of a cut line", function()
+  it("warns of a truncated line", function()
     for _, cut in ipairs { "BenchmarkA 1 3", "BenchmarkA 1 3 ns/" } do
       local frame = measure("BenchmarkA 1 2 ns/op", cut)
       assert.are.same({ 1, 2 }, { #frame, frame.warnings[1].line })

@@ -10,7 +10,7 @@ local function measure(...) return support.measure_text(table.concat({ ... }, "\
 local function json(...) return measure('{"benchmarks":[' .. table.concat({ ... }, ",") .. "]}") end
 
 describe("the google-benchmark plugin", function()
-  it("gives the same measurements for every form", function()
+  it("gives the same measurements for every format", function()
     local name = "BM_A<std::byte>/8/threads:2"
     local entry = '{"name":"%s","real_time":1.5,"cpu_time":3,"time_unit":"us","hits":2500}'
     for _, frame in ipairs {
@@ -41,7 +41,7 @@ describe("the google-benchmark plugin", function()
     assert.are.same({ 4e-9, 4e-9, 6e-9, 6e-9 }, values(raw, "value"))
   end)
 
-  it("does not take a benchmark of the mean for an aggregate", function()
+  it("does not mistake a benchmark named _mean for an aggregate", function()
     local frame = measure(CONSOLE, "BM_mean 5 ns 5 ns 900", "BM_median 9 ns 9 ns 500")
     row(frame, { benchmark = "BM_mean", metric = "time", value = 5e-9 })
   end)
@@ -59,7 +59,7 @@ describe("the google-benchmark plugin", function()
     end
   end)
 
-  it("warns of a cut line", function()
+  it("warns of a truncated line", function()
     assert.are.equal(3, measure(CSV, "A,9,1,1,ns,,,", "A,9,1").warnings[1].line)
     assert.are.equal(3, measure(CONSOLE, "A 1 ns 1 ns 9", "A   1 ns   1").warnings[1].line)
   end)

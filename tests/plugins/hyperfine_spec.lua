@@ -15,7 +15,7 @@ end
 local function names(entries) return support.values(scan(entries), "benchmark") end
 
 describe("hyperfine", function()
-  it("folds a real scan, though a value also occurs in a file name", function()
+  it("recovers the template of a real scan, though a value also occurs in a file name", function()
     local frame =
       support.measurements("scripts/examples/hyperfine/gzip-levels.json", { metric = "time" })
     assert.are.equal(20, #frame)
@@ -43,7 +43,7 @@ describe("hyperfine", function()
     end
   )
 
-  it("folds a lone value only where it is plain", function()
+  it("replaces a single value only where it is unambiguous", function()
     assert.are.same({ "gzip -{k} file1" }, names { { "gzip -1 file1", { k = "1" } } })
     assert.are.same({ "make -j{k}" }, names { { "make -j4", { k = "4" } } })
     assert.are.same({ "seq 1 1" }, names { { "seq 1 1", { k = "1" } } })
@@ -59,13 +59,13 @@ describe("hyperfine", function()
     end
   )
 
-  it("keeps a repeated command apart, and says so", function()
+  it("separates a repeated command, and says so", function()
     local frame = scan { { "ls" }, { "ls" } }
     assert.are.same({ "ls", "ls #2" }, support.values(frame, "benchmark"))
     assert.are.equal(1, #frame.notes)
   end)
 
-  it("keeps the spelling of a version, and a parameter named like a column", function()
+  it("keeps a version as text, and a parameter named like a column", function()
     local frame = scan { { "v1.1", { file = "1.1" } }, { "v1.10", { file = "1.10" } } }
     assert.are.same({ "1.1", "1.10" }, support.values(frame, "param.file"))
   end)
@@ -79,7 +79,7 @@ describe("hyperfine", function()
     assert.is_nil(support.row(frame, { error = "killed by a signal" }).value)
   end)
 
-  it("reads CSV as aggregates, and warns of a cut row", function()
+  it("reads CSV as aggregates, and warns of a truncated row", function()
     local frame =
       support.measure_text "command,mean,stddev,median,user,system,min,max\nx,2,0,2,1,1,2,2\ny,3\n"
     assert.are.same(

@@ -40,7 +40,7 @@ describe("jmh", function()
     assert.are.equal("sum", support.row(frame, { metric = "gc.count" }).statistic)
   end)
 
-  it("tells results apart by threads where nothing else does", function()
+  it("separates results by threads where nothing else does", function()
     local frame = support.measure_text(HEADER .. "c,avgt,1,3,5,1,s/op,\nc,avgt,4,3,7,1,s/op,\n")
     assert.are.same({ "mode", "threads" }, frame.meta.parameters)
     assert.are.equal(7, support.row(frame, { benchmark = "c", threads = 4 }).value)

@@ -12,7 +12,7 @@ describe("libtest", function()
     assert.are.equal(80e6, support.row(frame, { metric = "throughput", better = "higher" }).value)
   end)
 
-  it("reads both forms of one log, whichever format is chosen", function()
+  it("reads both formats of one log, whichever format is chosen", function()
     local log = BENCH .. "sort    time:   [990.00 ns 1.0100 µs 1.0300 µs]\n"
     for _, options in ipairs { {}, { from = "libtest" }, { from = "criterion" } } do
       assert.are.same({ "parse", "sort" }, support.values(support.read_text(log, options), "name"))
@@ -31,7 +31,7 @@ describe("libtest", function()
     assert.are.equal(7, support.row(frame, { name = "a" }).median)
   end)
 
-  it("keeps apart one name in two executables", function()
+  it("separates one name in two executables", function()
     local running = "  Running benches/x.rs (target/release/deps/%s-0123abcd)\n"
     local frame = support.measure_text(running:format "a" .. BENCH .. running:format "b" .. BENCH)
     assert.are.same({ "a", "a", "b", "b" }, support.values(frame, "target"))

@@ -1,4 +1,5 @@
--- Files that pass for a tool's output, but hold what the tool never writes. `make fuzz` finds such.
+-- Files that look like a tool's output, but hold what the tool never writes. `make fuzz` finds
+-- these.
 local support = require "support"
 
 local HYPERFINE = '{"results":[{"command":"a","mean":1,"user":1,"system":1,%s}]}'
@@ -43,7 +44,7 @@ local REFUSED = {
 describe("a malformed file", function()
   for _, case in ipairs(REFUSED) do
     local format, content, message = table.unpack(case)
-    it(("of %s is refused: %s"):format(format, message), function()
+    it(("of %s is rejected: %s"):format(format, message), function()
       local path = support.file(content)
       local raised = support.raises(message, support.measurements, path, { from = format })
       assert.are.equal(path .. ": " .. message, raised)
@@ -66,7 +67,7 @@ describe("a malformed file", function()
     assert.is_nil(support.row(frame, { benchmark = "a", value = 2, statistic = "mean" }).count)
   end)
 
-  it("with a garbled unit in an interval skips that result", function()
+  it("with a malformed unit in an interval skips that result", function()
     local log = "a    time:   [1 ms 2 ms 3 1]\nb    time:   [900 ms 2 s 3 s]\n"
     local frame = support.read_text(log, { from = "criterion" })
     assert.are.equal(1, frame.warnings[1].line)
@@ -127,7 +128,7 @@ describe("a bug in a bundled plugin", function()
   end)
 end)
 
--- A pattern that crosses such a run again from each of its places would take hours.
+-- A pattern that rescans such a run from each position would take hours.
 describe("a very long run of one character", function()
   local SPACES, LETTERS = (" "):rep(1 << 20), ("a"):rep(1 << 20)
   local CONSOLE = "Benchmark  Time  CPU  Iterations\n---\n-%s-\na  2 s  2 s  1%sb\n"
@@ -141,7 +142,7 @@ describe("a very long run of one character", function()
     { "csv", "name,a" .. SPACES:sub(1, 60000) .. "b,value\n" .. LETTERS .. "1,x,2\n" },
   }
   for _, case in ipairs(cases) do
-    it("does not hold up " .. case[1], function()
+    it("does not slow down " .. case[1], function()
       local line =
         "timeout 100 moonstat read %s --from %s --table measurements --columns value --to csv"
       local result = support.shell(line:format(support.file(case[2]), case[1]))
@@ -152,7 +153,7 @@ describe("a very long run of one character", function()
 end)
 
 describe("a zstd window that the memory cannot hold", function()
-  it("is not taken for damage", function()
+  it("is not reported as corruption", function()
     if support.sanitizer then return pending "a sanitizer cannot start under ulimit -v" end
     local line =
       "printf 'a\\n1\\n' | zstd --long=31 > a.zst; ulimit -v 1000000; moonstat read a.zst"

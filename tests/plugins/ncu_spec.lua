@@ -16,7 +16,7 @@ end
 local function measured(text, name) return support.values(support.measure_text(text), name) end
 
 describe("ncu", function()
-  it("scales each row, in old and new spellings", function()
+  it("scales each row, with old and new unit names", function()
     local text = details(
       "S|Duration|nsecond|1,500",
       "S|Duration|us|2.50",
@@ -33,13 +33,13 @@ describe("ncu", function()
     assert.same({}, support.read_text(text).warnings)
   end)
 
-  it("reads other locales, and warns of a doubt", function()
+  it("reads other locales, and warns of an ambiguous number", function()
     local text = details("S|a|inst|1.234", "S|b|%|12,50", "S|c|inst|1\u{202F}234,50")
     assert.same({ 1234, 12.5, 1234.5 }, measured(text, "value"))
     assert.equal(2, support.read_text(details "S|a|inst|1.234").warnings[1].line)
   end)
 
-  it("keeps metrics of one name apart", function()
+  it("separates metrics of one name", function()
     local text = details(
       "A|Memory Throughput|%|5",
       "B|Memory Throughput|Gbyte/second|2",
@@ -77,7 +77,7 @@ describe("ncu", function()
   end)
 
   it(
-    "refuses a run that gave no table",
+    "rejects a run that gave no table",
     function()
       support.raises("no table: no permission", support.read_text, "==ERROR== no permission\n")
     end

@@ -71,7 +71,7 @@ describe("an nsys export", function()
     assert.are.same({ 3, "----io:load" }, { trace[3].ParentId, trace[3].NameTree })
   end)
 
-  it("is known even if it was rewritten without the types of its columns", function()
+  it("is detected even if it was rewritten without the types of its columns", function()
     local trace = support.read(export((RANGES:gsub(" INTEGER", ""))))
     assert.are.same({ 300, 90, 30, 10, 100 }, values(trace, "Duration (ns)"))
   end)
@@ -85,7 +85,7 @@ describe("an nsys export", function()
     assert.are.same({ ":4:3", ":4", ":4:3:2", ":4:7" }, values(trace, "RangeStack"))
   end)
 
-  it("sums up ranges of both styles, kernels, calls and copies", function()
+  it("summarises ranges of both styles, kernels, calls and copies", function()
     local ranges = report(path, "nvtx_sum")
     assert.are.equal(190, support.row(ranges, { Range = ":step" })["Total Time (ns)"])
     assert.are.equal("StartEnd", support.row(ranges, { Range = ":handed over" }).Style)
@@ -146,14 +146,14 @@ describe("an nsys export", function()
     assert.matches("no RangeStack", trace.notes[1].message)
   end)
 
-  it("is known when compressed or piped", function()
+  it("is detected when compressed or piped", function()
     local line = "gzip -c %s | moonstat summary - --table nvtx_sum --value Instances --stats sum"
     local result = support.shell(line:format(support.quote(path)))
     assert.are.same({ 0, "" }, { result.status, result.stderr })
     assert.matches("%f[%d]7%f[%D]", result.stdout)
   end)
 
-  it("is known when its schema lies beyond the head", function()
+  it("is detected when its schema lies beyond the head", function()
     local script = {
       "PRAGMA secure_delete = ON;",
       STRINGS,
@@ -168,7 +168,7 @@ describe("an nsys export", function()
     assert.are.equal("nvtx_pushpop_trace", support.read(large).meta.table)
   end)
 
-  it("is told from other databases", function()
+  it("is distinguished from other databases", function()
     assert.are.equal("StringIds", support.read(database(STRINGS)).meta.table)
     local other = database "CREATE TABLE t (a); INSERT INTO t VALUES ('NVTX_EVENTS, Total Time');"
     assert.are.equal("t", support.read(other).meta.table)

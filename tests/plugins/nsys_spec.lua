@@ -57,7 +57,7 @@ describe("nsys report files", function()
     end
   end)
 
-  it("are read as JSON, with every spelling of null and an escaped unit", function()
+  it("are read as JSON, with every notation for null and an escaped unit", function()
     local record =
       '{"Start (\\u03bcs)":1,"Duration (\\u03bcs)":%s,"Name":%s,"ParentId":%s,"RangeStack":":1"}'
     local text = ("[%s,%s,%s,%s]"):format(
@@ -80,19 +80,19 @@ describe("nsys report files", function()
     assert.are.equal("nvtx_startend_sum", support.read(path).meta.table)
   end)
 
-  it("warn of a damaged row with its line", function()
+  it("warn of a malformed row with its line", function()
     local frame = read(TRACE .. "1,2,x,0,1,a,7,8,0,0,5,,:5,a\n1,2\n")
     assert.are.equal(4, #frame)
     assert.are.same({ 6, 7 }, warned_lines(frame))
   end)
 
-  it("are not seen in other tables", function()
+  it("are not detected in other tables", function()
     assert.are.equal("csv", read("Name,Total Time (ns),StdDev\na,1,2\n").meta.format)
     assert.are.equal("json", read('[{"Name":"a","Total Time (ns)":1}]').meta.format)
     support.raises("no report of nsys stats", read, "a,b\n1,2\n", { from = "nsys" })
   end)
 
-  it("may go on with a second report far beyond the head", function()
+  it("may continue with a second report far beyond the head", function()
     local long = TRACE_HEADER .. ("1,2,1,0,1,a,7,8,0,0,5,,:5,a\n"):rep(5000) .. "\n"
     for _, text in ipairs {
       long .. KERNELS,
@@ -123,7 +123,7 @@ describe("nsys columns", function()
     assert.are.same({ ":a  b", "007" }, values(frame, "Range"))
   end)
 
-  it("follow the locale's marks", function()
+  it("follow the locale's separators", function()
     local swapped = COLUMNS:gsub("[.,]", { ["."] = ",", [","] = "." })
     for _, text in ipairs { swapped, (COLUMNS:gsub(",", "’")) } do
       local frame = clean(read(text))
@@ -192,7 +192,7 @@ describe("nsys logs", function()
     assert.are.same({ 17 }, warned_lines(read(damaged, { table = "nvtx_pushpop_trace" })))
   end)
 
-  it("make a table of an unknown report in any form, but not of the program's output", function()
+  it("make a table of an unknown report in any format, but not of the program's output", function()
     for _, report in ipairs {
       "Queue,Depth\nq,1200\n",
       '[\n  {\n    "Queue": "q",\n    "Depth": 1200\n  }\n]\n',
@@ -211,7 +211,7 @@ describe("nsys logs", function()
     assert.are.same({ 2 }, warned_lines(read(damaged .. "\n" .. LOG)))
   end)
 
-  it("keep a report that comes twice", function()
+  it("keep a report that is repeated", function()
     local text = processing "nvtx_sum" .. COLUMNS .. "\n" .. processing "nvtx_sum" .. COLUMNS
     assert.are.equal(2, #read(text, { table = "nvtx_sum_2" }))
     assert.are.equal(4, #measure(text, { where = "statistic == 'mean'" }))
@@ -225,7 +225,7 @@ describe("nsys logs", function()
     end
   end)
 
-  it("keep their reports' series apart, and take conditions on their columns", function()
+  it("separate their reports' series, and take conditions on their columns", function()
     local frame = measure(LOG)
     assert.are.same({ "report" }, frame.meta.parameters)
     near(300e-9, row(frame, { report = "nvtx_pushpop_trace", benchmark = "007" }).value)
@@ -268,7 +268,7 @@ describe("nsys measurements", function()
     near(4096, row(sizes, { statistic = "mean", metric = "size", unit = "B" }).value)
   end)
 
-  it("keep repeated names apart", function()
+  it("separate repeated names", function()
     local function parameters(headers, ...)
       local text = TIMES .. headers .. "\n"
       for _, cells in ipairs { ... } do
@@ -285,16 +285,19 @@ describe("nsys measurements", function()
     assert.are.same({ "occurrence" }, parameters("Name", "long…", "long…"))
   end)
 
-  it("cover the phases of a launch, and leave out a queue that never was", function()
-    local frame = measure [[
+  it(
+    "cover the phases of a launch, and omit the queue time of a kernel that never waited",
+    function()
+      local frame = measure [[
 PID,TID,DevId,Count,QCount,TAvg (ns),AAvg (ns),QAvg (ns),KAvg (ns),API Name,Kernel Name
 4,4,0,5,2,90.0,30.0,10.0,50.0,cudaLaunchKernel,k
 4,5,0,6,0,80.0,30.0,0.0,50.0,cudaLaunchKernel,k
 ]]
-    assert.are.same({}, frame.meta.parameters)
-    assert.are.equal(2, row(frame, { metric = "queue_time" }).count)
-    near(80e-9, row(frame, { metric = "total_time", count = 6 }).value)
-  end)
+      assert.are.same({}, frame.meta.parameters)
+      assert.are.equal(2, row(frame, { metric = "queue_time" }).count)
+      near(80e-9, row(frame, { metric = "total_time", count = 6 }).value)
+    end
+  )
 
   it("give the mean of the original ranges in a projection summary", function()
     local frame = measure [[

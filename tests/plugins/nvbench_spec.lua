@@ -45,7 +45,7 @@ describe("nvbench", function()
     assert.equal(1, #stale.warnings)
   end)
 
-  it("tells a skip from a failure", function()
+  it("distinguishes a skip from a failure", function()
     local function skipped(reason)
       return support.measure_text(document(('"is_skipped":true,"skip_reason":"%s"'):format(reason)))
     end

@@ -54,7 +54,7 @@ describe("perf-stat", function()
     ),
   }
   for name, content in pairs(FORMS) do
-    it("gives the same tables for the form " .. name, function()
+    it("gives the same tables for the format " .. name, function()
       local columns = { "run", "interval", "cpu", "event", "value", "unit", "running" }
       assert.are.same({
         { run = 1, interval = 0.25, cpu = 3, event = "instructions", value = 6000, running = 40 },
@@ -83,7 +83,7 @@ describe("perf-stat", function()
     end
   end)
 
-  it("joins fields that a decimal comma split, and leaves out the metrics that it cut", function()
+  it("joins fields that a decimal comma split, and omits the metrics that it truncated", function()
     local content = "7,25,msec,task-clock,3,50%,7250000,99,50,1,CPUs utilized\n"
     local expected = { run = 1, event = "task-clock", value = 7.25, unit = "msec" }
     expected.variance, expected.runtime, expected.running = 3.5, 7250000, 99.5
@@ -91,7 +91,7 @@ describe("perf-stat", function()
     assert.is_nil(row(read(content, { table = "metrics" }), { metric = "CPUs utilized" }).value)
   end)
 
-  it("does not take the number of CPUs for the count", function()
+  it("does not mistake the number of CPUs for the count", function()
     local counter = read("S1-D0-C2,4,900,,cs,70,100.00,,\n")[1]
     assert.are.same({ "S1-D0-C2", 4, 900 }, { counter.core, counter.cpus, counter.value })
   end)
@@ -117,7 +117,7 @@ describe("perf-stat", function()
     end
   )
 
-  it("mends the invalid JSON that perf writes", function()
+  it("repairs the invalid JSON that perf writes", function()
     local content = lines(
       (json("cs", "5,000000"):gsub("100%.00", "99,50")),
       json("cs", "6.000000", '"thread" : "a "b"-12", '),
@@ -130,7 +130,7 @@ describe("perf-stat", function()
     assert.are.equal(1.5, row(read(content, { table = "metrics" }), { event = "slots" }).value)
   end)
 
-  it("passes over the program's output with one note", function()
+  it("skips the program's output with one note", function()
     for _, content in ipairs {
       "3 apples\ndone" .. TITLE .. "   31      cs\n" .. FOOTER,
       "3 apples\ndone31,,cs,70,100.00,,\n",
@@ -143,7 +143,7 @@ describe("perf-stat", function()
     end
   end)
 
-  it("warns of damaged lines, and takes no value from them", function()
+  it("warns of malformed lines, and takes no value from them", function()
     for _, case in ipairs {
       { lines("1,,cs,70,100.00,,", "2x2,,cycles,70,100.00,,", "3,,branches,7"), { 2, 3 } },
       { lines(json("cs", "1.0"), json("cycles", "2x2"), json("faults", "3"):sub(1, 30)), { 2, 3 } },
@@ -160,7 +160,7 @@ describe("perf-stat", function()
     end
   end)
 
-  it("keeps the totals of --summary apart, run by run", function()
+  it("separates the totals of --summary, run by run", function()
     local timed = lines(
       json("cs", "1.0", '"interval" : 0.100000000, '),
       json("cs", "2.0", '"interval" : 0.200000000, '),
@@ -177,7 +177,7 @@ describe("perf-stat", function()
     assert.are.same({ 1, 2 }, values(read(counter .. STARTED .. counter), "run"))
   end)
 
-  it("tells runs with no heading apart where they share a timestamp", function()
+  it("separates runs with no heading where they share a timestamp", function()
     local frame = measure(
       lines(
         "1.000100000,1,,cycles,70,100.00,,",
@@ -189,18 +189,18 @@ describe("perf-stat", function()
     assert.are.same({ 3, 30 }, values(frame, "value"))
   end)
 
-  it("tells runs with no heading apart where the last is incomplete", function()
+  it("separates runs with no heading where the last is incomplete", function()
     local cycles, faults = "5,,cycles,70,100.00,,", "7,,faults,70,100.00,,"
     local frame = measure(lines(cycles, faults, cycles, faults, cycles))
     assert.are.same({ 1, 1, 2, 2, 3 }, values(frame, "run"))
   end)
 
-  it("reads --metric-only where the header fits, and refuses it otherwise", function()
+  it("reads --metric-only where the header fits, and rejects it otherwise", function()
     local metrics = silent(read "GHz,insn per cycle,\n3.1,1.25,\n")
     assert.are.same({ 3.1, 1.25 }, values(metrics, "value"))
     local text = read(TITLE .. "   GHz       insn per cycle  \n   3.1       1.25\n" .. FOOTER)
     assert.are.same({ "GHz", "insn per cycle" }, values(text, "metric"))
-    support.raises("do not fit", read, "GHz,insn per cycle,\n3.1,1.25,7,\n")
+    support.raises("do not match", read, "GHz,insn per cycle,\n3.1,1.25,7,\n")
     support.raises("header has 0 labels", read, STARTED .. "\n3.1,1.25,\n")
     support.raises("header has 0 labels", read, STARTED .. "\n,,,,\n")
   end)
@@ -235,7 +235,7 @@ describe("perf-stat", function()
       assert.are.same({ 9 }, values(measure(content), "value"))
     end)
 
-    it("tell apart runs that were appended with no heading", function()
+    it("separate runs that were appended with no heading", function()
       local plain = ("4,,cs,70,100.00,,\n8,,faults,70,100.00,,\n"):rep(2)
       assert.are.same({ 1, 1, 2, 2 }, values(measure(plain), "run"))
       local timed = "0.100000001,1,,cs,70,100.00,,\n0.200000001,2,,cs,70,100.00,,\n"
@@ -301,7 +301,7 @@ describe("perf-stat", function()
         if done then
           assert.are.same({ "perf-stat", {} }, { result.meta.format, result.warnings }, path)
         else
-          assert.matches("metric%-only.*do not fit", tostring(result))
+          assert.matches("metric%-only.*do not match", tostring(result))
           refused = refused + 1
         end
       end

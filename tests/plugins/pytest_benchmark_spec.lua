@@ -15,13 +15,13 @@ local function test(id, params)
 end
 
 describe("pytest-benchmark", function()
-  it("puts parameters in the place of the id", function()
+  it("replaces the id with parameters", function()
     local frame = measure { test("1", { size = 1 }), test("2", { size = 2 }) }
     assert.are.same({ "a.py::t", "a.py::t" }, support.values(frame, "benchmark"))
     assert.are.same({ 1, 2 }, support.values(frame, "size"))
   end)
 
-  it("keeps the id where parameters cannot tell tests apart", function()
+  it("keeps the id where parameters cannot separate tests", function()
     local frame = measure {
       test("f", { call = "UNSERIALIZABLE[<function f at 0x7f00>]" }),
       test("a", { size = 1 }),

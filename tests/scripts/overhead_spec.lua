@@ -55,7 +55,7 @@ Study.__index = Study
 
 function Study:client(name) return ("%s/samples/bin64/lib%s.so"):format(self.build, name) end
 
--- The line that the stand-in should log.
+-- The line that the mock should log.
 function Study:call(config)
   local name, options, client, client_options = table.unpack(config)
   return options
@@ -90,7 +90,7 @@ local function new_study(answer_of)
   return study
 end
 
--- Gives the outcome, with the stand-in's `calls` and, by "CONFIG/BASE", the table's `rows`.
+-- Gives the outcome, with the mock's `calls` and, by "CONFIG/BASE", the table's `rows`.
 function Study:run(flags, status)
   support.write(self.spec .. "/calls", "")
   local line = "SPEC=%s DYNAMORIO_HOME=%s DYNAMORIO_OPTIONS=stray moonstat run overhead.lua %s"
@@ -128,7 +128,7 @@ describe("the overhead study", function()
     first = study:run()
   end)
 
-  it("calls runspec.sh once a config, and defines only what is set", function()
+  it("calls runspec.sh once per config, and defines only what is set", function()
     study:assert_calls(CONFIGS, first)
     assert.not_matches("warning", first.stderr)
   end)
@@ -153,7 +153,7 @@ describe("the overhead study", function()
     end
   end)
 
-  it("draws a cluster a benchmark and a bar a config, with no floor at 1", function()
+  it("draws a cluster per benchmark and a bar per config, with no floor at 1", function()
     for name, figure in pairs(FIGURES) do
       assert.matches("^%%PDF%-.*%%%%EOF", support.slurp(("%s/%s.pdf"):format(study.folder, name)))
       local perf = support.slurp(("%s/%s.perf"):format(study.folder, name))
@@ -208,7 +208,7 @@ describe("the overhead study", function()
       function(place) return result_file(place, place == 8 and { sjeng = "RE", mcf = "NR" } or nil) end
     )
     local result = own:run()
-    assert.matches("warning: alignment: the means leave out mcf, sjeng", result.stderr)
+    assert.matches("warning: alignment: the means exclude mcf, sjeng", result.stderr)
     assert.is_nil(result.rows["alignment_opt0/native"].sjeng)
     support.near(9 ^ 7, result.rows["alignment_opt3/native"].sjeng)
     support.near(8 ^ 3, result.rows["alignment_opt0/native"].geomean)
@@ -220,7 +220,7 @@ describe("the overhead study", function()
   it("draws the other figures when a run fails, and then makes only that run", function()
     local own = new_study(function(place) return place ~= 10 and result_file(place) end)
     local result = own:run("", 1)
-    assert.matches("memtrace lacks runs: no chart", result.stderr)
+    assert.matches("memtrace has missing runs: no chart", result.stderr)
     assert.is_nil(lfs.attributes(own.folder .. "/memtrace.pdf"))
     assert.are.equal(9, #result.table)
     own:answer(CONFIGS[10], result_file(10))

@@ -60,7 +60,7 @@ describe("chart.auto", function()
     end
   end)
 
-  it("lets the ideal of a falling time fall", function()
+  it("draws a decreasing ideal line for a decreasing time", function()
     local ideal = auto("threads,time_s\n1,8\n2,5\n4,3\n", { ideal = true }).series[2]
     assert.are.same({ 4, 2 }, { ideal.x[#ideal.x], ideal.y[#ideal.y] })
     support.near(8, ideal.x[20] * ideal.y[20])
@@ -77,7 +77,7 @@ describe("chart.auto", function()
     assert.matches("day 2024-02-01: 7", made:svg(), 1, true)
   end)
 
-  it("keeps long names apart in the terminal", function()
+  it("separates long names in the terminal", function()
     local name = ("kernel::"):rep(9) .. "<%s>" .. ("(float*)"):rep(9)
     local data =
       moonstat.frame { { x = name:format "int", y = 1 }, { x = name:format "char", y = 2 } }
@@ -85,7 +85,7 @@ describe("chart.auto", function()
   end)
 
   it(
-    "refuses a histogram whose span overflows",
+    "rejects a histogram whose span overflows",
     function() support.raises("too wide a range", chart.histogram, { -1e308, 1e308 }) end
   )
 
@@ -170,7 +170,7 @@ describe("a chart in the terminal", function()
     has("b │" .. ("█"):rep(10) .. "▎" .. (" "):rep(10) .. "41\n", lines)
   end)
 
-  it("fits any width in every kind, and lets no escape through", function()
+  it("fits any width in every kind, and removes ANSI escapes", function()
     local rows = {}
     for index = 1, 120 do
       local name = ("\27[31m名前::long<name>"):rep(4) .. index % 3
@@ -241,7 +241,7 @@ describe("input for bargraph.pl", function()
 end)
 
 describe("moonstat plot", function()
-  it("keeps arguments apart, even under --by", function()
+  it("separates arguments, even under --by", function()
     local first = support.file("benchmark,value\na,1\na,5\n", "one.csv")
     local second = support.file("benchmark,value\na,8\n", "two.csv")
     local stdout, stderr = succeeds("plot", first, second, "--kind", "bar", "--by", "benchmark")
@@ -270,7 +270,7 @@ describe("moonstat plot", function()
     has("hart=10", succeeds("plot", EXAMPLES .. "snitch/hart_*", "--kind", "timeline"))
   end)
 
-  it("refuses what it cannot do", function()
+  it("rejects what it cannot do", function()
     fails("cannot infer the chart format from the extension", "plot", "absent.csv", "-o", "x.gif")
     fails("did you mean 'lines'?", "plot", support.file(FIVE), "--kind", "lnes")
     fails("needs two sides", "plot", support.file(FIVE), "--kind", "forest")
@@ -327,7 +327,7 @@ describe("--chart", function()
     has("only the metrics in the unit of 'task-clock'", stderr)
   end)
 
-  it("draws each workflow's picture, and refuses a bad ending before reading", function()
+  it("draws each workflow's chart, and rejects a bad extension before reading", function()
     local perf = EXAMPLES .. "perf/"
     for _, case in ipairs {
       { "ideal", "scan", EXAMPLES .. "patatrack/scan.json" },

@@ -1,6 +1,6 @@
 #!/bin/sh
-# A stand-in for SPEC's runspec. It adds a line to `calls`: $DYNAMORIO_OPTIONS and its arguments,
-# parted by `|`. Its result is a copy of the file that a line of `answers` gives for that call.
+# A mock of SPEC's runspec. It adds a line to `calls`: $DYNAMORIO_OPTIONS and its arguments,
+# separated by `|`. Its result is a copy of the file that a line of `answers` gives for that call.
 set -eu
 
 call=${DYNAMORIO_OPTIONS-unset}

@@ -45,7 +45,7 @@ describe("moonstat scan", function()
     support.near(math.sqrt(8), summary[1].stdev)
   end)
 
-  it("keeps threads apart, in first-seen order, with no cpueff and no monitor", function()
+  it("separates threads, in first-seen order, with no cpueff and no monitor", function()
     local summary = scan(scan_file { result(2, 8, 30), result(2, 4, 10), result(2, 8, 50) })
     assert.are.same({ 8, 4 }, support.values(summary, "threads"))
     assert.are.same({ 40, 10 }, support.values(summary, "mean"))
@@ -61,7 +61,7 @@ describe("moonstat scan", function()
     assert.are.same({ streams = 2, threads = 1, metric = "rss", unit = "MiB", n = 0 }, summary[2])
   end)
 
-  it("keeps GPUs apart, and passes over text", function()
+  it("separates GPUs, and skips text", function()
     local cuda = {
       ["10"] = samples("proc_mem_use", { 0, "[N/A]", 5, 0 }),
       ["2"] = samples("proc_mem_use", { 0, 8, 6, 0 }),

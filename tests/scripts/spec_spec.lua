@@ -64,7 +64,7 @@ describe("the spec-cpu plugin", function()
     assert.are.same({ 9, 5, 8, 6 }, support.values(support.measurements(path), "value"))
   end)
 
-  it("warns of damaged rows and of a file that is cut short", function()
+  it("warns of malformed rows and of a truncated file", function()
     local damaged =
       support.read(early { "429.mcf,90,9x,10,1,S", "403.gcc,80,3", "473.astar,70,7,10,1,S" })
     assert.are.same({ "473.astar" }, support.values(damaged, "benchmark"))
@@ -73,13 +73,13 @@ describe("the spec-cpu plugin", function()
   end)
 
   it(
-    "refuses two results in one file",
+    "rejects two results in one file",
     function() support.raises("a second result", support.read_text, support.slurp(NATIVE):rep(2)) end
   )
 end)
 
 describe("moonstat spec", function()
-  it("divides times by name, and names what the mean leaves out", function()
+  it("divides times by name, and lists what the mean excludes", function()
     local ratios, said = spec(NATIVE, TRACED)
     assert.are.same({ "benchmark", "traced" }, ratios:names())
     assert.are.same({ benchmark = "deepsjeng_s", traced = 1.25 }, ratios[1])
@@ -88,7 +88,7 @@ describe("moonstat spec", function()
       (1.6 * 1.1 * 1.45 * 1.8 * 1.15 * 1.25 * 1.35 * 1.05 * 1.1) ^ (1 / 9),
       ratios[11].traced
     )
-    assert.matches("traced.csv: SPEC marked this run as invalid.*leaves out.*gcc_s", said)
+    assert.matches("traced.csv: SPEC marked this run as invalid.*excludes.*gcc_s", said)
   end)
 
   it("takes every column's mean over the same benchmarks", function()
@@ -122,7 +122,7 @@ describe("moonstat spec", function()
     assert.are.equal(2, ratios[1].input)
   end)
 
-  it("picks peak, and keeps files with one stem apart", function()
+  it("picks peak, and separates files with one stem", function()
     local function run(peak)
       return early({ ("429.mcf,,9,,1,S,,%d,,1,S"):format(peak) }, nil, "r.csv")
     end
@@ -139,7 +139,10 @@ describe("moonstat spec", function()
       "SPECspeed2017_int_base",
       support.shell("gzip -c " .. NATIVE .. " | moonstat spec -").stdout
     )
-    assert.matches("does not follow", select(2, spec(edited(NATIVE, "int_base,", "int_base,1"))))
+    assert.matches(
+      "does not match the ratios",
+      select(2, spec(edited(NATIVE, "int_base,", "int_base,1")))
+    )
   end)
 
   it("gives no score for part of a suite", function()
@@ -151,7 +154,7 @@ describe("moonstat spec", function()
     assert.are.equal("geomean", spec(NATIVE, "--exclude", "gcc_s")[10].benchmark)
   end)
 
-  it("refuses other input", function()
+  it("rejects other input", function()
     for message, words in pairs {
       ["no table of SPEC"] = { "scripts/examples/perf/gzip-9.csv" },
       ["no base results"] = { support.file "" },

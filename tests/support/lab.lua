@@ -18,7 +18,7 @@ local AWAIT = [[
 await() { n=0; until eval "$1"; do n=$((n + 1)); [ $n -lt 2000 ] || exit 99; sleep 0.01; done; }
 ]]
 
--- `keys` is Lua: the keys of the experiment but for its name. `prelude` comes before it.
+-- `keys` is Lua: the keys of the experiment except its name. `prelude` comes before it.
 function Lab.new(keys, prelude)
   return setmetatable({ folder = support.folder() }, Lab):declare(keys, prelude)
 end

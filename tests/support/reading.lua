@@ -24,7 +24,7 @@ function reading.from_pipe(path, action)
   return action(pipe)
 end
 
--- A way is { block_size, threads, portable }, each optional.
+-- A mode is { block_size, threads, portable }, each optional.
 function reading.read(path, way, options)
   local settings = { threads = way.threads }
   for key, value in pairs(options or {}) do
@@ -47,7 +47,7 @@ function reading.ways(block_sizes)
   return ways
 end
 
--- Calls `check(frame)` on the content from a file, gzip, zstd and a pipe, each in several ways.
+-- Calls `check(frame)` on the content from a file, gzip, zstd and a pipe, each in several modes.
 function reading.from_everywhere(content, options, check)
   local path = support.file(content)
   local gzip, zstd = reading.piped_through("gzip", content), reading.piped_through("zstd", content)

@@ -115,7 +115,7 @@ function support.row(frame, cells)
     for name, value in pairs(cells) do
       fits = fits and row[name] == value
     end
-    found[#found + 1] = fits and row or nil
+    if fits then found[#found + 1] = row end
   end
   assert.are.equal(1, #found, "rows that match")
   return found[1]
@@ -145,7 +145,7 @@ function support.corpus_files(folder)
   local paths = {}
   for name in lfs.dir(support.corpus(folder)) do
     local path = support.corpus(folder .. "/" .. name)
-    paths[#paths + 1] = lfs.attributes(path, "mode") == "file" and path or nil
+    if lfs.attributes(path, "mode") == "file" then paths[#paths + 1] = path end
   end
   table.sort(paths)
   assert.is_true(#paths > 0)

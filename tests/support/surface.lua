@@ -9,7 +9,7 @@ reference.library = moonstat
 local surface = {}
 
 local function add(label, names)
-  surface[#surface + 1] = names[1] and { label = label, names = names }
+  if names[1] then surface[#surface + 1] = { label = label, names = names } end
 end
 
 local function spellings_of(group)
@@ -45,10 +45,12 @@ local is_section = {}
 for _, section in ipairs(reference.sections()) do
   local names = names_of(section.functions, "[%w_]+$")
   local fields = names_of(section.type and section.type.fields)
-  for name in pairs(section.name == "expression" and getmetatable(moonstat.col "x").__index or {}) do
-    fields[#fields + 1] = not table.concat(names, " "):find("%f[%w_]" .. name .. "%f[^%w_]")
-        and name
-      or nil
+  if section.name == "expression" then
+    for name in pairs(getmetatable(moonstat.col "x").__index) do
+      fields[#fields + 1] = not table.concat(names, " "):find("%f[%w_]" .. name .. "%f[^%w_]")
+          and name
+        or nil
+    end
   end
   if section.name == "expression" then table.sort(fields) end
   add(section.name, table.move(fields, 1, #fields, #names + 1, names))

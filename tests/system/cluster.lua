@@ -4,7 +4,7 @@ local support = require "support"
 local Cluster = {}
 Cluster.__index = Cluster
 
-local PATIENCE = 60 -- seconds
+local TIMEOUT = 60 -- seconds
 
 -- The node claims more CPUs than it has, so that tasks do not wait for each other. Jobs in the
 -- partition `gated` wait until a check opens it.
@@ -93,7 +93,7 @@ function Cluster:shell(line, folder) return support.shell(self.prelude .. line, 
 
 -- Waits until a line of shell succeeds.
 function Cluster:await(line, folder)
-  local deadline = os.time() + PATIENCE
+  local deadline = os.time() + TIMEOUT
   while self:shell(line, folder).status ~= 0 do
     if os.time() > deadline then
       error(("gave up waiting for: %s\n%s"):format(line, output_of("tail " .. self.logs)), 2)

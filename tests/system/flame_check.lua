@@ -84,7 +84,7 @@ describe("flame graphs in Chromium", function()
 
   setup(function() seen = browse(make_page(), PROBE, "light") end)
 
-  it("zoom on a click, open merged slivers, and reset", function()
+  it("zoom on a click, expand merged narrow boxes, and reset", function()
     assert.are.same({ 40, 20, 30, 0 }, seen.start)
     assert.are.same({ 100, 50, 0, 100 }, seen.zoomed)
     assert.are.same({ 40, 30 }, seen.reset)

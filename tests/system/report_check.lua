@@ -93,7 +93,7 @@ describe("a report of 2,000 benchmarks in Chromium", function()
 
   it("makes no request", function() assert.are.equal(0, light.requests) end)
 
-  it("has dark ink on light paper, and the reverse in a dark theme", function()
+  it("has dark text on a light background, and the reverse in a dark theme", function()
     assert.is_true(brightness(light.paper) > 0.9 and brightness(light.chart_ink) < 0.3)
     assert.is_true(brightness(dark.paper) < 0.2 and brightness(dark.chart_ink) > 0.7)
   end)

@@ -108,7 +108,7 @@ describe("an experiment on Slurm", function()
     return finish "INT"
   end
 
-  -- Gives a prefix for a line of shell, with which `script` stands before one of Slurm's commands.
+  -- Gives a prefix for a line of shell, with which `script` wraps one of Slurm's commands.
   local function wrap(name, script)
     local real, wrappers = shell("command -v " .. name).stdout:match "[^\n]+", support.folder()
     support.write(wrappers .. "/" .. name, ("#!/bin/sh\nreal=%s\n%s\n"):format(real, script))
@@ -234,7 +234,7 @@ describe("an experiment on Slurm", function()
     assert.are.same(numbered(6), log())
   end)
 
-  it("gathers the earlier arrays when a later one is refused for good", function()
+  it("gathers the earlier arrays when a later one is permanently rejected", function()
     declare(counting(7))
     local once = wrap("sbatch", 'mkdir used && exec $real "$@"; echo "out of credit" >&2; exit 1')
     expect(2, shell(once .. SUBMIT), "Slurm refused the runs", "out of credit")
@@ -242,7 +242,7 @@ describe("an experiment on Slurm", function()
     assert.are.same(log(), current_output())
   end)
 
-  it("follows an array whose acceptance was lost on its way", function()
+  it("follows an array whose sbatch reply was lost", function()
     declare(counting(2))
     expect(0, shell(wrap("sbatch", '$real "$@" > /dev/null; exit 1') .. SUBMIT), "2 runs made")
     assert.are.same(numbered(2), log())

@@ -7,7 +7,7 @@ return {
     local rows = {}
     for line in source:lines() do
       local name, ms = line:match "^(%S+) took ([%d.]+) ms$"
-      rows[#rows + 1] = name and { benchmark = name, value = tonumber(ms), unit = "ms" }
+      if name then rows[#rows + 1] = { benchmark = name, value = tonumber(ms), unit = "ms" } end
     end
     return moonstat.frame(rows)
   end,

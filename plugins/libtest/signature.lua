@@ -1,5 +1,5 @@
--- Telling the two forms of a `cargo bench` log from its head.
-local signs = {}
+-- Detects the two formats of a `cargo bench` log from its head.
+local signature = {}
 
 ---@param head string
 ---@param literal string a quick test, since most files have no such text
@@ -16,7 +16,7 @@ local function is_record(head) return head:find '^%s*[%[{]?%s*{?%s*"' ~= nil end
 
 ---@param head string
 ---@return boolean
-function signs.of_criterion(head)
+function signature.is_criterion(head)
   local found = has(head, "time:   [", "time:   %[[%d.]+ %S+ [%d.]+ %S+ [%d.]+ %S+%]")
     or has(head, "time: [", "time: %[[%d.]+ %S+ [%d.]+ %S+ [%d.]+ %S+%]")
     or has(head, ": Warming up for ", "Benchmarking [^\n]+: Warming up for %d")
@@ -25,7 +25,7 @@ end
 
 ---@param head string
 ---@return boolean
-function signs.of_libtest(head)
+function signature.is_libtest(head)
   if has(head, '"test_count"', '\n{ ?"type": ?"suite"') then return true end
   if has(head, '"deviation"', '\n{ ?"type": ?"bench"') then return true end
   local found = has(head, "bench:", "%sbench: +[%d,.]+ %S+/iter %(%+/%-")
@@ -33,4 +33,4 @@ function signs.of_libtest(head)
   return found and not is_record(head)
 end
 
-return signs
+return signature
