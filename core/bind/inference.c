@@ -289,7 +289,7 @@ static int changes(lua_State *L) {
         }
         ms_departure last = departures[i];
         ms_change change = {histories[i].sample.count - last.length, last.before, last.after, NAN};
-        if (last.length > 0) append_change(L, change, last.is_rare ? "newest" : "stray");
+        if (last.length > 0) append_change(L, change, last.is_rare ? "newest" : "outlier");
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;

@@ -175,9 +175,9 @@ describe("moonstat nvtx", function()
       assert_says(0, "matches no range", with { { 2, "a", 5 } })
       assert_says(0, "matches no range", with { { 1, "a", 5, pid = 3 } })
       assert_says(0, "another recording", with { { 1, "b", 5 } })
-      assert_says(0, "no push/pop range", with { { 2, "b", 5, style = "StartEnd" } })
+      assert_says(0, "not a push/pop range", with { { 2, "b", 5, style = "StartEnd" } })
       local twice = with { { 1, "a", 5 }, { 1, "a", 5 } }
-      assert_says(0, "comes again", twice)
+      assert_says(0, "is a duplicate", twice)
       assert.are.equal(HEADER .. "a,1,1,1,1,5\n", twice.stdout)
     end)
 

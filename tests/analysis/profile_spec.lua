@@ -98,7 +98,7 @@ describe("a Chrome trace", function()
     end
   end)
 
-  it("skips a stray end, and says where it is", function()
+  it("skips an unmatched end, and says where it is", function()
     local paths = of_text(trace { "B a 0", "E ghost 2", "E a 7", "E - 8" })
     assert.are.same({ a = { 7, 7 } }, amounts(paths))
     assert.are.equal(2, paths.warnings[1].line)
@@ -354,7 +354,7 @@ describe("two sides", function()
 
       local single, notes = command(base .. "/1", new .. "/1")
       assert.are.same({ "copy" }, { single[1].name, single[1].verdict })
-      assert.matches("noise cannot be told from change", notes)
+      assert.matches("cannot be distinguished from noise", notes)
       local hot = command(base, new, "--tree")[3]
       assert.are.same({ "step/load/copy", true }, { hot.path, hot.hot })
     end)
@@ -381,7 +381,7 @@ describe("two sides", function()
     local stacks, events = support.file "a;b 1\n", support.file(trace { "X a 0 1" })
     for expected, arguments in pairs {
       ["cannot be compared"] = { stacks, events },
-      ["this is no profile"] = { support.file "x,y\n1,2\n" },
+      ["this is not a profile"] = { support.file "x,y\n1,2\n" },
       ["there is no profile"] = { support.file "" },
       ["more than two sides"] = { stacks, stacks, stacks },
       ["--alpha and --noise apply only"] = { stacks, "--noise", "5%" },

@@ -11,8 +11,8 @@ local counters = {}
 ---`{ "ipc", of = "instructions", per = "cycles" }`. Events are named without PMU or modifiers.
 ---@class moonstat.DerivedMetric
 ---@field [1] string Its name.
----@field of string|string[] The events above the line, which are added up.
----@field per string|string[]? Those below it.
+---@field of string|string[] The events of the numerator, which are added up.
+---@field per string|string[]? Those of the denominator.
 ---@field formula (fun(...: number): number?)? Combines the counts of `of`, in place of their sum.
 ---@field scale number? A factor; 100 by default if the unit is `%`.
 ---@field unit string?
@@ -24,7 +24,7 @@ local METRIC_KEYS = {
   unit = "string", expected = "boolean",
 }
 
----Clocks belong to no PMU, and each has another that may stand in for it.
+---Clocks belong to no PMU, and either may substitute for the other.
 local CPU_CLOCKS = { ["task-clock"] = "cpu-clock", ["cpu-clock"] = "task-clock" }
 local WALL_CLOCKS = list.set { "time", "duration_time" }
 
@@ -33,12 +33,12 @@ local WALL_CLOCKS = list.set { "time", "duration_time" }
 
 ---The counts of one run in one cgroup.
 ---@class moonstat.CounterRun
----@field rows table<string, table> by the event as `spell` gives it
+---@field rows table<string, table> by the event as `format_event` gives it
 ---@field scopes table<string, moonstat.CounterScope[]> by bare event
----@field whole { elapsed: table? } shared by the run's cgroups
+---@field shared { elapsed: table? } shared by the run's cgroups
 ---@field first table a row, for its keys
 
----Takes apart `cycles:u`, `cpu_core/cycles/u` and `cpu_core/cycles:u/`.
+---Parses `cycles:u`, `cpu_core/cycles/u` and `cpu_core/cycles:u/`.
 ---@param event string
 ---@return string name
 ---@return moonstat.CounterScope
@@ -56,7 +56,7 @@ end
 ---@param name string
 ---@param scope moonstat.CounterScope
 ---@return string
-local function spell(name, scope)
+local function format_event(name, scope)
   if WALL_CLOCKS[name] then return name end
   if scope.pmu and not CPU_CLOCKS[name] then
     return ("%s/%s/%s"):format(scope.pmu, name, scope.modifiers)
@@ -70,18 +70,18 @@ end
 local function runs_of(measurements, keys)
   local runs = {}
   for part in measurements:group_by(keys):frames() do
-    local whole, by_cgroup = {}, {}
+    local shared, by_cgroup = {}, {}
     for row in part:rows() do
       local name, scope = parse(row.metric)
       local run = by_cgroup[row.cgroup or ""]
       if not run then
-        run = { rows = {}, scopes = {}, whole = whole, first = row }
+        run = { rows = {}, scopes = {}, shared = shared, first = row }
         runs[#runs + 1], by_cgroup[row.cgroup or ""] = run, run
       end
       if WALL_CLOCKS[name] then
-        whole.elapsed = name == "time" and row or whole.elapsed or row
+        shared.elapsed = name == "time" and row or shared.elapsed or row
       else
-        run.rows[spell(name, scope)] = row
+        run.rows[format_event(name, scope)] = row
         run.scopes[name] = list.union(run.scopes[name], { scope })
       end
     end
@@ -102,7 +102,7 @@ local function scopes_of(run, metric)
   local of_events, of_clocks, seen = {}, {}, {}
   for _, name in ipairs(inputs_of(metric)) do
     for _, scope in ipairs(run.scopes[name] or run.scopes[CPU_CLOCKS[name]] or {}) do
-      local key = spell(CPU_CLOCKS[name] and "clock" or "event", scope)
+      local key = format_event(CPU_CLOCKS[name] and "clock" or "event", scope)
       if not seen[key] then table.insert(CPU_CLOCKS[name] and of_clocks or of_events, scope) end
       seen[key] = true
     end
@@ -115,10 +115,10 @@ end
 ---@param scope moonstat.CounterScope
 ---@return table? row
 local function find_input(run, name, scope)
-  if WALL_CLOCKS[name] then return run.whole.elapsed end
-  local row = run.rows[spell(name, scope)]
+  if WALL_CLOCKS[name] then return run.shared.elapsed end
+  local row = run.rows[format_event(name, scope)]
   if row and row.value or not CPU_CLOCKS[name] then return row end
-  return run.rows[spell(CPU_CLOCKS[name], scope)] or row
+  return run.rows[format_event(CPU_CLOCKS[name], scope)] or row
 end
 
 ---@param ... number
@@ -142,7 +142,10 @@ local function compute(metric, counts, scope)
   end
   local divisor = metric.per and sum(counts_of(metric.per)) or 1
   if divisor == 0 then
-    local events = list.map(list.of(metric.per), function(name) return spell(name, scope) end)
+    local events = list.map(
+      list.of(metric.per),
+      function(name) return format_event(name, scope) end
+    )
     return nil, table.concat(events, " + ") .. " is 0"
   end
   local dividend = (metric.formula or sum)(counts_of(metric.of))
@@ -152,25 +155,26 @@ local function compute(metric, counts, scope)
   return dividend * (metric.scale or metric.unit == "%" and 100 or 1) / divisor
 end
 
----A metric in one run and scope. It is as multiplexed, and as much an aggregate, as any input.
+---A metric in one run and scope. It inherits multiplexing and `statistic` from its inputs.
 ---@param run moonstat.CounterRun
 ---@param metric moonstat.DerivedMetric
 ---@param scope moonstat.CounterScope
 ---@return table cells
 ---@return string[] reasons why there is no value
 local function evaluate(run, metric, scope)
-  local cells = { metric = spell(metric[1], scope), unit = metric.unit }
+  local cells = { metric = format_event(metric[1], scope), unit = metric.unit }
   local counts, reasons = {}, {}
   for _, name in ipairs(inputs_of(metric)) do
     local row = find_input(run, name, scope)
     if row and row.value and (CPU_CLOCKS[name] or WALL_CLOCKS[name]) and row.unit ~= "s" then
       -- Some versions of perf mean milliseconds by it, and others nanoseconds.
-      reasons[#reasons + 1] = spell(name, scope) .. " has no unit"
+      reasons[#reasons + 1] = format_event(name, scope) .. " has no unit"
     elseif row and row.value then
       counts[name], cells.statistic = row.value * 1.0, cells.statistic or row.statistic
       if row.running then cells.running = math.min(row.running, cells.running or 100) end
     else
-      reasons[#reasons + 1] = spell(name, scope) .. (row and " was not counted" or " is missing")
+      reasons[#reasons + 1] = format_event(name, scope)
+        .. (row and " was not counted" or " is missing")
     end
   end
   if not reasons[1] then
@@ -179,24 +183,24 @@ local function evaluate(run, metric, scope)
   return cells, reasons
 end
 
----Whether a name that the user gave means a metric: `ipc` also means `cpu_core/ipc/u`.
+---Whether a name that the user gave refers to a metric: `ipc` also matches `cpu_core/ipc/u`.
 ---@param name string
 ---@param metric string
 ---@return boolean
-local function means(name, metric)
+local function refers_to(name, metric)
   return name:lower() == metric:lower() or name:lower() == parse(metric):lower()
 end
 
 ---@param asked string[]
 ---@param known string[]
 ---@return fun(metric: string): boolean
-local function chooser(asked, known)
+local function metric_filter(asked, known)
   local names = {}
   local function is_known(name)
-    return list.filter(known, function(metric) return means(name, metric) end)[1] ~= nil
+    return list.filter(known, function(metric) return refers_to(name, metric) end)[1] ~= nil
   end
   for _, word in ipairs(asked) do
-    -- A comma may part names, or be part of one.
+    -- A comma may separate names, or be part of one.
     for _, name in ipairs(is_known(word) and { word } or text.split(word)) do
       if not is_known(name) then errors.input(nil, nil, errors.unknown("metric", name, known)) end
       names[#names + 1] = name
@@ -204,15 +208,15 @@ local function chooser(asked, known)
   end
   return function(metric)
     return not asked[1]
-      or list.filter(names, function(name) return means(name, metric) end)[1] ~= nil
+      or list.filter(names, function(name) return refers_to(name, metric) end)[1] ~= nil
   end
 end
 
----Checks the definitions. A later one takes the place of an earlier one of its name.
+---Checks the definitions. A later one replaces an earlier one with the same name.
 ---@param metrics moonstat.DerivedMetric[]
 ---@return moonstat.DerivedMetric[]
-local function checked(metrics)
-  local kept, places = {}, {}
+local function validate(metrics)
+  local kept, positions = {}, {}
   for _, metric in ipairs(metrics) do
     if type(metric) ~= "table" or type(metric[1]) ~= "string" or not metric.of then
       errors.misuse 'a metric should be like { "ipc", of = "instructions", per = "cycles" }'
@@ -221,8 +225,8 @@ local function checked(metrics)
     for _, name in ipairs(inputs_of(metric)) do
       errors.expect(name, "string", "an event of " .. metric[1])
     end
-    places[metric[1]] = places[metric[1]] or #kept + 1
-    kept[places[metric[1]]] = metric
+    positions[metric[1]] = positions[metric[1]] or #kept + 1
+    kept[positions[metric[1]]] = metric
   end
   return kept
 end
@@ -245,12 +249,12 @@ local function explain(gaps, file_count)
   diagnostics.note("not derived: " .. table.concat(clauses, "; "))
 end
 
----Whether the choice of events suggests that the user hoped for a metric. Nearly every run has
+---Whether the choice of events suggests that the user wanted a metric. Nearly every run has
 ---cycles, instructions or a clock, so those suggest nothing about the metrics that they divide.
 ---@param metric moonstat.DerivedMetric
 ---@param listed table<string, boolean> the bare events of all the runs, counted or not
 ---@return boolean
-local function is_hoped_for(metric, listed)
+local function is_implied(metric, listed)
   local function is_absent(name) return not (listed[name] or listed[CPU_CLOCKS[name]]) end
   local function is_absent_clock(name)
     return (CPU_CLOCKS[name] or WALL_CLOCKS[name]) and is_absent(name)
@@ -267,7 +271,7 @@ local function listed_events(runs)
     for name in pairs(run.scopes) do
       listed[name] = true
     end
-    if run.whole.elapsed then
+    if run.shared.elapsed then
       listed.time, listed.duration_time = true, true
     end
   end
@@ -277,20 +281,18 @@ end
 ---@param runs moonstat.CounterRun[]
 ---@param metrics moonstat.DerivedMetric[]
 ---@param keys string[] the cells that a derived row takes from its run
----@param insist boolean whether to explain even a metric whose events were never asked of perf
+---@param explain_all boolean whether to explain even a metric whose events were never asked of perf
 ---@return table[] rows
 ---@return moonstat.CounterGap[]
-local function derive_all(runs, metrics, keys, insist)
+local function derive_all(runs, metrics, keys, explain_all)
   local rows, gaps, listed = {}, {}, listed_events(runs)
   local function add(run, metric, scope)
     local cells, reasons = evaluate(run, metric, scope)
     for _, key in ipairs(keys) do
       cells[key] = run.first[key]
     end
-    rows[#rows + 1] = cells.value and cells or nil
-    if cells.value or not (insist or metric.expected or is_hoped_for(metric, listed)) then
-      return
-    end
+    if cells.value then return table.insert(rows, cells) end
+    if not (explain_all or metric.expected or is_implied(metric, listed)) then return end
     for _, reason in ipairs(reasons) do
       gaps[#gaps + 1] = { metric = cells.metric, reason = reason, file = run.first.file }
     end
@@ -298,9 +300,9 @@ local function derive_all(runs, metrics, keys, insist)
   for _, metric in ipairs(metrics) do
     for _, run in ipairs(runs) do
       local scopes = scopes_of(run, metric)
-      local only_clocked = not next(run.rows) -- it may have an elapsed time, and no more
-      local is_asked_for = insist or metric.expected
-      if not scopes[1] and (is_asked_for and not only_clocked or WALL_CLOCKS[metric.of]) then
+      local has_no_events = not next(run.rows) -- it may have an elapsed time, and no more
+      local is_asked_for = explain_all or metric.expected
+      if not scopes[1] and (is_asked_for and not has_no_events or WALL_CLOCKS[metric.of]) then
         scopes = { { modifiers = "" } }
       end
       for _, scope in ipairs(scopes) do
@@ -313,7 +315,7 @@ end
 
 ---@class moonstat.DeriveOptions
 ---@field metric string|string[]? Keeps only these metrics, counted or derived.
----@field by string|string[]? More columns that tell runs apart.
+---@field by string|string[]? More columns that distinguish runs.
 ---@field quiet boolean? Keeps the note about missing inputs off standard error.
 
 ---The measurements, and below them each derived metric in each run that has its inputs. Inputs are
@@ -329,7 +331,7 @@ function counters.derive(measurements, metrics, options)
     options,
     { metric = "string|table", by = "string|table", quiet = "boolean" }
   )
-  metrics = checked(metrics)
+  metrics = validate(metrics)
   local asked, names =
     list.of(options.metric), list.map(metrics, function(entry) return entry[1] end)
   -- `count` keeps the repetitions that --table lists apart from the means of their run.
@@ -343,8 +345,10 @@ function counters.derive(measurements, metrics, options)
 
   local all = measurements:concat(frames.from_rows(rows))
   local underived = list.map(gaps, function(gap) return gap.metric end)
-  local is_chosen =
-    chooser(asked, list.union(all:distinct("metric"):column("metric"):values(), names, underived))
+  local is_chosen = metric_filter(
+    asked,
+    list.union(all:distinct("metric"):column("metric"):values(), names, underived)
+  )
   if not options.quiet then
     explain(
       list.filter(gaps, function(gap) return is_chosen(gap.metric) end),

@@ -5,7 +5,7 @@ local gate = {}
 
 gate.NO_DIRECTION = "no metric has a direction; give one with --lower METRIC or --higher METRIC"
 
----Why a gate does not pass input that has a warning.
+---The reason for failing a gate on input that has a warning.
 ---@param warning moonstat.Warning
 ---@param remedy string
 ---@return string

@@ -28,27 +28,27 @@ local OPTIONS = {
   quiet = "boolean",
 }
 
----@class moonstat.SummaryJob
+---@class moonstat.SummarySpec
 ---@field keys string[]
 ---@field runs string[] the keys of a run
 ---@field value string
 ---@field names string[] of the statistics
 ---@field trim integer?
----@field say fun(message: string)
+---@field note fun(message: string)
 
 local IS_SAMPLE = "(is sample)"
 
 ---@param samples moonstat.Frame
----@param job moonstat.SummaryJob
+---@param spec moonstat.SummarySpec
 ---@return moonstat.Frame
-local function trimmed(samples, job)
-  local present = col(job.value):is_present()
-  local runs = samples:where(present):group_by(job.runs)
-  local kept = runs:trim(job.trim)
-  local emptied = #runs - (#kept > 0 and #kept:group_by(job.runs) or 0)
+local function trimmed(samples, spec)
+  local present = col(spec.value):is_present()
+  local runs = samples:where(present):group_by(spec.runs)
+  local kept = runs:trim(spec.trim)
+  local emptied = #runs - (#kept > 0 and #kept:group_by(spec.runs) or 0)
   if emptied > 0 then
     local message = "trimming %d at each end leaves nothing of %s"
-    job.say(message:format(job.trim, text.count(emptied, "run")))
+    spec.note(message:format(spec.trim, text.count(emptied, "run")))
   end
   return kept:concat(samples:where(~present))
 end
@@ -57,29 +57,31 @@ end
 ---even if none of its samples is left.
 ---@param frame moonstat.Frame
 ---@param samples moonstat.Frame
----@param job moonstat.SummaryJob
+---@param spec moonstat.SummarySpec
 ---@return moonstat.Frame
-local function describe(frame, samples, job)
-  if job.trim then samples = trimmed(samples, job) end
-  if #samples == #frame then return samples:group_by(job.keys):summarize(job.value, job.names) end
-  local _, firsts = core.group(frames.columns(frame, job.keys), #frame)
-  local placeholders = frames.take(frame:select(job.keys), firsts)
-  local aggregates = list.map(job.names, function(name)
-    if name ~= "missing" then return { job.value, name } end
-    return { col(IS_SAMPLE) & col(job.value):is_missing() & 1, "n", as = name }
+local function describe(frame, samples, spec)
+  if spec.trim then samples = trimmed(samples, spec) end
+  if #samples == #frame then
+    return samples:group_by(spec.keys):summarize(spec.value, spec.names)
+  end
+  local _, firsts = core.group(frames.columns(frame, spec.keys), #frame)
+  local placeholders = frames.take(frame:select(spec.keys), firsts)
+  local aggregates = list.map(spec.names, function(name)
+    if name ~= "missing" then return { spec.value, name } end
+    return { col(IS_SAMPLE) & col(spec.value):is_missing() & 1, "n", as = name }
   end)
-  samples = samples:select(list.union(job.keys, { job.value })):derive { [IS_SAMPLE] = true }
-  return placeholders:concat(samples):group_by(job.keys):summarize(aggregates)
+  samples = samples:select(list.union(spec.keys, { spec.value })):derive { [IS_SAMPLE] = true }
+  return placeholders:concat(samples):group_by(spec.keys):summarize(aggregates)
 end
 
 local POOLABLE = list.set { "min", "max", "sum" }
 
----What a tool's own aggregates say of each group: a column for each statistic, and `stands_in`
----where the group has nothing else. Several of one kind are pooled only where that is exact.
+---The aggregates that a tool reported for each group: a column per statistic, and `no_samples`
+---if the group has nothing else. Several of one kind are pooled only where that is exact.
 ---@param frame moonstat.Frame
----@param job moonstat.SummaryJob
+---@param spec moonstat.SummarySpec
 ---@return moonstat.Frame
-local function given_statistics(frame, job)
+local function reported_statistics(frame, spec)
   local statistic, value, count = col "statistic", col "value", col "count"
   local is_mean = statistic:eq "mean" & value:is_present()
   local aggregates = {
@@ -91,8 +93,8 @@ local function given_statistics(frame, job)
     { is_mean & (count | 1), "sum", as = "(weight)" },
     { count, "max", as = "(largest count)" },
   }
-  local formulas = { stands_in = col("(samples)"):eq(0) & col("(aggregates)"):gt(0) }
-  for _, name in ipairs(job.names) do
+  local formulas = { no_samples = col("(samples)"):eq(0) & col("(aggregates)"):gt(0) }
+  for _, name in ipairs(spec.names) do
     local given, pooled, times =
       statistic:eq(name) & value, "(" .. name .. " given)", "(" .. name .. " times)"
     table.insert(aggregates, { given, POOLABLE[name] and name or "first", as = pooled })
@@ -101,7 +103,7 @@ local function given_statistics(frame, job)
   end
   formulas.n = col("(uncounted)"):eq(0) & (col "(count)" | col "(largest count)")
   formulas.mean = formulas.mean and formulas.mean | col "(total)" / col "(weight)"
-  return frame:group_by(job.keys):summarize(aggregates):derive(formulas)
+  return frame:group_by(spec.keys):summarize(aggregates):derive(formulas)
 end
 
 ---Whether some file has no sample at all of a benchmark. An average beside the samples of another
@@ -115,18 +117,18 @@ local function lacks_samples(frame)
 end
 
 ---@param frame moonstat.Frame
----@param job moonstat.SummaryJob
+---@param spec moonstat.SummarySpec
 ---@return moonstat.Frame
-local function describe_with_aggregates(frame, job)
-  local result = describe(frame, frame:where(col("statistic"):is_missing()), job)
-  local given, cells = given_statistics(frame, job), {}
-  for _, name in ipairs(list.without(job.names, { "missing" })) do
+local function describe_with_aggregates(frame, spec)
+  local result = describe(frame, frame:where(col("statistic"):is_missing()), spec)
+  local given, cells = reported_statistics(frame, spec), {}
+  for _, name in ipairs(list.without(spec.names, { "missing" })) do
     cells[name] =
-      core.choose(given:column "stands_in", given:column(name), result:column(name), #result)
+      core.choose(given:column "no_samples", given:column(name), result:column(name), #result)
   end
-  local count = #given:where "stands_in"
+  local count = #given:where "no_samples"
   if count > 0 and lacks_samples(frame) then
-    job.say(
+    spec.note(
       ("no samples in %s: the tool's own aggregates are shown as given"):format(
         text.count(count, "row")
       )
@@ -144,40 +146,44 @@ local function count_present(frame, name)
 end
 
 ---@param frame moonstat.Frame
----@param job moonstat.SummaryJob
+---@param spec moonstat.SummarySpec
 ---@return moonstat.Frame
-local function summarize_measurements(frame, job)
-  local keyed = list.set(job.keys)
+local function summarize_measurements(frame, spec)
+  local keyed = list.set(spec.keys)
   if #frame > 0 and not (keyed.metric and keyed.unit) then
-    if #frame:group_by(list.union(job.keys, { "metric", "unit" })) > #frame:group_by(job.keys) then
-      job.say "some groups mix different metrics; add metric to --by, or pick one with --metric"
+    if
+      #frame:group_by(list.union(spec.keys, { "metric", "unit" })) > #frame:group_by(spec.keys)
+    then
+      spec.note "some groups mix different metrics; add metric to --by, or pick one with --metric"
     end
   end
   local failed = count_present(frame, "error")
-  if failed > 0 then job.say(text.count(failed, "measurement") .. " failed, and gave no value") end
-  if count_present(frame, "statistic") > 0 then return describe_with_aggregates(frame, job) end
-  return describe(frame, frame, job)
+  if failed > 0 then
+    spec.note(text.count(failed, "measurement") .. " failed, and gave no value")
+  end
+  if count_present(frame, "statistic") > 0 then return describe_with_aggregates(frame, spec) end
+  return describe(frame, frame, spec)
 end
 
 ---The column `value` of a table may be in each row's own `unit`, which no statistic converts.
 ---@param frame moonstat.Frame
----@param job moonstat.SummaryJob
-local function check_units(frame, job)
-  if job.value ~= "value" or not frame:has "unit" or list.set(job.keys).unit then return end
-  local _, firsts = core.group(frames.columns(frame, list.union(job.keys, { "unit" })), #frame)
-  local kinds = frames.take(frame:select(job.keys), firsts)
-  if #kinds > 0 and #kinds:group_by(job.keys) < #kinds then
-    job.say "some groups mix values of different units; add unit to --by, or leave out --value"
+---@param spec moonstat.SummarySpec
+local function check_units(frame, spec)
+  if spec.value ~= "value" or not frame:has "unit" or list.set(spec.keys).unit then return end
+  local _, firsts = core.group(frames.columns(frame, list.union(spec.keys, { "unit" })), #frame)
+  local kinds = frames.take(frame:select(spec.keys), firsts)
+  if #kinds > 0 and #kinds:group_by(spec.keys) < #kinds then
+    spec.note "some groups mix values of different units; add unit to --by, or leave out --value"
   end
 end
 
 ---The unit to show the results in; true if it is in their `unit` key.
 ---@param frame moonstat.Frame
----@param job moonstat.SummaryJob
+---@param spec moonstat.SummarySpec
 ---@return string|true|nil
-local function unit_of(frame, job)
-  local unit = (frame.meta.units or {})[job.value] or select(2, units.split_header(job.value))
-  if unit ~= true or list.set(job.keys).unit then return unit end
+local function unit_of(frame, spec)
+  local unit = (frame.meta.units or {})[spec.value] or select(2, units.split_header(spec.value))
+  if unit ~= true or list.set(spec.keys).unit then return unit end
   local _, firsts = core.group({ frame:column "unit" }, #frame)
   return #firsts == 1 and frame:column("unit")[1] or nil
 end
@@ -197,18 +203,18 @@ return function(frame, options)
     or has_series and series.keys(frame)
     or {}
   local runs = list.filter({ "file", "run" }, function(name) return frame:has(name) end)
-  ---@type moonstat.SummaryJob
-  local job = {
+  ---@type moonstat.SummarySpec
+  local spec = {
     keys = keys,
     runs = list.union(keys, has_series and series.keys(frame) or nil, runs),
     value = value,
     names = list.union(list.of(options.stats or reducers.DEFAULT)),
     trim = options.trim,
-    say = options.quiet and function() end or diagnostics.note,
+    note = options.quiet and function() end or diagnostics.note,
   }
-  local unit = unit_of(frame, job)
+  local unit = unit_of(frame, spec)
   frame = frame:with_meta { units = unit and { [value] = unit } or {} }
-  if has_series then return summarize_measurements(frame, job) end
-  check_units(frame, job)
-  return describe(frame, frame, job)
+  if has_series then return summarize_measurements(frame, spec) end
+  check_units(frame, spec)
+  return describe(frame, frame, spec)
 end

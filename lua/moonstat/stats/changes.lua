@@ -1,11 +1,11 @@
--- The settings of the search for changes, and the call that makes it.
+-- Change-point detection: its settings, and the call into the core.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local percentage = require "moonstat.util.percentage"
 
-local search = {}
+local changes = {}
 
-search.OPTIONS =
+changes.OPTIONS =
   { min_segment = "integer", noise = "string|number", alpha = "number", seed = "integer" }
 
 ---@class moonstat.HistorySettings
@@ -18,7 +18,7 @@ search.OPTIONS =
 
 ---@param options table
 ---@return moonstat.HistorySettings
-function search.settings(options)
+function changes.settings(options)
   local settings = {
     min_segment = options.min_segment or 5,
     noise = percentage.parse(options.noise, "the noise") or 0.01,
@@ -46,7 +46,7 @@ end
 ---to leave its newest point untested
 ---@param settings moonstat.HistorySettings
 ---@return table[][]
-function search.run(values, slices, settings)
+function changes.detect(values, slices, settings)
   return core.changes(
     values,
     slices,
@@ -58,4 +58,4 @@ function search.run(values, slices, settings)
   )
 end
 
-return search
+return changes

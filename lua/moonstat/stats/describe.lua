@@ -12,12 +12,12 @@ local reducers = require "moonstat.frame.reducers"
 ---@field sum fun(samples: moonstat.Samples): number? Exact for integers, compensated for reals.
 ---@field mean fun(samples: moonstat.Samples): number?
 ---@field stdev fun(samples: moonstat.Samples): number? The sample standard deviation.
----@field cv fun(samples: moonstat.Samples): number? The standard deviation over the mean's size.
+---@field cv fun(samples: moonstat.Samples): number? The standard deviation over the absolute mean.
 ---@field min fun(samples: moonstat.Samples): number?
 ---@field max fun(samples: moonstat.Samples): number?
 ---@field median fun(samples: moonstat.Samples): number?
 ---@field mad fun(samples: moonstat.Samples): number? The median absolute deviation, unscaled.
----@field iqr fun(samples: moonstat.Samples): number? The 75th percentile less the 25th.
+---@field iqr fun(samples: moonstat.Samples): number? The 75th percentile minus the 25th.
 ---@field geomean fun(samples: moonstat.Samples): number? Of positive samples only.
 ---@field harmonic_mean fun(samples: moonstat.Samples): number? Of positive samples only.
 ---@field first fun(samples: moonstat.Samples): any The first cell that is present.

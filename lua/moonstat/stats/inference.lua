@@ -1,15 +1,15 @@
 -- The tests, intervals and fits of `moonstat.stats`. They leave out missing and infinite cells.
+local change_points = require "moonstat.stats.changes"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
 local reducers = require "moonstat.frame.reducers"
-local search = require "moonstat.stats.changes"
 local stats = require "moonstat.stats.describe"
 
 local inference = {}
 
-local RESAMPLES, CELLS_AT_ONCE = 10000, 1 << 20
+local RESAMPLES, CELLS_PER_BATCH = 10000, 1 << 20
 
 ---@param samples moonstat.Samples
 ---@return moonstat.Column
@@ -33,7 +33,7 @@ end
 ---@param default number
 ---@param what string
 ---@return number
-local function share_or(value, default, what)
+local function probability_or(value, default, what)
   errors.expect(value, "number|nil", what)
   if value and not (value > 0 and value < 1) then
     errors.misuse(what .. " should lie between 0 and 1")
@@ -56,14 +56,14 @@ function inference.mann_whitney(first, second)
   return left and right and core.mann_whitney(left, right)
 end
 
----Welch's two-sided t test of the second mean less the first, with that difference's interval.
+---Welch's two-sided t test of the second mean minus the first, with that difference's interval.
 ---@param first moonstat.Samples
 ---@param second moonstat.Samples
 ---@param confidence number? 0.95 by default
 ---@return { t: number?, df: number?, p: number?, difference: number, low: number, high: number }?
 function inference.welch(first, second, confidence)
   local left, right = moments_of(first), moments_of(second)
-  local test = core.welch(left, right, share_or(confidence, 0.95, "the confidence"))
+  local test = core.welch(left, right, probability_or(confidence, 0.95, "the confidence"))
   if left.n < 2 or right.n < 2 or not test.margin then return nil end
   local difference = right.mean - left.mean
   return {
@@ -83,7 +83,9 @@ end
 ---@return number? high
 function inference.mean_interval(samples, confidence)
   local sample = sample_of(samples)
-  if sample then return core.mean_interval(sample, share_or(confidence, 0.95, "the confidence")) end
+  if sample then
+    return core.mean_interval(sample, probability_or(confidence, 0.95, "the confidence"))
+  end
 end
 
 ---The interval of the median, from order statistics. At 95% it needs six samples.
@@ -94,7 +96,7 @@ end
 function inference.median_interval(samples, confidence)
   local sample = sample_of(samples)
   if sample then
-    return core.median_interval(sample, share_or(confidence, 0.95, "the confidence"))
+    return core.median_interval(sample, probability_or(confidence, 0.95, "the confidence"))
   end
 end
 
@@ -111,12 +113,12 @@ local function bootstrap_settings(options)
     { confidence = "number", resamples = "integer", seed = "integer" }
   )
   if (options.resamples or 1) < 1 then errors.misuse "there should be at least one resample" end
-  return share_or(options.confidence, 0.95, "the confidence"),
+  return probability_or(options.confidence, 0.95, "the confidence"),
     options.resamples or RESAMPLES,
     options.seed or 1
 end
 
----The percentile bootstrap interval of any statistic, such as "p99". A seed always gives the same.
+---The percentile bootstrap interval of any statistic, such as "p99". The seed makes it repeatable.
 ---@param samples moonstat.Samples
 ---@param statistic string
 ---@param options moonstat.BootstrapOptions?
@@ -127,7 +129,7 @@ function inference.bootstrap(samples, statistic, options)
   local sample, estimates = sample_of(samples), {}
   reducers.resolve(statistic)
   if not sample or #sample < 2 then return nil, nil end
-  local step = math.max(1, CELLS_AT_ONCE // #sample)
+  local step = math.max(1, CELLS_PER_BATCH // #sample)
   for first = 1, resamples, step do
     local count, runs = math.min(step, resamples - first + 1), {}
     for index = 1, count do
@@ -151,11 +153,11 @@ end
 ---@return number? low
 ---@return number? high
 function inference.ratio_interval(base, new, options)
-  local below, above = sample_of(base), sample_of(new)
-  if not (below and above) then return nil, nil end
-  local slices = { 1, #below, #below + 1, #above }
+  local left, right = sample_of(base), sample_of(new)
+  if not (left and right) then return nil, nil end
+  local slices = { 1, #left, #left + 1, #right }
   local pair =
-    core.compare_pairs(core.concat { below, above }, slices, bootstrap_settings(options))[1]
+    core.compare_pairs(core.concat { left, right }, slices, bootstrap_settings(options))[1]
   return pair.low, pair.high
 end
 
@@ -191,7 +193,7 @@ end
 
 ---How the median moves from the first third of the samples to the last, as with a warm-up. It needs
 ---six samples.
----@param samples moonstat.Samples in the order of their taking
+---@param samples moonstat.Samples in the order in which they were measured
 ---@return number? change as a share of the first third's median
 ---@return number? p of the U test between those thirds
 function inference.drift(samples)
@@ -199,7 +201,7 @@ function inference.drift(samples)
   if sample then return core.drift(sample) end
 end
 
----The samples a side that would probably (four times in five) decide a comparison like this one: by
+---The samples per side that would decide, with 80% power, a comparison like this one: by
 ---showing the change, or that it lies within the noise band. Nil if that takes over 10,000.
 ---@param base moonstat.Samples positive
 ---@param new moonstat.Samples positive
@@ -215,7 +217,7 @@ function inference.samples_needed(base, new, options)
   return core.samples_needed(
     sides[1],
     sides[2],
-    share_or(options.alpha, 0.05, "alpha"),
+    probability_or(options.alpha, 0.05, "alpha"),
     math.log(1 + (options.noise or 0.01))
   )
 end
@@ -232,12 +234,12 @@ end
 ---@param options moonstat.ChangeOptions?
 ---@return { at: integer, before: number, after: number }[]
 function inference.changes(samples, options)
-  local settings = search.settings(errors.check_options(options, search.OPTIONS))
+  local settings = change_points.settings(errors.check_options(options, change_points.OPTIONS))
   local column = reals_of(samples)
   local present = core.where(column)
   if #present == 0 then return {} end
   return list.map(
-    search.run(core.take(column, present), { 1, #present, 0 }, settings)[1],
+    change_points.detect(core.take(column, present), { 1, #present, 0 }, settings)[1],
     function(change)
       return { at = present[change.at], before = change.before, after = change.after }
     end
@@ -247,7 +249,7 @@ end
 ---A least-squares fit. Points with a missing cell are left out.
 ---@class moonstat.Fit
 ---@field coefficients number[] The constant first, if there is one.
----@field errors number[] The standard deviation of each.
+---@field errors number[] The standard error of each.
 ---@field residual_stdev number?
 ---@field r_squared number? About the mean, or about zero without a constant.
 ---@field n integer

@@ -1,4 +1,4 @@
--- The order of a git repository's commits, and which of them a name stands for.
+-- The order of a git repository's commits, and which of them a name refers to.
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
@@ -6,7 +6,7 @@ local process = require "moonstat.util.process"
 
 local git = {}
 
-local SHORTEST, SHORTEST_IN_A_NAME = 4, 7
+local MIN_HASH_LENGTH, MIN_EMBEDDED_LENGTH = 4, 7
 
 ---The hashes of HEAD and its ancestors, parents first.
 ---@param repository string
@@ -18,13 +18,13 @@ function git.commits(repository)
   os.remove(reserved)
   if not made then errors.input(scratch, nil, "cannot make the folder: " .. message) end
   local _ <close> = setmetatable({}, { __close = function() folders.remove(scratch) end })
-  local answer, fault = process.capture(
+  local output, reason = process.capture(
     { "git", "-C", repository, "rev-list", "--topo-order", "--reverse", "HEAD", "--" },
     scratch
   )
-  if not answer then errors.input(repository, nil, "cannot list the commits: " .. fault) end
+  if not output then errors.input(repository, nil, "cannot list the commits: " .. reason) end
   local commits = {}
-  for hash in (answer or ""):gmatch "%x+" do
+  for hash in (output or ""):gmatch "%x+" do
     commits[#commits + 1] = hash
   end
   return commits
@@ -37,7 +37,7 @@ local function hashes_in(name)
   local stem, found = name:match "([^/.]*)[^/]*$", {}
   for word in name:gmatch "%w+" do
     local hash = word:lower():match "^g?(%x+)$"
-    if hash and #hash >= (word == stem and SHORTEST or SHORTEST_IN_A_NAME) then
+    if hash and #hash >= (word == stem and MIN_HASH_LENGTH or MIN_EMBEDDED_LENGTH) then
       table.insert(found, 1, hash)
     end
   end
@@ -45,21 +45,21 @@ local function hashes_in(name)
 end
 
 ---@param commits string[]
----@return fun(name: string): integer?, string # the commit's place and its hash, or nil and why
+---@return fun(name: string): integer?, string # the commit's position and its hash, or nil and why
 function git.finder(commits)
-  local by_start = {}
-  for place, hash in ipairs(commits) do
-    local start = hash:sub(1, SHORTEST)
-    by_start[start] = by_start[start] or {}
-    table.insert(by_start[start], place)
+  local by_prefix = {}
+  for position, hash in ipairs(commits) do
+    local prefix = hash:sub(1, MIN_HASH_LENGTH)
+    by_prefix[prefix] = by_prefix[prefix] or {}
+    table.insert(by_prefix[prefix], position)
   end
   return function(name)
     for _, hash in ipairs(hashes_in(name)) do
       local found
-      for _, place in ipairs(by_start[hash:sub(1, SHORTEST)] or {}) do
-        if commits[place]:sub(1, #hash) == hash then
-          if found then return nil, "fits several commits" end
-          found = place
+      for _, position in ipairs(by_prefix[hash:sub(1, MIN_HASH_LENGTH)] or {}) do
+        if commits[position]:sub(1, #hash) == hash then
+          if found then return nil, "matches several commits" end
+          found = position
         end
       end
       if found then return found, hash end

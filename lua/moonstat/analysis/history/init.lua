@@ -1,4 +1,5 @@
 -- `moonstat.history`: from results in order to a table of changes.
+local change_points = require "moonstat.stats.changes"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -13,8 +14,7 @@ local measurements = require "moonstat.input.measurements"
 local naming = require "moonstat.frame.naming"
 local order_points = require "moonstat.analysis.history.order"
 local read = require "moonstat.input.read"
-local search = require "moonstat.stats.changes"
-local series = require "moonstat.frame.series"
+local parameter_name = require("moonstat.frame.series").parameter_name
 local text = require "moonstat.util.text"
 local view = require "moonstat.analysis.history.view"
 
@@ -31,7 +31,7 @@ local view = require "moonstat.analysis.history.view"
 ---@field quiet boolean? Keeps notes off standard error; they are still in `meta.advice`.
 
 -- stylua: ignore
-local OPTIONS = list.merge(search.OPTIONS, {
+local OPTIONS = list.merge(change_points.OPTIONS, {
   order = "string", git = "string", fail_above = "string|number", recent = "integer",
   reading = "table", quiet = "boolean",
 })
@@ -48,7 +48,7 @@ local RESULT_COLUMNS = { "metric", "unit", "at", "before", "after", "ratio", "te
 ---@param options moonstat.HistoryOptions
 ---@param warn fun(message: string)
 ---@return moonstat.Frame
-local function gather(results, options, warn)
+local function load_results(results, options, warn)
   local reading = list.merge({ quiet = options.quiet }, options.reading)
   if options.order and options.order ~= "file" then
     reading.keys = list.union(list.of(reading.keys), { options.order })
@@ -57,8 +57,8 @@ local function gather(results, options, warn)
   end
   if frames.is(results) then return measurements.of_frame(results, reading) end
   local frame = read.measurements(results, reading)
-  for _, ruined in ipairs(read.reading.of(frame).corrupt) do
-    warn(ruined.message)
+  for _, corrupt in ipairs(read.reading.of(frame).corrupt) do
+    warn(corrupt.message)
   end
   return frame
 end
@@ -66,17 +66,17 @@ end
 ---@param timeline moonstat.Timeline
 local function find_changes(timeline)
   local slices = {}
-  for _, track in ipairs(timeline.tracks) do
-    local worse = not track.is_current and 0 or track.row.better == "higher" and -1 or 1
-    list.extend(slices, { track.first, track.n, worse })
+  for _, series in ipairs(timeline.series) do
+    local worse = not series.is_current and 0 or series.row.better == "higher" and -1 or 1
+    list.extend(slices, { series.first, series.n, worse })
   end
-  for number, changes in ipairs(search.run(timeline.values, slices, timeline.settings)) do
-    local track = timeline.tracks[number]
-    track.changes = changes
+  for number, changes in ipairs(change_points.detect(timeline.values, slices, timeline.settings)) do
+    local series = timeline.series[number]
+    series.changes = changes
     for _, change in ipairs(changes) do
-      local better, rose = track.row.better, change.after > change.before
-      change.place = timeline.places[track.first + change.at - 1]
-      change.verdict = change.test == "stray" and "inconclusive"
+      local better, rose = series.row.better, change.after > change.before
+      change.position = timeline.positions[series.first + change.at - 1]
+      change.verdict = change.test == "outlier" and "inconclusive"
         or not better and "changed"
         or rose == (better == "higher") and "better"
         or "worse"
@@ -85,32 +85,35 @@ local function find_changes(timeline)
 end
 
 ---@param timeline moonstat.Timeline
----@param say fun(message: string)
-local function advise(timeline, say)
-  local function tell(message, fits)
-    local tracks = list.filter(timeline.tracks, fits)
-    local names = text.first_few(tracks, function(track) return timeline.name(track.row) end)
-    if #tracks > 0 then say(message .. ": " .. names) end
+---@param note fun(message: string)
+local function advise(timeline, note)
+  local function note_series(message, predicate)
+    local series_list = list.filter(timeline.series, predicate)
+    local names = text.first_few(series_list, function(series) return timeline.name(series.row) end)
+    if #series_list > 0 then note(message .. ": " .. names) end
   end
-  local least = 2 * timeline.settings.min_segment
+  local min_points = 2 * timeline.settings.min_segment
   if #timeline.labels == 1 then
-    say "there is only one point; give a file for each, or name the column that orders them with --order"
+    note "there is only one point; give a file for each, or name the column that orders them with --order"
   else
     local untested = "not tested, with fewer than %d points"
     local short = "with fewer than %d points, only the newest are tested"
-    tell(untested:format(gate.LEAST_POINTS), function(track) return track.n < gate.LEAST_POINTS end)
-    tell(
-      short:format(least),
-      function(track) return track.n >= gate.LEAST_POINTS and track.n < least end
+    note_series(
+      untested:format(gate.MIN_POINTS),
+      function(series) return series.n < gate.MIN_POINTS end
+    )
+    note_series(
+      short:format(min_points),
+      function(series) return series.n >= gate.MIN_POINTS and series.n < min_points end
     )
   end
-  tell(
+  note_series(
     ("not in the newest point, %s, and so not gated"):format(timeline.labels[#timeline.labels]),
-    function(track) return timeline.settings.fail_above and not track.is_current end
+    function(series) return timeline.settings.fail_above and not series.is_current end
   )
   local failures = timeline.failures
   if #failures > 0 then
-    say(
+    note(
       ("errors leave gaps at %s: %s"):format(
         text.count(#failures:distinct "(point)", "point"),
         text.names(columns.distinct(failures:column "benchmark"), 3)
@@ -131,11 +134,11 @@ end
 ---@return moonstat.Frame
 local function result_of(timeline, labels)
   local rows = {}
-  for _, track in ipairs(timeline.tracks) do
-    for _, change in ipairs(track.changes) do
-      if change.test ~= "stray" then
-        rows[#rows + 1] = list.merge(track.row, {
-          at = labels[change.place],
+  for _, series in ipairs(timeline.series) do
+    for _, change in ipairs(series.changes) do
+      if change.test ~= "outlier" then
+        rows[#rows + 1] = list.merge(series.row, {
+          at = labels[change.position],
           before = change.before,
           after = change.after,
           ratio = ratio_of(change),
@@ -153,16 +156,16 @@ end
 
 ---@param points moonstat.Points
 ---@return fun(row: table): string
-local function namer(points)
+local function series_namer(points)
   local rows = frames.from_rows(
-    list.map(points.tracks, function(track) return track.row end),
+    list.map(points.series, function(series) return series.row end),
     { columns = list.union({ "benchmark", "metric", "unit" }, points.parameters) }
   )
-  local telling, metrics =
+  local varying, metrics =
     naming.varying_parameters(rows, points.parameters), #rows:distinct "metric"
-  local by_unit = #rows:distinct("benchmark", "metric", telling) < #rows
+  local by_unit = #rows:distinct("benchmark", "metric", varying) < #rows
   return function(row)
-    local label = naming.label(row, telling)
+    local label = naming.label(row, varying)
     local name = label == "default" and row.metric
       or (metrics > 1 and row.metric .. " of " or "") .. label
     return by_unit and row.unit and ("%s (%s)"):format(name, row.unit) or name
@@ -175,45 +178,47 @@ end
 return function(results, options)
   errors.expect(results, "string|table", "the results")
   options = errors.check_options(options, OPTIONS)
-  local settings, advice, faults = search.settings(options), {}, {}
-  local function say(message) table.insert(advice, message) end
-  local function warn(message) table.insert(faults, { message = message }) end
-  local frame = gather(results, options, warn)
+  local settings, advice, problems = change_points.settings(options), {}, {}
+  local function note(message) table.insert(advice, message) end
+  local function warn(message) table.insert(problems, { message = message }) end
+  local frame = load_results(results, options, warn)
   if #frame == 0 then errors.input(nil, nil, "there are no measurements") end
-  local labels, places = order_points(frame, options, { say = say, warn = warn })
-  diagnostics.report(faults, {}, list.merge({ quiet = options.quiet }, options.reading))
+  local labels, positions = order_points(frame, options, { note = note, warn = warn })
+  diagnostics.report(problems, {}, list.merge({ quiet = options.quiet }, options.reading))
 
   local order = options.order or "file"
   local timeline = find_points(
-    frames.with(frame, { ["(point)"] = places }):where(expression.column("(point)"):is_present()),
-    list.without(frame.meta.parameters or {}, { order, series.parameter_name(order) }),
+    frames.with(frame, { ["(point)"] = positions }):where(expression.column("(point)"):is_present()),
+    list.without(frame.meta.parameters or {}, { order, parameter_name(order) }),
     #labels,
-    say
+    note
   ) --[[@as moonstat.Timeline]]
-  if #timeline.tracks == 0 then
+  if #timeline.series == 0 then
     errors.input(nil, nil, "no measurement has both a value and a place in the order")
   end
-  timeline.settings, timeline.name = settings, namer(timeline)
+  timeline.settings, timeline.name = settings, series_namer(timeline)
   timeline.labels = list.map(
     labels,
     function(label) return type(label) == "number" and core.format_number(label) or label end
   )
   find_changes(timeline)
-  advise(timeline, say)
+  advise(timeline, note)
 
-  local warnings = list.union(frame.warnings, faults)
+  local warnings = list.union(frame.warnings, problems)
   local result = view.timeline.put(result_of(timeline, labels), timeline):with_meta {
     advice = advice,
-    gate = settings.fail_above and gate.check(timeline, warnings, say),
+    gate = settings.fail_above and gate.check(timeline, warnings, note),
     inputs = frame.meta.inputs,
   }
   result.warnings, result.notes = warnings, frame.notes
-  for _, message in ipairs(options.quiet and {} or advice) do
-    diagnostics.note(message)
+  if not options.quiet then
+    for _, message in ipairs(advice) do
+      diagnostics.note(message)
+    end
   end
   return result:with_meta {
     -- A frame that a script has filtered or reshaped is shown as the plain table that it is.
-    view = function(shown) return view.is_whole(shown, result) and view.passages(result) or nil end,
+    view = function(shown) return view.is_unchanged(shown, result) and view.passages(result) or nil end,
     report = function() return history_report(result) end,
   }
 end

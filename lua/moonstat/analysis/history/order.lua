@@ -9,13 +9,13 @@ local series = require "moonstat.frame.series"
 local sorting = require "moonstat.analysis.history.sorting"
 local text = require "moonstat.util.text"
 
----@class moonstat.Remarks
----@field say fun(message: string) a note
----@field warn fun(message: string) a fault of the input, which fails the gate
+---@class moonstat.HistoryLog
+---@field note fun(message: string)
+---@field warn fun(message: string) a problem with the input, which fails the gate
 
 ---@param paths string[]
 ---@return integer # the length of the folder that all are in
-local function shared_length(paths)
+local function common_folder_length(paths)
   local folder = (paths[1] or ""):match "^.*/" or ""
   for _, path in ipairs(paths) do
     while path:sub(1, #folder) ~= folder do
@@ -26,12 +26,12 @@ local function shared_length(paths)
 end
 
 ---The name of each file's point. That is its folder's where each folder holds the parts of one
----result: no series comes twice in it.
+---result: no series occurs twice in it.
 ---@param frame moonstat.Frame
 ---@param files string[]
 ---@return table<string, string>
 local function point_names(frame, files)
-  local start, own, folders = shared_length(files) + 1, {}, {}
+  local start, own, folders = common_folder_length(files) + 1, {}, {}
   for _, file in ipairs(files) do
     own[file], folders[file] = file:sub(start), file:match("^([^/]*)/", start)
   end
@@ -49,78 +49,79 @@ end
 ---@param keys any[]
 ---@param name_of fun(key: any): string
 ---@param repository string
----@param remarks moonstat.Remarks
----@return any[] labels, table<any, integer> places
-local function by_commit(keys, name_of, repository, remarks)
-  local find, commit_of, hashes, used, lost = git.finder(git.commits(repository)), {}, {}, {}, {}
+---@param log moonstat.HistoryLog
+---@return any[] labels, table<any, integer> positions
+local function by_commit(keys, name_of, repository, log)
+  local find, commit_of, hashes, used, unmatched =
+    git.finder(git.commits(repository)), {}, {}, {}, {}
   for _, key in ipairs(keys) do
     local commit, hash = find(name_of(key))
-    if not commit then lost[#lost + 1] = ("'%s' %s"):format(name_of(key), hash) end
+    if not commit then unmatched[#unmatched + 1] = ("'%s' %s"):format(name_of(key), hash) end
     if commit and not hashes[commit] then
       hashes[commit], used[#used + 1] = hash, commit
     end
     commit_of[key] = commit
   end
-  if #used == 0 and lost[1] then
+  if #used == 0 and unmatched[1] then
     errors.input(
       repository,
       nil,
-      lost[1],
+      unmatched[1],
       "results are named by a full or short hash; a shallow clone lacks old commits"
     )
   end
-  for _, reason in ipairs(lost) do
-    remarks.warn(reason .. ", and is left out")
+  for _, reason in ipairs(unmatched) do
+    log.warn(reason .. ", and is left out")
   end
   table.sort(used)
-  local place_of, places = {}, {}
-  for place, commit in ipairs(used) do
-    place_of[commit] = place
+  local position_of, positions = {}, {}
+  for position, commit in ipairs(used) do
+    position_of[commit] = position
   end
   for key, commit in pairs(commit_of) do
-    places[key] = place_of[commit]
+    positions[key] = position_of[commit]
   end
-  return list.map(used, function(commit) return hashes[commit] end), places
+  return list.map(used, function(commit) return hashes[commit] end), positions
 end
 
 ---@param keys any[]
 ---@param name_of fun(key: any): any
 ---@param labels any[]
----@return any[] labels, table<any, integer> places
+---@return any[] labels, table<any, integer> positions
 local function by_label(keys, name_of, labels)
-  local place_of, places = {}, {}
-  for place, label in ipairs(labels) do
-    place_of[label] = place
+  local position_of, positions = {}, {}
+  for position, label in ipairs(labels) do
+    position_of[label] = position
   end
   for _, key in ipairs(keys) do
-    places[key] = place_of[name_of(key)]
+    positions[key] = position_of[name_of(key)]
   end
-  return labels, places
+  return labels, positions
 end
 
 ---@param frame moonstat.Frame
 ---@param options moonstat.HistoryOptions
----@param remarks moonstat.Remarks
----@return any[] labels, table<any, integer> places
-local function by_file(frame, options, remarks)
+---@param log moonstat.HistoryLog
+---@return any[] labels, table<any, integer> positions
+local function by_file(frame, options, log)
   local files = columns.distinct(frame:column "file")
   -- A file without measurements is a point too, or the gate would judge the one before it.
   if not (options.reading or {}).where then
     local inputs = list.map(frame.meta.inputs or {}, function(input) return input.file end)
     if #list.without(files, inputs) == 0 then files = list.union(inputs) end
   end
-  if options.git then return by_commit(files, tostring, options.git, remarks) end
+  if options.git then return by_commit(files, tostring, options.git, log) end
   local names = point_names(frame, files)
   local function name_of(file) return names[file] end
   local labels = text.sort_naturally(list.union(list.map(files, name_of)))
-  if sorting.lead_with_hashes(labels) then
+  if sorting.start_with_hashes(labels) then
     errors.input(
       nil,
       nil,
       "the results are named by hashes, which have no order",
       "name their repository with --git DIR"
     )
-  elseif sorting.lead_with_days(labels) then
+  elseif sorting.start_with_day_first_dates(labels) then
     errors.input(
       nil,
       nil,
@@ -133,40 +134,38 @@ end
 
 ---@param column moonstat.Column
 ---@param options moonstat.HistoryOptions
----@param remarks moonstat.Remarks
----@return any[] labels, table<any, integer> places
-local function by_column(column, options, remarks)
+---@param log moonstat.HistoryLog
+---@return any[] labels, table<any, integer> positions
+local function by_column(column, options, log)
   local keys, lacking = columns.distinct(column), #column - #core.where(column)
   if column.type == "boolean" then
     errors.misuse(("'%s' holds booleans, which give no order"):format(options.order))
   end
   if lacking > 0 then
-    remarks.warn(
-      ("%s with no '%s' left out"):format(text.count(lacking, "measurement"), options.order)
-    )
+    log.warn(("%s with no '%s' left out"):format(text.count(lacking, "measurement"), options.order))
   end
-  if options.git then return by_commit(keys, tostring, options.git, remarks) end
-  local doubt = sorting.sort(keys)
-  if doubt then
+  if options.git then return by_commit(keys, tostring, options.git, log) end
+  local caveat = sorting.sort(keys)
+  if caveat then
     local message = "the values of '%s' %s, from %s to %s"
-    remarks.say(message:format(options.order, doubt, keys[1], keys[#keys]))
+    log.note(message:format(options.order, caveat, keys[1], keys[#keys]))
   end
   return by_label(keys, function(key) return key end, keys)
 end
 
 ---@param frame moonstat.Frame measurements
 ---@param options moonstat.HistoryOptions
----@param remarks moonstat.Remarks
+---@param log moonstat.HistoryLog
 ---@return any[] labels of the points, oldest first
----@return moonstat.Column places each row's point; missing if it has none
-return function(frame, options, remarks)
+---@return moonstat.Column positions each row's point; missing if it has none
+return function(frame, options, log)
   local name = options.order or "file"
   local column = frame:column(frame:has(name) and name or series.parameter_name(name))
-  local labels, places
+  local labels, positions
   if name == "file" then
-    labels, places = by_file(frame, options, remarks)
+    labels, positions = by_file(frame, options, log)
   else
-    labels, places = by_column(column, options, remarks)
+    labels, positions = by_column(column, options, log)
   end
-  return labels, columns.apply(function(key) return places[key] end, { column }, #column)
+  return labels, columns.apply(function(key) return positions[key] end, { column }, #column)
 end

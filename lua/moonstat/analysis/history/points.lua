@@ -10,32 +10,32 @@ local col = expression.column
 
 local POINT, SERIES, FIXED = "(point)", "(series)", { "benchmark", "metric", "unit" }
 
--- What stands in for samples where a tool gave none, the best first.
-local STAND_INS = { median = 1, mean = 2, min = 3, sum = 4 }
+-- The aggregates to use where a tool gave no samples, the best first.
+local FALLBACK_RANKS = { median = 1, mean = 2, min = 3, sum = 4 }
 
 ---One series of a history.
----@class moonstat.Track
+---@class moonstat.TimeSeries
 ---@field row table its benchmark, parameters, metric, unit and `better`
----@field first integer where it starts in `values` and `places`
+---@field first integer where it starts in `values` and `positions`
 ---@field n integer
 ---@field changes table[] with `at` counted within the series
 ---@field is_current boolean it has a value at the newest point
 
 ---@class moonstat.Points
----@field tracks moonstat.Track[]
+---@field series moonstat.TimeSeries[]
 ---@field values moonstat.Column
----@field places moonstat.Column the point of each value
+---@field positions moonstat.Column the point of each value
 ---@field parameters string[]
 ---@field failures moonstat.Frame the rows that have an `error`, with `(point)`
----@field valueless table[] the series that the newest point names, but gives no value
+---@field missing_values table[] the series that the newest point names, but gives no value
 
----A parameter that would cut series into pieces is left out: one that describes the point, like a
+---A parameter that would fragment the series is left out: one that describes the point, like a
 ---commit beside a date, or that only some files have, as when the formats differ.
 ---@param frame moonstat.Frame
 ---@param parameters string[]
----@param say fun(message: string)
+---@param note fun(message: string)
 ---@return string[]
-local function matching_parameters(frame, parameters, say)
+local function matching_parameters(frame, parameters, note)
   if #parameters == 0 then return parameters end
   local cells = frame:select(list.union({ POINT }, FIXED, parameters)):distinct()
   local point_count = #cells:distinct(POINT)
@@ -55,7 +55,7 @@ local function matching_parameters(frame, parameters, say)
     if describes or partial then
       parameters = list.without(parameters, { name })
       local reason = describes and "changes from point to point" or "is in only some of the results"
-      say(("'%s' %s, so it does not tell series apart"):format(name, reason))
+      note(("'%s' %s, so it does not tell series apart"):format(name, reason))
     end
   end
   return parameters
@@ -68,7 +68,7 @@ local function usable(frame)
   frame = frame:where(col("value"):is_present())
   if #core.where(frame:column "statistic") == 0 then return frame end
   local ranks = columns.apply(
-    function(statistic) return statistic == nil and 0 or STAND_INS[statistic] end,
+    function(statistic) return statistic == nil and 0 or FALLBACK_RANKS[statistic] end,
     { frame:column "statistic" },
     #frame
   )
@@ -82,18 +82,18 @@ end
 ---@param frame moonstat.Frame measurements with `(point)`
 ---@param parameters string[]
 ---@param newest integer
----@param say fun(message: string)
+---@param note fun(message: string)
 ---@return moonstat.Points
-return function(frame, parameters, newest, say)
+return function(frame, parameters, newest, note)
   local values = columns.finite(frame:column "value")
   local infinite = #core.where(frame:column "value") - #core.where(values)
-  if infinite > 0 then say(text.count(infinite, "infinite value") .. " left out") end
+  if infinite > 0 then note(text.count(infinite, "infinite value") .. " left out") end
   frame = frames
     .with(frame, { value = values })
     :select(list.union({ POINT, "value", "statistic", "better", "error" }, FIXED, parameters))
   local failures = frame:where(col("error"):is_present())
   frame = frame:where(col("error"):is_missing())
-  parameters = matching_parameters(frame, parameters, say)
+  parameters = matching_parameters(frame, parameters, note)
 
   local keys = list.union(FIXED, parameters)
   local ids, firsts = core.group(frames.columns(frame, keys), #frame)
@@ -105,10 +105,10 @@ return function(frame, parameters, newest, say)
   local cells =
     usable(frame):group_by(SERIES, POINT):summarize("value", { "median" }):sort(SERIES, POINT)
 
-  local tracks, first, places, current = {}, 1, cells:column(POINT), {}
+  local series_list, first, positions, current = {}, 1, cells:column(POINT), {}
   for size in cells:group_by(SERIES):summarize("median", { "n" }):rows() do
-    local is_current = places[first + size.n - 1] == newest
-    tracks[#tracks + 1] =
+    local is_current = positions[first + size.n - 1] == newest
+    series_list[#series_list + 1] =
       { row = described[size[SERIES]], first = first, n = size.n, is_current = is_current }
     first, current[size[SERIES]] = first + size.n, is_current
   end
@@ -116,11 +116,11 @@ return function(frame, parameters, newest, say)
   -- One that never had a value, like a counter that the machine lacks, has not been lost.
   local lost = list.filter(named, function(number) return current[number] == false end)
   return {
-    tracks = tracks,
+    series = series_list,
     values = columns.finite(cells:column "median"),
-    places = places,
+    positions = positions,
     parameters = parameters,
     failures = failures,
-    valueless = list.map(lost, function(number) return described[number] end),
+    missing_values = list.map(lost, function(number) return described[number] end),
   }
 end

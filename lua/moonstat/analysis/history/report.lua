@@ -6,7 +6,7 @@ local percentage = require "moonstat.util.percentage"
 local reports = require "moonstat.render.report"
 local view = require "moonstat.analysis.history.view"
 
-local MOST_CHARTS = 40
+local MAX_CHARTS = 40
 
 ---@param history moonstat.Frame
 ---@return moonstat.Report
@@ -19,19 +19,21 @@ return function(history)
     table.insert(report.parts, html.element("p", "The gate failed.", "lead bad"))
     table.insert(report.parts, html.list(view.reasons(verdict)))
   end
-  table.insert(report.parts, html.element("p", view.tally(history), "lead"))
+  table.insert(report.parts, html.element("p", view.summary_line(history), "lead"))
   local rounded = history:derive { ratio = "tonumber(format('%.3f', ratio))" }
   report:table(rounded:with_meta { emphasis = { verdict = { worse = "bad", better = "good" } } })
   if history.meta.advice[1] then table.insert(report.parts, html.list(history.meta.advice)) end
 
-  local tracks = list.union(view.by_importance(timeline))
-  for _, track in ipairs(table.move(tracks, 1, MOST_CHARTS, 1, {})) do
-    local alone = view.timeline.put(history, list.merge(timeline, { tracks = { track } }))
-    report:heading(timeline.name(track.row)):chart(chart.history(alone))
+  local series_list = list.union(view.by_importance(timeline))
+  for _, series in ipairs(table.move(series_list, 1, MAX_CHARTS, 1, {})) do
+    local single = view.timeline.put(history, list.merge(timeline, { series = { series } }))
+    report:heading(timeline.name(series.row)):chart(chart.history(single))
   end
-  if #tracks > MOST_CHARTS then
+  if #series_list > MAX_CHARTS then
     report:heading "The other series"
-    report:table(view.sparklines(timeline, table.move(tracks, MOST_CHARTS + 1, #tracks, 1, {})))
+    report:table(
+      view.sparklines(timeline, table.move(series_list, MAX_CHARTS + 1, #series_list, 1, {}))
+    )
   end
   local settings = timeline.settings
   report:method "A point is the median of its samples, and a level the median of its points."

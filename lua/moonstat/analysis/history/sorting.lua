@@ -21,16 +21,16 @@ local function leading(names, pattern)
 end
 
 ---@param names string[]
----@return boolean # whether a hash is the first thing that tells them apart
-function sorting.lead_with_hashes(names)
+---@return boolean # whether a hash is the first thing that distinguishes them
+function sorting.start_with_hashes(names)
   local words = list.union(leading(names, "%f[%w]g?(%x%x%x%x%x%x%x+)%f[%W]"))
   local lettered = list.filter(words, function(word) return word:find "%a" end)
   return #words > 1 and #lettered >= #words / 2
 end
 
 ---@param names string[]
----@return boolean # whether a date that ends in its year is the first thing that tells them apart
-function sorting.lead_with_days(names)
+---@return boolean # whether a date that ends in its year is the first thing that differs
+function sorting.start_with_day_first_dates(names)
   local dates = leading(names, "%f[%w](%d%d?[-/._ ]%w%w?%a*[-/._ ]20[0-3]%d)%f[%D]")
   return #list.union(dates) > 1
 end
@@ -38,8 +38,10 @@ end
 ---False for hashes, words, and dates that do not start with the year.
 ---@param names string[]
 ---@return boolean
-local function sort_well(names)
-  if sorting.lead_with_hashes(names) or sorting.lead_with_days(names) then return false end
+local function are_sortable(names)
+  if sorting.start_with_hashes(names) or sorting.start_with_day_first_dates(names) then
+    return false
+  end
   for _, name in ipairs(names) do
     local same_start = name:match "^%D*" == names[1]:match "^%D*"
     if not same_start or name:find "^%d%d?[-/. ]%w+[-/. ]%d%d%d%d" or name:find "^%d%d?/" then
@@ -52,7 +54,7 @@ end
 ---A time with its zone, as git gives a commit's, in seconds since 1970.
 ---@param name string
 ---@return number?
-local function instant(name)
+local function timestamp(name)
   local day, clock, second, zone =
     name:match "^(%d%d%d%d%-%d%d%-%d%d)[T ](%d%d:%d%d):?([%d.]*) ?([Z+-][%d:]*)$"
   if not day then return nil end
@@ -69,15 +71,15 @@ end
 ---@param rank fun(key: any): any
 ---@return any[]? # a sorted copy, if all have a rank. Ties keep their order
 local function sorted_by(keys, rank)
-  local ranks, places = {}, {}
-  for place, key in ipairs(keys) do
-    ranks[key], places[key] = rank(key), place
+  local ranks, positions = {}, {}
+  for position, key in ipairs(keys) do
+    ranks[key], positions[key] = rank(key), position
     if not ranks[key] then return nil end
   end
   local sorted = table.move(keys, 1, #keys, 1, {})
   table.sort(sorted, function(left, right)
     if ranks[left] ~= ranks[right] then return ranks[left] < ranks[right] end
-    return places[left] < places[right]
+    return positions[left] < positions[right]
   end)
   return sorted
 end
@@ -85,7 +87,7 @@ end
 ---@param left any[]
 ---@param right any[]
 ---@return boolean
-local function agree(left, right)
+local function same_order(left, right)
   for index, key in ipairs(left) do
     if key ~= right[index] then return false end
   end
@@ -102,17 +104,17 @@ end
 ---@param key string|number
 ---@return string?
 local function version(key)
-  local spelt = type(key) == "number" and core.format_number(key) or tostring(key)
-  return spelt:find "^%d+%.?%d*$" and core.natural_key(spelt) or nil
+  local formatted = type(key) == "number" and core.format_number(key) or tostring(key)
+  return formatted:find "^%d+%.?%d*$" and core.natural_key(formatted) or nil
 end
 
----1.9 comes after 1.12 as a number, but before it as a version. The rows' own order settles it.
+---1.9 comes after 1.12 as a number, but before it as a version. The rows' own order decides.
 ---@param keys any[]
 ---@param numbers any[] the same, sorted as numbers
----@return any[] sorted, string? doubt
+---@return any[] sorted, string? caveat
 local function numbers_or_versions(keys, numbers)
   local versions = sorted_by(keys, version)
-  if not versions or agree(versions, numbers) then return numbers end
+  if not versions or same_order(versions, numbers) then return numbers end
   -- Only versions tell 1.1 from 1.10.
   if #list.union(list.map(keys, function(key) return tonumber(key) end)) < #keys then
     return versions
@@ -122,30 +124,30 @@ local function numbers_or_versions(keys, numbers)
     reversed[#keys + 1 - index] = key
   end
   for _, sorted in ipairs { numbers, versions } do
-    if agree(keys, sorted) or agree(reversed, sorted) then return sorted end
+    if same_order(keys, sorted) or same_order(reversed, sorted) then return sorted end
   end
   return numbers, "could be versions, but are taken as numbers"
 end
 
 ---Sorts a column's distinct values, given in the order of its rows.
 ---@param keys string[]|number[]
----@return string? doubt what is to be said of the values, if their order is not certain
+---@return string? caveat for a note about the values, if their order is not certain
 function sorting.sort(keys)
   local sorted = sorted_by(keys, number)
-  local doubt
+  local caveat
   if sorted then
-    sorted, doubt = numbers_or_versions(keys, sorted)
+    sorted, caveat = numbers_or_versions(keys, sorted)
   else
-    sorted = sorted_by(keys, instant)
+    sorted = sorted_by(keys, timestamp)
   end
   if sorted then
     table.move(sorted, 1, #sorted, 1, keys)
-  elseif sort_well(keys) then
+  elseif are_sortable(keys) then
     text.sort_naturally(keys)
   else
-    doubt = "do not sort, so they are taken as they come"
+    caveat = "do not sort, so they are taken as they come"
   end
-  return doubt
+  return caveat
 end
 
 return sorting

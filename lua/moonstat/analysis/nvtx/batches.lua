@@ -9,7 +9,7 @@ local reports = require "moonstat.analysis.nvtx.reports"
 local text = require "moonstat.util.text"
 
 -- stylua: ignore
-local PATH_FIGURES = {
+local PATH_METRICS = {
   "items", "cpu_per_item_ms", "gpu_per_item_ms", "kept_items",
   "cpu_minus_warmup_ms", "gpu_minus_warmup_ms",
   "cpu_minus_warmup_per_item_ms", "gpu_minus_warmup_per_item_ms",
@@ -115,11 +115,11 @@ end
 ---@return moonstat.Frame
 local function path_table(nodes)
   local rows = list.map(list.filter(nodes, function(node) return node.items end), path_row)
-  local aggregates = list.map(PATH_FIGURES, function(name) return { name, "mean", as = name } end)
+  local aggregates = list.map(PATH_METRICS, function(name) return { name, "mean", as = name } end)
   table.insert(aggregates, 1, { "order", "n", as = "processes" })
   table.insert(aggregates, { "cpu_minus_warmup_per_item_ms", "n", as = "throughput" })
   return frames
-    .from_rows(rows, { columns = list.union({ "order", "path" }, PATH_FIGURES) })
+    .from_rows(rows, { columns = list.union({ "order", "path" }, PATH_METRICS) })
     :sort("order")
     :group_by("path")
     :summarize(aggregates)

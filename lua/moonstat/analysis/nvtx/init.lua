@@ -10,10 +10,10 @@ local nvtx = {}
 ---@return moonstat.Frame
 function nvtx.ranges(arguments, options) return read_ranges(arguments, options) end
 
----Sets ranges against the batches that CV-CUDA's `benchmark.json` lists.
+---Matches ranges to the batches that CV-CUDA's `benchmark.json` lists.
 ---@param ranges moonstat.Frame from `nvtx.ranges`
 ---@param arguments string|string[] one list of batches for all the traces, or one for each
----@param options { warmup: integer? }? how many batches to cut at each end; 1 by default
+---@param options { warmup: integer? }? how many batches to trim at each end; 1 by default
 ---@return moonstat.Frame paths times per item and without warm-up, and throughput
 ---@return moonstat.Frame stages statistics of each stage over the kept batches
 function nvtx.batches(ranges, arguments, options) return analyse_batches(ranges, arguments, options) end

@@ -9,7 +9,7 @@ local plans = {}
 ---@field batches table<string, { index: integer, items: number }> By key.
 ---@field totals table<string, integer> By a parent's key: how many of its batches have items.
 
----A path as both sides can spell it. The application escapes no `/`, and writes no domain's colon.
+---A path normalized for matching. The application escapes no `/`, and writes no domain's colon.
 ---@param path string
 ---@return string
 function plans.key(path) return (("/" .. path):gsub("\\([\\/])", "%1"):gsub("/:+", "/"):sub(2)) end

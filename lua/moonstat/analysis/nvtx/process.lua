@@ -1,4 +1,4 @@
--- The tree of one process's paths, set against its list of batches. Lua sees a node for each path
+-- The tree of one process's paths, matched to its list of batches. Lua sees a node for each path
 -- here, never one for each range.
 local plans = require "moonstat.analysis.nvtx.plan"
 local text = require "moonstat.util.text"
@@ -19,7 +19,7 @@ local process = {}
 ---@field items number? What its time is divided by.
 ---@field is_kept boolean? Of a batch.
 ---@field batches moonstat.PathNode[]? Its children that are batches with items.
----@field warm { cpu: number?, gpu: number?, items: number }? Of their parent: without the cut ones.
+---@field warm { cpu: number?, gpu: number?, items: number }? Of their parent, after trimming.
 
 ---@param path string
 ---@return string # empty for a root
@@ -51,7 +51,7 @@ end
 ---@param nodes moonstat.PathNode[]
 ---@param plan moonstat.BatchPlan
 ---@return moonstat.PathNode[] # the parents of batches
-local function share_items(nodes, plan)
+local function assign_items(nodes, plan)
   local parents = {}
   for _, node in ipairs(nodes) do
     local listed, parent = plan.batches[node.key], node.parent --[[@as moonstat.PathNode]]
@@ -72,12 +72,12 @@ local function share_items(nodes, plan)
   return parents
 end
 
----Cuts the first and last batches of a parent. Empty ones are neither cut nor kept.
+---Trims the first and last batches of a parent. Empty ones are neither trimmed nor kept.
 ---@param parent moonstat.PathNode
 ---@param plan moonstat.BatchPlan
 ---@param warmup integer
 ---@return integer count of its batches
-local function cut_ends(parent, plan, warmup)
+local function trim_warmup(parent, plan, warmup)
   local batches = parent.batches or {}
   -- The application's total counts a loop that it ran twice double, though the indexes start again.
   local count = batches[1].repeats == 1 and plan.totals[parent.key] or #batches
@@ -119,8 +119,8 @@ end
 ---@return moonstat.PathNode[]
 function process.analyse(totals, plan, warmup, warn)
   local nodes = nodes_of(totals)
-  for _, parent in ipairs(share_items(nodes, plan)) do
-    local count = cut_ends(parent, plan, warmup)
+  for _, parent in ipairs(assign_items(nodes, plan)) do
+    local count = trim_warmup(parent, plan, warmup)
     if parent.warm.items == 0 then
       local message = "a warm-up of %d at each end leaves none of the %d batches of '%s'"
       warn(message:format(warmup, count, parent.path))

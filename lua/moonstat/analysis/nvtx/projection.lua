@@ -27,14 +27,14 @@ end
 ---@param trace moonstat.Frame
 ---@param options moonstat.ReadOptions
 ---@return moonstat.Frame?
-function projection.beside(input, trace, options)
+function projection.embedded(input, trace, options)
   if #trace == 0 or not list.set(trace.meta.tables)[reports.PROJECTION.table] then return nil end
   if not input.regular then
     local note = { file = input.name, message = "a pipe is read once, so GPU times are left out" }
     diagnostics.report({}, { note }, options)
     return nil
   end
-  -- Much NVTX is recorded with no GPU work, which is worth no note.
+  -- Much NVTX is recorded with no GPU work, which needs no note.
   local rows = read_rows(input, list.merge(options, { quiet = true }))
   diagnostics.report(rows.warnings, {}, options)
   return rows:where(IS_PUSH_POP)
@@ -75,8 +75,8 @@ end
 ---@param rows moonstat.Frame
 ---@param template string where `%s` stands for the row
 ---@return moonstat.Warning[]
-local function remarks_on(rows, template)
-  local remarks = {}
+local function warnings_for(rows, template)
+  local warnings = {}
   for part, keys in rows:group_by("projection"):frames() do
     local row = part[1]
     local name = text.names { row.gpu_name or "" }
@@ -87,17 +87,17 @@ local function remarks_on(rows, template)
       row.id
     )
     local others = #part > 1 and "; likewise " .. text.count(#part - 1, "more row") or ""
-    remarks[#remarks + 1] = { file = keys.projection, message = template:format(first) .. others }
+    warnings[#warnings + 1] = { file = keys.projection, message = template:format(first) .. others }
   end
-  return remarks
+  return warnings
 end
 
--- Ids are row numbers, which any two recordings share, so a match may be by chance. Names tell,
--- unless nsys has cut them short; between runs of one program, only the starts do.
-local function is_whole(name) return not name:find("…", 1, true) end
+-- Ids are row numbers, which any two recordings share, so may match by chance. Names show that,
+-- unless nsys has truncated them; between runs of one program, only the starts do.
+local function is_untruncated(name) return not name:find("…", 1, true) end
 local HAS_OTHER_NAME = col("name"):ne(col "gpu_name")
-  & col("name"):map(is_whole)
-  & col("gpu_name"):map(is_whole)
+  & col("name"):map(is_untruncated)
+  & col("gpu_name"):map(is_untruncated)
 local HAS_OTHER_START = col "is_paired"
   & expression.node("abs", col "start_ns" - col "original_start_ns"):gt(1e6)
 
@@ -114,14 +114,15 @@ function projection.attach(ranges, parts, options)
   local matched = rows:where("name ~= nil"):group_by(KEYS):number "occurrence"
 
   local warnings = list.union(
-    remarks_on(rows:where "name == nil", "skipped: %s matches no range"),
-    remarks_on(matched:where "occurrence > 1", "skipped: %s comes again"),
-    remarks_on(
+    warnings_for(rows:where "name == nil", "skipped: %s matches no range"),
+    warnings_for(matched:where "occurrence > 1", "skipped: %s is a duplicate"),
+    warnings_for(
       matched:where(HAS_OTHER_NAME | HAS_OTHER_START),
       "%s seems to be from another recording"
     )
   )
-  local notes = remarks_on(all:where(~IS_PUSH_POP), "%s is left out, as it is no push/pop range")
+  local notes =
+    warnings_for(all:where(~IS_PUSH_POP), "%s is left out, as it is not a push/pop range")
   diagnostics.report(warnings, notes, options)
 
   local times = matched:where("occurrence == 1"):select(KEYS, "gpu_ns")

@@ -28,7 +28,7 @@ local function read_trace(input, options, extra)
   local trace = reports.read(input, reports.TRACE, options, extra)
   local warnings, notes, untimed = {}, {}, #trace:where "cpu_ns == nil"
   if untimed > 0 then
-    local message = ("no duration for %s, so totals fall short"):format(
+    local message = ("no duration for %s, so totals are too low"):format(
       text.count(untimed, "range")
     )
     warnings[1] = { file = input.name, message = message }
@@ -68,7 +68,7 @@ return function(arguments, options)
   for index, input in ipairs(inputs) do
     traces[index] = read_trace(input, reading, extra)
     if not options.gpu then
-      projections[#projections + 1] = projection.beside(input, traces[index], reading)
+      projections[#projections + 1] = projection.embedded(input, traces[index], reading)
     end
   end
   local ranges = reports.traces.put(frames.concat(traces), names)

@@ -72,9 +72,10 @@ function reports.find(arguments, patterns)
   local inputs = {}
   for _, argument in ipairs(list.of(arguments)) do
     local all, chosen = paths.expand(argument), {}
-    for _, pattern in ipairs(all[1].in_folder and patterns or {}) do
+    for _, pattern in ipairs(patterns) do
+      if not all[1].in_folder or #chosen > 0 then break end
       local stems = {}
-      for _, input in ipairs(#chosen == 0 and all or {}) do
+      for _, input in ipairs(all) do
         local stem = input.path:gsub("%.gz$", ""):gsub("%.zst$", ""):gsub("%.%a+$", "")
         if input.path:match("[^/]*$"):find(pattern) and not stems[stem] then
           chosen[#chosen + 1], stems[stem] = input, true
@@ -116,7 +117,7 @@ local function without_default_domain(name) return name:match "^:(.+)" or name e
 ---@param field moonstat.NvtxField
 ---@param header string
 ---@return moonstat.Expression
-local function tidy(field, header)
+local function convert(field, header)
   if field.kind == "text" then
     return expression.node("tostring", col(header)):map(without_default_domain)
   end
@@ -136,18 +137,18 @@ function reports.read(input, report, options, extra)
   local reading = list.merge(options, { columns = {}, optional = wanted })
   reading.table = not is_plain(input, options.from) and report.table or nil
   local frame = read(input.path, reading)
-  local function is_there(header) return frame:has(header) end
+  local function is_present(header) return frame:has(header) end
 
   local names, cells = {}, { file = expression.literal(input.name) }
   for index, field in ipairs(report) do
-    local header = list.filter(headers_of(field), is_there)[1]
+    local header = list.filter(headers_of(field), is_present)[1]
     if not header and not field.optional and #frame > 0 then
       local message = ("there is no column '%s', as %s has"):format(field[2], report.table)
       errors.input(input.name, nil, message, "'nsys stats -r " .. report.table .. "' writes one")
     end
-    names[index], cells[field[1]] = field[1], header and tidy(field, header)
+    names[index], cells[field[1]] = field[1], header and convert(field, header)
   end
-  local kept = list.union({ "file" }, names, list.filter(extra or {}, is_there))
+  local kept = list.union({ "file" }, names, list.filter(extra or {}, is_present))
   return frames.padded(frame:derive(cells), names):select(kept)
 end
 

@@ -20,7 +20,7 @@ local col, literal = expression.column, expression.literal
 
 local OPTIONS =
   { min_share = "number", alpha = "number", noise = "string|number", quiet = "boolean" }
-local JUDGED = { "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict" }
+local TEST_COLUMNS = { "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict" }
 local EMPHASIS =
   { verdict = { better = "good", worse = "bad", added = "notable", removed = "notable" } }
 
@@ -29,7 +29,7 @@ local EMPHASIS =
 ---@return moonstat.Frame
 local function of_one(paths, options)
   local names, firsts = core.group({ paths:column "name" }, #paths)
-  local whole = stats.sum(paths:column "self") or 0
+  local grand_total = stats.sum(paths:column "self") or 0
   local rows = paths
     :derive({
       total = outline.totals(paths, "self"),
@@ -45,7 +45,7 @@ local function of_one(paths, options)
       { "self", "sum", as = "self" },
       { "total", "sum", as = "total" },
     })
-    :derive({ share = col "self" / whole })
+    :derive({ share = col "self" / grand_total })
     :sort("-self", "-total", "name")
   if options.min_share then rows = rows:where(col("share"):ge(options.min_share)) end
   return outline.in_units(rows, { "self", "total" }, outline.is_sampled(paths))
@@ -67,10 +67,10 @@ end
 
 ---@param runs moonstat.Frame[] of the two sides
 ---@param options moonstat.FlatOptions
----@return moonstat.Frame # compare's findings, by name
-local function judge(runs, options)
+---@return moonstat.Frame # compare's results, by name
+local function test_changes(runs, options)
   local sides = list.map(runs, function(side)
-    -- As `time`, sample counts are not judged as exact counts are: they vary by chance.
+    -- As `time`, sample counts are not treated as exact counts: they vary by chance.
     local samples = side:select("name", "file", "value"):rename({ name = "benchmark" }):derive {
       metric = literal "time",
       better = literal "lower",
@@ -81,7 +81,7 @@ local function judge(runs, options)
   end)
   local settings = { alpha = options.alpha, noise = options.noise, quiet = true }
   local comparison = compare(sides[1], sides[2], settings)
-  return comparison:select("benchmark", JUDGED):rename { benchmark = "name" }
+  return comparison:select("benchmark", TEST_COLUMNS):rename { benchmark = "name" }
 end
 
 ---@param base moonstat.Frame
@@ -99,10 +99,11 @@ local function of_two(base, new, options)
   local rows =
     medians(runs[1], "base"):join(medians(runs[2], "new"), "name"):derive { change = "new - base" }
   local net = stats.sum(rows:column "change") or 0
-  local whole = math.max(stats.sum(rows:column "base") or 0, stats.sum(rows:column "new") or 0)
+  local grand_total =
+    math.max(stats.sum(rows:column "base") or 0, stats.sum(rows:column "new") or 0)
   rows = rows:derive {
     size = "abs(change)",
-    share = col "change" / (math.abs(net) > 1e-12 * whole and net or 0 / 0) + 0,
+    share = col "change" / (math.abs(net) > 1e-12 * grand_total and net or 0 / 0) + 0,
     ratio = "base == new and 1.0 or new / (base ~= 0 and base or 0 / 0)",
   }
   local shown = { "name", "base", "new", "change", "share", "ratio" }
@@ -110,15 +111,15 @@ local function of_two(base, new, options)
     math.max(#inputs.runs.of(base), #inputs.runs.of(new)),
     math.min(#inputs.runs.of(base), #inputs.runs.of(new))
   if most > 1 and #rows > 0 then
-    shown = list.union(shown, JUDGED)
-    rows = rows:join(judge(runs, options), "name"):derive {
+    shown = list.union(shown, TEST_COLUMNS)
+    rows = rows:join(test_changes(runs, options), "name"):derive {
       verdict = "in_base == 0 and 'added' or in_new == 0 and 'removed' or verdict",
     }
   end
   if fewest == 1 and not options.quiet then
-    diagnostics.note "with one profile on a side, noise cannot be told from change; give several a side"
+    diagnostics.note "with one profile on a side, a change cannot be distinguished from noise; give several per side"
   end
-  if options.min_share then rows = rows:where(col("size"):ge(options.min_share * whole)) end
+  if options.min_share then rows = rows:where(col("size"):ge(options.min_share * grand_total)) end
   rows = rows:sort("-size", "-change", "name"):select(shown)
   return outline.in_units(rows, { "base", "new", "change" }, outline.is_sampled(base)):with_meta {
     inputs = list.union(base.meta.inputs, new.meta.inputs),

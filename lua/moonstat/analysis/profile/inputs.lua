@@ -45,7 +45,7 @@ local function read_one(input, format, options)
   if is_trace then return frames.padded(frame, { "pid", "tid", "async" }) end
   if #frame > 0 and not (frame:has "stack" and frame:has "count") then
     local hint = HINTS[frame.meta.format] or HINT
-    local message = ("this is no profile, but of the format '%s'"):format(frame.meta.format)
+    local message = ("this is not a profile: its format is '%s'"):format(frame.meta.format)
     errors.input(input.name, nil, message, hint)
   end
   return frame
@@ -58,29 +58,29 @@ end
 ---@return moonstat.Frame # all that `visit` gave, with `file`, and the files in `inputs.runs`
 function inputs.each(arguments, options, visit)
   errors.expect(arguments, "string|table", "the path")
-  local parts, runs, taken, others, seen = {}, {}, {}, {}, {}
+  local parts, runs, files, skipped, seen = {}, {}, {}, {}, {}
   for _, input in ipairs(reports.find(arguments, reports.TRACE.file_names)) do
     if seen[input.name] then errors.input(input.name, nil, "the profile is given twice") end
     seen[input.name] = true
     local format = format_of(input, options)
     local wanted = not input.in_folder or options.from or options.filter or PROFILE_FORMATS[format]
     local frame = wanted and read_one(input, format, options)
-    -- An empty file is no run in which everything took no time.
+    -- An empty file is not a run in which everything took no time.
     if frame and (#frame > 0 or options.where and #frame:names() > 0) then
       parts[#parts + 1] = visit(frame, input.name):derive { file = expression.literal(input.name) }
       runs[#parts] = input.name
-      taken[#parts] = { file = input.name, argument = input.argument, format = frame.meta.format }
+      files[#parts] = { file = input.name, argument = input.argument, format = frame.meta.format }
     else
-      others[#others + 1] = input.name
+      skipped[#skipped + 1] = input.name
     end
   end
   if #parts == 0 then errors.input(list.of(arguments)[1], nil, "there is no profile", HINT) end
-  if #others > 0 then
-    local message = "passed over %s with no profile: %s"
-    message = message:format(text.count(#others, "file"), text.names(others, 3))
+  if #skipped > 0 then
+    local message = "skipped %s with no profile: %s"
+    message = message:format(text.count(#skipped, "file"), text.names(skipped, 3))
     diagnostics.report({}, { { message = message } }, options)
   end
-  return inputs.runs.put(frames.concat(parts):with_meta { inputs = taken }, runs)
+  return inputs.runs.put(frames.concat(parts):with_meta { inputs = files }, runs)
 end
 
 ---@param arguments string|string[]

@@ -12,25 +12,25 @@ local outline = {}
 ---Adds the `order` and the `depth` of each row's path.
 ---@param rows moonstat.Frame with `name`
 ---@param parents moonstat.Rows
----@param options { by: moonstat.Column?, spelt: boolean? }? orders siblings; adds `path`
+---@param options { by: moonstat.Column?, with_path: boolean? }? orders siblings; adds `path`
 ---@return moonstat.Frame
-function outline.place(rows, parents, options)
+function outline.add_order(rows, parents, options)
   options = options or {}
-  local places, texts, depths =
-    core.paths(parents, rows:column "name", options.by, not options.spelt)
-  if not places then errors.input(nil, nil, texts, "--depth N cuts the tree") end
-  ---@cast places moonstat.Rows
-  local cells = { order = core.row_numbers(places), depth = core.take(depths, places) }
-  if options.spelt then cells.path = core.take(texts, places) end
+  local positions, texts, depths =
+    core.paths(parents, rows:column "name", options.by, not options.with_path)
+  if not positions then errors.input(nil, nil, texts, "--depth N cuts the tree") end
+  ---@cast positions moonstat.Rows
+  local cells = { order = core.row_numbers(positions), depth = core.take(depths, positions) }
+  if options.with_path then cells.path = core.take(texts, positions) end
   return frames.with(rows, cells)
 end
 
----Makes one row of all those that agree in a key, in its order.
+---Merges the rows that have the same key, and sorts by it.
 ---@param rows moonstat.Frame
 ---@param key string
 ---@param amounts string[] the columns to sum
 ---@return moonstat.Frame
-function outline.gather(rows, key, amounts)
+function outline.aggregate(rows, key, amounts)
   local aggregates = list.map(amounts, function(name) return { name, "sum", as = name } end)
   for _, name in ipairs(rows:has "file" and { "depth", "name", "file" } or { "depth", "name" }) do
     table.insert(aggregates, 1, { name, "first", as = name })
@@ -38,13 +38,13 @@ function outline.gather(rows, key, amounts)
   return rows:group_by(key):summarize(aggregates):sort(key):drop(key)
 end
 
----Makes one row of those that have the same path, as in several files.
+---Merges the rows that have the same path, as in several files.
 ---@param rows moonstat.Frame
 ---@param amounts string[]
 ---@return moonstat.Frame
 function outline.merge(rows, amounts)
-  local placed = outline.place(rows, core.outline_parents(rows:column "depth"))
-  return outline.gather(placed, "order", amounts)
+  local ordered = outline.add_order(rows, core.outline_parents(rows:column "depth"))
+  return outline.aggregate(ordered, "order", amounts)
 end
 
 ---@param rows moonstat.Frame
@@ -56,24 +56,24 @@ end
 
 ---@param rows moonstat.Frame
 ---@param condition moonstat.Formula
----@return moonstat.Rows heirs, moonstat.Column depths, moonstat.Column kept
-local function heirs_of(rows, condition)
+---@return moonstat.Rows targets, moonstat.Column depths, moonstat.Column kept
+local function merge_targets(rows, condition)
   local holds = evaluate.column(condition, rows, true)
   local kept = core.choose(holds, columns.scalar(true), columns.scalar(false), #rows)
-  local heirs, depths = core.outline_prune(rows:column "depth", kept)
-  return heirs, depths, kept
+  local targets, depths = core.outline_prune(rows:column "depth", kept)
+  return targets, depths, kept
 end
 
----Keeps the rows for which a condition holds. The others' own amounts go to their callers.
+---Keeps the rows for which a condition holds. The others' self amounts go to their callers.
 ---@param rows moonstat.Frame
 ---@param condition moonstat.Formula
 ---@return moonstat.Frame
 function outline.prune(rows, condition)
-  local heirs, depths, kept = heirs_of(rows, condition)
-  rows = frames.with(rows, { heir = core.row_numbers(heirs), depth = depths, kept = kept })
-  return outline.gather(
-    rows:derive({ n = "kept and n or 0" }):where "heir",
-    "heir",
+  local targets, depths, kept = merge_targets(rows, condition)
+  rows = frames.with(rows, { target = core.row_numbers(targets), depth = depths, kept = kept })
+  return outline.aggregate(
+    rows:derive({ n = "kept and n or 0" }):where "target",
+    "target",
     { "n", "self" }
   )
 end
@@ -83,7 +83,7 @@ end
 ---@param condition moonstat.Formula
 ---@return moonstat.Frame
 function outline.focus(rows, condition)
-  local inside = core.row_numbers((heirs_of(rows, condition)))
+  local inside = core.row_numbers((merge_targets(rows, condition)))
   return outline.prune(frames.with(rows, { inside = inside }), "inside")
 end
 

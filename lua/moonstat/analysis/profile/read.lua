@@ -14,10 +14,10 @@ local text = require "moonstat.util.text"
 ---`where` picks ranges or stacks before the tree is built. In a name, `*` stands for anything.
 ---@class moonstat.ProfileOptions: moonstat.ReadOptions
 ---@field focus string|string[]? Keeps only these names, as roots, and what they call.
----@field hide string|string[]? Takes these names out; their own time goes to their callers.
----@field depth integer? Counts deeper calls as their callers' own time. The roots have depth 0.
+---@field hide string|string[]? Removes these names; their self time goes to their callers.
+---@field depth integer? Counts deeper calls as their callers' self time. The roots have depth 0.
 
-local CUTS = { focus = "string|table", hide = "string|table", depth = "integer" }
+local PRUNE_OPTIONS = { focus = "string|table", hide = "string|table", depth = "integer" }
 local AMOUNTS = { "n", "self" }
 
 ---@param stacks moonstat.Frame
@@ -26,9 +26,9 @@ local function of_stacks(stacks)
   stacks = stacks:where "stack ~= nil and count ~= nil"
   local parents, names, leaves = core.unfold(stacks:column "stack")
   local paths = frames.new({ "name" }, { name = names }, #names, stacks)
-  paths = outline.place(paths, parents)
+  paths = outline.add_order(paths, parents)
   local ends = frames.take(paths, leaves):derive { self = stacks:column "count", n = "1" }
-  paths = outline.gather(paths:derive({ self = "0", n = "0" }):concat(ends), "order", AMOUNTS)
+  paths = outline.aggregate(paths:derive({ self = "0", n = "0" }):concat(ends), "order", AMOUNTS)
   return paths:derive { n = outline.totals(paths, "n") }
 end
 
@@ -47,7 +47,7 @@ local function nested(ranges)
   )
   local parents = core.nest(tracks, #firsts, order, starts, ends, ranges.meta.resolution_ns or 0)
   local selfs = core.self_amounts(parents, durations)
-  return outline.place(ranges:select "name", parents):derive { self_ns = selfs }
+  return outline.add_order(ranges:select "name", parents):derive { self_ns = selfs }
 end
 
 ---@param ranges moonstat.Frame
@@ -55,15 +55,15 @@ end
 ---@param options moonstat.ReadOptions
 ---@return moonstat.Frame
 local function of_ranges(ranges, file, options)
-  -- nsys names each range's parent, but a condition may have taken that away.
+  -- nsys names each range's parent, but a condition may have removed that.
   if ranges.meta.format ~= "nsys" or options.where then ranges = nested(ranges) end
   ranges =
     ranges:select("order", "name", "depth", "self_ns"):derive { n = "1", self = "self_ns or 0" }
-  local crowded = ranges:where(expression.column("self"):lt(-(ranges.meta.resolution_ns or 0)))
-  local paths = outline.gather(ranges, "order", AMOUNTS)
-  if #crowded > 0 then
+  local overlapping = ranges:where(expression.column("self"):lt(-(ranges.meta.resolution_ns or 0)))
+  local paths = outline.aggregate(ranges, "order", AMOUNTS)
+  if #overlapping > 0 then
     local message = "ranges overlap inside %s, so its self time is below zero in %s"
-    message = message:format(text.names { crowded[1].name }, text.count(#crowded, "call"))
+    message = message:format(text.names { overlapping[1].name }, text.count(#overlapping, "call"))
     local warnings = { { file = file, message = message } }
     diagnostics.report(warnings, {}, options)
     paths.warnings = list.union(paths.warnings, warnings)
@@ -98,12 +98,12 @@ end
 return function(arguments, options)
   errors.expect(options, "table|nil", "the options")
   options = list.merge(options and type(options.with) == "function" and options:with {} or options)
-  local cuts = {}
-  for key in pairs(CUTS) do
-    cuts[key], options[key] = options[key], nil
+  local pruning = {}
+  for key in pairs(PRUNE_OPTIONS) do
+    pruning[key], options[key] = options[key], nil
   end
-  cuts, options = errors.check_options(cuts, CUTS), read.check_options(options)
-  if (cuts.depth or 0) < 0 then errors.misuse "the depth cannot be negative" end
+  pruning, options = errors.check_options(pruning, PRUNE_OPTIONS), read.check_options(options)
+  if (pruning.depth or 0) < 0 then errors.misuse "the depth cannot be negative" end
 
   local sampled
   local paths = inputs.each(arguments, options, function(frame, file)
@@ -114,9 +114,11 @@ return function(arguments, options)
     sampled = has_stacks
     return sampled and of_stacks(frame) or of_ranges(frame, file, options)
   end)
-  if cuts.focus then paths = outline.focus(paths, is_named(paths, cuts.focus, options)) end
-  if cuts.hide then paths = outline.prune(paths, ~is_named(paths, cuts.hide, options)) end
-  if cuts.depth then paths = outline.prune(paths, expression.column("depth"):le(cuts.depth)) end
+  if pruning.focus then paths = outline.focus(paths, is_named(paths, pruning.focus, options)) end
+  if pruning.hide then paths = outline.prune(paths, ~is_named(paths, pruning.hide, options)) end
+  if pruning.depth then
+    paths = outline.prune(paths, expression.column("depth"):le(pruning.depth))
+  end
   return paths:select("file", "name", "depth", "n", "self"):with_meta {
     units = { self = sampled and "samples" or "ns" },
   }

@@ -12,7 +12,7 @@ local col = expression.column
 
 ---@class moonstat.CallTreeOptions
 ---@field min_share number? Leaves out paths whose total is a smaller share of all, on every side.
----@field paths boolean? Adds `path`, as `frame:tree` spells it.
+---@field paths boolean? Adds `path`, as `frame:tree` formats it.
 
 ---@param base moonstat.Frame
 ---@param new moonstat.Frame
@@ -48,9 +48,9 @@ return function(base, new, options)
     share = (share | 0):max(col "base_total" / (stats.sum(rows:column "base_self") or 0) | 0)
   end
   rows = outline
-    .place(rows:derive { share = share }, core.outline_parents(rows:column "depth"), {
+    .add_order(rows:derive { share = share }, core.outline_parents(rows:column "depth"), {
       by = evaluate.column(new and "-abs(change)" or "-total", rows),
-      spelt = options.paths,
+      with_path = options.paths,
     })
     :sort "order"
   -- The largest sibling comes first, so the hot path is the run of rows at the top.
@@ -58,7 +58,7 @@ return function(base, new, options)
   if options.min_share then rows = rows:where(col("share"):ge(options.min_share)) end
   local amounts = new and { "base_self", "self", "base_total", "total", "change" }
     or { "self", "total" }
-  local figures = new and amounts or { "n", "self", "total", "share" }
-  rows = rows:select(options.paths and { "path" } or {}, "name", "depth", figures, "hot")
+  local shown = new and amounts or { "n", "self", "total", "share" }
+  rows = rows:select(options.paths and { "path" } or {}, "name", "depth", shown, "hot")
   return outline.in_units(rows, amounts, outline.is_sampled(base))
 end
