@@ -51,6 +51,7 @@ local function measurements(reports)
           metric = name == "elapsed" and "time" or name,
           value = report[name],
           unit = UNITS[name],
+          better = name:find "faults$" and "none" or nil, -- they vary with the page cache
           run = run,
           error = reason,
         }

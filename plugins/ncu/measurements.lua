@@ -26,6 +26,14 @@ local function common_unit(unit)
   return unit, 1
 end
 
+---Only a unit gives a direction. A name such as "Mem Busy" or "Block Limit" would mislead.
+---@param unit string
+---@return string?
+local function direction_by_unit(unit)
+  local base = moonstat.units.base((common_unit(unit)))
+  return base:find "/s$" and "higher" or (base == "s" or base == "B") and "lower" or nil
+end
+
 ---Joins the fields that identify a metric.
 ---@param metrics moonstat.Frame
 ---@return string[] keys by row
@@ -163,7 +171,7 @@ local function values_in(metrics, parameters, value, extra)
         function(name)
           return CYCLE_COUNTS[name] and "lower" or name:find "[Ss]ize" and "none" or nil
         end
-      ),
+      ) | unit:map(direction_by_unit) | moonstat.literal "none",
     })
     :select(parameters, kept)
 end

@@ -159,7 +159,9 @@ end
 return function(frame, source)
   if frame:has "metric" then
     -- Ratios cannot be added up, so each row of --metric-only is a sample.
-    return frame:with_meta { parameters = present(frame, table.unpack(names.IDS)) }
+    return frame
+      :derive({ better = literal "none" })
+      :with_meta { parameters = present(frame, table.unpack(names.IDS)) }
   end
   local run_info = Pass.run_info[source]
   if not run_info.marked then frame = split_unmarked_runs(frame, source) end

@@ -271,3 +271,63 @@ describe("moonstat.summary", function()
     }, summary(content, { stats = { "n", "missing", "sum" }, trim = 1 }))
   end)
 end)
+
+describe("the context of a read", function()
+  local function context_of(content, options)
+    return require("moonstat.input.read").reading.of(support.measure_text(content, options))
+  end
+
+  it("names the numeric parameters that were guessed", function()
+    local content = "os,n,heap_size,time_ms\nlinux,1,1000,5\n"
+    assert.are.same({ "heap_size", "param.n" }, context_of(content).guessed_parameters)
+    assert.are.same({ "param.n" }, context_of(content, { keys = "heap_size" }).guessed_parameters)
+    assert.are.same({}, context_of(content, { param = "n" }).guessed_parameters)
+  end)
+
+  it("names the metrics whose direction is the default", function()
+    local content = "metric,value,unit\nfoo,1,\nbar,1,\nbaz,1,ms\naccuracy,1,\n"
+    assert.are.same({ foo = true, bar = true }, context_of(content).assumed_directions)
+    assert.are.same({ bar = true }, context_of(content, { lower = "foo" }).assumed_directions)
+    assert.are.same({ foo = true }, context_of(content, { metric = "foo" }).assumed_directions)
+    assert.are.same({}, context_of("metric,value,better\nfoo,1,lower\n").assumed_directions)
+    assert.is_false(context_of(content).chosen_metrics)
+    assert.is_true(context_of(content, { metric = "foo" }).chosen_metrics)
+  end)
+
+  it("is there for a script's frame", function()
+    local frame = moonstat.frame { { threads = 1, value = 2 } }
+    local mapped = require("moonstat.input.measurements").of_frame(frame, { quiet = true })
+    local context = require("moonstat.input.read").reading.of(mapped)
+    assert.are.same({ "threads" }, context.guessed_parameters)
+    assert.are.same({ value = true }, context.assumed_directions)
+  end)
+end)
+
+describe("a direction", function()
+  local NAMES = {
+    higher = "accuracy Precision recall f1_score roc_auc cache_hit_rate coverage power_efficiency "
+      .. "gpuUtilization tokens/s tokens_per_second error_free_ops success_rate",
+    lower = "val_loss perplexity error_rate cost_per_token power energy cache_hit_latency "
+      .. "errors/s failures_per_second cache_misses/s page-faults/s timeouts/s retries/s drops/s "
+      .. "failed_ops/s dropped_frames_per_sec",
+  }
+  for better, names in pairs(NAMES) do
+    it("is " .. better .. " by name, on every route", function()
+      for name in names:gmatch "%S+" do
+        for _, content in ipairs {
+          ("benchmark,%s\na,2\n"):format(name),
+          ("metric,value\n%s,2\n"):format(name),
+          ("BenchmarkA 10 2 %s\n"):format(name),
+        } do
+          assert.are.equal(better, support.measure_text(content)[1].better, content)
+        end
+      end
+    end)
+  end
+
+  it("is lower for a rate of failures, whether the unit or the name has them", function()
+    local content = "metric,value,unit\na,1,errors/s\nretries,1,/s\nmemory,1,MB/s\nhits,1,ms\n"
+    local better = support.values(support.measure_text(content), "better")
+    assert.are.same({ "lower", "lower", "higher", "lower" }, better)
+  end)
+end)

@@ -2,6 +2,7 @@
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local direction = require "moonstat.input.direction"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
@@ -150,10 +151,6 @@ local function stack_metrics(source, frame, kept, metrics)
       metric = columns.constant(metric, #frame),
       value = values,
       unit = columns.broadcast(column_types.merge_units(own, columns.scalar(unit)), #frame),
-      better = columns.constant(
-        headers.direction(metric, own and columns.distinct(own)[1] or unit),
-        #frame
-      ),
     })
   end))
 end
@@ -163,8 +160,9 @@ end
 ---@param frame moonstat.Frame
 ---@param kept moonstat.Frame
 ---@param header string
+---@param guesses moonstat.Guesses
 ---@return moonstat.Frame
-local function complete_values(source, frame, kept, header)
+local function complete_values(source, frame, kept, header, guesses)
   local length, stated = #frame, kept:has "better"
   kept = frames.padded(kept, { "metric", "unit", "better" })
   local unit = columns.scalar((select(2, units.public.split_header(header))))
@@ -172,23 +170,24 @@ local function complete_values(source, frame, kept, header)
   local values, own = column_types.as_numbers(source, frame, header)
   unit = length > 0 and column_types.merge_units(own or column_types.cell_unit(frame, header), unit)
     or unit
+  local function better_of(metric, own_unit)
+    metric = tostring(metric or "value")
+    local known = direction.of(metric, own_unit and units.scale(tostring(own_unit)).base)
+    if not known then guesses.directions[metric] = true end
+    return known or "lower"
+  end
   local better = stated and kept:column "better"
-    or columns.apply(
-      function(metric, own_unit)
-        return headers.direction(tostring(metric or ""), own_unit and tostring(own_unit)) or "lower"
-      end,
-      { kept:column "metric", unit },
-      length
-    )
+    or columns.apply(better_of, { kept:column "metric", unit }, length)
   return frames.with(kept, { value = values, unit = unit, better = better })
 end
 
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param options moonstat.ReadOptions `param` names the parameters, and `keys` are among them
+---@param guesses moonstat.Guesses to add to
 ---@param has_paths boolean? the column `file` is the engine's
 ---@return moonstat.Frame
-return function(source, frame, options, has_paths)
+return function(source, frame, options, guesses, has_paths)
   local chosen = options.param and list.of(options.param) or frame.meta.parameters
   for _, name in ipairs(chosen or {}) do
     if not frame:has(name) then source:fail(nil, errors.unknown("column", name, frame:names())) end
@@ -199,12 +198,13 @@ return function(source, frame, options, has_paths)
     new_names[name] = role
   end
   local free = list.filter(frame:names(), function(name) return not new_names[name] end)
+  local keys = list.of(options.keys)
   local classification = classify_columns(
     source,
     frame,
     free,
     chosen and list.without(chosen, { roles.benchmark }),
-    list.of(options.keys),
+    keys,
     roles.value ~= nil
   )
   if not roles.value and #classification.numbers == 0 then
@@ -217,6 +217,11 @@ return function(source, frame, options, has_paths)
   end
   note_total(source, frame)
   if classification.guessed then note_guess(source, classification, roles.value ~= nil) end
+  for _, name in ipairs(list.without(classification.parameters, list.union(chosen, keys))) do
+    if columns.is_numeric(frame:column(name)) then
+      guesses.parameters[series.parameter_name(name)] = true
+    end
+  end
 
   local kept = roles.value and frame or frame:drop(classification.numbers)
   local is_parameter, standard =
@@ -234,6 +239,6 @@ return function(source, frame, options, has_paths)
     end
   end
   kept = kept:with_meta({ parameters = classification.parameters }):rename(new_names)
-  if roles.value then return complete_values(source, frame, kept, roles.value) end
+  if roles.value then return complete_values(source, frame, kept, roles.value, guesses) end
   return stack_metrics(source, frame, kept, classification.numbers)
 end

@@ -26,16 +26,10 @@ local ANNOTATIONS = set_of [[
 ]]
 headers.KEYS = set_of "benchmark name version commit revision hash sha tag"
 local QUALIFIED_KEYS = set_of "name version revision" -- but `ns_per_hash` is a result
-local HIGHER =
-  set_of "throughput bandwidth bw speedup ipc score ops iops qps rps tps fps flops gflops"
-local LOWER = set_of [[
-  time latency duration elapsed runtime wall memory rss cycles instructions misses faults allocs
-  allocations errors
-]]
 
 ---@param name string
 ---@return string[] # in lower case, with camelCase split
-local function words_of(name)
+function headers.words(name)
   local words = {}
   for word in name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%w+" do
     words[#words + 1] = word
@@ -47,7 +41,7 @@ end
 ---@return boolean
 function headers.is_setting(name)
   local stem, unit = units.public.split_header(name)
-  local words = words_of(stem)
+  local words = headers.words(stem)
   if unit then return #words == 1 and words[1] == "size" end
   return SETTINGS[words[#words] == "count" and words[#words - 1] or words[#words]] or false
 end
@@ -55,30 +49,17 @@ end
 ---@param name string
 ---@return boolean
 function headers.is_annotation(name)
-  local words = words_of(name)
+  local words = headers.words(name)
   local numbered = #words == 2 and (words[2] == "id" or words[2] == "index" or words[2] == "number")
   return (#words == 1 or numbered) and (ANNOTATIONS[words[1]] or numbered and words[1] == "run")
     or false
-end
-
----@param metric string
----@param unit string?
----@return "lower"|"higher"|nil
-function headers.direction(metric, unit)
-  local by_unit = unit and units.direction(units.scale(unit).base)
-  if by_unit then return by_unit end
-  local words = words_of(metric)
-  for index = #words, 1, -1 do
-    if HIGHER[words[index]] then return "higher" end
-    if LOWER[words[index]] then return "lower" end
-  end
 end
 
 ---Whether a column names things, so that `1.10` and `1.1` must stay apart.
 ---@param name string
 ---@return boolean
 function headers.is_key(name)
-  local words = words_of(name)
+  local words = headers.words(name)
   return #words == 1 and headers.KEYS[words[1]] or QUALIFIED_KEYS[words[#words]] or false
 end
 

@@ -2,8 +2,10 @@
 local by_convention = require "moonstat.input.convention"
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
+local context = require "moonstat.input.context"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
+local direction = require "moonstat.input.direction"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
@@ -46,13 +48,13 @@ end
 ---@param cells table<string, moonstat.Column>
 ---@return moonstat.Column
 local function directions(source, cells)
-  return columns.apply(function(better, unit)
+  return columns.apply(function(better, metric, unit)
     if better == "none" then return nil end
     if better and better ~= "lower" and better ~= "higher" then
       source:fail(nil, ("'better' should be 'lower', 'higher' or 'none', not '%s'"):format(better))
     end
-    return better or unit and units.direction(unit)
-  end, { cells.better, cells.unit }, #cells.unit)
+    return better or direction.of(metric, unit)
+  end, { cells.better, cells.metric, cells.unit }, #cells.unit)
 end
 
 ---Completes one file's measurements: defaults, base units, directions and the file's name.
@@ -139,8 +141,9 @@ end
 ---Orders the columns of all the files' measurements, and applies the user's choices of metric.
 ---@param frame moonstat.Frame
 ---@param options moonstat.ReadOptions
+---@param guesses moonstat.Guesses loses the directions that the user states
 ---@return moonstat.Frame
-function measurements.finish(frame, options)
+function measurements.finish(frame, options, guesses)
   local parameters = frame.meta.parameters or {}
   frame = frames.padded(frame, frames.MEASUREMENT_COLUMNS)
   frame =
@@ -155,6 +158,9 @@ function measurements.finish(frame, options)
       function(metric) return lower[metric] and "lower" or higher[metric] and "higher" end
     )
     frame = frame:derive { better = chosen | col "better" }
+    for metric in pairs(list.merge(lower, higher)) do
+      guesses.directions[metric] = nil
+    end
   end
   if options.metric then
     frame =
@@ -168,16 +174,18 @@ end
 ---@param options moonstat.ReadOptions
 ---@return moonstat.Frame
 function measurements.of_frame(frame, options)
+  local known, guesses = context.attachment.of(frame), context.no_guesses()
   if
     frame.meta.table == "measurements"
     and #list.without(frames.MEASUREMENT_COLUMNS, frame:names()) == 0
   then
-    return frame
+    return known and frame or context.attach(frame, {}, guesses, options)
   end
   local source = sources.without_text("the frame", {})
-  local mapped = measurements.normalize(source, by_convention(source, frame, options))
+  local mapped = measurements.normalize(source, by_convention(source, frame, options, guesses))
   diagnostics.report(source.log.warnings, source.log.notes, options)
-  mapped = measurements.finish(mapped, options)
+  mapped =
+    context.attach(measurements.finish(mapped, options, guesses), known or {}, guesses, options)
   mapped.warnings = list.union(frame.warnings, source.log.warnings)
   return mapped
 end

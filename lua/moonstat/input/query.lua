@@ -2,6 +2,7 @@
 local by_convention = require "moonstat.input.convention"
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
+local context = require "moonstat.input.context"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
@@ -24,6 +25,7 @@ local text = require "moonstat.util.text"
 ---@field options moonstat.ReadOptions
 ---@field table string?
 ---@field settings moonstat.SourceSettings
+---@field guesses moonstat.Guesses
 ---@field package many boolean the rows need to say which file they are from
 ---@field package conditions moonstat.Condition[] all must hold
 ---@field package condition_columns string[]
@@ -68,6 +70,7 @@ function Query.new(options, many)
       decimal = options.decimal,
       separator = SEPARATOR_NAMES[options.separator] or options.separator,
     },
+    guesses = context.no_guesses(),
     many = many,
     conditions = by_row and { where } or where and expression.conjuncts(where) or {},
     condition_columns = used,
@@ -190,7 +193,7 @@ function Query:read_measurements(batch)
     tables.check_frame(source, batch.plugin, mapped, "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
   elseif not is_mapped then
-    frame = by_convention(source, frame, self.options, batch.many ~= nil)
+    frame = by_convention(source, frame, self.options, self.guesses, batch.many ~= nil)
   end
   frame = measurements.normalize(source, frame)
   local after_mapping = list.without(self.conditions, before_mapping)
@@ -358,7 +361,7 @@ end
 ---@return moonstat.Frame
 function Query:finish(parts)
   local options, frame = self.options, frames.concat(parts)
-  if self.table == "measurements" then frame = measurements.finish(frame, options) end
+  if self.table == "measurements" then frame = measurements.finish(frame, options, self.guesses) end
   self:check_columns(frame)
   frame = frames.padded(frame, list.union({ options.argument }, self.needed))
   if options.sort then frame = frame:sort(options.sort) end

@@ -1,5 +1,6 @@
 -- `moonstat.read` and `moonstat.measurements`: from paths to one frame.
 local Query = require "moonstat.input.query"
+local context = require "moonstat.input.context"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -47,14 +48,7 @@ local OPTIONS = {
   separator = "string", decimal = "string",
 }
 
----What a gate, and a comparison of the arguments, need to know of a read.
----@class moonstat.ReadContext
----@field arguments string[] their labels, also of those that gave no row
----@field argument_column string? the column that holds each row's argument
----@field corrupt moonstat.Warning[] files that are named like results, but hold none
-
----@type moonstat.Attachment<moonstat.ReadContext>
-read.reading = frames.attachment()
+read.reading = context.attachment
 
 ---The state of a pass over the inputs.
 ---@class moonstat.ReadState
@@ -299,11 +293,11 @@ function read.read(arguments, options)
   local log = { warnings = {}, notes = {} }
   local state = { query = query, log = log, parts = {}, reopen = {}, files = {} }
   read_inputs(state, inputs)
-  local frame = read.reading.put(query:finish(state.parts):with_meta { inputs = state.files }, {
+  local frame = context.attach(query:finish(state.parts):with_meta { inputs = state.files }, {
     arguments = list.union(list.map(inputs, function(input) return input.argument end)),
     argument_column = options.argument,
     corrupt = find_corrupt(state, inputs),
-  })
+  }, query.guesses, options)
   diagnostics.report(log.warnings, log.notes, options)
   return frames.with_log(frame, log.warnings, log.notes)
 end
