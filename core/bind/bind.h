@@ -9,6 +9,7 @@
 #include "frame/column.h"
 #include "frame/group.h"
 #include "read/source.h"
+#include "read/words.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -85,6 +86,8 @@ ms_rows *ms_check_rows(lua_State *L, int index);
 
 /* Reads group ids at `index` and the number of groups after them. */
 ms_groups ms_check_groups(lua_State *L, int index);
+
+const ms_words *ms_check_words(lua_State *L, int index);
 
 /* A source that can be read through `L`, until another Lua thread checks it. */
 ms_source *ms_check_source(lua_State *L, int index);

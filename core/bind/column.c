@@ -5,6 +5,7 @@
 
 #define COLUMN_TYPE "moonstat.column"
 #define BUILDER_TYPE "moonstat.builder"
+#define MARKS_NAN "moonstat.marks_nan"
 
 ms_column *ms_push_column(lua_State *L) {
     return ms_push_zeroed(L, COLUMN_TYPE, sizeof(ms_column), 0);
@@ -114,7 +115,11 @@ static bool add_value(lua_State *L, ms_builder *builder) {
         if (lua_isinteger(L, -1)) {
             ms_builder_add_integer(builder, lua_tointeger(L, -1));
         } else if (isnan(lua_tonumber(L, -1))) {
-            ms_builder_pad(builder, builder->column.length + 1);
+            lua_getfield(L, LUA_REGISTRYINDEX, MARKS_NAN);
+            size_t length = builder->column.length;
+            if (lua_toboolean(L, -1)) ms_number_add_nan(builder);
+            ms_builder_pad(builder, length + 1);
+            lua_pop(L, 1);
         } else {
             ms_builder_add_real(builder, lua_tonumber(L, -1));
         }
@@ -212,6 +217,46 @@ static int numbers(lua_State *L) {
     return 1;
 }
 
+/* mark_nan(on) sets whether Lua's NaN is stored as one that the input spelled out, and returns the
+ * setting before. */
+static int mark_nan(lua_State *L) {
+    lua_settop(L, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, MARKS_NAN);
+    lua_pushboolean(L, lua_toboolean(L, 1));
+    lua_setfield(L, LUA_REGISTRYINDEX, MARKS_NAN);
+    return 1;
+}
+
+enum { NO_FAULT, WRITTEN_NAN, INFINITE, NEGATIVE };
+
+static inline int fault_at(const ms_column *column, size_t row) {
+    if (column->type == MS_INTEGER) return column->integers[row] < 0 ? NEGATIVE : NO_FAULT;
+    double value = column->reals[row];
+    if (value >= 0 && value < INFINITY) return NO_FAULT;
+    if (!isnan(value)) return isinf(value) ? INFINITE : NEGATIVE;
+    return ms_load_word((const char *)&column->reals[row]) == MS_WRITTEN_NAN ? WRITTEN_NAN
+                                                                             : NO_FAULT;
+}
+
+/* faults(column) returns a column with 1 for a NaN of the input, 2 for an infinity and 3 for
+ * another negative number; or nothing if there are none. */
+static int faults(lua_State *L) {
+    const ms_column *column = ms_check_column(L, 1);
+    if (!ms_type_is_number(column->type)) return 0;
+    size_t row = 0;
+    while (row < column->length && !fault_at(column, row)) row++;
+    if (row == column->length) return 0;
+    ms_column *result = ms_push_column(L);
+    ms_builder builder = {0};
+    for (; row < column->length; row++) {
+        if (!fault_at(column, row)) continue;
+        ms_builder_pad(&builder, row);
+        ms_builder_add_integer(&builder, fault_at(column, row));
+    }
+    ms_builder_pad(&builder, column->length);
+    return ms_return_column(L, ms_builder_finish(&builder, result));
+}
+
 void ms_bind_column(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"__index", column_index},
@@ -227,6 +272,8 @@ void ms_bind_column(lua_State *L) {
         {"concat", concat},
         {"take", take},
         {"numbers", numbers},
+        {"faults", faults},
+        {"mark_nan", mark_nan},
         {NULL, NULL},
     };
     ms_register_type(L, COLUMN_TYPE, methods, release_column);

@@ -109,6 +109,9 @@ static void get_request(lua_State *L, reading *self) {
     request->decimal_mark = get_flag(L, PLAN, "decimal_comma") ? ',' : '.';
     request->unescapes_formulas = get_flag(L, PLAN, "unescapes_formulas");
     request->keeps_rejects = get_flag(L, PLAN, "keeps_rejects");
+    request->marks_nan = get_flag(L, PLAN, "marks_nan");
+    if (lua_getfield(L, PLAN, "watched") != LUA_TNIL) request->watched = ms_check_words(L, -1);
+    lua_pop(L, 1);
 }
 
 static ms_format *start_csv(lua_State *L, reading *self) {
@@ -187,10 +190,26 @@ static void set_rejects(lua_State *L, const ms_batch *batch) {
     ms_set_integer(L, "reject_count", (int64_t)batch->reject_count);
 }
 
+static void set_suspects(lua_State *L, const ms_batch *batch) {
+    const ms_suspect *suspects = (const ms_suspect *)batch->suspects.bytes;
+    const char *text = batch->suspect_text.bytes;
+    lua_newtable(L);
+    for (size_t i = 0; i < batch->suspects.length / sizeof *suspects; i++) {
+        lua_createtable(L, 0, 3);
+        ms_set_integer(L, "line", suspects[i].line);
+        ms_set_flag(L, "is_row", suspects[i].is_row);
+        set_text(L, "text", text, suspects[i].length);
+        text += suspects[i].length;
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_setfield(L, -2, "suspects");
+}
+
 static void push_result(lua_State *L, ms_scan_result *result) {
     lua_newtable(L);
     set_columns(L, &result->batch);
     set_rejects(L, &result->batch);
+    set_suspects(L, &result->batch);
     ms_set_integer(L, "length", (int64_t)result->batch.row_count);
     ms_set_integer(L, "last_line", result->batch.line_feeds);
     ms_set_flag(L, "finished", result->batch.finished);

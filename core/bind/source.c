@@ -4,6 +4,7 @@
 
 #define SOURCE_TYPE "moonstat.origin"
 #define STREAM_TYPE "moonstat.stream"
+#define WORDS_TYPE "moonstat.words"
 
 /* The user values of a source that pulls from a Lua function. */
 enum { PULL_FUNCTION = 1, PULLED_STRING = 2 };
@@ -98,6 +99,31 @@ static int find_decorations(lua_State *L) {
     return 2;
 }
 
+const ms_words *ms_check_words(lua_State *L, int index) {
+    return luaL_checkudata(L, index, WORDS_TYPE);
+}
+
+/* words(list) prepares a search for any of these strings. */
+static int new_words(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    ms_words *words = ms_push_zeroed(L, WORDS_TYPE, sizeof *words, 0);
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        luaL_argcheck(L, ms_words_add(words, ms_check_text(L, -1)), 1, "a word does not fit");
+    }
+    lua_pop(L, 1);
+    return 1;
+}
+
+static int release_words(lua_State *L) {
+    (void)L;
+    return 0;
+}
+
+static int words_occur(lua_State *L) {
+    lua_pushboolean(L, ms_words_occur(ms_check_words(L, 1), ms_check_text(L, 2)));
+    return 1;
+}
+
 static int release_stream(lua_State *L) {
     stream_handle *handle = luaL_checkudata(L, 1, STREAM_TYPE);
     ms_stream_close(handle->stream);
@@ -147,17 +173,20 @@ static int stream_line(lua_State *L) {
     return 2;
 }
 
-/* stream:lines(list) puts in the list the whole lines that have been read ahead, without their
- * ends, and returns their number. Where there is none, stream:line() reads on. */
+/* stream:lines(list, words) puts in the list the whole lines that have been read ahead, without
+ * their ends, and returns their number. Where there is none, stream:line() reads on. The list stops
+ * at a line that holds one of the words, and a second result says so. */
 static int stream_lines(lua_State *L) {
     enum { MAX_LINES = 1024 };
     luaL_checktype(L, 2, LUA_TTABLE);
+    const ms_words *words = ms_check_words(L, 3);
     ms_stream *stream = check_stream(L)->stream;
     ms_text rest;
     ms_error error;
     if (!ms_stream_peek(stream, 0, &rest, &error)) return ms_push_failure(L, &error);
     lua_Integer count = 0;
-    while (count < MAX_LINES) {
+    bool has_word = false;
+    while (count < MAX_LINES && !has_word) {
         const char *feed = memchr(rest.bytes, '\n', rest.length);
         if (!feed) break;
         ms_text line = {rest.bytes, (size_t)(feed - rest.bytes)};
@@ -166,9 +195,11 @@ static int stream_lines(lua_State *L) {
         while (line.length > 0 && line.bytes[line.length - 1] == '\r') line.length--;
         ms_push_utf8(L, line);
         lua_rawseti(L, 2, ++count);
+        has_word = ms_words_occur(words, line);
     }
     lua_pushinteger(L, count);
-    return 1;
+    lua_pushboolean(L, has_word);
+    return 2;
 }
 
 /* Returns an empty record at the end, and in place of one that a corrupt stream has truncated. */
@@ -249,7 +280,9 @@ void ms_bind_source(lua_State *L) {
         {"damage", stream_damage}, {"position", stream_position},
         {"close", release_stream}, {NULL, NULL},
     };
+    static const luaL_Reg words_methods[] = {{"occur", words_occur}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
+        {"words", new_words},
         {"find_decorations", find_decorations},
         {"source_from_path", source_from_path},
         {"source_from_text", source_from_text},
@@ -258,5 +291,6 @@ void ms_bind_source(lua_State *L) {
     };
     ms_register_type(L, SOURCE_TYPE, source_methods, release_source);
     ms_register_type(L, STREAM_TYPE, stream_methods, release_stream);
+    ms_register_type(L, WORDS_TYPE, words_methods, release_words);
     luaL_setfuncs(L, functions, 0);
 }

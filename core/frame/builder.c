@@ -180,13 +180,13 @@ void ms_builder_add_boolean(ms_builder *builder, bool value) {
 void ms_builder_add_cell(ms_builder *builder, const ms_column *column, size_t row) {
     ms_column *own = &builder->column;
     if (!ms_builder_prepare(builder, column->type, 1)) return;
-    if (ms_column_is_missing(column, row)) {
+    if (own->type == MS_REAL) { /* a NaN keeps its payload */
+        own->reals[own->length++] = ms_column_real(column, row);
+    } else if (ms_column_is_missing(column, row)) {
         ms_builder_pad(builder, own->length + 1);
     } else if (own->type == MS_TEXT) {
         char scratch[MS_NUMBER_TEXT_SIZE];
         ms_builder_add_text(builder, ms_column_format(column, row, scratch));
-    } else if (own->type == MS_REAL) {
-        own->reals[own->length++] = ms_column_real(column, row);
     } else if (own->type == MS_INTEGER) {
         own->integers[own->length++] = column->integers[row];
     } else {

@@ -30,6 +30,8 @@ void ms_batch_release(ms_batch *batch) {
     ms_buffer_release(&batch->queue.cells);
     ms_buffer_release(&batch->rejects);
     ms_buffer_release(&batch->reject_text);
+    ms_buffer_release(&batch->suspects);
+    ms_buffer_release(&batch->suspect_text);
     *batch = (ms_batch){0};
 }
 
@@ -42,6 +44,7 @@ void ms_batch_reset(ms_batch *batch, const char *start) {
     }
     ms_builder_reset(&batch->lines);
     batch->order.length = batch->rejects.length = batch->reject_text.length = 0;
+    batch->suspects.length = batch->suspect_text.length = 0;
     batch->row_count = batch->reject_count = batch->queue.count = 0;
     batch->counted = start;
     batch->line_feeds = 0;
@@ -88,8 +91,21 @@ static void list_reject(ms_batch *batch, size_t row, int64_t line, ms_text reaso
     if (batch->reject_text.failed || batch->rejects.failed) ms_batch_fail_memory(batch);
 }
 
+void ms_batch_list_suspect(ms_batch *batch, ms_suspect suspect, const char *text) {
+    ms_buffer_append(&batch->suspect_text, text, suspect.length);
+    if (!batch->suspect_text.failed) ms_buffer_append(&batch->suspects, &suspect, sizeof suspect);
+    if (batch->suspect_text.failed || batch->suspects.failed) ms_batch_fail_memory(batch);
+}
+
+void ms_batch_watch(ms_batch *batch, ms_text line, bool is_row) {
+    if (!batch->request->watched || !ms_words_occur(batch->request->watched, line)) return;
+    ms_suspect suspect = {ms_batch_line(batch, line.bytes), line.length, is_row};
+    ms_batch_list_suspect(batch, suspect, line.bytes);
+}
+
 void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...) {
     ms_batch_flush(batch);
+    ms_batch_watch(batch, record, false);
     batch->reject_count++;
     if (!lists_reject(batch)) return;
     char reason[sizeof batch->error.message];
@@ -154,6 +170,17 @@ static void append_rejects(ms_batch *batch, const ms_batch *other) {
     batch->reject_count += other->reject_count;
 }
 
+static void append_suspects(ms_batch *batch, const ms_batch *other) {
+    const ms_suspect *suspects = (const ms_suspect *)other->suspects.bytes;
+    const char *text = other->suspect_text.bytes;
+    for (size_t i = 0; i < other->suspects.length / sizeof *suspects; i++) {
+        ms_suspect suspect = suspects[i];
+        suspect.line += batch->line_feeds;
+        ms_batch_list_suspect(batch, suspect, text);
+        text += suspect.length;
+    }
+}
+
 bool ms_batch_append(ms_batch *batch, ms_batch *other) {
     if (other->failed) {
         batch->failed = true;
@@ -172,6 +199,7 @@ bool ms_batch_append(ms_batch *batch, ms_batch *other) {
     ms_builder_add_builder(&batch->lines, &other->lines);
     if (batch->lines.failed) return ms_batch_fail_memory(batch);
     append_rejects(batch, other);
+    append_suspects(batch, other);
     batch->row_count += other->row_count;
     batch->line_feeds += other->line_feeds;
     batch->finished = other->finished;

@@ -30,6 +30,13 @@ typedef struct {
     size_t text_length;
 } ms_reject;
 
+/* A line that holds a watched word. */
+typedef struct {
+    int64_t line;
+    size_t length; /* of its text, which follows that of the one before in `suspect_text` */
+    bool is_row;   /* it was split into the cells of a table */
+} ms_suspect;
+
 /* One cell of the current record, in padded text. */
 typedef struct {
     ms_text text;
@@ -67,6 +74,8 @@ typedef struct {
     ms_buffer rejects; /* of ms_reject */
     ms_buffer reject_text;
     size_t reject_count;
+    ms_buffer suspects; /* of ms_suspect */
+    ms_buffer suspect_text;
 
     const char *counted; /* the text up to here has `line_feeds` line feeds */
     int64_t line_feeds;
@@ -92,6 +101,11 @@ bool ms_batch_fail_memory(ms_batch *batch);
 
 void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+void ms_batch_list_suspect(ms_batch *batch, ms_suspect suspect, const char *text);
+
+/* Lists a line of the text that is being parsed, if it holds a watched word. */
+void ms_batch_watch(ms_batch *batch, ms_text line, bool is_row);
 
 /* Finds or makes the column of that name. */
 bool ms_batch_find_column(ms_batch *batch, ms_text name, const ms_field *field, uint32_t *index);

@@ -181,11 +181,16 @@ static inline void read_indexed(csv_parser *parser, const window *in, ms_text re
                                 size_t count) {
     const ms_csv_format *csv = parser->csv;
     size_t start = (size_t)(record.bytes - in->bytes);
-    if (parser->may_skip[(uint8_t)record.bytes[0]] && is_skipped(csv, record)) return;
+    if (parser->may_skip[(uint8_t)record.bytes[0]] && is_skipped(csv, record)) {
+        ms_batch_watch(parser->batch, record, false);
+        return;
+    }
     if (count != csv->width) {
         count = filled_count(parser, in, start, count);
         if (!has_width(parser, record, count)) return;
     }
+    const ms_words *watched = parser->batch->request->watched;
+    if (watched && ms_words_may_end(watched, record)) ms_batch_watch(parser->batch, record, true);
     ms_cell *cells = ms_batch_cells(parser->batch, parser->wanted_count);
     if (!cells) return;
     uint64_t marks = 0;

@@ -50,6 +50,7 @@ static void read_line(lines_parser *parser, ms_text line) {
     while (line.length > 0 && line.bytes[line.length - 1] == '\r') line.length--;
     ms_match_outcome outcome = ms_pattern_match(parser->pattern, &parser->matcher, line);
     if (outcome == MS_MATCHED) {
+        ms_batch_watch(parser->batch, line, false); /* a pattern need not cover its line */
         add_captures(parser, line);
     } else if (outcome == MS_MATCH_NO_MEMORY) {
         ms_batch_fail_memory(parser->batch);

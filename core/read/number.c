@@ -117,6 +117,20 @@ bool ms_number_parse_general(ms_text text, char decimal_mark, ms_number *number)
     return true;
 }
 
+void ms_number_add_nan(ms_builder *builder) {
+    ms_column *column = &builder->column;
+    if (column->type == MS_EMPTY || column->type == MS_INTEGER) {
+        ms_builder_prepare(builder, MS_REAL, 1);
+    }
+    ms_builder_pad(builder, column->length + 1);
+    if (column->type != MS_REAL || builder->failed) return;
+    memcpy(&column->reals[column->length - 1], &(uint64_t){MS_WRITTEN_NAN}, sizeof(double));
+}
+
+bool ms_is_nan(ms_text text) {
+    return ms_text_equal_ignoring_case(text, "nan") || ms_text_equal_ignoring_case(text, "-nan");
+}
+
 bool ms_is_missing_marker(ms_text text) {
     static const char *const markers[] = {"",    "na",   "n/a",  "#n/a", "none",
                                           "nan", "-nan", "null", "-",    "--"};

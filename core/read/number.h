@@ -61,6 +61,15 @@ static inline void ms_number_add_to(ms_builder *builder, const ms_number *number
     }
 }
 
+/* A NaN that the input spelled out is a missing cell like any other, but has a payload of its own.
+ * Copying keeps that, so that it can be told from an empty cell when it arrives as a sample. */
+#define MS_WRITTEN_NAN UINT64_C(0x7FF80000004E614E)
+
+/* Adds that NaN, or a plain missing cell if the column holds something other than numbers. */
+void ms_number_add_nan(ms_builder *builder);
+
+bool ms_is_nan(ms_text text);
+
 /* `NA`, `None`, `-` and the like. They stand for a missing number, but in a text column they are
  * text: `None` may name a mode. */
 bool ms_is_missing_marker(ms_text text);

@@ -138,6 +138,9 @@ bool ms_quantities_of_text(ms_column *numbers, ms_column *units, const ms_column
             if (found.unit.length == 0) continue;
             ms_builder_pad(&strings, row);
             ms_builder_add_padded_text(&strings, found.unit);
+        } else if (style.units && ms_is_nan(text)) {
+            ms_builder_pad(&values, row);
+            ms_number_add_nan(&values);
         } else if (!ms_is_missing_marker(text) && counts->non_numeric_count++ == 0) {
             counts->first_non_numeric_row = row;
         }

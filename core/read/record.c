@@ -28,6 +28,16 @@ static bool is_written_back(const ms_number *number, ms_text text, char decimal_
     return ms_text_equal(text, (ms_text){written, length});
 }
 
+static void add_missing(const ms_batch *batch, ms_builder *builder, ms_text text) {
+    if (!batch->request->marks_nan || !ms_is_nan(text)) {
+        ms_builder_pad(builder, builder->column.length + 1);
+    } else if (builder->column.type == MS_BOOLEAN) { /* as with any other number */
+        ms_builder_add_text(builder, text);
+    } else {
+        ms_number_add_nan(builder);
+    }
+}
+
 /* Adds a cell to a column of unknown type that is not yet text. */
 static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cell *cell,
                                 const char *place) {
@@ -45,7 +55,7 @@ static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cel
         column->has_names |= number->name_like || (column->field->type == MS_FIELD_KEY &&
                                                    !is_written_back(number, text, decimal_mark));
     } else if (ms_is_missing_marker(text)) {
-        ms_builder_pad(builder, builder->column.length + 1);
+        add_missing(batch, builder, text);
         column->has_strings |= cell->is_string;
     } else {
         if (!column->non_numeric_line) column->non_numeric_line = ms_batch_line(batch, place);
@@ -113,7 +123,7 @@ static void add_column(ms_batch *batch, cell_run run, const ms_text *records) {
         }
         ms_cell *cell = run.first + row * run.stride;
         if (cell->is_missing) {
-            ms_builder_pad(builder, so_far->length + 1);
+            add_missing(batch, builder, cell->text);
         } else if (type >= MS_FIELD_NUMBER) {
             ms_number_add_to(builder, &cell->number);
         } else if (so_far->type == MS_TEXT || type == MS_FIELD_TEXT) {
@@ -142,7 +152,9 @@ static bool check_column(const ms_batch *batch, cell_run run) {
     ms_cell *end = run.first + run.count * run.stride;
     for (size_t i = 0; i < field->missing_count; i++) {
         for (ms_cell *cell = run.first; cell < end; cell += run.stride) {
-            if (ms_text_equal(field->missing[i], cell->text)) cell->is_missing = true;
+            if (!ms_text_equal(field->missing[i], cell->text)) continue;
+            cell->is_missing = true;
+            cell->text.length = 0; /* even if it says NaN */
         }
     }
     if (field->type < MS_FIELD_NUMBER) return true;

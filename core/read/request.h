@@ -2,7 +2,7 @@
 #ifndef MS_READ_REQUEST_H
 #define MS_READ_REQUEST_H
 
-#include "base/text.h"
+#include "read/words.h"
 
 enum { MS_MAX_COLUMNS = 65536, MS_MAX_DEPTH = 256 };
 
@@ -39,6 +39,8 @@ typedef struct {
     bool
         unescapes_formulas; /* drops the quote that keeps text from being a spreadsheet's formula */
     bool keeps_rejects;     /* all of them, with their text, so that the caller can repair them */
+    bool marks_nan;         /* stores NaN as ms_number_add_nan does, not as any missing cell */
+    const ms_words *watched; /* lines that hold one of these are listed as suspects; may be NULL */
 } ms_request;
 
 #endif

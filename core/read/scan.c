@@ -230,6 +230,10 @@ static bool read_start(scan *self, ms_source *source) {
         ms_text line;
         if (!ms_stream_read_line(self->stream, &line, &batch->error)) return false;
         batch->line_feeds++;
+        if (format->request->watched && ms_words_occur(format->request->watched, line)) {
+            ms_batch_list_suspect(batch, (ms_suspect){batch->line_feeds, line.length, false},
+                                  line.bytes);
+        }
     }
     if (format->seek && !format->seek(format, self->stream, batch, &result->outside)) return false;
     result->prefix_length = result->outside.length;

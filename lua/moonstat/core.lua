@@ -25,11 +25,14 @@
 ---@class moonstat.Stream
 ---@field read fun(self: moonstat.Stream, size: integer): string?, string
 ---@field line fun(self: moonstat.Stream): string|false|nil, any
----@field lines fun(self: moonstat.Stream, list: string[]): integer?, string
+---@field lines fun(self: moonstat.Stream, list: string[], words: moonstat.Words): integer?, any
 ---@field record fun(self: moonstat.Stream, separator: string): string|false|nil, any, boolean?
 ---@field damage fun(self: moonstat.Stream): string?
 ---@field position fun(self: moonstat.Stream): integer, integer
 ---@field close fun(self: moonstat.Stream)
+
+---@class moonstat.Words
+---@field occur fun(self: moonstat.Words, text: string): boolean
 
 ---@class moonstat.Sink
 ---@field write fun(self: moonstat.Sink, text: string): true?, string
@@ -46,6 +49,7 @@
 ---@field length integer
 ---@field rejects { row: integer, line: integer, reason: string, text: string }[]
 ---@field reject_count integer
+---@field suspects { line: integer, text: string, is_row: boolean }[] lines with a watched word
 ---@field last_line integer
 ---@field finished boolean
 ---@field unterminated string? the last record, if it had no line end
@@ -110,6 +114,8 @@
 ---@field concat fun(columns: moonstat.Column[]): moonstat.Column
 ---@field take fun(column: moonstat.Column, rows: moonstat.Rows): moonstat.Column
 ---@field numbers fun(column: moonstat.Column, decimal_mark: string?, units: moonstat.Column?, all_or_none: boolean?): moonstat.ParsedNumbers?
+---@field faults fun(column: moonstat.Column): moonstat.Column?
+---@field mark_nan fun(on: boolean?): boolean?
 ---@field runs fun(firsts_and_counts: integer[], step: 0|1): moonstat.Rows
 ---@field row_numbers fun(rows: moonstat.Rows): moonstat.Column
 ---@field are_all fun(rows: moonstat.Rows, length: integer): boolean
@@ -166,6 +172,7 @@
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
 ---@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
 ---@field find_decorations fun(head: string): boolean, boolean
+---@field words fun(words: string[]): moonstat.Words
 ---@field padded fun(text: string): userdata
 ---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer
 ---@field check_pattern fun(text: string): integer?, string

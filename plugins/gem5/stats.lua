@@ -53,7 +53,7 @@ return function(source)
     rows[#rows + 1] = {
       dump = dump,
       name = name,
-      value = value + 0.0,
+      value = value == value and value + 0.0 or nil, -- a ratio of counters that stayed at zero
       integer = math.type(value) == "integer" and value or nil,
       percent = about.percent,
       cumulative = about.cumulative,

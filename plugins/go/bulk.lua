@@ -70,7 +70,7 @@ local function layout_problem(layout, units)
   end
 end
 
----The numbers of the rows that the scanner will reject.
+---The numbers of the rows that the scanner will reject, or that have a NaN.
 ---@param words go.Words
 ---@param read_value fun(word: string): number?
 ---@return table<integer, true>
@@ -79,7 +79,8 @@ local function invalid_rows(words, read_value)
   for index, name in ipairs(words.values) do
     local unreadable = {}
     for _, word in pairs(rows:select(name):distinct():column(name):values()) do
-      if not read_value(word) then unreadable[#unreadable + 1] = word end
+      local value = read_value(word)
+      if not value or value ~= value then unreadable[#unreadable + 1] = word end
     end
     if #unreadable > 0 then problems[#problems + 1] = col(name):is_in(unreadable) end
     problems[#problems + 1] = col(name):is_present() & col(words.units[index]):is_missing()

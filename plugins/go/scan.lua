@@ -18,6 +18,7 @@ local function read_value(word) return tonumber(word) or NOT_FINITE[word] end
 ---@class go.Report
 ---@field cases go.Case[]
 ---@field results table[] values by unit; the other keys hold a space, which no unit can
+---@field with_nan table[] those of the results that have a NaN
 ---@field repeats moonstat.Frame[]? more results, whose `row number` places them among those
 ---@field units string[] in the order of appearance
 ---@field keys string[] of the configuration, in the order of appearance
@@ -34,6 +35,7 @@ local function read_value(word) return tonumber(word) or NOT_FINITE[word] end
 ---@field log string? the line before, if a benchmark logged it
 ---@field unexplained go.Case? a failure on the line before
 ---@field failed boolean? whether this package has an error row
+---@field crash boolean? whether the present line shows one
 local Scanner = {}
 Scanner.__index = Scanner
 
@@ -42,7 +44,7 @@ Scanner.__index = Scanner
 local function new_scanner(source)
   local scanner = { source = source, cases = {}, results = {}, units = {}, keys = {} }
   scanner.unit_metadata, scanner.configuration, scanner.case_ids = {}, {}, {}
-  scanner.known_units, scanner.known_keys = {}, {}
+  scanner.known_units, scanner.known_keys, scanner.with_nan = {}, {}, {}
   return setmetatable(scanner, Scanner)
 end
 
@@ -88,7 +90,7 @@ function Scanner:add_result(name, text, number)
   local iterations, position = text:match "^%s*(%d+)%s+()%S"
   if not iterations then return false end
   local result = { ["case id"] = 0, ["at line"] = number, ["run for"] = tonumber(iterations) }
-  local known_units, has_new_unit = self.known_units, false
+  local known_units, has_new_unit, has_nan = self.known_units, false, false
   repeat
     local word, unit, following = text:match("^(%S+)%s+(%S+)%s*()", position)
     local value = word and read_value(word)
@@ -97,12 +99,13 @@ function Scanner:add_result(name, text, number)
       if tonumber(unit) then return false end
       has_new_unit = true
     end
-    result[unit], position = value, following
+    result[unit], position, has_nan = value, following, has_nan or value ~= value
   until position > #text
   if has_new_unit then self:learn_units(result, text) end
   local id = self.case_ids[name] or self:add_case(name)
   self.case_ids[name], result["case id"] = id, id
   self.results[#self.results + 1] = result
+  if has_nan then self.with_nan[#self.with_nan + 1] = result end
   return true
 end
 
@@ -165,8 +168,9 @@ function Scanner:take_outcome(line, number)
   elseif outcome == "SKIP" then
     self.source:note(name .. " was skipped", number)
     self.started = nil
-  elseif running and (line:find "^panic: " or line:find "^fatal error: ") then
-    self:add_failure(running, line, number)
+  elseif self.crash then
+    if running then self:add_failure(running, line, number) end
+    self.announced = nil
   elseif line:find "^FAIL%s+%S" or line:find "^ok%s+%S+%s+[%d(]" then
     local package = line:match "^FAIL%s+(%S+)"
     if package and not self.failed then
@@ -176,7 +180,7 @@ function Scanner:take_outcome(line, number)
     self:abandon()
     self.failed, self.announced = nil, nil
   else
-    return line:find "^panic: " ~= nil
+    return false
   end
   return true
 end
@@ -213,6 +217,7 @@ end
 ---@param line string
 ---@param number integer
 function Scanner:take(line, number)
+  self.crash = self.source:check_crash(number, line)
   local name, rest = line:match "^(Benchmark%f[^%l]%S*)(.*)"
   if not name then return self:take_other(line, number) end
   self.log, self.unexplained = nil, nil

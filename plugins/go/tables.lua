@@ -132,9 +132,10 @@ end
 
 ---@param values moonstat.Frame
 ---@param unit string
----@param metadata table<string, string>
+---@param report go.Report
 ---@return moonstat.Frame
-local function samples_in(values, unit, metadata)
+local function samples_in(values, unit, report)
+  local metadata = report.unit_metadata[unit] or {}
   local is_time = unit == "ns/op" or unit == "sec/op" and not values:has "ns/op"
   local metric = is_time and "time" or unit == "time" and "unit.time" or unit
   local cells = { metric = literal(metric), unit = literal(unit) }
@@ -143,6 +144,13 @@ local function samples_in(values, unit, metadata)
   end
   if metadata.assume == "exact" then cells.exact = literal(true) end
   local present = values:select("case id", "at line", unit):where(col(unit))
+  local nans = {} -- samples too, though a condition takes them for missing
+  for _, result in ipairs(report.with_nan) do
+    if result[unit] ~= result[unit] then nans[#nans + 1] = result end
+  end
+  if #nans > 0 then
+    present = present:concat(moonstat.frame(nans, { columns = present:names() }))
+  end
   return present:rename({ [unit] = "value" }):derive(cells)
 end
 
@@ -158,7 +166,7 @@ function tables.measurements(report)
   )
   local parts = {}
   for index, unit in ipairs(report.units) do
-    parts[index] = samples_in(values, unit, report.unit_metadata[unit] or {})
+    parts[index] = samples_in(values, unit, report)
   end
   parts[#parts + 1] = failures:select("case id", "at line"):derive { metric = literal "time" }
   return moonstat

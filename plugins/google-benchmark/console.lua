@@ -2,7 +2,7 @@
 local runs = require "moonstat.plugins.google-benchmark.runs"
 
 -- Without the frontiers, a long run of spaces would be rescanned from each position.
-local TIMES = "^(%S.-)%f[%s]%s+([%d.e+-]+) ([num]?s)%s+([%d.e+-]+) %3%s+(%d+)%f[%s\0](.*)"
+local TIMES = "^(%S.-)%f[%s]%s+([%d.e+naif-]+) ([num]?s)%s+([%d.e+naif-]+) %3%s+(%d+)%f[%s\0](.*)"
 local PERCENTAGES = "^(%S.-)%f[%s]%s+(%S+) %%%s+(%S+) %%%s*(%d*)"
 local COMPLEXITY = "^(%S.-_BigO)%s+(%S+) (%S+)%s+(%S+) "
 
@@ -87,9 +87,9 @@ end
 ---@return table? row, string? fault
 local function parse_timing(line, counter_names)
   local name, real, unit, cpu, iterations, rest = line:match(TIMES)
-  if not name or not tonumber(real) or not tonumber(cpu) then return nil end
+  if not name or not runs.number(real) or not runs.number(cpu) then return nil end
   local row = { name = name, iterations = tonumber(iterations), time_unit = unit }
-  row.real_time, row.cpu_time = tonumber(real), tonumber(cpu)
+  row.real_time, row.cpu_time = runs.number(real), runs.number(cpu)
   rest = take_tabular_counters(row, rest, counter_names)
   if not rest then return row, "the counters do not match the header, and are skipped" end
   row.label = take_old_rates(row, take_named_counters(row, rest)):match "%S.*%f[%s\0]"

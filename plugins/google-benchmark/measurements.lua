@@ -31,7 +31,7 @@ local COUNTER_UNITS = {
 ---@param source moonstat.Source
 ---@return table[]
 local function rows_of(frame, source)
-  local rows = {}
+  local rows, nan = {}, nil
   for row, number in frame:rows() do
     if row.name then
       row.name, rows[#rows + 1] = tostring(row.name), row
@@ -42,6 +42,12 @@ local function rows_of(frame, source)
   if not frame:has "run_name" then runs.mark_aggregates(rows) end
   for _, row in ipairs(rows) do
     row.run_name = tostring(row.run_name or row.name)
+    local lacks_time = not row.real_time or not row.cpu_time and frame:has "cpu_time"
+    if lacks_time and row.iterations and not (row.name:find "_BigO$" or row.name:find "_RMS$") then
+      -- A row gives NaN as nil, so the text has to tell it from an empty cell.
+      if nan == nil then nan = source:text():find "%f[%w][Nn]a[Nn]%f[%W]" and 0 / 0 or false end
+      row.real_time, row.cpu_time = row.real_time or nan or nil, row.cpu_time or nan or nil
+    end
   end
   return rows
 end

@@ -4,6 +4,9 @@ local results = require "moonstat.plugins.harness.results"
 ---A histogram with more samples than this gives only its mean.
 local MAX_SAMPLES = 10000000
 
+---JMH writes these as strings. A profiler's metric is often NaN in a sound run, but no score is.
+local NOT_FINITE = { NaN = 0 / 0, ["+INF"] = math.huge, ["-INF"] = -math.huge }
+
 ---@param value any
 ---@return any[]
 local function array(value) return type(value) == "table" and value or {} end
@@ -63,7 +66,7 @@ local function add_metric(source, rows, name, metric)
   end
   for run, fork in ipairs(array(metric.rawData)) do
     for _, value in ipairs(array(fork)) do
-      add(value, run, 1)
+      add(before == 0 and NOT_FINITE[value] or value, run, 1)
     end
   end
   local bins, total = bins_of(metric.rawDataHistogram)

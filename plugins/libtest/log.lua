@@ -159,7 +159,7 @@ function Log:take(line)
   if line:find '^{ ?"type"' then return self:event(line) end
   local timed = line:find("time:", 1, true)
   if timed then
-    name, outcome = line:match "^(.-)time: +(%[[%d.]+ .*)"
+    name, outcome = line:match "^(.-)time: +(%[%-?[%d.Nainf]+ .*)"
     name = name and (name:match "^.*[^ ]" or "")
     if name then return self:estimate(name, outcome) end
   end
@@ -174,8 +174,8 @@ function Log:take(line)
     end
   elseif line:find "bench: +[%d,.]+ %S+/iter" and not self.started then
     self.source:warn(self.number, "skipped: a result without a name")
-  elseif self.started and line:find "^thread .* panicked" then
-    self.started.error = "panicked"
+  elseif self.started and self.source:check_crash(self.number, line) then
+    self.started.error = self.started.error or line:match "panicked"
   elseif self.started and (line:find "bench: +%d" or line == "FAILED" or line == "ok") then
     self:test(self.started.name, line)
   elseif self.last then

@@ -300,14 +300,24 @@ describe("a damaged table", function()
   end)
 
   it("has a last number pointed out that may have lost digits", function()
-    for _, content in ipairs { "a,1234\nb,1187\nc,12", "a,1.250\nb,1.375\nc,1.2", "a,1\nb,2\nc," } do
+    for _, content in ipairs { "a,1234\na,1187\na,12", "a,1.250\nb,1.375\nc,1.2", "a,1\nb,2\nc," } do
       for _, options in ipairs { {}, { filter = function(line) return line end } } do
         local frame = read("name,time\n" .. content, options)
         assert.are.same({ 4 }, reading.warned_lines(frame))
         assert.matches("may have lost digits", frame.warnings[1].message)
       end
     end
-    assert.are.same({}, read("name,time\na,104\nb,101\nc,98").warnings)
+  end)
+
+  it("is not one that merely ends in a small or short number", function()
+    for _, content in ipairs {
+      "a,104\nb,101\nc,98",
+      "a,1234\nb,1187\nc,12",
+      "x,120.5\nx,121.5\nx,9.5",
+      "a,10.026\na,10.377\na,10.04",
+    } do
+      assert.are.same({}, read("name,time\n" .. content).warnings)
+    end
   end)
 
   it("is refused under --strict", function()

@@ -67,7 +67,7 @@ describe("a last line with no newline", function()
 
   it("is looked at in a table that a plugin reads by rows", function()
     local content = "command,mean,stddev,median,user,system,min,max\n"
-      .. "a,2,1,2,1,1,1,3.125\nb,2,1,2,1,1,1,3.375\nc,2,1,2,1,1,1,3.2"
+      .. "a,2,1,2,1,1,1,3.120\nb,2,1,2,1,1,1,3.375\nc,2,1,2,1,1,1,3.2"
     warned(support.read_text(content), 4, "may have lost digits")
   end)
 end)

@@ -61,7 +61,9 @@ describe("gnu-time", function()
 
   corpus_it("reads real reports", function()
     for _, path in ipairs(support.corpus_files "gnu-time") do
-      assert.are.same({}, support.measurements(path).warnings)
+      local message = "the program crashed: Command terminated by signal 15"
+      local expected = path:find "signal.txt$" and { file = path, line = 1, message = message }
+      assert.are.same({ expected or nil }, support.measurements(path).warnings)
     end
     local frame = support.read(support.corpus "gnu-time/appended.txt")
     assert.are.same({ 0.01, 0.03, 0.03 }, support.values(frame, "elapsed"))

@@ -62,7 +62,8 @@ describe("the go plugin", function()
       "FAIL\ttwo [build failed]"
     )
     assert.are.same({ "no disk", "panic: oh", "build failed" }, values(frame:tail(3), "error"))
-    assert.are.same({ 4, 0 }, { #frame, #frame.warnings })
+    assert.are.same({ 4, 1 }, { #frame, #frame.warnings })
+    assert.matches("the program crashed: .*panic: oh", frame.warnings[1].message)
   end)
 
   it("rejoins a result split by the benchmark's output, and warns of one that is lost", function()

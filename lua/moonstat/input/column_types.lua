@@ -4,8 +4,11 @@ local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
+local samples = require "moonstat.input.samples"
+local sources = require "moonstat.input.source"
 local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
+local split_header = require("moonstat.util.units").public.split_header
 
 local column_types = {}
 
@@ -89,6 +92,7 @@ function column_types.as_numbers(source, frame, name)
   if parsed.non_numeric_row then
     local message = describe(frame, name, parsed) .. ", and counts as missing"
     source:warn(first_non_numeric_line(source, frame, name, parsed), message)
+    sources.find_crashes(source) -- a message with a comma in it may have passed for a row
   end
   return parsed.numbers, parsed.units.type == "text" and parsed.units or nil, parsed
 end
@@ -150,6 +154,16 @@ function column_types.resolve(source, frame, numeric)
       end
       converted[name] = numbers
         or source:fail(nil, ("column '%s' mixes %s"):format(name, describe_units(parsed)))
+      local unit = units[name] or (frame.meta.units or {})[name]
+      -- The table keeps its cells, whatever they are.
+      samples.check(source, {
+        value = converted[name],
+        metric = columns.constant(name, #frame),
+        unit = columns.constant(
+          type(unit) == "string" and unit or select(2, split_header(name)),
+          #frame
+        ),
+      }, { keeps_negative = true })
     elseif cell_format_of(source, name).line and frame:column(name).type == "text" then
       local parsed = column_types.mostly_numbers(source, frame, name)
       if parsed and parsed.non_numeric_row then

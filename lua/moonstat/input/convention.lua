@@ -8,6 +8,7 @@ local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
+local samples = require "moonstat.input.samples"
 local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
@@ -86,7 +87,10 @@ local function classify_columns(source, frame, names, chosen, keys, has_value)
     local kind, numeric = frame:column(name).type, holds_numbers(source, frame, name)
     -- A first column without a header numbers the rows, unless it cannot.
     local first_unnamed = name == "column1" and (kind ~= "integer" or #names == 1)
-    if kind ~= "empty" and (first_unnamed or not headers.is_annotation(name)) then
+    -- Spreads that are all NaN are as good as an empty column.
+    local is_empty = kind == "empty"
+      or samples.is_spread(name) and #core.where(core.is_missing(frame:column(name))) == #frame
+    if not is_empty and (first_unnamed or not headers.is_annotation(name)) then
       local is_parameter = not chosen and (not numeric or headers.is_setting(name))
       if is_parameter or numeric then table.insert(is_parameter and parameters or numbers, name) end
       guessed = guessed or numeric
@@ -231,7 +235,7 @@ return function(source, frame, options, guesses, has_paths)
       not new_names[name]
       and standard[name]
       and not is_parameter[name]
-      and kept:column(name).type == "empty"
+      and #core.where(core.is_missing(kept:column(name))) == #kept
     then
       kept = kept:drop(name)
     elseif not new_names[name] and (standard[name] or is_parameter[name]) then

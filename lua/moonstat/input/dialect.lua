@@ -349,8 +349,8 @@ end
 ---@return integer
 local function count_decimals(cell) return #(cell:match "[.,](%d*)$" or "") end
 
----The last cell of an unterminated line, if it looks like the start of a longer number: it is
----shorter than all those above, and empty, far smaller, or without the decimals that they all have.
+---The last cell of an unterminated line, if it is plainly the start of a longer number: empty,
+---without the decimals that all those above are padded to, or far below its own row's repeats.
 ---@param head string
 ---@param line string
 ---@param separator string
@@ -362,21 +362,25 @@ function dialect.truncated_number(head, line, separator, decimal)
   local value = cell and core.parse_number(cell == "" and "0" or cell, decimal)
   if not value then return nil end
   ---@cast cell string
-  local count, is_smaller, lacks_decimals, decimals = 0, true, true, nil
+  local width, own_decimals = #row.fields, count_decimals(cell)
+  local series = table.concat(row.fields, separator, 1, width - 1)
+  local count, repeats, is_smaller, is_padded, decimals = 0, 0, own_decimals == 0, false, {}
   for _, above in ipairs(sample_rows(head:match "^.*\n" or "", separator)) do
-    local other = above.fields[#row.fields]
+    local other = above.fields[width]
     local number = other and core.parse_number(other, decimal)
     if other == "" and cell == "" then return nil end
     if number then
-      if #other <= #cell then return nil end
-      count, decimals = count + 1, decimals or count_decimals(other)
-      is_smaller = is_smaller and math.abs(value) < math.abs(number) / 4
-      lacks_decimals = lacks_decimals and count_decimals(other) == decimals
+      count, decimals[count_decimals(other)] = count + 1, true
+      is_padded = is_padded or other:find "[.,]%d*0$" ~= nil
+      if table.concat(above.fields, separator, 1, width - 1) == series then
+        repeats, is_smaller = repeats + 1, is_smaller and math.abs(value) < math.abs(number) / 4
+      end
     end
   end
-  if count < 2 then return nil end
-  lacks_decimals = lacks_decimals and count_decimals(cell) < decimals
-  return (cell == "" or is_smaller or lacks_decimals) and cell or nil
+  local usual = next(decimals)
+  local lacks_decimals = is_padded and not next(decimals, usual) and own_decimals < usual
+  return count >= 2 and (cell == "" or lacks_decimals or is_smaller and repeats >= 2) and cell
+    or nil
 end
 
 return dialect

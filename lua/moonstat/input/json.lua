@@ -31,7 +31,9 @@ function json.plan(source, method, options)
   local candidates = options.columns or reader.special_names(source)
   local fields, takes_all = reader.plan_fields(source, options, candidates)
   local others = takes_all and { missing = options.missing, kept = true } or nil
-  return { kind = kind, fields = fields, others = others, skip = options.skip, path = options.path }
+  local plan = { kind = kind, fields = fields, others = others, skip = options.skip }
+  plan.path, plan.marks_nan = options.path, source.settings.has_samples
+  return plan
 end
 
 ---Puts declared fields in their order, since the order of keys in a file may vary.

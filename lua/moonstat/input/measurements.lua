@@ -11,6 +11,7 @@ local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
+local samples = require "moonstat.input.samples"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
@@ -60,8 +61,9 @@ end
 ---Completes one file's measurements: defaults, base units, directions and the file's name.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame with `value`, and any other measurement columns
+---@param by_plugin boolean? they are not from the mapping by convention
 ---@return moonstat.Frame
-function measurements.normalize(source, frame)
+function measurements.normalize(source, frame, by_plugin)
   if #frame > 0 and not frame:has "value" and not frame:has "error" then
     source:fail(
       nil,
@@ -91,7 +93,9 @@ function measurements.normalize(source, frame)
     values = core.choose(cells.error, columns.scalar(nil), values, #frame)
   end
   cells.value, cells.unit =
-    quantities.to_base_units(values, column_types.merge_units(own_units, unit))
+    values, columns.broadcast(column_types.merge_units(own_units, unit), #frame)
+  cells.value, cells.unit =
+    quantities.to_base_units(samples.check(source, cells, { by_plugin = by_plugin }), cells.unit)
   cells.better = directions(source, cells)
   return frames.with(frame, cells):with_meta { parameters = frame.meta.parameters or {} }
 end

@@ -65,6 +65,7 @@ function Query.new(options, many)
     table = table_name,
     settings = {
       is_setting = is_setting or nil,
+      has_samples = table_name == "measurements" or options.numbers ~= nil,
       text = list.set(list.of(options.text)),
       keys = list.set(keys),
       decimal = options.decimal,
@@ -195,7 +196,7 @@ function Query:read_measurements(batch)
   elseif not is_mapped then
     frame = by_convention(source, frame, self.options, self.guesses, batch.many ~= nil)
   end
-  frame = measurements.normalize(source, frame)
+  frame = measurements.normalize(source, frame, is_mapped or mapping.map ~= nil)
   local after_mapping = list.without(self.conditions, before_mapping)
   check_unmixed(source, after_mapping, list.without(table_columns, frame:names()))
   return frame, after_mapping
@@ -302,6 +303,8 @@ end
 ---@return moonstat.Frame
 function Query:read(batch)
   local _ <close> = errors.while_reading(batch.source.path)
+  local before = core.mark_nan(self.settings.has_samples)
+  local _ <close> = setmetatable({}, { __close = function() core.mark_nan(before) end })
   local parts = { self:read_first(batch) }
   if batch.source.following then self:read_following(batch, parts) end
   if batch.many then

@@ -149,9 +149,12 @@ local function add_input(state, input)
   if source and not plugin then
     plugin, source = detect(input, source)
   end
-  if not plugin and input.in_folder then return false end
   if not plugin then
-    formats.fail_unknown(source --[[@as moonstat.Source]])
+    ---@cast source moonstat.Source
+    sources.find_crashes(source)
+    if not input.in_folder then formats.fail_unknown(source) end
+    list.extend(state.log.warnings, source.log.warnings)
+    return false
   end
   ---@cast plugin moonstat.Plugin
   table.insert(state.files, { file = input.name, argument = input.argument, format = plugin.name })

@@ -1,6 +1,7 @@
 -- What the C readers have in common: declaring fields, and dealing with rejected records.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local crashes = require "moonstat.input.crashes"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
@@ -297,9 +298,23 @@ function reader.run(source, plan, options)
   plan.line = line_wanted and options.line or nil
   plan.keeps_rejects, plan.block_size = options.mend ~= nil, reader.block_size
   plan.progress = progress and function(done, total) progress(source.path, done, total) end
+  plan.watched, plan.marks_nan = crashes.words, source.settings.has_samples
   local scan, message, line = core.scan(source.origin, plan)
-  if not scan then source:fail(sources.file_line(source, line), message) end
+  if not scan then
+    if line then sources.find_crashes(source) end
+    source:fail(sources.file_line(source, line), message)
+  end
   ---@cast scan moonstat.Scan
+  source.log.last_scan = { source = source, plan = plan }
+  for _, suspect in ipairs(scan.suspects) do
+    crashes.check_line(
+      source,
+      suspect.text,
+      sources.file_line(source, suspect.line),
+      suspect.is_row
+    )
+  end
+  crashes.check_text(source, scan.after, scan.last_line + 1)
   local frame = frame_of(source, scan, plan)
   if options.mend then
     frame = fix_rejects(source, scan, frame, plan, options)

@@ -1,5 +1,6 @@
 -- The source: one input as a plugin sees it, already opened, decompressed and decoded.
 local core = require "moonstat.core"
+local crashes = require "moonstat.input.crashes"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local line_filter = require "moonstat.input.filter"
@@ -17,6 +18,9 @@ local MAX_WARNINGS = 1000
 ---@field seen table<string, true> for deduplication, since a second pass repeats the warnings
 ---@field cell_formats table<string, moonstat.CellFormat> by column, as a reader last found them
 ---@field truncation_warning moonstat.Warning? that the last line may be truncated
+---@field crash_count integer how many of the first warnings are signs of a crash
+---@field has_failure boolean? a crash or a failed benchmark, which explains a later exit status
+---@field last_scan { source: moonstat.Source, plan: table }? to find the line of a row
 ---@field filter_error any an error in a filter, which cannot be raised through the core
 
 ---@class moonstat.Source
@@ -41,6 +45,7 @@ sources.methods = Source -- moonstat.input.readers adds the parsers
 ---@field text table<string, true>? columns to read as text
 ---@field keys table<string, true>? columns that stay text if numbers would alter them
 ---@field is_setting (fun(name: string): boolean)? for measurements: where `10s` is a name
+---@field has_samples boolean? the numbers are samples, so NaN is not just missing
 ---@field separator string?
 ---@field decimal "."|","?
 ---@field progress fun(label: string, done: integer, total: integer)?
@@ -59,6 +64,8 @@ function sources.is_filter_error(message) return message ~= nil and message == l
 function Source:fail(line, message, hint)
   last_filter_error = self.log.filter_error
   if last_filter_error then errors.rethrow(last_filter_error) end
+  local crash = self.log.crash_count > 0 and self.log.warnings[1]
+  if crash then hint = errors.location(self.path, crash.line) .. crash.message end
   errors.input(self.path, line, message, hint)
 end
 
@@ -112,6 +119,16 @@ function Source:warn(line, message) record(self, self.log.warnings, line, messag
 ---@param message string
 ---@param line integer?
 function Source:note(message, line) record(self, self.log.notes, line, message) end
+
+---Warns if a line of a program's output shows that it crashed. The readers do that for the file's
+---own lines, so this is for output that is wrapped, as in a JSON string.
+---@param line integer?
+---@param output string
+---@return boolean crashed
+function Source:check_crash(line, output)
+  errors.expect(output, "string", "the output")
+  return crashes.check_line(self, output, line)
+end
 
 ---@param source moonstat.Source
 ---@return moonstat.Stream
@@ -172,8 +189,9 @@ end
 ---@param done integer how many lines came before
 ---@return integer count 0 after the last line
 ---@return boolean? unterminated whether the last of them lacks its newline
+---@return boolean? is_suspect whether the last of them may show a crash; no other does
 local function read_lines(source, stream, lines, done)
-  local count, message = stream:lines(lines)
+  local count, message = stream:lines(lines, crashes.words)
   if not count then source:fail(sources.file_line(source, done + 1), message) end
   ---@cast count integer
   if count > 0 then
@@ -181,13 +199,13 @@ local function read_lines(source, stream, lines, done)
     if progress and (done + count) // 4096 > done // 4096 then
       progress(source.path, stream:position())
     end
-    return count
+    return count, false, message
   end
   local line, ended = stream:line()
   if line and (ended or not stream:damage()) then
     lines[1] = line
     show_progress(source, stream, done + 1)
-    return 1, not ended
+    return 1, not ended, true
   end
   if line == nil then source:fail(sources.file_line(source, done + 1), ended) end
   sources.report_damage(source, done + 1, stream:damage())
@@ -200,12 +218,13 @@ end
 function Source:lines()
   sources.expect_text(self)
   local stream, original_line = open(self), self.original_line
-  local lines, count, index, number, unterminated = {}, 0, 0, 0, nil
+  local lines, count, index, number, unterminated, is_suspect = {}, 0, 0, 0, nil, nil
   local function next_line()
     if index == count then
       if unterminated then truncation.check(self, number, lines[1]) end
-      index, count, unterminated = 0, read_lines(self, stream, lines, number)
+      index, count, unterminated, is_suspect = 0, read_lines(self, stream, lines, number)
       if count == 0 then return end
+      if is_suspect then crashes.check_text(self, lines[count], number + count) end
     end
     index, number = index + 1, number + 1
     return lines[index], original_line and original_line(number) or number
@@ -231,6 +250,7 @@ function Source:rows(separator)
         truncation.check(self, next_number - 1, last:sub(1, -2), { separator = separator })
       end
       if not text then return sources.report_damage(self, next_number, stream:damage()) end
+      crashes.check_line(self, core.as_utf8(text), number)
       last = fields and text
       next_number = next_number + select(2, text:gsub("\n", ""))
       show_progress(self, stream, next_number)
@@ -252,7 +272,23 @@ function Source:text()
     blocks[#blocks + 1] = block or self:fail(nil, message)
   until #block < BLOCK_SIZE
   sources.report_damage(self, nil, stream:damage())
-  return core.as_utf8(table.concat(blocks))
+  local text = core.as_utf8(table.concat(blocks))
+  crashes.check_text(self, text, 1)
+  return text
+end
+
+---Looks at every line for a crash, in a file that is unknown or has turned out to be damaged.
+---@param source moonstat.Source
+function sources.find_crashes(source)
+  local stream <close> = not source.head:find("\0", 1, true) and source.origin:open() or nil
+  local lines, number = {}, 0
+  while stream do
+    local count = stream:lines(lines, crashes.words) or 0
+    local last = count > 0 and lines[count] or stream:line()
+    if not last then return end
+    number = number + math.max(count, 1)
+    crashes.check_text(source, last, number)
+  end
 end
 
 ---@param source moonstat.Source
@@ -342,7 +378,9 @@ local function filtered(source, filter)
 end
 
 ---@return moonstat.Log
-local function new_log() return { warnings = {}, notes = {}, seen = {}, cell_formats = {} } end
+local function new_log()
+  return { warnings = {}, notes = {}, seen = {}, cell_formats = {}, crash_count = 0 }
+end
 
 ---Standard input and the shell's pipes, kept so that a script can read one twice.
 ---@type table<string, moonstat.Origin>
@@ -377,8 +415,9 @@ end
 function sources.skip_lines(source, count)
   sources.keep_timestamps(source, false)
   source:note("skipped what comes before the results", sources.file_line(source, count + 1))
-  local function drop(line)
+  local function drop(line, number)
     count = count - 1
+    if count >= 0 then crashes.check_line(source, line, number) end
     return count < 0 and line or nil
   end
   return clean(filtered(source, drop), true)
