@@ -5,11 +5,13 @@ local options = moonstat.options {
     .. "The first side is the baseline. Each is a file, a folder or a quoted glob, and\n"
     .. "LABEL=PATH names it. With --by, the sides are the values of a column instead.",
   files = "BASE NEW...",
+  gate = true,
   { "--by COL", "Compare the values of this column instead of files" },
   { "--baseline SIDE", "Compare the others with this side (default: the first)" },
   { "--overall", "Show only the geometric mean of the ratios, for each metric" },
-  { "--fail-above PERCENT", "Exit with 1 if a series is worse by more than this" },
-  { "--budgets FILE", "Exit with 1 if a limit in this Lua file is exceeded" },
+  { "--stat STATISTIC", "Compare the median (default), mean, min, max or a percentile: p99" },
+  { "--paired", "The sides' files, or else their samples, were measured in pairs, in order" },
+  { "--history PATH", "Take each series' noise floor from the baseline's past results" },
   { "--test TEST", "auto (default), u or welch", type = { "auto", "u", "welch" } },
   {
     "--correct METHOD",
@@ -24,6 +26,7 @@ local options = moonstat.options {
   examples = {
     "moonstat compare old.txt new.txt",
     "moonstat compare main=results/main/ 'branch=results/pr-*.json' --fail-above 5% --to markdown",
+    "moonstat compare main.json branch.json --history nightly/ --fail-above 5%",
     "moonstat compare samples.csv --by config --baseline gcc --overall",
   },
 }
@@ -43,6 +46,11 @@ local comparison = moonstat.compare(options.files, nil, {
   overall = options.overall,
   fail_above = options.fail_above,
   budgets = options.budgets,
+  forbid_removed = options.forbid_removed,
+  inconclusive = options.inconclusive,
+  stat = options.stat,
+  paired = options.paired,
+  history = options.history,
   test = options.test,
   correct = options.correct,
   alpha = options.alpha,
@@ -57,14 +65,4 @@ if options.chart and #comparison:where "ratio > 0" == 0 then
 elseif options.chart then
   moonstat.chart.forest(comparison):write(options.chart)
 end
-
-local gate = comparison.meta.gate
-if gate and not gate.passed then
-  local already_shown = shows_notes and options:form() == "table" and not options.output
-  if not already_shown then
-    for _, reason in ipairs(gate.reasons) do
-      moonstat.note("the gate failed: " .. reason)
-    end
-  end
-  os.exit(1, true)
-end
+moonstat.finish(comparison, options)

@@ -5,9 +5,10 @@ local options = moonstat.options {
     .. "Each file is a point. Points are in natural order of file name, unless --order or --git\n"
     .. "is given.",
   files = "FILE|DIR...",
+  gate = true,
   { "--order COL", "Use the values of this column as the points" },
   { "--git DIR", "Order by this repository's commits, whose hashes name the points" },
-  { "--fail-above PERCENT", "Exit with 1 if a series recently regressed by more than this" },
+  { "--stat STATISTIC", "Follow the median (default), mean, min, max or a percentile: p99" },
   { "--recent N", "The gate checks the last N points (default: 10)", type = "count" },
   { "--min-segment N", "Minimum number of points in a segment (default: 5)", type = "count" },
   { "--noise PERCENT", "Ignore changes smaller than this (default: 1%)" },
@@ -21,14 +22,18 @@ local options = moonstat.options {
   },
 }
 moonstat.chart.check_path(options.chart, "lines")
-if options.recent and not options.fail_above then
+if options.recent and not (options.fail_above or options.budgets) then
   moonstat.fail("--recent applies only to the gate", "enable it with --fail-above 5%")
 end
 
 local history = moonstat.history(options.files, {
   order = options.order,
   git = options.git,
+  stat = options.stat,
   fail_above = options.fail_above,
+  budgets = options.budgets,
+  forbid_removed = options.forbid_removed,
+  inconclusive = options.inconclusive,
   recent = options.recent,
   min_segment = options.min_segment,
   noise = options.noise,
@@ -40,14 +45,4 @@ local history = moonstat.history(options.files, {
 })
 moonstat.output(options:form() == "html" and history.meta.report() or history, options)
 if options.chart then moonstat.chart.history(history):write(options.chart) end
-
-local gate = history.meta.gate
-if gate and not gate.passed then
-  local already_shown = options:form() == "table" and not options.output
-  if not already_shown then
-    for _, reason in ipairs(gate.reasons) do
-      moonstat.note("the gate failed: " .. reason)
-    end
-  end
-  os.exit(1, true)
-end
+moonstat.finish(history, options)

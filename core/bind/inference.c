@@ -4,6 +4,8 @@
 #include "stats/describe.h"
 #include "stats/gsl.h"
 #include "stats/newest.h"
+#include "stats/quantiles.h"
+#include "stats/sequential.h"
 
 static ms_sample check_sample(lua_State *L, int index) {
     const ms_column *column = ms_check_column(L, index);
@@ -78,6 +80,53 @@ static int welch(lua_State *L) {
     set_real(L, "df", test.freedom);
     set_real(L, "p", test.p);
     set_real(L, "margin", test.margin);
+    return 1;
+}
+
+static void set_shift(lua_State *L, ms_shift shift) {
+    set_real(L, "shift", shift.estimate);
+    set_real(L, "shift_low", shift.interval.low);
+    set_real(L, "shift_high", shift.interval.high);
+}
+
+/* signed_rank(differences, confidence) */
+static int signed_rank(lua_State *L) {
+    double confidence = luaL_checknumber(L, 2);
+    luaL_argcheck(L, confidence > 0 && confidence < 1, 2, "out of range");
+    ms_sample differences = check_sorted(L, 1);
+    lua_createtable(L, 0, 4);
+    set_real(L, "p", ms_signed_rank_p(differences));
+    set_shift(L, ms_paired_shift(differences, confidence));
+    return 1;
+}
+
+/* compare_quantiles(first, second, percent, confidence) */
+static int compare_quantiles(lua_State *L) {
+    double percent = luaL_checknumber(L, 3);
+    double confidence = luaL_checknumber(L, 4);
+    luaL_argcheck(L, percent >= 0 && percent <= 100, 3, "out of range");
+    ms_quantile_test test =
+        ms_compare_quantiles(check_sorted(L, 1), check_sorted(L, 2), percent, confidence);
+    push_real(L, test.p);
+    return 1 + return_interval(L, test.ratio);
+}
+
+/* peak_e_value(sequence) */
+static int peak_e_value(lua_State *L) {
+    ms_sample sequence = check_sample(L, 1);
+    lua_pushnumber(L, ms_peak_e_value(sequence, push_copy(L, sequence)));
+    return 1;
+}
+
+/* student_p(t, freedom) */
+static int student_p(lua_State *L) {
+    push_real(L, ms_student_two_sided_p(luaL_checknumber(L, 1), luaL_checknumber(L, 2)));
+    return 1;
+}
+
+/* student_critical_value(tails, freedom) */
+static int student_critical_value(lua_State *L) {
+    push_real(L, ms_student_critical_value(luaL_checknumber(L, 1), luaL_checknumber(L, 2)));
     return 1;
 }
 
@@ -224,7 +273,7 @@ static int compare_pairs(lua_State *L) {
     ms_check_allocation(L, ms_compare_pairs(pairs, count, &settings), 0);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
-        lua_createtable(L, 0, 8);
+        lua_createtable(L, 0, 11);
         set_side(L, "base", &pairs[i].base);
         set_side(L, "new", &pairs[i].candidate);
         lua_pushboolean(L, pairs[i].logarithmic);
@@ -234,6 +283,7 @@ static int compare_pairs(lua_State *L) {
         set_real(L, "welch_p", pairs[i].welch_p);
         set_real(L, "low", pairs[i].ratio.low);
         set_real(L, "high", pairs[i].ratio.high);
+        set_shift(L, pairs[i].shift);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -299,6 +349,11 @@ void ms_bind_inference(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"mann_whitney", mann_whitney},
         {"welch", welch},
+        {"signed_rank", signed_rank},
+        {"compare_quantiles", compare_quantiles},
+        {"peak_e_value", peak_e_value},
+        {"student_p", student_p},
+        {"student_critical_value", student_critical_value},
         {"samples_needed", samples_needed},
         {"mean_interval", mean_interval},
         {"median_interval", median_interval},

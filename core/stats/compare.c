@@ -70,6 +70,8 @@ static bool compare_pair(ms_pair *pair, ms_bootstrap *bootstrap, double *scratch
         return false;
     scale_side(&pair->base, base_values, pair->logarithmic);
     scale_side(&pair->candidate, candidate_values, pair->logarithmic);
+    pair->shift = pair->logarithmic ? ms_two_sample_shift(base, candidate, bootstrap->confidence)
+                                    : (ms_shift){NAN, {NAN, NAN}};
     ms_welch_test welch =
         ms_welch(pair->base.scaled, pair->candidate.scaled, bootstrap->confidence);
     pair->welch_p = welch.p;

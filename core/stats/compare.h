@@ -4,6 +4,7 @@
 #define MS_STATS_COMPARE_H
 
 #include "stats/flags.h"
+#include "stats/shift.h"
 
 typedef struct {
     ms_sample sample; /* given, in the order of measurement; the rest is filled in */
@@ -22,6 +23,7 @@ typedef struct {
     /* Of the ratio of the medians. Below five samples a side the bootstrap has too low a coverage,
      * so there it is Welch's interval, centred on that ratio. */
     ms_interval ratio;
+    ms_shift shift; /* of the logarithms; NaN unless `logarithmic` */
 } ms_pair;
 
 /* `settings` is a bootstrap that has not been used. Fails only when out of memory. */

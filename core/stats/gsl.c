@@ -21,12 +21,21 @@ double ms_student_two_sided_p(double t, double freedom) {
     return isinf(t) ? 0 : fmin(1, 2 * gsl_cdf_tdist_Q(fabs(t), freedom));
 }
 
+double ms_normal_critical_value(double tails) {
+    return gsl_cdf_ugaussian_Qinv(tails / 2);
+}
+
 double ms_student_critical_value(double tails, double freedom) {
     return gsl_cdf_tdist_Qinv(tails / 2, freedom);
 }
 
 double ms_binomial_cdf(size_t successes, size_t trials) {
     return gsl_cdf_binomial_P((unsigned)successes, 0.5, (unsigned)trials);
+}
+
+double ms_hypergeometric_tail(size_t count, size_t marked, size_t unmarked, size_t drawn) {
+    return gsl_cdf_hypergeometric_Q((unsigned)count - 1, (unsigned)marked, (unsigned)unmarked,
+                                    (unsigned)drawn);
 }
 
 ms_random *ms_random_new(uint32_t seed) {

@@ -11,10 +11,14 @@ double ms_normal_two_sided_p(double z);
 double ms_student_two_sided_p(double t, double freedom);
 
 /* The two-sided critical value at that significance level. */
+double ms_normal_critical_value(double tails);
 double ms_student_critical_value(double tails, double freedom);
 
 /* The probability of at most `successes` in `trials`, each with probability 1/2. */
 double ms_binomial_cdf(size_t successes, size_t trials);
+
+/* The probability that at least `count` (from 1) of `drawn` items are among the `marked`. */
+double ms_hypergeometric_tail(size_t count, size_t marked, size_t unmarked, size_t drawn);
 
 typedef struct ms_random ms_random;
 

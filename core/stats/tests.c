@@ -137,6 +137,18 @@ double ms_mann_whitney_min_p(size_t first_count, size_t second_count) {
     return fmin(1, 2 / binomial(first_count + second_count, small));
 }
 
+size_t ms_mann_whitney_critical_value(size_t first_count, size_t second_count, double tails) {
+    double pairs = (double)first_count * (double)second_count;
+    double deviation = sqrt(pairs * (double)(first_count + second_count + 1) / 12);
+    size_t k = (size_t)fmax(0, pairs / 2 + 0.5 - ms_normal_critical_value(tails) * deviation);
+    if (pairs > EXACT_PAIRS) return k;
+    size_t small = first_count < second_count ? first_count : second_count;
+    size_t large = first_count + second_count - small;
+    while (k > 0 && lower_tail(k - 1, small, large) > tails / 2) k--;
+    while (lower_tail(k, small, large) <= tails / 2) k++;
+    return k;
+}
+
 ms_moments ms_moments_of(ms_sample sample) {
     double mean = ms_mean(sample.values, sample.count);
     return (ms_moments){mean, ms_stdev(sample.values, sample.count, mean), (double)sample.count};

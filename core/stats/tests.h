@@ -25,6 +25,9 @@ bool ms_mann_whitney(ms_rank_test *test, ms_sample first, ms_sample second);
 /* The p that samples of these sizes give when they do not overlap. */
 double ms_mann_whitney_min_p(size_t first_count, size_t second_count);
 
+/* The largest k for which a U below k has a probability of at most half of `tails`. */
+size_t ms_mann_whitney_critical_value(size_t first_count, size_t second_count, double tails);
+
 typedef struct {
     double mean;
     double stdev;

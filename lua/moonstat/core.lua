@@ -104,6 +104,9 @@
 ---@field welch_p number?
 ---@field low number?
 ---@field high number?
+---@field shift number? with its interval, on logarithms
+---@field shift_low number?
+---@field shift_high number?
 
 ---@class moonstat.core
 ---@field bundled string[]
@@ -156,6 +159,11 @@
 ---@field stop_signal fun(): integer?
 ---@field mann_whitney fun(first: moonstat.Column, second: moonstat.Column): { u: number, p: number, exact: boolean }
 ---@field welch fun(first: table, second: table, confidence: number): { t: number?, df: number?, p: number?, margin: number? }
+---@field signed_rank fun(differences: moonstat.Column, confidence: number): { p: number, shift: number, shift_low: number?, shift_high: number? }
+---@field compare_quantiles fun(first: moonstat.Column, second: moonstat.Column, percent: number, confidence: number): number, number?, number?
+---@field peak_e_value fun(sequence: moonstat.Column): number
+---@field student_p fun(t: number, freedom: number): number
+---@field student_critical_value fun(tails: number, freedom: number): number
 ---@field samples_needed fun(first: table, second: table, alpha: number, band: number): integer?
 ---@field mean_interval fun(sample: moonstat.Column, confidence: number): number?, number?
 ---@field median_interval fun(sample: moonstat.Column, confidence: number): number?, number?

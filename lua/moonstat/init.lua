@@ -38,6 +38,7 @@ local moonstat = {
 
   options = command.options,
   output = command.output,
+  finish = command.finish,
   note = diagnostics.note,
   warn = diagnostics.warn,
   fail = diagnostics.fail,

@@ -44,7 +44,7 @@ describe("a comparison's row", function()
       file("benchmark,threads", { { "a,2", around(110) } })
     )
     assert.are.equal(
-      "benchmark threads metric unit baseline candidate base_n new_n base new ratio ratio_low ratio_high p p_adjusted test verdict",
+      "benchmark threads metric unit baseline candidate base_n new_n base new ratio ratio_low ratio_high p p_adjusted test verdict shift shift_low shift_high",
       table.concat(comparison:names(), " ")
     )
     local row = comparison[1]
@@ -197,14 +197,11 @@ describe("many rows", function()
     local shown = support.run("compare", "old=" .. base, "new=" .. new)
     assert.are.equal("", shown.stderr)
     assert.matches(
-      "^value %(lower is better%): old → new\nbenchmark +base +new +change +verdict",
+      "^1 worse, 1 better, 1 same, 1 added, 1 removed[^\n]*\n\nvalue %(lower is better%): old → new\nbenchmark +base +new +change +verdict",
       shown.stdout
     )
     assert.matches("\nb +10[.0]* +5[.0]* +%-50%.0%% +better", shown.stdout)
-    assert.matches(
-      "\ngeomean of 3 .*%+58%.7%%\n\n1 worse, 1 better, 1 same, 1 added, 1 removed",
-      shown.stdout
-    )
+    assert.matches("\ngeomean of 3 .*%+58%.7%%\n", shown.stdout)
     assert.matches(
       "| +700% | **worse** |",
       support.run("compare", base, new, "--to", "markdown").stdout,
@@ -416,7 +413,7 @@ describe("the gate", function()
       budgets '{ { benchmark = "emit-1", metric = "value", limit = 0.02 }, { limit = "50%" } }'
     )
     assert_fails(
-      "removed, which the budgets forbid: gone",
+      "removed, which is forbidden: gone",
       base,
       new,
       "--budgets",

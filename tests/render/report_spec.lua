@@ -62,12 +62,8 @@ describe("a report", function()
   it("is written when the gate fails, and says why", function()
     local page, result = page_of("compare", base, new, "--fail-above", "5%")
     assert.are.equal(1, result.status)
-    assert.matches(
-      "The gate failed.</p>\n<ul><li>slower is +100%, past the limit of 5%",
-      page,
-      1,
-      true
-    )
+    assert.matches("The gate failed: 1 of 3 series got worse by more than 5%.", page, 1, true)
+    assert.matches("<ul><li>slower is +100%, past the limit of 5%", page, 1, true)
     assert.matches("Holm", page, 1, true)
   end)
 

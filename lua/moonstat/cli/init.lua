@@ -162,6 +162,7 @@ function cli.main(words)
   local done, result = xpcall(run, errors.message_handler, words)
   if done then return result end
   diagnostics.print(tostring(result))
+  pcall(command.report_failure, tostring(result))
   return BAD_INPUT
 end
 

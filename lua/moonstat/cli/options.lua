@@ -25,6 +25,7 @@ local command = {}
 ---@field description string? Its first line is the summary.
 ---@field files "none"|"optional"|string? What the help calls the arguments; `FILE` by default.
 ---@field common boolean? With false, there are no common flags.
+---@field gate boolean? Adds the flags of a gate. After an error, Markdown output then says so.
 ---@field without string[]? Common flags that do not apply, such as `--from`.
 ---@field form moonstat.Form? The format for `-o` with an unknown extension, and for `-o -`.
 ---@field examples string[]?
@@ -40,6 +41,9 @@ local Options = {}
 
 local metatable = { __index = Options }
 
+-- The result that was last written; and the options of a gate whose comment is still to be written.
+local written, comment_due
+
 ---Options for `moonstat.read`: those that the common flags ask for, and these.
 ---@param more moonstat.ReadOptions
 ---@return moonstat.ReadOptions
@@ -48,6 +52,18 @@ function Options:with(more) return list.merge(self.reading, more) end
 ---The format that the result will be written in; "table" is the human-readable one.
 ---@return moonstat.Form
 function Options:form() return output.form_for(self.output, self.to) end
+
+---@type moonstat.Flag[]
+local GATE_FLAGS = {
+  { "--fail-above PERCENT", "Exit with 1 if a series got worse by more than this" },
+  { "--budgets FILE", "Exit with 1 past the limits that this Lua file sets" },
+  { "--forbid-removed", "Exit with 1 if a series was removed" },
+  {
+    "--inconclusive STATUS",
+    "Exit with this if the gate cannot tell (default: 0)",
+    type = "count",
+  },
+}
 
 ---@type moonstat.Flag[]
 local INPUT_FLAGS = {
@@ -164,7 +180,8 @@ function command.flag_groups(definition)
     end
     if group[1] then groups[#groups + 1] = group end
   end
-  add_group("Options", list.union(definition, { { "-h --help", "Show this help" } }))
+  local help = { "-h --help", "Show this help" }
+  add_group("Options", list.union(definition, definition.gate and GATE_FLAGS or nil, { help }))
   if definition.common ~= false then
     add_group("Input", INPUT_FLAGS)
     add_group("Output", OUTPUT_FLAGS)
@@ -268,6 +285,7 @@ function command.options(definition, words)
         files = "string",
         examples = "table",
         common = "boolean",
+        gate = "boolean",
         without = "table",
         form = "string",
       }, "key")
@@ -306,6 +324,7 @@ function command.options(definition, words)
   if options.output then
     options.to = options.to or output.form_of_extension(options.output) or definition.form
   end
+  comment_due = definition.gate and options.to == "markdown" and options
   apply_common(options)
   return options
 end
@@ -322,6 +341,47 @@ function command.output(result, options)
     errors.input(path, nil, "this is one of the inputs, and is not overwritten")
   end
   result:write(path, not is_report and { to = options.to, raw_text = options.raw_text } or nil)
+  written, comment_due = result, nil
+end
+
+---Ends a script whose result may have a gate: says on standard error what the gate found, and
+---exits with its status unless that is 0.
+---@param result moonstat.Frame? a comparison or a history
+---@param options moonstat.Options
+function command.finish(result, options)
+  errors.expect(options, "table", "the options")
+  local gate = result and result.meta.gate
+  if not (result and gate) then return end
+  local is_shown = options:form() == "table"
+    and not options.output
+    and rawequal(written, result)
+    and result.meta.view
+  for _, reason in ipairs(is_shown and {} or gate.reasons) do
+    diagnostics.note("the gate failed: " .. reason)
+  end
+  if not is_shown or gate.outcome ~= "passed" or gate.removed > 0 then
+    diagnostics.print(text.printable(gate.headline))
+  end
+  if gate.status ~= 0 then os.exit(gate.status, true) end
+end
+
+---A CI job posts its comment whatever happens, and must not find none, or that of an earlier job.
+---@param message string why the command ends without a result
+function command.report_failure(message)
+  local options = comment_due
+  if not options then return end
+  -- An argument that was not yet read is an input too.
+  local mode, target = core.inspect(options.output or "")
+  for _, argument in ipairs(options.files) do
+    for _, path in ipairs { argument, argument:match "=(.*)" } do
+      if mode == "file" and select(2, core.inspect(path)) == target then return end
+    end
+  end
+  local passages = { { heading = "The command failed: there is no result." }, { items = {} } }
+  for line in message:sub(1, 8000):gmatch "[^\n]+" do
+    table.insert(passages[2].items, line:match "^%s*(.*)")
+  end
+  command.output(frames.from_rows({}):with_meta { view = function() return passages end }, options)
 end
 
 return command

@@ -21,7 +21,7 @@ local frames = {}
 ---@field gate moonstat.GateResult? Of a comparison or a history that has a limit.
 ---@field report (fun(): moonstat.Report)? Of a history: the same as a report, with charts.
 ---@field footnote string? Shown below the table on a terminal.
----@field view (fun(frame: moonstat.Frame): moonstat.Passage[]?)? Replaces the table when printed.
+---@field view (fun(frame: moonstat.Frame, form: string): moonstat.Passage[]?)? Replaces the table.
 ---@field right table<string, true>? Text columns to align right.
 ---@field emphasis table<string, table<string, "good"|"bad"|"notable">>? By column and cell.
 ---@field [string] any

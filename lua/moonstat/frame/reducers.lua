@@ -40,6 +40,23 @@ function reducers.resolve(name)
   return resolved --[[@as string]]
 end
 
+---The statistic that a comparison or a history is about, in one spelling.
+---@param name string?
+---@return string # median, mean, min, max, or a percentile such as p99
+function reducers.location(name)
+  name = name or "median"
+  local percent = reducers.percent_in(name)
+  if not (percent or list.set({ "median", "mean", "min", "max" })[name]) then
+    errors.misuse(
+      ("cannot compare the statistic '%s'"):format(name),
+      "use median, mean, min, max or a percentile such as p99"
+    )
+  end
+  return not percent and name
+    or ({ [0] = "min", [50] = "median", [100] = "max" })[percent]
+    or "p" .. core.format_number(percent --[[@as number]])
+end
+
 ---@param column moonstat.Column
 ---@param label string names the column in an error
 ---@param ids moonstat.Rows

@@ -83,7 +83,7 @@ end
 local function emit(sink, frame, form, options, layout)
   local passages = (form == "table" or form == "markdown")
     and frame.meta.view
-    and frame.meta.view(frame)
+    and frame.meta.view(frame, form)
   if passages then
     return sink:write(require("moonstat.render.passages")[form](passages, layout))
   end

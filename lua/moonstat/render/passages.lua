@@ -12,6 +12,10 @@ local passages = {}
 ---@field text string?
 ---@field items string[]?
 ---@field frame moonstat.Frame?
+---@field fold string? In Markdown, hides what follows, up to the next fold, under this title.
+
+-- GitHub refuses a comment of more than 65,536 characters.
+local MAX_COMMENT = 65000
 
 ---@param line string
 ---@param width integer?
@@ -37,7 +41,8 @@ function passages.table(all, layout)
   local parts = {}
   for index, passage in ipairs(all) do
     local starts_section = passage.heading or passage.text
-    if starts_section and index > 1 then parts[#parts + 1] = "\n" end
+    local follows_table = passage.items and (all[index - 1] or {}).frame
+    if (starts_section or follows_table) and index > 1 then parts[#parts + 1] = "\n" end
     if passage.frame then parts[#parts + 1] = format_table(passage.frame, layout) end
     if starts_section then
       local line = wrapped(text.printable(starts_section), layout.width, "")
@@ -53,19 +58,38 @@ function passages.table(all, layout)
   return table.concat(parts)
 end
 
+---@param passage moonstat.Passage
+---@return string
+local function markdown_of(passage)
+  local escape = markup.escape_markdown
+  local function item_of(item) return "- " .. escape(item) .. "\n" end
+  if passage.frame then return markup.markdown(passage.frame) end
+  if passage.items then return table.concat(list.map(passage.items, item_of)) end
+  if passage.heading then return "**" .. escape(passage.heading) .. "**\n" end
+  if passage.text then return escape(passage.text) .. "\n" end
+  return "<details><summary>" .. escape(passage.fold or "") .. "</summary>\n"
+end
+
+---Passages that have a fold are a pull-request comment, and are cut to fit in one.
 ---@param all moonstat.Passage[]
 ---@return string
 function passages.markdown(all)
-  local function item_of(item) return "- " .. markup.escape_markdown(item) .. "\n" end
-  return table.concat(
-    list.map(all, function(passage)
-      if passage.frame then return markup.markdown(passage.frame) end
-      if passage.items then return table.concat(list.map(passage.items, item_of)) end
-      if passage.heading then return "**" .. markup.escape_markdown(passage.heading) .. "**\n" end
-      return markup.escape_markdown(passage.text) .. "\n"
-    end),
-    "\n"
-  )
+  local parts, is_folded = {}, false
+  for _, passage in ipairs(all) do
+    parts[#parts + 1] = passage.fold and is_folded and "</details>\n" or nil
+    parts[#parts + 1], is_folded = markdown_of(passage), is_folded or passage.fold ~= nil
+  end
+  local page = table.concat(parts, "\n")
+  if not is_folded then return page end
+  if #page > MAX_COMMENT then
+    local kept = page:sub(1, MAX_COMMENT):match "^.*\n" or ""
+    local _, left_out = page:sub(#kept):gsub("\n|", "")
+    page = ("%s\n%s do not fit in a comment; `--to csv` or `--to html` gives every row.\n"):format(
+      kept,
+      text.count(left_out, "more line")
+    )
+  end
+  return page .. "\n</details>\n"
 end
 
 return passages

@@ -14,24 +14,23 @@ changes.OPTIONS =
 ---@field alpha number
 ---@field seed integer
 ---@field recent integer
----@field fail_above number?
 
 ---@param options table
+---@param least_limit number? of a gate
 ---@return moonstat.HistorySettings
-function changes.settings(options)
+function changes.settings(options, least_limit)
   local settings = {
     min_segment = options.min_segment or 5,
     noise = percentage.parse(options.noise, "the noise") or 0.01,
     alpha = options.alpha or 0.01,
     seed = options.seed or 1,
     recent = options.recent or 10,
-    fail_above = percentage.parse(options.fail_above, "the limit") or nil,
   }
-  if not options.noise and settings.fail_above then
-    settings.noise = math.min(settings.noise, settings.fail_above)
-  end
-  if settings.fail_above and settings.noise > settings.fail_above then
-    errors.misuse "the noise should not exceed the limit, or it would hide changes from the gate"
+  if least_limit and settings.noise > least_limit then
+    settings.noise = least_limit
+    if options.noise then
+      errors.misuse "the noise should not exceed the limit, or it would hide changes from the gate"
+    end
   end
   if settings.min_segment < 2 then errors.misuse "a segment should have at least 2 points" end
   if settings.recent < 1 then errors.misuse "at least 1 point should count as recent" end

@@ -7,13 +7,16 @@ local comparisons = {}
 -- stylua: ignore
 comparisons.COLUMNS = {
   "metric", "unit", "baseline", "candidate", "base_n", "new_n", "base", "new", "ratio",
-  "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict",
+  "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict", "shift", "shift_low",
+  "shift_high",
 }
 
 ---@class moonstat.ComparisonContext
 ---@field sides string[] the baseline first
 ---@field directions table<string, string|false> by metric; false where its series disagree
 ---@field settings moonstat.CompareSettings
+---@field caveats string[] sentences for the headline
+---@field undecided integer[] the rows that more rounds may decide
 
 ---@type moonstat.Attachment<moonstat.ComparisonContext>
 comparisons.context = frames.attachment()
@@ -32,6 +35,40 @@ end
 function comparisons.added_columns(frame)
   local usual = list.union({ "benchmark" }, frame.meta.parameters, comparisons.COLUMNS)
   return list.without(frame:names(), usual)
+end
+
+---Whether the medians' ratio is far less certain than the shift. That happens when the samples have
+---two modes, and a median lies in the gap between them.
+---@param row table of a comparison
+---@param stat string
+---@return boolean
+function comparisons.is_unstable(row, stat)
+  local bounded = row.ratio_low and row.shift_low and type(row.shift) == "number"
+  if stat ~= "median" or not bounded or math.min(row.base_n, row.new_n) < 8 then return false end
+  local width = math.log(row.ratio_high / row.ratio_low)
+  local apart = math.max(row.ratio / row.shift_high, row.shift_low / row.ratio)
+  return width > math.max(3 * math.log(row.shift_high / row.shift_low), 0.2) or apart > 1.1
+end
+
+---The change that a row is judged on, as a fraction of the base's size, and its interval.
+---@param row table
+---@param stat string
+---@return number? change, number? low, number? high
+function comparisons.change(row, stat)
+  local base, new = row.base, row.new
+  if comparisons.is_unstable(row, stat) then
+    return row.shift - 1, row.shift_low - 1, row.shift_high - 1
+  elseif not (base and new) then
+    return nil
+  elseif base == 0 then
+    local bound = row.ratio_low and 0
+    return new == 0 and 0 or new * math.huge, bound, bound
+  end
+  local change = row.test == "paired" and (row.ratio - 1) * (base > 0 and 1 or -1)
+    or row.ratio and (new - base) / math.abs(base)
+  if not row.ratio_low then return change end
+  if base < 0 then return change, 1 - row.ratio_high, 1 - row.ratio_low end
+  return change, row.ratio_low - 1, row.ratio_high - 1
 end
 
 return comparisons

@@ -1,17 +1,28 @@
 -- From samples to verdicts. docs/compare.md explains the method.
+local comparisons = require "moonstat.analysis.compare.comparison"
 local core = require "moonstat.core"
+local find_gross = require "moonstat.analysis.compare.gross"
+local floor = require "moonstat.analysis.compare.floor"
+local independent = require "moonstat.analysis.compare.independent"
 local list = require "moonstat.util.list"
-local stats = require "moonstat.stats.describe"
+local paired = require "moonstat.analysis.compare.paired"
 
 local CONFIDENCE, RESAMPLES = 0.95, 10000
-local GROSS_GAP, GROSS_SPREADS, LEAST_FOR_GROSS = math.log(1.5), 5, 3
 
 ---One series of one candidate against the baseline: an output row, and what lies behind it.
 ---@class moonstat.Judgement
 ---@field series moonstat.Series
 ---@field side integer the candidate's
+---@field slices integer[]? where the base's samples start and their count, then the candidate's
 ---@field evidence moonstat.Evidence?
----@field change number? as a share of the base's size; infinite from zero
+---@field variance number? of the logarithms, summed over the two sides
+---@field changes moonstat.Column? of the rounds, if they are paired
+---@field logarithmic boolean? those are logarithms of ratios, and not differences
+---@field one_run boolean? it is noisy, and a side shows nothing of the noise between runs
+---@field floor "history"|"suite"|nil where its noise floor is from
+---@field change number? as a fraction of the base's size; infinite from zero
+---@field low number? the change's interval
+---@field high number?
 ---@field base_n integer
 ---@field new_n integer
 ---@field base number?
@@ -19,205 +30,139 @@ local GROSS_GAP, GROSS_SPREADS, LEAST_FOR_GROSS = math.log(1.5), 5, 3
 ---@field ratio number?
 ---@field ratio_low number?
 ---@field ratio_high number?
+---@field shift number?
+---@field shift_low number?
+---@field shift_high number?
 ---@field p number?
 ---@field p_adjusted number?
----@field test "u"|"welch"|"exact"|"gross"|nil
+---@field test "u"|"welch"|"quantile"|"paired"|"floor"|"exact"|"gross"|nil
 ---@field verdict string?
----@field moments table[]? the two sides' for Welch's test, on the scale of logarithms
-
----@param judgement moonstat.Judgement
----@param base number
----@param new number
-local function set_centres(judgement, base, new)
-  judgement.base, judgement.new = base, new
-  judgement.change = base == new and 0 or (new - base) / math.abs(base)
-  judgement.ratio = base == new and 1.0 or base ~= 0 and new / base or nil
-end
 
 ---@param matching moonstat.Matching
 ---@param side_count integer
----@return moonstat.Judgement[] all
----@return moonstat.Judgement[] # those with samples on both sides
-local function list_pairs(matching, side_count)
-  local all, paired, none = {}, {}, { n = 0 }
+---@return moonstat.Judgement[]
+local function list_judgements(matching, side_count)
+  local all, none = {}, { n = 0 }
   for _, series in ipairs(matching.series) do
     for side = 2, side_count do
       local base, new = series.cells[1] or none, series.cells[side] or none
-      local judgement = {
-        series = series,
-        side = side,
-        base_n = base.n,
-        new_n = new.n,
-        base = base.median,
-        new = new.median,
-      }
-      if base.n > 0 and new.n > 0 then
-        paired[#paired + 1] = judgement
-      elseif base == none and not series.failed[1] then
-        judgement.verdict = "added"
-      else
-        judgement.verdict = new == none and not series.failed[side] and "removed" or "inconclusive"
-      end
-      all[#all + 1] = base.n + new.n > 0 and judgement or nil
+      all[#all + 1] = base.n + new.n > 0
+          and {
+            series = series,
+            side = side,
+            slices = base.n > 0 and new.n > 0 and { base.first, base.n, new.first, new.n } or nil,
+            base_n = base.n,
+            new_n = new.n,
+            base = base.centre,
+            new = new.centre,
+            verdict = base == none and not series.failed[1] and "added"
+              or new == none and not series.failed[side] and "removed"
+              or "inconclusive",
+          }
+        or nil
     end
   end
-  return all, paired
+  return all
 end
 
----A side's mean and its spread relative to that, which is nearly the spread of its logarithms.
----@param cell moonstat.Cell
----@param values moonstat.Column
----@return { mean: number, stdev: number, n: integer }?
-local function relative_moments(cell, values)
-  local given = cell.given and not cell.given.several and cell.given
-  local own = given and { mean = given.mean, stdev = given.stdev, n = given.count }
-    or stats.describe(
-      core.take(values, core.runs({ cell.first, cell.n }, 1)),
-      { "n", "mean", "stdev" }
-    )
-  return own.mean
-    and {
-      centre = own.mean,
-      n = own.n or 1,
-      mean = own.mean > 0 and math.log(own.mean) or nil,
-      stdev = own.stdev and own.stdev / math.abs(own.mean),
-    }
-end
-
----Where a side has only one run's aggregates: Welch's test of the means, if the spreads are known.
----@param judgement moonstat.Judgement
----@param values moonstat.Column
-local function judge_aggregates(judgement, values)
-  local base_cell, new_cell = judgement.series.cells[1], judgement.series.cells[judgement.side]
-  local base, new = relative_moments(base_cell, values), relative_moments(new_cell, values) --[[@as any]]
-  judgement.base_n = math.tointeger((base_cell.given or {}).count) or judgement.base_n
-  judgement.new_n = math.tointeger((new_cell.given or {}).count) or judgement.new_n
-  judgement.evidence, judgement.ratio_low, judgement.ratio_high = nil, nil, nil
-  if not (base and new) then return end
-  set_centres(judgement, (base --[[@as any]]).centre, new.centre)
-  local test = base.mean
-    and new.mean
-    and base.n > 1
-    and new.n > 1
-    and core.welch(base, new, CONFIDENCE)
-  if not (test and test.p) then return end
-  judgement.test, judgement.p, judgement.moments = "welch", test.p, { base, new }
-  judgement.ratio_low = judgement.ratio / math.exp(test.margin)
-  judgement.ratio_high = judgement.ratio * math.exp(test.margin)
-end
-
----Counts and bytes that never vary are judged by value. A coarse timer is not exact.
+---Whether a series is of counts or bytes, which may be free of noise. A coarse timer is not.
 ---@param judgement moonstat.Judgement
 ---@return boolean
-local function is_exact(judgement)
-  local base, new, unit = judgement.evidence.base, judgement.evidence.new, judgement.series.row.unit
-  local constant = base.min == base.max and new.min == new.max
-  local whole = base.median % 1 == 0 and new.median % 1 == 0
-  local timed = judgement.series.row.metric == "time" or unit == "s" or (unit or ""):find "/s$"
-  local counted = unit == "B" or whole and not timed and unit ~= "%"
-  local from_zero = base.min == 0 and base.max == 0 and new.min > 0
-  return counted and (from_zero or constant) and base.n > 1 and new.n > 1
+local function is_counted(judgement)
+  local row, whole = judgement.series.row, judgement.base % 1 == 0 and judgement.new % 1 == 0
+  local timed = row.metric == "time" or row.unit == "s" or (row.unit or ""):find "/s$"
+  return row.unit == "B" or whole and not timed and row.unit ~= "%"
 end
 
 ---@param judgement moonstat.Judgement
----@param forced string
-local function weigh(judgement, forced)
-  local evidence = judgement.evidence --[[@as moonstat.Evidence]]
-  judgement.ratio_low, judgement.ratio_high = evidence.low, evidence.high
-  local exact = judgement.series.exact or forced == "auto" and is_exact(judgement)
-  if exact then
-    judgement.test, judgement.p = "exact", judgement.change == 0 and 1.0 or 0.0
-    judgement.ratio_low, judgement.ratio_high = judgement.ratio, judgement.ratio
-  elseif evidence.base.n > 1 and evidence.new.n > 1 then
-    judgement.test, judgement.p = "u", evidence.u_p
-    judgement.moments = evidence.logarithmic and { evidence.base, evidence.new } or nil
-    local zeros = evidence.base.min == 0
-      and evidence.base.max == 0
-      and evidence.new.min == 0
-      and evidence.new.max == 0
-    if zeros then
-      judgement.ratio_low, judgement.ratio_high = 1.0, 1.0
-    end
+---@param evidence moonstat.Evidence
+---@param settings moonstat.CompareSettings
+local function take_evidence(judgement, evidence, settings)
+  local series, base, new = judgement.series, evidence.base, evidence.new
+  local base_cell, new_cell = series.cells[1], series.cells[judgement.side]
+  local single = base.n == 1 or new.n == 1
+  local summarised = base_cell.given and base.n == 1 or new_cell.given and new.n == 1
+  judgement.one_run = base_cell.shared or new_cell.shared or single and not is_counted(judgement)
+  -- One run's aggregates are compared by their means, since only those come with a spread.
+  if summarised and (settings.stat == "median" or settings.stat == "mean") then return end
+  judgement.evidence = evidence
+  for _, name in ipairs { "shift", "shift_low", "shift_high" } do
+    judgement[name] = evidence[name] and math.exp(evidence[name])
+  end
+  if evidence.logarithmic and not single then
+    judgement.variance = base.stdev ^ 2 + new.stdev ^ 2
+  end
+  local constant = base.min == base.max and new.min == new.max
+  local from_zero = base.min == 0 and base.max == 0 and new.min > 0
+  local invariable = (constant or from_zero) and not single and is_counted(judgement)
+  if series.exact or settings.test == "auto" and invariable then
+    judgement.test, judgement.p = "exact", judgement.base == judgement.new and 1.0 or 0.0
+    judgement.p_adjusted, judgement.one_run = judgement.p, false
   end
 end
 
----Lets Welch's test take over where U could not reach the corrected threshold, then corrects.
----@param tested moonstat.Judgement[]
----@param settings moonstat.CompareSettings
----@return number threshold that a lone change must reach
-local function correct(tested, settings)
-  local threshold = settings.alpha / (settings.correct == "none" and 1 or math.max(#tested, 1))
-  local p = {}
-  for index, judgement in ipairs(tested) do
-    local evidence = judgement.evidence
-    local powerless = evidence and settings.test == "auto" and evidence.least_u_p >= threshold
-    local constant = evidence
-      and evidence.base.min == evidence.base.max
-      and evidence.new.min == evidence.new.max
-    if
-      evidence
-      and evidence.welch_p
-      and not constant
-      and (powerless or settings.test == "welch")
-    then
-      judgement.test, judgement.p = "welch", evidence.welch_p
-    end
-    p[index] = judgement.p
+---@param judgement moonstat.Judgement
+local function set_ratio(judgement)
+  local base, new, evidence = judgement.base, judgement.new, judgement.evidence
+  judgement.ratio = judgement.ratio or base == new and 1.0 or base ~= 0 and new / base or nil
+  local zeros = judgement.p
+    and evidence
+    and math.max(-evidence.base.min, evidence.base.max, -evidence.new.min, evidence.new.max) == 0
+  if judgement.test == "exact" or zeros then
+    judgement.ratio_low, judgement.ratio_high = judgement.ratio, judgement.ratio
   end
-  local adjusted = settings.correct == "none" and p
+end
+
+---Secondary series are a family of their own, or they would weaken the tests of the others.
+---@param judgements moonstat.Judgement[]
+---@return table<boolean, moonstat.Judgement[]> # by whether they are secondary
+local function families_of(judgements)
+  local families = { [false] = {}, [true] = {} }
+  for _, judgement in ipairs(judgements) do
+    table.insert(families[judgement.series.secondary or false], judgement)
+  end
+  return families
+end
+
+---@param family moonstat.Judgement[] none of them exact
+---@param values moonstat.Column
+---@param settings moonstat.CompareSettings
+---@return number threshold that the p of a lone change must reach
+local function test_family(family, values, settings)
+  local function threshold_of(tested)
+    return settings.alpha / (settings.correct == "none" and 1 or math.max(#tested, 1))
+  end
+  local function with_p()
+    return list.filter(family, function(one) return one.p end)
+  end
+  for _, judgement in ipairs(family) do
+    local statistic = judgement.series.statistic
+    local by_pairs = settings.pairing and settings.test == "auto" and judgement.evidence
+    if by_pairs and (statistic == "median" or statistic == "mean") then
+      paired.test(judgement, values, settings, threshold_of(family))
+    else
+      independent.test(judgement, values)
+    end
+    set_ratio(judgement)
+  end
+  local threshold = threshold_of(with_p())
+  for _, judgement in ipairs(family) do
+    independent.fall_back(judgement, settings.test, threshold)
+    if settings.sequential and judgement.p and not judgement.changes then
+      -- The look after round n gets 1/(n ln²n) of alpha. From round 4, these sum to less than 1.
+      local n = judgement.base_n
+      judgement.p = n < 4 and 1.0 or math.min(1.0, judgement.p * n * math.log(n) ^ 2)
+    end
+  end
+  floor.apply(family, settings)
+  local tested = with_p()
+  local p = list.map(tested, function(judgement) return judgement.p end)
+  local adjusted = (settings.correct == "none" or #p == 0) and p
     or core.adjust(core.column(p, #p), settings.correct)
   for index, judgement in ipairs(tested) do
     judgement.p_adjusted = adjusted[index]
   end
-  return threshold
-end
-
----On logarithms turned so that larger is worse: how far the worse side's best sample lies from the
----other side's median, and the larger of the sides' distances from median to best. An outlier on
----the bad side moves neither.
----@param judgement moonstat.Judgement
----@return number? gap, number? spread
-local function gap_and_spread(judgement)
-  local evidence = judgement.evidence
-  if not (evidence and evidence.logarithmic) or judgement.test == "exact" then return nil, nil end
-  if math.min(evidence.base.n, evidence.new.n) < LEAST_FOR_GROSS then return nil, nil end
-  local higher = judgement.series.row.better == "higher"
-  local function turned(side)
-    if higher then return -math.log(side.median), -math.log(side.max) end
-    return math.log(side.median), math.log(side.min)
-  end
-  local base_median, base_best = turned(evidence.base)
-  local new_median, new_best = turned(evidence.new)
-  local gap = new_median > base_median and new_best - base_median or base_best - new_median
-  return gap, math.max(base_median - base_best, new_median - new_best)
-end
-
----Whether one side is all zeros and the other all positive: a gap that logarithms cannot measure.
----@param evidence moonstat.Evidence?
----@return boolean
-local function leaves_zero(evidence)
-  if not evidence or math.min(evidence.base.n, evidence.new.n) < LEAST_FOR_GROSS then
-    return false
-  end
-  local function rises(from, to) return from.min == 0 and from.max == 0 and to.min > 0 end
-  return rises(evidence.base, evidence.new) or rises(evidence.new, evidence.base)
-end
-
----@param paired moonstat.Judgement[]
----@return table<moonstat.Judgement, true>
-local function find_gross(paired)
-  local gaps, spreads, gross = {}, {}, {}
-  for index, judgement in ipairs(paired) do
-    gaps[index], spreads[index] = gap_and_spread(judgement)
-    gross[judgement] = leaves_zero(judgement.evidence) or nil
-  end
-  local usual = stats.median(spreads)
-  for index, gap in pairs(gaps) do
-    gross[paired[index]] = gap
-        > math.max(GROSS_GAP, GROSS_SPREADS * math.max(spreads[index], usual))
-      or nil
-  end
-  return gross
+  return threshold_of(tested)
 end
 
 ---@param judgement moonstat.Judgement
@@ -243,30 +188,31 @@ end
 ---@return moonstat.Judgement[]
 ---@return number threshold that the p of a lone change must reach
 return function(matching, side_count, settings)
-  local all, paired = list_pairs(matching, side_count)
-  if #paired == 0 then return all, settings.alpha end
-  local slices = {}
-  for _, judgement in ipairs(paired) do
-    local base, new = judgement.series.cells[1], judgement.series.cells[judgement.side]
-    list.extend(slices, { base.first, base.n, new.first, new.n })
+  local all, values, slices = list_judgements(matching, side_count), matching.values, {}
+  local function with_slices()
+    return list.filter(all, function(one) return one.slices end)
   end
-  local evidence = core.compare_pairs(matching.values, slices, CONFIDENCE, RESAMPLES, settings.seed)
-  for index, judgement in ipairs(paired) do
-    local base, new = judgement.series.cells[1], judgement.series.cells[judgement.side]
-    judgement.evidence = evidence[index]
-    set_centres(judgement, judgement.base, judgement.new)
-    if base.given and base.n == 1 or new.given and new.n == 1 then
-      judge_aggregates(judgement, matching.values)
-    else
-      weigh(judgement, settings.test)
-    end
-    if judgement.test == "exact" then judgement.p_adjusted = judgement.p end
+  if settings.pairing then values = paired.align(with_slices(), matching, settings.pairing) end
+  local compared = with_slices()
+  if #compared == 0 then return all, settings.alpha end
+  for _, judgement in ipairs(compared) do
+    list.extend(slices, judgement.slices)
   end
-  local threshold =
-    correct(list.filter(paired, function(one) return one.p and one.test ~= "exact" end), settings)
-  local gross = find_gross(paired)
-  for _, judgement in ipairs(paired) do
-    judgement.verdict = verdict_of(judgement, settings, gross[judgement])
+  -- Pairs have an interval of their own, so the bootstrap would be wasted.
+  local resamples = settings.pairing and settings.test == "auto" and 1 or RESAMPLES
+  local evidence = core.compare_pairs(values, slices, CONFIDENCE, resamples, settings.seed)
+  for index, judgement in ipairs(compared) do
+    take_evidence(judgement, evidence[index], settings)
+    if judgement.test == "exact" then set_ratio(judgement) end
+  end
+  local families = families_of(list.filter(compared, function(one) return not one.test end))
+  local threshold = test_family(families[false], values, settings)
+  test_family(families[true], values, settings)
+  local gross = settings.sequential and {} or find_gross(compared)
+  for _, judgement in ipairs(compared) do
+    judgement.change, judgement.low, judgement.high = comparisons.change(judgement, settings.stat)
+    local is_gross = gross[judgement] and judgement.series.statistic == "median"
+    judgement.verdict = verdict_of(judgement, settings, is_gross and not judgement.floor)
   end
   return all, threshold
 end

@@ -1,10 +1,11 @@
--- Matching the series of the sides, and settling what each side's samples of each series are.
+-- Matching the series of the sides.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local naming = require "moonstat.frame.naming"
+local samples = require "moonstat.analysis.compare.samples"
 local text = require "moonstat.util.text"
 
 local col = expression.column
@@ -12,23 +13,18 @@ local col = expression.column
 ---The number of a row's side, from 1 for the baseline.
 local SIDE = "(side)"
 
----One side of one series.
----@class moonstat.Cell
----@field n integer of the samples to test
----@field first integer where they start in `values`
----@field median number?
----@field shared boolean? the samples all come from one run, or nothing tells
----@field given table<string, number>? a tool's aggregates, where there are no samples
-
 ---@class moonstat.Series
----@field row table its benchmark, parameters, metric, unit, `better` and `exact`
+---@field row table its benchmark, parameters, metric, unit and `better`
+---@field secondary boolean? it is shown, and gated only when asked for
 ---@field exact boolean the tool declares it free of noise
 ---@field cells moonstat.Cell[] by side; nil where a side lacks the series
 ---@field failed table<integer, true> the sides on which its benchmark failed
+---@field statistic string? the one that is taken across its samples
+---@field limit number|false|nil under a gate
+---@field is_named boolean? a budget names its metric
 
----@class moonstat.Matching
+---@class moonstat.Matching: moonstat.SampleTable
 ---@field series moonstat.Series[]
----@field values moonstat.Column
 ---@field parameters string[]
 ---@field failures table[] the rows that have an `error`, with `side`
 
@@ -36,9 +32,9 @@ local SIDE = "(side)"
 ---the parameters, those are part of that name.
 ---@param frame moonstat.Frame
 ---@param parameters string[]
----@param say fun(message: string)
+---@param note fun(message: string)
 ---@return moonstat.Frame
-local function pair_single_benchmarks(frame, parameters, say)
+local function pair_single_benchmarks(frame, parameters, note)
   local named = frame:select(list.union({ SIDE, "benchmark" }, parameters)):distinct():sort(SIDE)
   local side_count = #named:distinct(SIDE)
   if #named:distinct(SIDE, "benchmark") > side_count then return frame end
@@ -54,7 +50,7 @@ local function pair_single_benchmarks(frame, parameters, say)
   for _, name in ipairs(differing) do
     baseline[name] = columns.constant(columns.distinct(named:column(name))[1], #frame)
   end
-  say(
+  note(
     ("each side has one benchmark, so they are paired: %s"):format(text.names(list.union(labels)))
   )
   return frames.with(frame, baseline)
@@ -77,92 +73,6 @@ local function matching_parameters(frame, parameters)
     end
   end
   return parameters
-end
-
----Where a side has no samples of a series, one figure of each run stands in for them: its median
----if the tool gives that, else its mean.
----@param frame moonstat.Frame with `cell`
----@return moonstat.Frame samples
----@return table<integer, table<string, number>> # by cell, the aggregates of its only run
-local function with_stand_ins(frame)
-  local is_sample = col("statistic"):is_missing()
-  local samples = frame:where(is_sample & col "value")
-  local aggregates = frame:where(~is_sample & col "value")
-  if #aggregates == 0 then return samples, {} end
-  local has_samples, runs, order = list.set(columns.distinct(samples:column "cell")), {}, {}
-  for row in aggregates:select("cell", "file", "run", "statistic", "value", "count"):rows() do
-    local key = ("%s\0%s\0%s"):format(row.cell, row.file, row.run)
-    -- A statistic that comes again belongs to a further run, as when a harness is run twice.
-    if not has_samples[row.cell] and (not runs[key] or runs[key].given[row.statistic]) then
-      runs[key] = { cell = row.cell, given = {} }
-      order[#order + 1] = runs[key]
-    end
-    local given = runs[key] and runs[key].given or {}
-    given[row.statistic], given.count = row.value, given.count or row.count
-  end
-  local rows, only = {}, {}
-  for index, run in ipairs(order) do
-    local given = run.given
-    local centre = given.median or given.mean or given.min or given.sum
-    if centre then
-      rows[#rows + 1] = { cell = run.cell, file = "aggregate " .. index, value = centre * 1.0 }
-      only[run.cell] = only[run.cell] == nil and given or { several = 1 }
-    end
-  end
-  return samples:select("cell", "file", "run", "value"):concat(frames.from_rows(rows)), only
-end
-
----@param series moonstat.Series[]
----@param cells moonstat.Cell[]
----@param runs moonstat.Frame a row for each run, with `cell`, `run` and `n`
----@return table<integer, true> # the cells whose runs are each reduced to one sample
-local function cells_to_reduce(series, cells, runs)
-  local tallies =
-    runs
-      :group_by("cell")
-      :summarize { { "n", "n", as = "runs" }, { "n", "sum" }, { "run", "n", as = "named" } }
-  local tally_of, reduced = {}, {}
-  for tally in tallies:rows() do
-    tally_of[cells[tally.cell]] = tally
-  end
-  for _, one in ipairs(series) do
-    local has_runs = false
-    for _, cell in pairs(one.cells) do
-      has_runs = has_runs or tally_of[cell] ~= nil and tally_of[cell].runs > 1
-    end
-    -- Beside a side of several runs, the iterations of one known run must not pass for runs.
-    for _, cell in pairs(one.cells) do
-      local tally = tally_of[cell]
-      if tally and tally.sum > tally.runs then
-        reduced[tally.cell] = tally.runs > 1 or has_runs and tally.named > 0 or nil
-        cell.shared = not reduced[tally.cell]
-      end
-    end
-  end
-  return reduced
-end
-
----Lays the samples out cell by cell, with those that share a run reduced to their median.
----@param samples moonstat.Frame
----@param series moonstat.Series[]
----@param cells moonstat.Cell[]
----@return moonstat.Column
-local function lay_out(samples, series, cells)
-  local groups = samples:group_by("cell", "file", "run")
-  local reduced = cells_to_reduce(series, cells, groups:summarize("value", { "n" }))
-  if next(reduced) then
-    local is_reduced = col("cell"):map(function(cell) return reduced[cell] or false end)
-    local medians = groups:summarize { { "value", "median", as = "value" } }
-    samples = samples:where(~is_reduced):concat(medians:where(is_reduced))
-  end
-  samples = samples:select("cell", "value"):sort "cell"
-  local first = 1
-  for row in samples:group_by("cell"):summarize("value", { "n", "median" }):rows() do
-    local cell = cells[row.cell]
-    cell.first, cell.n, cell.median = first, row.n, row.median
-    first = first + row.n
-  end
-  return samples:column "value"
 end
 
 ---@param frame moonstat.Frame
@@ -195,21 +105,24 @@ local function mark_failures(series, failures, parameters)
   end
 end
 
----@param frame moonstat.Frame measurements
+---@class moonstat.MatchSettings
+---@field stat string
+---@field pairing "rounds"|"order"|nil with rounds, the frame has `(round)`
+
+---@param frame moonstat.Frame measurements, perhaps with `(secondary)`
 ---@param sides moonstat.Column the number of each row's side
 ---@param parameters string[]
----@param say fun(message: string)
+---@param settings moonstat.MatchSettings
+---@param note fun(message: string)
 ---@return moonstat.Matching
-return function(frame, sides, parameters, say)
+return function(frame, sides, parameters, settings, note)
   local values = columns.finite(frame:column "value")
   local infinite = #core.where(frame:column "value") - #core.where(values)
-  if infinite > 0 then say(text.count(infinite, "infinite value") .. " left out") end
-  frame = frames.padded(frames.with(frame, { [SIDE] = sides, value = values }), { "exact" })
-  frame = pair_single_benchmarks(
-    frame:select(list.union({ SIDE, "exact" }, frames.MEASUREMENT_COLUMNS, parameters)),
-    parameters,
-    say
-  )
+  if infinite > 0 then note(text.count(infinite, "infinite value") .. " left out") end
+  local extras = { SIDE, "exact", "(secondary)", "(round)" }
+  frame = frames.padded(frames.with(frame, { [SIDE] = sides, value = values }), extras)
+  frame = frame:select(list.union(extras, frames.MEASUREMENT_COLUMNS, parameters))
+  frame = samples.number_files(pair_single_benchmarks(frame, parameters, note), settings)
   local failures = {}
   for row in frame:where(col("error"):is_present()):rows() do
     failures[#failures + 1] = list.merge(row, { side = row[SIDE] })
@@ -219,29 +132,25 @@ return function(frame, sides, parameters, say)
   local matched = matching_parameters(frame, parameters)
   local numbers = number_groups(frame, list.union({ "benchmark", "metric", "unit" }, matched))
   frame = frames.with(frame, { ["(series)"] = numbers })
-  local described = list.union({ "benchmark", "metric", "unit", "better", "exact" }, parameters)
+  local described =
+    list.union({ "benchmark", "metric", "unit", "better", "exact", "(secondary)" }, parameters)
   local firsts = list.map(described, function(name) return { name, "first", as = name } end)
   local series = {}
   for row, number in frame:group_by("(series)"):summarize(firsts):rows() do
     local exact = row.exact == true and not list.set(parameters).exact
-    series[number] = { row = row, exact = exact, cells = {}, failed = {} }
+    series[number] =
+      { row = row, exact = exact, secondary = row["(secondary)"], cells = {}, failed = {} }
   end
   local cell_numbers, cell_rows = number_groups(frame, { "(series)", SIDE })
   local cells, side_of = {}, frame:column(SIDE)
   for number = 1, #cell_rows do
-    cells[number] = { n = 0, first = 0 }
+    cells[number] = { n = 0, first = 0, number = number }
     series[numbers[cell_rows[number]]].cells[side_of[cell_rows[number]]] = cells[number]
   end
-  local samples, given =
-    with_stand_ins(frames.with(frame:select(frames.MEASUREMENT_COLUMNS), { cell = cell_numbers }))
-  for number, aggregates in pairs(given) do
-    cells[number].given = aggregates
-  end
   mark_failures(series, failures, matched)
-  return {
-    series = series,
-    values = lay_out(samples, series, cells),
-    parameters = parameters,
-    failures = failures,
-  }
+  frame = frames.with(frame:select("(round)", frames.MEASUREMENT_COLUMNS), { cell = cell_numbers })
+  return list.merge(
+    samples.lay_out(frame, series, cells, settings),
+    { series = series, parameters = parameters, failures = failures }
+  )
 end

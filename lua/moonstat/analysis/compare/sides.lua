@@ -17,7 +17,9 @@ local text = require "moonstat.util.text"
 ---@field measurements moonstat.Frame of all the sides
 ---@field numbers moonstat.Column each row's side, as an index into `names`
 ---@field by string? the column whose values are the sides
----@field corrupt moonstat.Warning[] files that are named like results, but hold none
+---@field reads moonstat.ReadContext[]
+
+local sides = {}
 
 ---@param side any
 ---@return boolean
@@ -28,7 +30,7 @@ end
 ---@param side any
 ---@param reading moonstat.ReadOptions
 ---@return moonstat.Frame
-local function measurements_of(side, reading)
+function sides.measurements(side, reading)
   errors.expect(side, "string|table|userdata", "a side")
   if is_paths(side) then return read.measurements(side, reading) end
   if not frames.is(side) then
@@ -40,7 +42,7 @@ end
 
 ---@param frame moonstat.Frame
 ---@return moonstat.ReadContext
-local function reading_of(frame) return read.reading.of(frame) or { arguments = {}, corrupt = {} } end
+local function reading_of(frame) return read.reading.of(frame) or { arguments = {} } end
 
 ---@param value any
 ---@return string
@@ -85,7 +87,7 @@ local function by_column(frame, by, baseline)
     measurements = frame,
     numbers = columns.apply(number, { column }, #column),
     by = by,
-    corrupt = reading.corrupt,
+    reads = { reading },
   }
 end
 
@@ -96,7 +98,7 @@ end
 local function of_two(given, reading, baseline)
   local parts, names = {}, { "base", "new" }
   for index, side in ipairs(given) do
-    parts[index] = measurements_of(side, reading)
+    parts[index] = sides.measurements(side, reading)
     if type(side) == "string" then names[index] = reading_of(parts[index]).arguments[1] end
   end
   if names[1] == names[2] then names[2] = names[2] .. " (2)" end
@@ -109,7 +111,7 @@ local function of_two(given, reading, baseline)
       columns.constant(first, #parts[1]),
       columns.constant(3 - first, #parts[2]),
     },
-    corrupt = list.union(reading_of(parts[1]).corrupt, reading_of(parts[2]).corrupt),
+    reads = list.map(parts, reading_of),
   }
 end
 
@@ -117,19 +119,40 @@ end
 ---@param new moonstat.Side?
 ---@param options moonstat.CompareOptions
 ---@return moonstat.Sides
-return function(base, new, options)
+function sides.read(base, new, options)
   local reading, by = list.merge({ quiet = options.quiet }, options.reading), options.by
   if new ~= nil then
     if by then errors.misuse "'by' makes the sides, so there can be no second one" end
     return of_two({ base, new }, reading, options.baseline)
   end
   if by then
-    local frame = measurements_of(base, list.merge({ keys = { by } }, reading))
+    local frame = sides.measurements(base, list.merge({ keys = { by } }, reading))
     return by_column(frame, frame:has(by) and by or series.parameter_name(by), options.baseline)
   end
   if type(base) ~= "table" or not is_paths(base) or #base < 2 then
     errors.misuse("a comparison needs two sides", "give a second one, or a column with 'by'")
   end
   reading.argument = "(side)"
-  return by_column(measurements_of(base, reading), reading.argument, options.baseline)
+  return by_column(sides.measurements(base, reading), reading.argument, options.baseline)
 end
+
+---What the reads found wrong and what they guessed.
+---@class moonstat.InputFacts
+---@field warnings moonstat.Warning[]
+---@field guessed_parameters string[]
+---@field assumed_directions table<string, true>
+---@field chosen_metrics boolean
+
+---@param given moonstat.Sides
+---@return moonstat.InputFacts
+function sides.input_facts(given)
+  local first, second = given.reads[1], given.reads[2] or {}
+  return {
+    warnings = list.union(given.measurements.warnings, first.corrupt, second.corrupt),
+    guessed_parameters = list.union(first.guessed_parameters, second.guessed_parameters),
+    assumed_directions = list.merge(first.assumed_directions, second.assumed_directions),
+    chosen_metrics = first.chosen_metrics,
+  }
+end
+
+return sides

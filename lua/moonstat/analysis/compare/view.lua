@@ -1,6 +1,8 @@
 -- A comparison for people: a compact table for each metric and candidate, then notes.
 local comparisons = require "moonstat.analysis.compare.comparison"
+local col = require("moonstat.frame.expression").column
 local frames = require "moonstat.frame"
+local gates = require "moonstat.analysis.gate"
 local list = require "moonstat.util.list"
 local naming = require "moonstat.frame.naming"
 local overall = require "moonstat.analysis.compare.overall"
@@ -15,7 +17,12 @@ local RIGHT = list.set { "base", "new", "change", "95% interval", "p", "n" }
 local EMPHASIS = { verdict = { worse = "bad", better = "good", changed = "notable" } }
 view.VERDICTS = { "worse", "better", "changed", "same", "inconclusive", "added", "removed" }
 view.META = { right = RIGHT, emphasis = EMPHASIS }
-local MOST_REASONS = 10
+local LEADING_ROWS = 10
+local CORRECTIONS = { bh = "Benjamini-Hochberg", holm = "Holm" }
+
+---@param comparison moonstat.Frame
+---@return string
+local function stat_of(comparison) return comparisons.context.of(comparison).settings.stat end
 
 ---@param row table
 ---@return string
@@ -27,19 +34,26 @@ end
 
 ---@param row table
 ---@param label string
+---@param stat string
 ---@return table
-function view.line_of(row, label)
-  local base, new = row.base, row.new
-  local change = base and new and (base == new and 0 or (new - base) / math.abs(base))
-    or row.ratio and row.ratio - 1
-  local has_interval = row.ratio_low and row.test ~= "exact" and base > 0
+function view.line_of(row, label, stat)
+  local change, low, high = comparisons.change(row, stat)
   return {
     benchmark = label,
-    base = base and units.format(base, row.unit),
-    new = new and units.format(new, row.unit),
-    change = change and percentage.signed(change) or "",
-    ["95% interval"] = has_interval
-        and percentage.signed(row.ratio_low - 1) .. " … " .. percentage.signed(row.ratio_high - 1)
+    metric = row.metric,
+    candidate = row.candidate,
+    series = row.series,
+    base = row.base and units.format(row.base, row.unit),
+    new = row.new and units.format(row.new, row.unit),
+    change = change
+        and percentage.signed(change) .. (comparisons.is_unstable(row, stat) and " (shift)" or "")
+      or "",
+    ["95% interval"] = low
+        and row.test ~= "exact"
+        and row.base ~= 0
+        and percentage.signed(low)
+          .. " … "
+          .. percentage.signed(high --[[@as number]])
       or "",
     p = p_of(row),
     n = row.base_n == row.new_n and tostring(row.base_n or "") or row.base_n .. "+" .. row.new_n,
@@ -79,13 +93,48 @@ function view.tally(comparison)
   return #parts > 0 and table.concat(parts, ", ") or "nothing to compare"
 end
 
+---What needs attention comes first: by verdict, and then by the size of the change.
+---@param comparison moonstat.Frame
+---@return moonstat.Frame # with `(rank)` and `(size)`
+function view.by_importance(comparison)
+  local ranks = { worse = 1, changed = 2, better = 3, inconclusive = 4, removed = 5, added = 6 }
+  return comparison
+    :derive({
+      ["(rank)"] = col("verdict"):map(function(verdict) return ranks[verdict] or 7 end),
+      ["(size)"] = col("ratio"):log():abs(),
+    })
+    :sort("(rank)", "-(size)")
+end
+
+---Rows of any metrics and candidates in one table.
+---@param rows moonstat.Frame of a comparison, or of its geometric means
+---@param names string[]?
+---@param parameters string[]? to name the series by
+---@return moonstat.Frame
+function view.mixed_table(rows, names, parameters)
+  local lines = {}
+  parameters = parameters or naming.varying_parameters(rows)
+  for row, number in rows:rows() do
+    local label = row.benchmark and naming.label(row, parameters)
+    lines[number] = view.line_of(row, label, stat_of(rows))
+  end
+  names = names or list.union({ "benchmark", "metric", "candidate" }, COLUMNS)
+  if #comparisons.context.of(rows).sides == 2 then names = list.without(names, { "candidate" }) end
+  return view.table_of(
+    lines,
+    names,
+    rows:select(list.without(rows:names(), { "(rank)", "(size)" }))
+  )
+end
+
 ---@param blocks moonstat.Passage[]
 ---@param title string
 ---@param part moonstat.Frame of one candidate
 ---@param lines table[]
 ---@param label string the header of the first column
 local function add_table(blocks, title, part, lines, label)
-  local shown = view.table_of(lines, COLUMNS, part)
+  local shown, stat = view.table_of(lines, COLUMNS, part), stat_of(part)
+  title = stat == "median" and title or ("%s, %s"):format(title, stat)
   blocks[#blocks + 1] =
     { heading = ("%s: %s → %s"):format(title, part[1].baseline, part[1].candidate) }
   blocks[#blocks + 1] = { frame = shown:rename { benchmark = label } }
@@ -98,12 +147,12 @@ local function add_by_metric(comparison, blocks)
   for part, keys in comparison:group_by("metric", "unit", "candidate"):frames() do
     local lines, parameters = {}, naming.varying_parameters(part)
     for row, number in part:rows() do
-      lines[number] = view.line_of(row, naming.label(row, parameters))
+      lines[number] = view.line_of(row, naming.label(row, parameters), stat_of(part))
     end
     local mean = mean_of(keys.metric, keys.unit, keys.candidate)
     if mean and mean.series > 1 then
       local label = mean.series < #part and ("geomean of %d"):format(mean.series) or "geomean"
-      lines[#lines + 1] = view.line_of(mean, label)
+      lines[#lines + 1] = view.line_of(mean, label, "geomean")
     end
     local better = comparisons.context.of(comparison).directions[keys.metric]
     add_table(
@@ -123,38 +172,62 @@ local function add_one_benchmark(comparison, blocks)
   for part in comparison:group_by("candidate"):frames() do
     local lines = {}
     for row, number in part:rows() do
-      lines[number] = view.line_of(row, row.metric)
+      lines[number] = view.line_of(row, row.metric, stat_of(part))
     end
     add_table(blocks, part[1].benchmark, part, lines, "metric")
   end
 end
 
+---The verdicts in numbers, with the caveats that no gate's headline has given.
 ---@param comparison moonstat.Frame
+---@return string
+function view.summary_line(comparison)
+  local context = comparisons.context.of(comparison)
+  local correction = #comparison:where "p" > 1 and CORRECTIONS[context.settings.correct]
+  local line = view.tally(comparison) .. (correction and "; p is adjusted by " .. correction or "")
+  return table.concat(
+    list.union({ line .. "." }, not comparison.meta.gate and context.caveats or nil),
+    " "
+  )
+end
+
+---The rows to lead with: the changes that were shown, then those that look worst, and the removed.
+---@param comparison moonstat.Frame
+---@return moonstat.Frame
+local function leading_rows(comparison)
+  local directions = comparisons.context.of(comparison).directions
+  local function looks_worse(metric, ratio)
+    return ratio ~= nil and (directions[metric] == "higher") == (ratio < 1)
+  end
+  local function matters(row)
+    local is_open = row.verdict == "inconclusive"
+    return is_open and looks_worse(row.metric, row.ratio)
+      or not is_open and row.verdict ~= "same" and row.verdict ~= "added"
+  end
+  return view.by_importance(comparison:where(matters)):head(LEADING_ROWS)
+end
+
+---@param comparison moonstat.Frame
+---@param form string?
 ---@return moonstat.Passage[]?
-function view.passages(comparison)
+function view.passages(comparison, form)
   if not comparisons.is(comparison) then return nil end
-  local blocks, gate = {}, comparison.meta.gate
-  local benchmarks = comparison:distinct("benchmark", naming.varying_parameters(comparison))
-  local add_tables = #benchmarks == 1 and #comparison:distinct "metric" > 1 and add_one_benchmark
+  local blocks, notes = gates.passages(comparison.meta.gate), comparison.meta.advice or {}
+  local parameters = naming.varying_parameters(comparison)
+  blocks[#blocks + 1] = { text = view.summary_line(comparison) }
+  local folds = form == "markdown" and #comparison > LEADING_ROWS
+  if folds then
+    local leading = leading_rows(comparison)
+    blocks[#blocks + 1] = #leading > 0 and { frame = view.mixed_table(leading, nil, parameters) }
+      or nil
+    list.extend(blocks, notes[1] and { { fold = text.count(#notes, "note") }, { items = notes } })
+    blocks[#blocks + 1] = { fold = "All " .. text.count(#comparison, "row") }
+  end
+  local one_benchmark = #comparison:distinct("benchmark", parameters) == 1
+  local add_tables = one_benchmark and #comparison:distinct "metric" > 1 and add_one_benchmark
     or add_by_metric
   add_tables(comparison, blocks)
-  local correction = ({ bh = "Benjamini-Hochberg", holm = "Holm" })[comparisons.context.of(
-    comparison
-  ).settings.correct]
-  local adjusted = correction
-      and #comparison:where "p" > 1
-      and ("; p is adjusted by %s"):format(correction)
-    or ""
-  blocks[#blocks + 1] = { text = view.tally(comparison) .. adjusted .. "." }
-  if #comparison.meta.advice > 0 then blocks[#blocks + 1] = { items = comparison.meta.advice } end
-  if gate then
-    local reasons = table.move(gate.reasons, 1, math.min(#gate.reasons, MOST_REASONS), 1, {})
-    if #gate.reasons > #reasons then
-      table.insert(reasons, "and " .. text.count(#gate.reasons - #reasons, "more reason"))
-    end
-    blocks[#blocks + 1] = { heading = gate.passed and "The gate passed." or "The gate failed:" }
-    blocks[#blocks + 1] = not gate.passed and { items = reasons } or nil
-  end
+  blocks[#blocks + 1] = not folds and notes[1] and { items = notes } or nil
   return blocks
 end
 

@@ -8,6 +8,7 @@ local expression = require "moonstat.frame.expression"
 local find_points = require "moonstat.analysis.history.points"
 local frames = require "moonstat.frame"
 local gate = require "moonstat.analysis.history.gate"
+local gates = require "moonstat.analysis.gate"
 local history_report = require "moonstat.analysis.history.report"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
@@ -15,24 +16,29 @@ local naming = require "moonstat.frame.naming"
 local order_points = require "moonstat.analysis.history.order"
 local read = require "moonstat.input.read"
 local parameter_name = require("moonstat.frame.series").parameter_name
+local reducers = require "moonstat.frame.reducers"
 local text = require "moonstat.util.text"
 local view = require "moonstat.analysis.history.view"
 
 ---@class moonstat.HistoryOptions
 ---@field order string? The column whose values are the points; by default each file is one.
 ---@field git string? A repository. The files, or the values of `order`, are named by its commits.
+---@field stat string? What each point is of its samples; `median` by default.
 ---@field min_segment integer? The fewest points that make a level; 5 by default.
 ---@field noise moonstat.Limit? Smaller changes do not count; "1%" by default.
 ---@field alpha number? The chance that a series without a step gets one; 0.01 by default.
 ---@field seed integer? Of the permutation test; 1 by default.
 ---@field fail_above moonstat.Limit? Turns the gate on; its result is in `meta.gate`.
+---@field budgets string|moonstat.Budgets? Turns the gate on, with limits from a file or a table.
+---@field forbid_removed boolean? Turns the gate on, and fails it if the newest point lost a series.
+---@field inconclusive integer? The gate's `status` when it cannot tell; 0 by default.
 ---@field recent integer? The gate looks at changes within this many points; 10 by default.
 ---@field reading moonstat.ReadOptions? For results that are paths.
 ---@field quiet boolean? Keeps notes off standard error; they are still in `meta.advice`.
 
 -- stylua: ignore
-local OPTIONS = list.merge(change_points.OPTIONS, {
-  order = "string", git = "string", fail_above = "string|number", recent = "integer",
+local OPTIONS = list.merge(change_points.OPTIONS, gates.OPTIONS, {
+  order = "string", git = "string", stat = "string", recent = "integer",
   reading = "table", quiet = "boolean",
 })
 
@@ -42,6 +48,8 @@ local RESULT_COLUMNS = { "metric", "unit", "at", "before", "after", "ratio", "te
 ---@class moonstat.Timeline: moonstat.Points
 ---@field labels string[] of the points, oldest first
 ---@field settings moonstat.HistorySettings
+---@field stat string
+---@field rules moonstat.GateRules?
 ---@field name fun(row: table): string
 
 ---@param results any
@@ -109,7 +117,7 @@ local function advise(timeline, note)
   end
   note_series(
     ("not in the newest point, %s, and so not gated"):format(timeline.labels[#timeline.labels]),
-    function(series) return timeline.settings.fail_above and not series.is_current end
+    function(series) return timeline.rules and not series.is_current end
   )
   local failures = timeline.failures
   if #failures > 0 then
@@ -178,7 +186,9 @@ end
 return function(results, options)
   errors.expect(results, "string|table", "the results")
   options = errors.check_options(options, OPTIONS)
-  local settings, advice, problems = change_points.settings(options), {}, {}
+  local rules, stat, advice, problems =
+    gates.rules(options), reducers.location(options.stat), {}, {}
+  local settings = change_points.settings(options, rules and gate.least_limit(rules))
   local function note(message) table.insert(advice, message) end
   local function warn(message) table.insert(problems, { message = message }) end
   local frame = load_results(results, options, warn)
@@ -191,12 +201,14 @@ return function(results, options)
     frames.with(frame, { ["(point)"] = positions }):where(expression.column("(point)"):is_present()),
     list.without(frame.meta.parameters or {}, { order, parameter_name(order) }),
     #labels,
+    stat,
     note
   ) --[[@as moonstat.Timeline]]
   if #timeline.series == 0 then
     errors.input(nil, nil, "no measurement has both a value and a place in the order")
   end
   timeline.settings, timeline.name = settings, series_namer(timeline)
+  timeline.rules, timeline.stat = rules, stat
   timeline.labels = list.map(
     labels,
     function(label) return type(label) == "number" and core.format_number(label) or label end
@@ -207,7 +219,7 @@ return function(results, options)
   local warnings = list.union(frame.warnings, problems)
   local result = view.timeline.put(result_of(timeline, labels), timeline):with_meta {
     advice = advice,
-    gate = settings.fail_above and gate.check(timeline, warnings, note),
+    gate = rules and gate.check(timeline, warnings, read.reading.of(frame) or {}, note),
     inputs = frame.meta.inputs,
   }
   result.warnings, result.notes = warnings, frame.notes
@@ -218,7 +230,9 @@ return function(results, options)
   end
   return result:with_meta {
     -- A frame that a script has filtered or reshaped is shown as the plain table that it is.
-    view = function(shown) return view.is_unchanged(shown, result) and view.passages(result) or nil end,
+    view = function(shown, form)
+      return view.is_unchanged(shown, result) and view.passages(result, form) or nil
+    end,
     report = function() return history_report(result) end,
   }
 end

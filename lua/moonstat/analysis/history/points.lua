@@ -19,6 +19,7 @@ local FALLBACK_RANKS = { median = 1, mean = 2, min = 3, sum = 4 }
 ---@field first integer where it starts in `values` and `positions`
 ---@field n integer
 ---@field changes table[] with `at` counted within the series
+---@field limit number|false|nil under a gate
 ---@field is_current boolean it has a value at the newest point
 
 ---@class moonstat.Points
@@ -63,12 +64,14 @@ end
 
 ---The samples of each point, or where it has none, its best kind of aggregate.
 ---@param frame moonstat.Frame
+---@param stat string
 ---@return moonstat.Frame
-local function usable(frame)
+local function usable(frame, stat)
   frame = frame:where(col("value"):is_present())
   if #core.where(frame:column "statistic") == 0 then return frame end
+  local rank_of = stat == "median" and FALLBACK_RANKS or { [stat] = 1 }
   local ranks = columns.apply(
-    function(statistic) return statistic == nil and 0 or FALLBACK_RANKS[statistic] end,
+    function(statistic) return statistic == nil and 0 or rank_of[statistic] end,
     { frame:column "statistic" },
     #frame
   )
@@ -82,9 +85,10 @@ end
 ---@param frame moonstat.Frame measurements with `(point)`
 ---@param parameters string[]
 ---@param newest integer
+---@param stat string
 ---@param note fun(message: string)
 ---@return moonstat.Points
-return function(frame, parameters, newest, note)
+return function(frame, parameters, newest, stat, note)
   local values = columns.finite(frame:column "value")
   local infinite = #core.where(frame:column "value") - #core.where(values)
   if infinite > 0 then note(text.count(infinite, "infinite value") .. " left out") end
@@ -103,10 +107,11 @@ return function(frame, parameters, newest, note)
   frame =
     frames.with(frame:select(POINT, "value", "statistic"), { [SERIES] = core.row_numbers(ids) })
   local cells =
-    usable(frame):group_by(SERIES, POINT):summarize("value", { "median" }):sort(SERIES, POINT)
+    usable(frame, stat):group_by(SERIES, POINT):summarize { { "value", stat, as = "value" } }
+  cells = cells:sort(SERIES, POINT)
 
   local series_list, first, positions, current = {}, 1, cells:column(POINT), {}
-  for size in cells:group_by(SERIES):summarize("median", { "n" }):rows() do
+  for size in cells:group_by(SERIES):summarize("value", { "n" }):rows() do
     local is_current = positions[first + size.n - 1] == newest
     series_list[#series_list + 1] =
       { row = described[size[SERIES]], first = first, n = size.n, is_current = is_current }
@@ -117,7 +122,7 @@ return function(frame, parameters, newest, note)
   local lost = list.filter(named, function(number) return current[number] == false end)
   return {
     series = series_list,
-    values = columns.finite(cells:column "median"),
+    values = columns.finite(cells:column "value"),
     positions = positions,
     parameters = parameters,
     failures = failures,

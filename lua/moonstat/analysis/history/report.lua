@@ -1,5 +1,6 @@
 -- A history as a report: the gate, the changes, and a chart for each series.
 local chart = require "moonstat.analysis.charts"
+local gates = require "moonstat.analysis.gate"
 local html = require "moonstat.render.report.html"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
@@ -12,13 +13,8 @@ local MAX_CHARTS = 40
 ---@return moonstat.Report
 return function(history)
   local report = reports.new "History"
-  local timeline, verdict = view.timeline.of(history), history.meta.gate
-  if verdict and verdict.passed then
-    table.insert(report.parts, html.element("p", "The gate passed.", "lead good"))
-  elseif verdict then
-    table.insert(report.parts, html.element("p", "The gate failed.", "lead bad"))
-    table.insert(report.parts, html.list(view.reasons(verdict)))
-  end
+  local timeline = view.timeline.of(history)
+  list.extend(report.parts, gates.html(history.meta.gate))
   table.insert(report.parts, html.element("p", view.summary_line(history), "lead"))
   local rounded = history:derive { ratio = "tonumber(format('%.3f', ratio))" }
   report:table(rounded:with_meta { emphasis = { verdict = { worse = "bad", better = "good" } } })
@@ -36,7 +32,11 @@ return function(history)
     )
   end
   local settings = timeline.settings
-  report:method "A point is the median of its samples, and a level the median of its points."
+  report:method(
+    ("A point is the %s of its samples, and a level the median of its points."):format(
+      timeline.stat
+    )
+  )
   report:method(
     ("A step is found by binary segmentation on ranks, with a permutation test at %s (seed %d). It needs %d points on each side and a change of %s."):format(
       settings.alpha,

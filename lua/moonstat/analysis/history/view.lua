@@ -2,6 +2,7 @@
 local core = require "moonstat.core"
 local frames = require "moonstat.frame"
 local gate = require "moonstat.analysis.history.gate"
+local gates = require "moonstat.analysis.gate"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
 local reducers = require "moonstat.frame.reducers"
@@ -15,7 +16,7 @@ local view = {}
 view.timeline = frames.attachment()
 
 local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
-local WIDTH, MAX_STEADY, MAX_REASONS = 40, 40, 10
+local WIDTH, MAX_STEADY, LEADING_ROWS = 40, 40, 10
 -- A sparkline spans at least this share of its level, or noise alone would fill it.
 local MIN_SPAN = 0.1
 local META = {
@@ -161,36 +162,28 @@ function view.summary_line(history)
   )
 end
 
----@param verdict moonstat.GateResult
----@return string[] # the first few
-function view.reasons(verdict)
-  local reasons = table.move(verdict.reasons, 1, MAX_REASONS, 1, {})
-  if #verdict.reasons > MAX_REASONS then
-    table.insert(reasons, "and " .. text.count(#verdict.reasons - MAX_REASONS, "more reason"))
-  end
-  return reasons
-end
-
 ---@param history moonstat.Frame
+---@param form string
 ---@return moonstat.Passage[]
-function view.passages(history)
-  local timeline, verdict = view.timeline.of(history), history.meta.gate
+function view.passages(history, form)
+  local timeline, notes = view.timeline.of(history), history.meta.advice or {}
   local changed, stable = view.by_importance(timeline)
+  local changes, blocks = changes_table(timeline, changed), gates.passages(history.meta.gate)
+  local folds = form == "markdown" and math.max(#timeline.series, #changes) > LEADING_ROWS
+  blocks[#blocks + 1] = { text = view.summary_line(history) }
+  if folds then
+    blocks[#blocks + 1] = changed[1] and { frame = changes:head(LEADING_ROWS) }
+    list.extend(blocks, notes[1] and { { fold = text.count(#notes, "note") }, { items = notes } })
+    blocks[#blocks + 1] = { fold = "All the series" }
+  end
   local drawn = list.union(changed, table.move(stable, 1, MAX_STEADY, 1, {}))
-  local blocks = { { heading = "History" }, { frame = view.sparklines(timeline, drawn) } }
+  list.extend(blocks, { { heading = "History" }, { frame = view.sparklines(timeline, drawn) } })
   if #stable > MAX_STEADY then
     blocks[#blocks + 1] =
       { items = { ("and %d more without a change"):format(#stable - MAX_STEADY) } }
   end
-  if #changed > 0 then
-    list.extend(blocks, { { heading = "Changes" }, { frame = changes_table(timeline, changed) } })
-  end
-  blocks[#blocks + 1] = { text = view.summary_line(history) }
-  if #history.meta.advice > 0 then blocks[#blocks + 1] = { items = history.meta.advice } end
-  if verdict then
-    blocks[#blocks + 1] = { heading = verdict.passed and "The gate passed." or "The gate failed:" }
-    if not verdict.passed then blocks[#blocks + 1] = { items = view.reasons(verdict) } end
-  end
+  list.extend(blocks, changed[1] and { { heading = "Changes" }, { frame = changes } })
+  blocks[#blocks + 1] = not folds and notes[1] and { items = notes } or nil
   return blocks
 end
 
