@@ -3,7 +3,30 @@ local moonstat = require "moonstat"
 
 local col = moonstat.col
 
-local VERSION = 1
+local VERSION = 2
+
+-- Version 1 seen as version 2. It made its runs repetition by repetition, so those of a setting
+-- were made together if no other repetition, and no other definition of the config, came between.
+local FROM_VERSION_1 = [[
+  WITH planned AS (
+    SELECT id, point, row_number() OVER turns AS turn,
+      repetition IS NOT lag(repetition) OVER turns AS begins
+    FROM main.runs
+    WINDOW turns AS (
+      ORDER BY CAST(task AS INTEGER), CAST(substr(task, instr(task, '_') + 1) AS INTEGER), id)),
+  passes AS (SELECT id, point, sum(begins) OVER (ORDER BY turn) AS pass FROM planned),
+  definitions AS (
+    SELECT passes.id, parameters, pass,
+      dense_rank() OVER (PARTITION BY pass, parameters, config ORDER BY point) AS definition
+    FROM passes JOIN main.points ON points.id = point),
+  rounds AS (
+    SELECT id, dense_rank() OVER (PARTITION BY parameters ORDER BY pass, definition) AS round
+    FROM definitions),
+  runs AS (SELECT *, 0 AS peeked FROM main.runs JOIN rounds USING (id)),
+  points AS (SELECT *, NULL AS method FROM main.points),
+  experiment AS (SELECT NULL AS metrics)
+  SELECT * FROM (%s)
+]]
 
 local CURRENT = "position IS NOT NULL"
 local FROM_RUNS = "runs JOIN points ON points.id = point"
@@ -12,23 +35,49 @@ local RUNS = [[
   SELECT config, points.parameters AS "(point)", repetition, status, reason, started,
     (SELECT value FROM samples WHERE run = runs.id AND source = 'process' AND metric = 'time')
       AS time,
-    runs.id AS run, point, %s host, git_commit, task
+    runs.id AS run, point, %s host, git_commit, task, round
   FROM ]] .. FROM_RUNS .. [[ JOIN machines ON machines.id = machine WHERE %s ORDER BY runs.id
 ]]
+
+-- `cpu` is worked out here, so that every version has it. A collector's own `cpu` keeps its name.
+local WITH_CPU = [[(
+  SELECT *, rowid AS place FROM samples
+  UNION ALL
+  SELECT run, source, benchmark, parameters,
+    iif(EXISTS (SELECT 1 FROM samples WHERE run = own.run AND metric = 'cpu'),
+      'process.cpu', 'cpu'),
+    sum(value), unit, better, NULL, NULL, NULL, max(rowid) + 0.5
+  FROM samples AS own WHERE source = 'process' AND metric IN ('user', 'system') GROUP BY run
+)]]
+
+-- The series that a gate judges unless told otherwise. Where the program times benchmarks of its
+-- own, its wall time says little: harnesses run for as long as they see fit.
+local PRIMARY = ([[CASE
+  WHEN method = 'duet' THEN source = 'process' AND metric LIKE '%%cpu'
+  WHEN method NOT NULL THEN source = 'instructions'
+  WHEN source = 'process' AND metric = 'time' AND EXISTS (
+    SELECT 1 FROM %s JOIN samples ON run = runs.id
+    WHERE %s AND source <> 'process' AND metric = 'time') THEN 0
+  WHEN (SELECT metrics FROM experiment) NOT NULL
+    THEN metric IN (SELECT named.atom FROM experiment, json_each(metrics) AS named)
+  ELSE source <> 'process' OR metric = 'time'
+END]]):format(FROM_RUNS, CURRENT)
 
 -- A run that has not succeeded gives one row, with the reason of its latest attempt.
 local MEASUREMENTS = ([[
   SELECT benchmark, config, points.parameters AS "(point)", samples.parameters AS "(sample)",
     metric, value, unit, better, run, statistic, count, error,
-    repetition, point, source, position, samples.rowid AS place
-  FROM %s JOIN samples ON run = runs.id WHERE %s
+    repetition, point, source, round, NOT {primary} AS secondary, peeked <> 0 AS peeked,
+    position, place
+  FROM {runs} JOIN {samples} AS samples ON run = runs.id WHERE {current}
   UNION ALL
   SELECT coalesce(CAST(json_extract(parameters, '$.benchmark') AS TEXT), 'default'), config,
-    parameters, '{}', 'time', NULL, 's', 'lower', max(runs.id), NULL, NULL, reason,
-    repetition, point, NULL, position, 0
-  FROM %s WHERE %s GROUP BY point, repetition HAVING NOT total(status = 'ok')
+    parameters, '{}', iif(method ISNULL, 'time', iif(method = 'duet', 'cpu', 'instructions')), NULL,
+    iif(method <> 'duet', NULL, 's'), 'lower', max(runs.id), NULL, NULL, reason,
+    repetition, point, NULL, round, 0, peeked, position, 0
+  FROM {runs} WHERE {current} GROUP BY point, repetition HAVING NOT total(status = 'ok')
   ORDER BY position, repetition, place
-]]):format(FROM_RUNS, CURRENT, FROM_RUNS, CURRENT)
+]]):gsub("{(%l+)}", { primary = PRIMARY, runs = FROM_RUNS, current = CURRENT })
 
 local TIMELINE = ([[
   SELECT config, parameters AS "(point)", repetition, run, elapsed, metric, value, unit
@@ -115,11 +164,14 @@ local function report_warnings(source)
 end
 
 ---@param source moonstat.Source
+---@param frame moonstat.Frame the result of MEASUREMENTS
 ---@return moonstat.Frame
-local function samples(source)
+local function samples(source, frame)
   report_warnings(source)
   local parameters = { "config" }
-  local frame = source:sql(MEASUREMENTS):drop("position", "place")
+  frame = frame
+    :drop("position", "place")
+    :derive { secondary = col("secondary"):eq(1), peeked = col("peeked"):eq(1) }
   frame = spread(source, spread(source, frame, "(point)", parameters), "(sample)", parameters)
   return frame:with_meta { parameters = parameters, units = { value = true } }
 end
@@ -134,23 +186,28 @@ return {
     return head:sub(1, 16) == "SQLite format 3\0" and head:sub(69, 72) == "MOON"
   end,
 
-  read = function(source)
+  read = function(source, request)
     local version = source:sql("PRAGMA user_version")[1].user_version
     if version > VERSION then
       local message = "the store is of version %d, and this moonstat knows only %d"
       source:fail(nil, message:format(version, VERSION), "use a newer moonstat")
     end
     if version == 0 then return moonstat.frame {} end -- killed before it wrote the schema
+    local function query(sql) return source:sql(version == 1 and FROM_VERSION_1:format(sql) or sql) end
     local function table_of(sql)
       return function()
-        return spread(source, source:sql(sql), "(point)", {}):with_meta {
+        return spread(source, query(sql), "(point)", {}):with_meta {
           units = { time = "s", elapsed = "s" },
         }
       end
     end
     return {
       main = "samples",
-      samples = function() return samples(source) end,
+      samples = function()
+        local stored = "(SELECT *, rowid AS place FROM samples)"
+        local rows = (request.measurements or version > 1) and WITH_CPU or stored
+        return samples(source, query((MEASUREMENTS:gsub("{samples}", { ["{samples}"] = rows }))))
+      end,
       runs = table_of(RUNS:format("", CURRENT)),
       history = table_of(RUNS:format(CURRENT .. " AS current,", "true")),
       timeline = table_of(TIMELINE),

@@ -78,6 +78,7 @@ return moonstat.experiment {
   warmup = 1,
   timeout = 60,
   baseline = "numeric",
+  -- fail_above = "5%",
   -- inputs = { "data.txt" },
   -- collectors = { moonstat.collect.perf(), moonstat.collect.output() },
 }

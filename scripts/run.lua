@@ -5,6 +5,7 @@ local options = moonstat.options {
   description = "Run an experiment, reusing stored runs, and compare its configs.\n\n"
     .. "'moonstat new experiment NAME' creates a template.",
   files = "EXPERIMENT.lua",
+  gate = true,
   without = { "--from", "--text", "--separator", "--decimal", "--param", "--file-params" },
   { "--store FILE", "Keep the results here (default: NAME.db)" },
   { "--dry-run", "Print the commands, and run nothing" },
@@ -14,19 +15,22 @@ local options = moonstat.options {
     type = "list",
   },
   { "--rerun", "Start over; the store archives the old runs" },
-  { "--until PERCENT", "Add runs until each median's 95% confidence interval is within ±PERCENT" },
+  {
+    "--until GOAL",
+    "Add rounds until the gate is 'decided', or each median's 95% interval is within a percentage",
+  },
   { "--max-runs N", "With --until, the maximum runs per point (default: 100)", type = "count" },
+  { "--duet", "Run the configs at once on one core, and judge their CPU time" },
+  { "--instructions", "Count and judge instructions, with perf or else valgrind" },
   { "--on PLACE", "local (default) or slurm", type = { "local", "slurm" } },
   { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
   { "--metric NAME", "Compare this metric, and apply --until to it", type = "each" },
-  {
-    "--fail-above PERCENT",
-    "Exit with 1 if a config is worse than the baseline by more than this",
-  },
+  { "--stat STATISTIC", "Compare the median (default), mean, min, max or a percentile: p99" },
   { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat run compress.lua",
     "moonstat run compress.lua --only zstd --only level=9 --until 2%",
+    "moonstat run compress.lua --fail-above 5% --until decided --duet",
     "moonstat run compress.lua --on slurm",
   },
 }
@@ -51,7 +55,7 @@ if #options.files > 1 then moonstat.fail("expected one experiment", USAGE) end
 if not options["until"] then reject_flags("max-runs", "needs --until") end
 if options.dry_run then
   reject_flags(
-    "to output raw-text chart where lower higher",
+    "output to raw-text chart where lower higher",
     "cannot be combined with --dry-run, which gives no results"
   )
 end
@@ -65,12 +69,19 @@ local result = moonstat.run(options.files[1], {
   dry_run = options.dry_run,
   only = options.only,
   rerun = options.rerun,
-  precision = options["until"],
+  ["until"] = options["until"],
+  duet = options.duet,
+  instructions = options.instructions,
+  where = options.where,
   max_runs = options.max_runs,
   on = options.on,
   seed = options.seed,
   metrics = options.metric,
+  stat = options.stat,
   fail_above = options.fail_above,
+  budgets = options.budgets,
+  forbid_removed = options.forbid_removed,
+  inconclusive = options.inconclusive,
   lower = options.lower,
   higher = options.higher,
 })
@@ -78,31 +89,24 @@ if result.signal then os.exit(128 + result.signal, true) end
 if options.dry_run then return end
 
 local experiment, all = result.experiment, result.measurements --[[@as moonstat.Frame]]
-if #all:where "value ~= nil" == 0 then os.exit(1, true) end
-if options.where then all = all:where(options.where) end
-local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
--- Where the program times its own benchmarks, its wall time would only distort their mean.
-if #shown:where "metric == 'time' and source ~= 'process'" > 0 then
-  shown = shown:where "not (metric == 'time' and source == 'process')"
+local comparison = result.comparison
+if #all:where "value ~= nil" == 0 then
+  if result.failed == 0 then moonstat.fail "no measurement matches --where" end
+  local reasons = all:select(all.meta.parameters, "error"):distinct()
+  local function view() return { { heading = "Every run failed." }, { frame = reasons:head(20) } } end
+  if options:form() == "markdown" then
+    moonstat.output(reasons:with_meta { view = view }, options)
+  end
+  os.exit(1, true)
 end
-local configs = shown:select("config"):distinct()
-local limit = experiment.fail_above
-local shows_notes = options:form() == "table" or options:form() == "markdown"
-
-local comparison
-if #configs > 1 and #configs:where(moonstat.col("config"):eq(experiment.baseline)) == 1 then
-  comparison = moonstat.compare(shown, nil, {
-    by = "config",
-    baseline = experiment.baseline --[[@as string]],
-    fail_above = limit,
-    quiet = true,
-  })
-elseif limit then
+if (experiment.fail_above or options.budgets or options.forbid_removed) and not comparison then
   moonstat.fail(("the gate needs runs of '%s' and of another config"):format(experiment.baseline))
 end
 
+local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
 local custom_report = experiment.report and experiment.report(all, comparison)
 moonstat.output(custom_report or comparison or moonstat.summary(shown), options)
+local shows_notes = options:form() == "table" or options:form() == "markdown"
 if comparison and not custom_report and not shows_notes then
   for _, advice in ipairs(comparison.meta.advice or {}) do
     moonstat.note(advice)
@@ -113,11 +117,5 @@ if options.chart and comparison and #comparison:where "ratio > 0" > 0 then
 elseif options.chart then
   moonstat.note "no chart was drawn: no series has a ratio"
 end
-
-local gate = comparison and comparison.meta.gate
-if gate and not gate.passed and (custom_report or options:form() ~= "table" or options.output) then
-  for _, reason in ipairs(gate.reasons) do
-    moonstat.note("the gate failed: " .. reason)
-  end
-end
-if result.failed > 0 or gate and not gate.passed then os.exit(1, true) end
+moonstat.finish(comparison, options)
+if result.failed > 0 then os.exit(1, true) end

@@ -127,7 +127,7 @@ describe("a run that fails", function()
     assert.are.equal("1", lab:sql "SELECT count(DISTINCT run) FROM samples")
     assert.is_true(lab:has "down")
     assert.is_false(lab:has "ran")
-    lab:says(", 6 to make", "", 1)
+    lab:says(", 7 to make", "", 1) -- with the baseline
   end)
 
   it("is retried as often as allowed", function()
@@ -237,14 +237,14 @@ describe("--dry-run", function()
 end)
 
 describe("--only", function()
-  it("picks configs and values, and refuses what there is not", function()
+  it("picks configs and values with their baseline, and refuses what there is not", function()
     local lab = Lab.new [[repetitions = 1, params = { n = { 1, 2, 10 } },
       command = { shell = "echo {name}{n} >> log" }, configs = { { name = "gcc" }, { name = "clang" } }]]
     lab:run "--only 'c*' --only n=1,n=2"
-    assert.are.equal("clang1\nclang2\n", lab:shell("sort log").stdout)
+    assert.are.equal("clang1\nclang2\ngcc1\ngcc2\n", lab:shell("sort log").stdout)
     lab:says("did you mean 'clang'?", "--only clnag", 2)
     lab:says("unknown n '3'", "--only n=3", 2)
-    lab:says ", 4 to make"
+    lab:says ", 2 to make"
   end)
 end)
 
@@ -324,7 +324,10 @@ describe("a flag that cannot be honoured", function()
     ["--param n"] = "unknown option '--param'",
     ["--file-params {n}"] = "unknown option '--file-params'",
     ["--max-runs 3"] = "--max-runs needs --until",
-    ["--dry-run -o x.csv"] = "cannot be combined with --dry-run",
+    ["--until sure"] = "takes 'decided' or a percentage",
+    ["--until decided"] = "needs a limit",
+    ["--duet --metric time"] = "cannot be judged with --duet",
+    ["--dry-run -o x.csv"] = "--output cannot be combined with --dry-run",
     ["--fail-above lots"] = "should be a percentage",
     ["--until 2"] = "should be a percentage",
     ["--metric tmie"] = "did you mean 'time'?",

@@ -30,9 +30,9 @@ describe("running again", function()
   it("starts over with --rerun, and archives the old runs", function()
     local lab = Lab.new(TWO)
     lab:run()
-    lab:says("0 runs reused, 2 to make; 2 older runs archived", "--rerun --only b")
+    lab:says("0 runs reused, 4 to make; 2 older runs archived", "--rerun --only b")
     assert.are.equal("", made(lab))
-    assert.are.equal(4, #lab:samples():where "metric == 'time'")
+    assert.are.equal(6, #lab:samples():where "metric == 'time'")
     assert.are.same(
       { "b", "b" },
       support.values(lab:table("history"):where "current == 0", "config")
@@ -47,8 +47,8 @@ describe("running again", function()
 end)
 
 describe("a change", function()
-  local KEYS =
-    [[repetitions = 1, command = { "true" }, configs = { { name = "a" }, { name = "b", %s } }]]
+  local KEYS = [[repetitions = 1, command = { "true" },
+    configs = { { name = "a" }, { name = "b", %s }, { name = "c" } }]]
   local USES_N = "teardown = function() return N end"
 
   for name, change in pairs {
@@ -59,13 +59,13 @@ describe("a change", function()
     ["a field"] = { "size = 1" },
     ["a collector"] = { "collectors = { collect.monitor() }" },
   } do
-    it("of " .. name .. " reruns just that config, and can be undone", function()
+    it("of " .. name .. " reruns that config and its baseline, and can be undone", function()
       local lab = Lab.new(KEYS:format "")
       lab:run()
-      assert.are.equal("b", made(lab:declare(KEYS:format(change[1]))))
-      assert.are.equal(2, #lab:table "runs")
+      assert.are.equal("a,b", made(lab:declare(KEYS:format(change[1]))))
+      assert.are.equal(4, #lab:table "runs")
       assert.are.equal("", made(lab:declare(KEYS:format "")))
-      assert.are.equal(2, #lab:table("runs"):where "run <= 2")
+      assert.are.equal(3, #lab:table("runs"):where "run <= 3")
     end)
   end
 
@@ -74,7 +74,7 @@ describe("a change", function()
       local lab = Lab.new(KEYS:format(USES_N), declaration:format(1))
       lab:run()
       assert.are.equal("", made(lab:declare(KEYS:format(USES_N), "\n\n" .. declaration:format(1))))
-      assert.are.equal("b", made(lab:declare(KEYS:format(USES_N), declaration:format(2))))
+      assert.are.equal("a,b", made(lab:declare(KEYS:format(USES_N), declaration:format(2))))
     end)
   end
 
@@ -90,6 +90,11 @@ describe("a change", function()
     ["a program on the path"] = [[command = { "file" }, env = { PATH = "dir" }]],
     ["an interpreter's script"] = [[command = { "sh", "-e", "dir/file" }]],
     ["a program in a pipeline"] = [[command = { shell = "true | X=1 ./dir/file > out" }]],
+    ["a program behind wrappers"] = [[command = { "env", "X=1", "nice", "-n1", "dir/file" }]],
+    ["a program behind a wrapper, on the path"] = [[command = { "/usr/bin/env", "file" }, env = { PATH = "dir" }]],
+    ["a script behind a wrapper"] = [[command = { shell = "timeout 9 sh dir/file" }]],
+    ["a program behind any other"] = [[command = { "flock", "lock", "dir/file" }]],
+    ["what a step builds, behind a wrapper"] = [[command = { "env", "./built" }, setup = { "cp", "dir/file", "built" }]],
     ["standard input"] = [[stdin = "dir/file"]],
     ["a folder of inputs"] = [[inputs = "dir"]],
     ["a glob of inputs"] = [[inputs = { "dir/f*" }]],
@@ -104,8 +109,8 @@ describe("a change", function()
       assert.are.equal("", made(lab))
       lab:program("dir/file", ": 2")
       lab:shell "touch -d 2001-01-01 dir/file"
-      assert.are.equal("b", made(lab))
-      assert.are.equal(2, #lab:samples():where "metric == 'time'")
+      assert.are.equal("a,b", made(lab))
+      assert.are.equal(4, #lab:samples():where "metric == 'time'")
     end)
   end
 
@@ -128,7 +133,7 @@ describe("a change", function()
   it(
     "by a config's own setup fails none",
     function()
-      Lab.new(KEYS:format [[stdin = "data", setup = { shell = "echo >> data" }]]):says "2 runs made"
+      Lab.new(KEYS:format [[stdin = "data", setup = { shell = "echo >> data" }]]):says "3 runs made"
     end
   )
 end)
@@ -179,12 +184,12 @@ describe("a store", function()
   it("of a newer version is refused, and left as it is", function()
     local other = Lab.new(TWO)
     other:run()
-    other:sql "PRAGMA user_version = 2"
+    other:sql "PRAGMA user_version = 3"
     local before = support.slurp(other.folder .. "/trial.db")
     for _, command in ipairs { "run trial.lua", "run trial.lua --dry-run", "read trial.db" } do
       local result = other:shell("moonstat " .. command)
       assert.are.equal(2, result.status)
-      assert.matches("trial.db: the store is of version 2", result.stderr, 1, true)
+      assert.matches("trial.db: the store is of version 3", result.stderr, 1, true)
     end
     assert.is_true(before == support.slurp(other.folder .. "/trial.db"))
   end)
@@ -215,7 +220,7 @@ describe("a store survives", function()
   local EACH_ONCE = [[SELECT count(*), count(DISTINCT point || ' ' || repetition), max(repetition),
     (SELECT count(*) FROM samples), (SELECT * FROM pragma_integrity_check) FROM runs]]
 
-  it("kill -9 at random moments, and ends with every run once", function()
+  it("kill -9 at random moments, and ends with every round whole", function()
     local lab = Lab.new((TWO:gsub("= 2", "= 50")))
     math.randomseed(6)
     for round = 0, 15 do
@@ -227,7 +232,10 @@ describe("a store survives", function()
       assert.are.equal(0, result.status, result.stderr)
     end
     assert.matches("[1-9]%d* runs reused", lab:run().stderr)
-    assert.are.equal("100|100|50|400|ok", lab:sql(EACH_ONCE))
+    local runs = tonumber(lab:sql "SELECT count(*) FROM runs") -- with those of half-made rounds
+    assert.matches(("^%d|%d|%%d+|%d|ok$"):format(runs, runs, 4 * runs), lab:sql(EACH_ONCE))
+    local whole = "SELECT count(*) FROM (SELECT 1 FROM runs GROUP BY round HAVING count(*) = 2)"
+    assert.are.equal("50", lab:sql(whole))
     assert.is_false(lab:has "trial.db-work")
   end)
 

@@ -97,3 +97,25 @@ describe("a store of version 1", function()
     assert.is_nil(lfs.attributes(folder .. "/version-1.db-work"))
   end)
 end)
+
+-- Made by tests/fixtures/version-2.lua. It must never be made again.
+describe("a store of version 2", function()
+  it("opens whole", function()
+    local samples = support.measurements("tests/fixtures/version-2.db"):where "not secondary"
+    local two, four = samples:where "config == 'two'", samples:where "config == 'four'"
+    assert.are.same({ 20, 20 }, support.values(two, "value"))
+    assert.are.same({ 1, 2 }, support.values(two, "round"))
+    assert.are.same({ 40, 3, true }, { four[1].value, four[1].round, four[1].peeked })
+    assert.are.equal(#two + #four, #samples:where "config == 'one'")
+  end)
+
+  it("is gone on with, and its runs are reused", function()
+    local folder = support.folder()
+    for _, name in ipairs { "version-2.db", "version-2.lua", "version-1.sh" } do
+      support.write(folder .. "/" .. name, support.slurp("tests/fixtures/" .. name))
+    end
+    local result = support.shell("chmod +x version-1.sh; moonstat run version-2.lua", folder)
+    assert.are.equal(0, result.status, result.stderr)
+    assert.matches("^moonstat: %d+ runs reused %(.-%), 0 to make", result.stderr)
+  end)
+end)

@@ -152,11 +152,14 @@ describe("an experiment on Slurm", function()
           { name = "own", after = function(run) return { ["third (ms)"] = run.repetition / 3 } end },
         },
       }]==]
-    expect(0, shell(SUBMIT), "submitted 5 runs", "submitted 2 runs", "12 runs made")
+    expect(0, shell(SUBMIT), "submitted 5 rounds", "submitted 1 round", "12 runs made")
     local home = [[it's "$HOME"]]
     assert.are.same({ "100%\\é", "100%\\é", home, home, "two words", "two words" }, log())
-    assert.are.same(sorted_lines "0\n1\n2\n3\n4\n0\n1\n2\n3\n4\n0\n1", tasks "%K")
-    assert.are.same(tasks "%i", query "SELECT task FROM runs")
+    assert.are.same(sorted_lines "0\n1\n2\n3\n4\n0", tasks "%K")
+    assert.are.same(
+      tasks "%i",
+      query "SELECT task FROM runs GROUP BY task, round HAVING count(*) = 2"
+    )
     assert.is_false(exists "trial.db-work")
     assert.are.same(
       { "two words!|10.0|00FF", "two words??|11.0|00FF" },
@@ -174,7 +177,25 @@ describe("an experiment on Slurm", function()
     assert.are.equal(12 * 6, #query(everything))
     assert.are.same(query(everything, "here.db"), query(everything))
     expect(0, shell(SUBMIT), "12 runs reused", "0 runs made")
-    assert.are.equal(12, #tasks "%i")
+    assert.are.equal(6, #tasks "%i")
+  end)
+
+  it("makes duets, and new rounds of the baseline beside an edited config", function()
+    local source = [[
+      return require("moonstat").experiment {
+        name = "trial", repetitions = 2, command = { shell = "echo {name} >> log" },
+        configs = { { name = "a" }, { name = "b", version = %d }, { name = "c" } },
+      }]]
+    declare(source:format(1))
+    expect(0, shell(SUBMIT .. " --duet"), "submitted 2 rounds", "6 runs made")
+    declare(source:format(2))
+    expect(0, shell(SUBMIT .. " --duet"), "submitted 2 rounds", "4 runs made")
+    assert.are.same({ "a", "a", "a", "a", "b", "b", "b", "b", "c", "c" }, log())
+    assert.are.same(
+      { "1|3|1", "2|3|1", "3|2|1", "4|2|1" },
+      query "SELECT round, count(*), count(DISTINCT task) FROM runs GROUP BY round"
+    )
+    assert.are.same({}, query "SELECT 1 FROM samples WHERE metric = 'time'")
   end)
 
   it("reads the output with a plugin that --plugin names", function()
@@ -230,7 +251,7 @@ describe("an experiment on Slurm", function()
       [ $(($(squeue -h --array | wc -l) + last + 1)) -gt 3 ] || exec $real "$@"
       echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1]]
     )
-    expect(0, shell(limited .. SUBMIT), "3 runs must wait", "QOSMaxSubmitJob", "6 runs made")
+    expect(0, shell(limited .. SUBMIT), "3 rounds must wait", "QOSMaxSubmitJob", "6 runs made")
     assert.are.same(numbered(6), log())
   end)
 
@@ -256,7 +277,7 @@ describe("an experiment on Slurm", function()
     expect(2, shell(filters .. RUN), "the store is busy: Slurm still has 7 tasks")
     expect(2, shell(wrap("squeue", "exit 1") .. SUBMIT), "cannot tell what became of the tasks")
     start()
-    await "grep -q 'following 7 runs' messages"
+    await "grep -q 'following 7 rounds' messages"
     set_gate "UP"
     expect(0, finish(), "7 runs made")
     assert.are.same(numbered(7), log())
@@ -304,7 +325,7 @@ describe("an experiment on Slurm", function()
     expect(1, finish(), "a task was lost: cancelled", "1 run made, 2 lost or cancelled")
     assert.are.same({ "ok" }, query "SELECT status FROM runs")
     declare(counting(3, { afterwards = afterwards }))
-    expect(0, shell("touch again; " .. SUBMIT), "1 run reused", "submitted 2 runs")
+    expect(0, shell("touch again; " .. SUBMIT), "1 run reused", "submitted 2 rounds")
     assert.are.same(numbered(3), current_output())
   end)
 
@@ -326,7 +347,7 @@ describe("an experiment on Slurm", function()
         FROM runs JOIN points ON points.id = point]]
     )
     assert.are.same({ "1" }, query "SELECT count(DISTINCT run) FROM samples")
-    expect(1, shell(SUBMIT), "1 run reused", "submitted 2 runs")
+    expect(1, shell(SUBMIT), "submitted 1 round", "1 run made, 2 failed")
   end)
 
   it("cancels the tasks of a definition that has changed", function()
@@ -358,7 +379,7 @@ describe("an experiment on Slurm", function()
     declare(counting(4, { slurm = 'partition = "gated"' }))
     leave_queued(4)
     start "--rerun --only n=2 --only n=3"
-    await "grep -q 'submitted 2 runs' messages"
+    await "grep -q 'submitted 2 rounds' messages"
     set_gate "UP"
     expect(0, finish(), "cancelling 2 tasks", "2 runs made")
     expect(0, shell(SUBMIT))
@@ -377,7 +398,7 @@ describe("an experiment on Slurm", function()
       }]]
     local counted, before = wrap("squeue", 'echo asked >> asked; exec $real "$@"'), os.time()
     local result = shell(counted .. SUBMIT .. " --until 1% --metric score")
-    expect(0, result, "submitted 4 runs", "submitted 2 runs", "6 runs made")
+    expect(0, result, "submitted 4 rounds", "submitted 2 rounds", "6 runs made")
     assert.is_true(#sorted_lines(shell("cat asked").stdout) <= 2 + (os.time() - before) / 2)
     assert.are.equal(6, #log())
     assert.are.same(numbered(6), query "SELECT repetition FROM runs")

@@ -1,18 +1,18 @@
--- The hashes of the files that a point depends on: its programs, its standard input and `inputs`.
+-- The hashes of the files that a point depends on: its programs, its standard input, `inputs`, and
+-- the source that its command builds.
+local canonical = require "moonstat.experiment.canonical"
+local commands = require "moonstat.experiment.commands"
 local core = require "moonstat.core"
-local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
 local process = require "moonstat.util.process"
+local source_of = require "moonstat.experiment.source"
 
 local files = {}
 
--- stylua: ignore
-local INTERPRETERS = list.set {
-  "sh", "bash", "dash", "zsh", "python", "pypy", "lua", "luajit", "perl", "ruby", "node", "php",
-  "julia", "Rscript", "java",
-}
+-- The name under which a point's files hold one hash of all its source.
+local SOURCE = "(source)"
 
 ---@type table<string, { stamp: string, hash: string }>
 local known = {}
@@ -47,49 +47,24 @@ local function add(path, name, hashes)
   end
 end
 
----Finds a command's program, and the script if that is an interpreter. Of a line of shell only the
----first pipeline counts, since the line itself may make what comes later.
----@param command string[]
----@param point moonstat.Point
----@param found table<string, string> gets the paths, by name
----@return table<string, string> found
-local function programs_of(command, point, found)
-  local name = command[1]
-  if not name then return found end
-  found[name] = process.find_program { command = command, env = point.env, folder = point.folder }
-  if not INTERPRETERS[name:match "([^/]-)[%d.]*$"] then return found end
-  local operand = list.filter(command, function(word) return not word:find "^%-" end)[2]
-  if command[2] == "-c" and name:find "sh$" and operand then
-    for part in operand:match("^%s*([^;&\n]*)"):gmatch "[^|]+" do
-      local words = {}
-      for word in part:gsub("['\"]", ""):gmatch "[^%s<>()]+" do
-        local is_prefix = not words[1] and (word == "exec" or word:find "^[%w_]+=")
-        words[#words + 1] = not is_prefix and word or nil
-      end
-      programs_of(words, point, found)
-    end
-  elseif operand then
-    found[operand] = process.resolve(operand, point.folder)
-  end
-  return found
-end
-
 ---Whether it depends on a file that a step could make, and not only on the system's programs.
 ---@param point moonstat.Point
 ---@return boolean
 function files.may_be_built(point)
-  for _, path in pairs(programs_of(point.command, point, {})) do
-    if not (path:find "^/bin/" or path:find "^/usr/bin/") then return true end
+  local uses = commands.uses(point)
+  for _, path in pairs(list.merge(uses.programs, uses.arguments)) do
+    if not commands.is_system(path) then return true end
   end
-  return (point.inputs[1] or point.stdin or not process.find_program(point)) and true or false
+  return (point.inputs[1] or point.stdin or uses.folders[1] or uses.lacks_program) and true or false
 end
 
+---The hashes that are checked before each run: of the programs and the inputs.
 ---@param point moonstat.Point
 ---@return table<string, string> hashes by name
 ---@return string? absent an input that names no file
-function files.hash(point)
+function files.checked(point)
   local hashes, absent = {}, nil
-  for name, path in pairs(programs_of(point.command, point, {})) do
+  for name, path in pairs(commands.uses(point).programs) do
     hashes[name] = hash_of(path)
   end
   for _, input in ipairs(list.union(point.inputs, { point.stdin })) do
@@ -103,26 +78,65 @@ function files.hash(point)
   return hashes, absent
 end
 
----Hashes a point's files into it, and raises if an input is absent.
----@param point moonstat.Point
----@param tolerant boolean
-function files.snapshot(point, tolerant)
-  local hashes, absent = files.hash(point)
-  if absent and not tolerant then
-    errors.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
+---@param now table<string, string> hashes
+---@param expected table<string, string>
+---@param before_setup table<string, string>? what the setup has just made may differ
+---@return string? # a file that is not as expected
+function files.changed(now, expected, before_setup)
+  for _, name in ipairs(list.sorted_keys(list.merge(now, expected))) do
+    local just_made = before_setup and before_setup[name] ~= now[name]
+    if now[name] ~= expected[name] and name ~= SOURCE and not just_made then return name end
   end
-  point.files = hashes
+end
+
+---Hashes what a point depends on, but its runs may also write: its source, and the executables
+---among its arguments. Points with the same folders share the work.
+---@param own string[] the paths of the experiment's file and of the store, which are not source
+---@return fun(point: moonstat.Point): table<string, string> # gives hashes by name
+function files.source_hasher(own)
+  local by_folder = {}
+  return function(point)
+    local uses, hashes = commands.uses(point), {}
+    for _, folder in ipairs(uses.folders) do
+      local path = process.resolve(folder, point.folder)
+      by_folder[path] = not point.setup[1] and by_folder[path] or source_of(path, own)
+      for _, name in ipairs(by_folder[path]) do
+        hashes[(folder .. "/" .. name):gsub("^%./", "")] = hash_of(path .. "/" .. name)
+      end
+    end
+    for name, path in pairs(uses.arguments) do
+      hashes[name] = hash_of(path)
+    end
+    return hashes
+  end
 end
 
 ---@param point moonstat.Point
----@param before_setup table<string, string>? hashes; what the setup has just made may differ
----@return string? # a file that is no longer what it was when the point was hashed
-function files.changed(point, before_setup)
-  local now = files.hash(point)
-  for _, name in ipairs(list.sorted_keys(list.merge(now, point.files))) do
-    local just_made = before_setup and before_setup[name] ~= now[name]
-    if now[name] ~= point.files[name] and not just_made then return name end
-  end
+---@param source table<string, string>
+local function set_source(point, source)
+  point.source, point.files[SOURCE] = source, next(source) and core.digest(canonical(source))
+end
+
+---Hashes a point's files into it.
+---@param point moonstat.Point
+---@param source table<string, string>
+---@return string? absent an input that names no file
+function files.snapshot(point, source)
+  local hashes, absent = files.checked(point)
+  point.files = hashes
+  set_source(point, source)
+  return absent
+end
+
+---Brings the hash of a point's source up to date after its runs. A new file was generated by the
+---build, and belongs to these runs. After any other change they belong to no state of the source.
+---@param point moonstat.Point
+---@param now table<string, string>
+---@return string? # a file that has changed
+function files.update_source(point, now)
+  local changed = files.changed(now, list.merge(now, point.source))
+  set_source(point, changed and { [changed] = "changed" } or now)
+  return changed
 end
 
 return files

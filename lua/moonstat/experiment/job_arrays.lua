@@ -27,14 +27,17 @@ local job_arrays = {}
 ---@field user integer who submitted it
 ---@field open table<integer, moonstat.Task> by index, those neither gathered nor given up
 
+---A task makes one round.
 ---@class moonstat.Task
----@field point integer
----@field repetition integer
+---@field runs { point: integer, repetition: integer }[]
+---@field setting string
+---@field peeked boolean?
 ---@field entry moonstat.QueueEntry? as the queue last showed it
 ---@field absent number? since when it has been out of the queue
 ---@field outdated boolean? it is for a definition or a store that is no longer current
 
----@alias moonstat.TaskCallback fun(task: moonstat.Task, result: table?, log: string?)
+---Gets the `attempts` and any `warm_up_failure` of each run; or the end of a lost task's log.
+---@alias moonstat.TaskCallback fun(task: moonstat.Task, outcomes: table[]?, log: string?)
 
 local REQUEST_DELAY = 1 -- seconds for a request to reach the queue
 
@@ -65,8 +68,15 @@ local function read_array(context, name)
     or errors.input(path, nil, "cannot read the plan of a job array", "cancel it, and remove this")
   local open = {}
   for number, task in ipairs(plan.tasks) do
-    open[number - 1] =
-      { point = math.tointeger(task.point), repetition = math.tointeger(task.repetition) }
+    -- With a store of version 1, a task was a single run.
+    local runs = list.map(
+      task.runs or { task },
+      function(run)
+        return { point = math.tointeger(run.point), repetition = math.tointeger(run.repetition) }
+      end
+    )
+    local setting = plan.points[tostring(runs[1].point)].parameters
+    open[number - 1] = { runs = runs, setting = setting, peeked = plan.peeked }
   end
   local user = math.tointeger(plan.user)
   return { name = name, folder = folder, store = plan.store, user = user, open = open }
@@ -139,14 +149,18 @@ function job_arrays.gather(context, array, timeout, on_finish)
     if core.stop_signal() then return end
     local task, stem = array.open[index], ("%s/%d"):format(array.folder, index)
     local result = present[index .. ".json"] and read_json(stem .. ".json")
-    if result and array.store == context.store.identity then
-      local run = { point = task.point, repetition = task.repetition, task = result.task }
-      context.store:record(run, result.attempts, result.machine)
+    local outcomes = result and (result.runs or { result }) or nil
+    if outcomes and array.store == context.store.identity then
+      for number, run in ipairs(task.runs) do
+        outcomes[number] = list.merge(outcomes[number], run)
+      end
+      local round = { setting = task.setting, peeked = task.peeked, machine = result.machine }
+      context.store:record(list.merge(round, { task = result.task }), outcomes)
     end
     if result or task.absent and (task.outdated or core.now() - task.absent >= timeout) then
       array.open[index] = nil
       local log = not result and process.excerpt(stem .. ".log", 4096) or ""
-      on_finish(task, result, log:match ".*moonstat: ([^\n]+)" or log:match "([^\n]+)\n*$")
+      on_finish(task, outcomes, log:match ".*moonstat: ([^\n]+)" or log:match "([^\n]+)\n*$")
     end
   end
   if not next(array.open) then folders.remove(array.folder) end
@@ -190,23 +204,26 @@ local function plugin_files()
 end
 
 ---@param context moonstat.RunContext
----@param planned moonstat.PlannedRun[]
+---@param rounds moonstat.PlannedRun[][]
 ---@return moonstat.JobArray
-local function write_array(context, planned)
+local function write_array(context, rounds)
   local name, program = "moonstat-" .. machine.token(), own_program()
   local folder = folders.make(context.work .. "/" .. name)
   local plan = { store = context.store.identity, experiment = context.path, points = {} }
   plan.source, plan.user, plan.plugins = context.source, own_user(), plugin_files()
-  plan.tasks = list.map(planned, function(run)
+  local function describe(run)
     local point = run.point
     plan.points[tostring(point.id)] = {
       config = point.config.name,
       parameters = point.parameters,
       definition = core.digest(point.definition),
       files = point.files,
+      method = point.method,
     }
     return { point = point.id, repetition = run.repetition }
-  end)
+  end
+  plan.peeked = context.peeks
+  plan.tasks = list.map(rounds, function(runs) return { runs = list.map(runs, describe) } end)
   local quote = process.quote
   local here, there = quote(lfs.currentdir()), quote(folder)
   folders.write(folder .. "/job.sh", JOB_SCRIPT:format(there, here, quote(program), there, there))
@@ -216,16 +233,16 @@ local function write_array(context, planned)
 end
 
 ---@param context moonstat.RunContext
----@param planned moonstat.PlannedRun[]
+---@param rounds moonstat.PlannedRun[][]
 ---@return moonstat.JobArray? # nil if it was refused
 ---@return string failure
-function job_arrays.submit(context, planned)
-  local array = write_array(context, planned)
-  local request = { name = array.name, folder = array.folder, size = #planned }
+function job_arrays.submit(context, rounds)
+  local array = write_array(context, rounds)
+  local request = { name = array.name, folder = array.folder, size = #rounds }
   local job, failure = sbatch.submit(request, context.experiment.slurm, context.scratch)
   if job then
     folders.write(array.folder .. "/job", job .. "\n")
-    diagnostics.print(("submitted %s as job %s"):format(text.count(#planned, "run"), job))
+    diagnostics.print(("submitted %s as job %s"):format(text.count(#rounds, "round"), job))
     return array, ""
   end
   -- An answer that was lost on its way does not mean that the array was refused.

@@ -47,6 +47,14 @@ function machine.info()
   }
 end
 
+---The last of the CPUs that we may use, since the first serves more interrupts.
+---@return integer
+function machine.last_cpu()
+  return assert(
+    math.tointeger(content_of("/proc/self/status"):match "Cpus_allowed_list:[^\n]-(%d+)\n")
+  )
+end
+
 ---A name that nothing else has.
 ---@return string
 function machine.token()

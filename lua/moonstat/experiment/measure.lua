@@ -1,10 +1,11 @@
--- Making one run of one point: its steps, its program and its collectors.
+-- Making the runs of one round: their steps, their programs and their collectors.
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
+local methods = require "moonstat.experiment.methods"
 local placeholders = require "moonstat.experiment.placeholders"
 local process = require "moonstat.util.process"
 local samples = require "moonstat.experiment.samples"
@@ -41,6 +42,7 @@ local measure = {}
 ---@field stdout string
 ---@field stderr string
 ---@field warnings string?
+---@field note string? for the user, and not for the store
 ---@field samples moonstat.Sample[]
 ---@field timeline { elapsed: number, metric: string, value: number, unit: string? }[]
 
@@ -85,28 +87,36 @@ function measure.steps(what, owner, scratch)
   end
 end
 
----The collectors of one run.
----@class moonstat.ActiveCollectors
+---An attempt that is under way.
+---@class moonstat.ActiveRun
+---@field point moonstat.Point
+---@field scratch string
 ---@field run moonstat.Run
+---@field attempt moonstat.Attempt
 ---@field collectors moonstat.Collector[]
----@field states any[]
+---@field states any[] of the collectors
+---@field hashes table<string, string>? of its files, after its setup
+---@field launch moonstat.Launch
+---@field process moonstat.Process?
 ---@field failure string? the first
-local ActiveCollectors = {}
-ActiveCollectors.__index = ActiveCollectors
+local ActiveRun = {}
+ActiveRun.__index = ActiveRun
 
 ---@package
-function ActiveCollectors:__close()
+function ActiveRun:close()
+  if self.process then self.process:close() end
   for _, state in pairs(self.states) do
     local close = (getmetatable(state) or {}).__close
     if close then pcall(close, state) end
   end
+  self.states = {}
 end
 
 ---Calls `use(collector, index)` for each collector that has the hook, unless one has failed.
 ---@param hook string
 ---@param use fun(collector: moonstat.Collector, index: integer)
 ---@package
-function ActiveCollectors:each(hook, use)
+function ActiveRun:each(hook, use)
   for index, collector in ipairs(self.collectors) do
     if collector[hook] and not self.failure then
       self.failure = protected(collector.name, use, collector, index)
@@ -114,18 +124,18 @@ function ActiveCollectors:each(hook, use)
   end
 end
 
----@param timeline table[]
 ---@return fun(): number # calls the collectors that are due, and gives the seconds until the next
 ---@package
-function ActiveCollectors:sampler(timeline)
-  local start, due = core.now(), {}
+function ActiveRun:sampler()
+  local start, due, timeline = core.now(), {}, self.attempt.timeline
   return function()
     local soonest = math.huge
     self:each("during", function(collector, index)
       local interval = collector.interval or DEFAULT_INTERVAL
       self.run.elapsed, due[index] = core.now() - start, due[index] or interval
       if self.run.elapsed >= due[index] then
-        for _, row in ipairs(samples.rows_of(collector.during(self.run, self.states[index]) or {})) do
+        local values = collector.during(self.run, self.states[index])
+        for _, row in ipairs(samples.rows_of(values or {})) do
           timeline[#timeline + 1] = list.merge(row, { elapsed = self.run.elapsed })
         end
         due[index] = (self.run.elapsed // interval + 1) * interval
@@ -136,111 +146,174 @@ function ActiveCollectors:sampler(timeline)
   end
 end
 
----@param point moonstat.Point
----@param active moonstat.ActiveCollectors
----@param attempt moonstat.Attempt
----@param tick fun()
----@return string? failure
-local function observe(point, active, attempt, tick)
-  local run = active.run
-  local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
-  launch.stdin = point.stdin and process.resolve(point.stdin, point.folder)
-  if launch.stdin and not lfs.attributes(launch.stdin) then
-    return ("there is no file '%s' for standard input"):format(launch.stdin)
-  end
-  active:each("wrap", function(collector)
-    local wrapped = collector.wrap(table.move(launch.command, 1, #launch.command, 1, {}), run)
-    launch.command = placeholders.command(wrapped, nil, "the wrapped command")
-  end)
-  local running <close>, parent = process.prepare(launch)
-  run.parent = parent
-  active:each("before", function(collector, index) active.states[index] = collector.before(run) end)
-  if active.failure then return active.failure end
-  local sample = active:sampler(attempt.timeline)
-  running:start()
-  local exit = process.finish(running, function()
-    tick()
-    return sample()
-  end)
-  if exit.kind == "timed out" then attempt.status = "timeout" end
-  active.failure = process.failure_reason(launch, exit) or active.failure
-
-  run.elapsed, attempt.samples = exit.time, samples.of_process(point, exit)
-  local warnings = {}
-  active:each("after", function(collector, index)
-    local result = collector.after(run, active.states[index])
-    errors.expect(result, "table|nil", "its result")
-    for _, warning in
-      ipairs(result and samples.add(attempt.samples, point, collector.name, result) or {})
-    do
-      local file = warning.file and warning.file:match "[^/]*$"
-      warnings[#warnings + 1] = errors.location(file, warning.line) .. warning.message
-    end
-  end)
-  attempt.warnings = warnings[1] and table.concat(warnings, "\n")
-  return active.failure
-end
-
+---Runs a point's setup.
 ---@param point moonstat.Point
 ---@param repetition integer? nil for a warm-up, of which nothing is collected
 ---@param scratch string
----@param tick fun()
----@return moonstat.Attempt
-local function attempt_once(point, repetition, scratch, tick)
+---@return moonstat.ActiveRun
+local function set_up(point, repetition, scratch)
   local run = {
     config = point.config,
     params = list.merge(point.params),
     repetition = repetition,
     folder = point.folder or ".",
-    stdout = folders.recreate(scratch) .. "/stdout",
+    stdout = folders.make(scratch) .. "/stdout",
     stderr = scratch .. "/stderr",
     scratch = folders.make(scratch .. "/collectors"),
   }
-  local attempt = { started = os.date "!%Y-%m-%dT%H:%M:%SZ", samples = {}, timeline = {} }
-  local before_setup = point.setup[1] and files.hash(point)
-  local failure = measure.steps("setup", point, scratch)
-  local changed = not failure and files.changed(point, before_setup)
-  if changed then failure = ("'%s' has changed since the experiment began"):format(changed) end
-  if not failure then
-    local collectors = repetition and point.config.collectors or {}
-    local active <close> =
-      setmetatable({ run = run, collectors = collectors, states = {} }, ActiveCollectors)
-    failure = observe(point, active, attempt, tick)
+  local active = { point = point, scratch = scratch, run = run, states = {} }
+  active.attempt = { started = os.date "!%Y-%m-%dT%H:%M:%SZ", samples = {}, timeline = {} }
+  active.collectors = repetition and methods.collectors(point) or {}
+  local before = point.setup[1] and files.checked(point)
+  active.failure = measure.steps("setup", point, scratch)
+  active.hashes = files.checked(point)
+  local changed = not active.failure and files.changed(active.hashes, point.files, before)
+  if changed then
+    active.failure = ("'%s' has changed since the experiment began"):format(changed)
   end
-  local teardown_failure = measure.steps("teardown", point, scratch)
-  attempt.reason = failure or teardown_failure
+  return setmetatable(active, ActiveRun)
+end
+
+---Does all that comes before the start of the program.
+---@param together moonstat.Point[] those that it runs with, and its own
+---@package
+function ActiveRun:prepare(together)
+  local point, run = self.point, self.run
+  local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
+  if run.repetition then launch = list.merge(launch, methods.launch(point, together)) end
+  launch.stdin = point.stdin and process.resolve(point.stdin, point.folder)
+  local replaced = together[2] and files.changed(files.checked(point), self.hashes)
+  if replaced then
+    self.failure = ("'%s' was changed by the setup of another config in the duet"):format(replaced)
+  elseif launch.stdin and not lfs.attributes(launch.stdin) then
+    self.failure = ("there is no file '%s' for standard input"):format(launch.stdin)
+  end
+  self:each("wrap", function(collector)
+    local wrapped = collector.wrap(table.move(launch.command, 1, #launch.command, 1, {}), run)
+    launch.command = placeholders.command(wrapped, nil, "the wrapped command")
+  end)
+  if self.failure then return end
+  self.launch = launch
+  self.process, run.parent = process.prepare(launch)
+  self:each("before", function(collector, index) self.states[index] = collector.before(run) end)
+end
+
+---Takes the samples, once the program has exited.
+---@param exit moonstat.ExitStatus
+---@package
+function ActiveRun:collect(exit)
+  local point, attempt, warnings = self.point, self.attempt, {}
+  if exit.kind == "timed out" then attempt.status = "timeout" end
+  self.failure = process.failure_reason(self.launch, exit) or self.failure
+  self.run.elapsed, attempt.samples = exit.time, samples.of_process(point, exit)
+  self:each("after", function(collector, index)
+    local result = collector.after(self.run, self.states[index])
+    errors.expect(result, "table|nil", "its result")
+    if not result then return end
+    for _, warning in ipairs(samples.add(attempt.samples, point, collector.name, result)) do
+      local file = warning.file and warning.file:match "[^/]*$"
+      warnings[#warnings + 1] = errors.location(file, warning.line) .. warning.message
+    end
+  end)
+  attempt.warnings = warnings[1] and table.concat(warnings, "\n")
+  attempt.samples, attempt.note = methods.undistorted(point.method, attempt.samples)
+end
+
+---@return moonstat.Attempt
+---@package
+function ActiveRun:tear_down()
+  self:close()
+  local attempt, failure = self.attempt, measure.steps("teardown", self.point, self.scratch)
+  attempt.reason = self.failure or failure
   attempt.status = attempt.status or attempt.reason and "failed" or "ok"
-  attempt.stdout = process.excerpt(run.stdout, KEPT_OUTPUT)
-  attempt.stderr = process.excerpt(run.stderr, KEPT_OUTPUT)
+  attempt.stdout = process.excerpt(self.run.stdout, KEPT_OUTPUT)
+  attempt.stderr = process.excerpt(self.run.stderr, KEPT_OUTPUT)
   if attempt.reason then attempt.samples = {} end
   return attempt
 end
 
+---A run that is to be made.
+---@alias moonstat.PlannedRun { point: moonstat.Point, repetition: integer? }
+
+---One attempt at each of some runs, whose programs start at once.
+---@param runs moonstat.PlannedRun[]
+---@param scratch string
+---@param tick fun(point: moonstat.Point)
+---@return moonstat.Attempt[]
+local function attempt_together(runs, scratch, tick)
+  local all, together = {}, list.map(runs, function(run) return run.point end)
+  local _ <close> = setmetatable({}, { __close = function() list.map(all, ActiveRun.close) end })
+  folders.recreate(scratch)
+  for index, run in ipairs(runs) do
+    all[index] = set_up(run.point, run.repetition, scratch .. "/" .. index)
+  end
+  local function is_sound(active) return not active.failure end
+  for _, active in ipairs(list.filter(all, is_sound)) do
+    active:prepare(together)
+  end
+  local started = list.filter(all, is_sound)
+  local samplers = list.map(started, ActiveRun.sampler)
+  for _, active in ipairs(started) do
+    active.process:start()
+  end
+  local exits = list.map(started, function(active)
+    return process.finish(active.process, function()
+      tick(active.point)
+      return math.min(table.unpack(list.map(samplers, function(sample) return sample() end)))
+    end)
+  end)
+  for index, active in ipairs(started) do
+    active:collect(exits[index])
+  end
+  return list.map(all, ActiveRun.tear_down)
+end
+
 ---@param point moonstat.Point
 ---@param scratch string
----@param tick fun() called now and then while a program runs
+---@param tick fun(point: moonstat.Point) called now and then while a program runs
 ---@return string? failure of the warm-up run that failed, which is then the last
 function measure.warm_up(point, scratch, tick)
   for _ = 1, point.config.warmup or 0 do
-    local failure = attempt_once(point, nil, scratch, tick).reason
     if core.stop_signal() then return nil end
-    if failure then return failure end
+    local failure = attempt_together({ { point = point } }, scratch, tick)[1].reason
+    if failure and not core.stop_signal() then return failure end
   end
 end
 
----Makes a run, and tries again as often as the config allows. Ctrl-C drops the attempt at hand.
----@param point moonstat.Point
----@param repetition integer
+---Makes runs at once, and all of them again for as long as one fails that may be retried. Ctrl-C
+---drops the attempts that it cuts short.
+---@param runs moonstat.PlannedRun[]
 ---@param scratch string
----@param tick fun()
----@param keep fun(attempt: moonstat.Attempt)
-function measure.run(point, repetition, scratch, tick, keep)
-  for _ = 0, point.config.retries or 0 do
-    if core.stop_signal() then return end
-    local attempt = attempt_once(point, repetition, scratch, tick)
-    if core.stop_signal() and attempt.reason then return end
-    keep(attempt)
-    if not attempt.reason then return end
+---@param tick fun(point: moonstat.Point)
+---@param keep fun(run: moonstat.PlannedRun, attempts: moonstat.Attempt[])
+local function run_together(runs, scratch, tick, keep)
+  local kept, retries, again = list.map(runs, function() return {} end), 0, true
+  while again and not core.stop_signal() do
+    local attempts = attempt_together(runs, scratch, tick)
+    again = false
+    for index, run in ipairs(runs) do
+      again = again or attempts[index].reason ~= nil and retries < (run.point.config.retries or 0)
+    end
+    for index, attempt in ipairs(attempts) do
+      local is_dropped = attempt.reason and core.stop_signal() or not attempt.reason and again
+      if not is_dropped then table.insert(kept[index], attempt) end
+    end
+    retries = retries + 1
+  end
+  for index, run in ipairs(runs) do
+    if kept[index][1] then keep(run, kept[index]) end
+  end
+end
+
+---Makes the runs of a round: one after another, or at once if they are a duet.
+---@param runs moonstat.PlannedRun[]
+---@param scratch string
+---@param tick fun(point: moonstat.Point)
+---@param keep fun(run: moonstat.PlannedRun, attempts: moonstat.Attempt[]) as each is over
+function measure.round(runs, scratch, tick, keep)
+  if runs[1].point.method == "duet" then return run_together(runs, scratch, tick, keep) end
+  for _, run in ipairs(runs) do
+    run_together({ run }, scratch, tick, keep)
   end
 end
 

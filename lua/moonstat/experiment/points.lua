@@ -25,6 +25,8 @@ local points = {}
 ---@field teardown (string[]|function)[]
 ---@field definition string JSON of all that decides its results, but for the content of files
 ---@field files table<string, string> by path, the hash of its program and of each input
+---@field source table<string, string> the same for each file of source, if its command builds
+---@field method moonstat.Method?
 ---@field id integer its row in the store
 
 local MAX_POINTS, MAX_CPUS = 1000000, 1024
@@ -265,14 +267,13 @@ local function wanted_values(experiment, only)
   return wanted
 end
 
----The points that `--only` picks.
+---The points that `--only` picks, and the baseline's at the same parameters.
 ---@param experiment moonstat.Experiment
 ---@param only string[] names of configs, and `PARAMETER=VALUE`; `*` stands for anything
----@param with_baseline boolean? adds the baseline's points at the same parameters
----@return moonstat.Point[]
-function points.pick(experiment, only, with_baseline)
+---@return moonstat.Point[] picked
+---@return moonstat.Point[] with_baseline
+function points.pick(experiment, only)
   local wanted = wanted_values(experiment, only)
-  if wanted.config and with_baseline then wanted.config[experiment.baseline] = true end
   local picked = list.filter(points.of(experiment), function(point)
     for name, values in pairs(wanted) do
       local value = name == "config" and point.config.name or point.params[name]
@@ -281,7 +282,13 @@ function points.pick(experiment, only, with_baseline)
     return true
   end)
   if #picked == 0 then errors.misuse "the experiment excludes every point that was picked" end
-  return picked
+  local is_picked = list.set(picked)
+  local settings = list.set(list.map(picked, function(point) return point.parameters end))
+  local function is_needed(point)
+    return is_picked[point]
+      or settings[point.parameters] and point.config.name == experiment.baseline
+  end
+  return picked, list.filter(points.of(experiment), is_needed)
 end
 
 return points

@@ -32,6 +32,29 @@ function Progress.duration(seconds)
   return text.count(math.max(0, math.ceil(seconds)), "second")
 end
 
+---@param ages integer[] in seconds
+---@return string # such as "5 hours to 3 days old"
+function Progress.age(ages)
+  table.sort(ages)
+  local newest, oldest = Progress.duration(ages[1]), Progress.duration(ages[#ages])
+  return (newest == oldest and newest or newest .. " to " .. oldest) .. " old"
+end
+
+---@param rounds moonstat.Round[]
+---@param ages integer[] of the runs that are reused
+---@return string
+function Progress.plan(rounds, ages)
+  local missing = 0
+  for _, round in ipairs(rounds) do
+    missing = missing + #round
+  end
+  return ("%s reused%s, %s to make"):format(
+    text.count(#ages, "run"),
+    ages[1] and (" (%s)"):format(Progress.age(ages)) or "",
+    text.group_digits(tostring(missing))
+  )
+end
+
 ---@return moonstat.RunProgress
 function Progress.new()
   local counts = { made = 0, failed = 0, lost = 0, total = 0, due = 0 }
@@ -41,12 +64,14 @@ function Progress.new()
   )
 end
 
----@param planned moonstat.PlannedRun[]
-function Progress:expect(planned)
-  for _, run in ipairs(planned) do
-    self.waiting[run.point] = (self.waiting[run.point] or 0) + 1
+---@param rounds moonstat.Round[]
+function Progress:expect(rounds)
+  for _, round in ipairs(rounds) do
+    for _, point in ipairs(round) do
+      self.waiting[point], self.total = (self.waiting[point] or 0) + 1, self.total + 1
+    end
   end
-  self.total, self.since = self.total + #planned, core.now()
+  self.since = core.now()
 end
 
 ---A point that has not run yet is taken to last as long as the others.
@@ -95,6 +120,7 @@ function Progress:count(point, attempts)
   for index, attempt in ipairs(attempts) do
     local what = index < #attempts and "an attempt failed, and was repeated: " or "a run failed: "
     if attempt.reason then self:warn(point, what .. attempt.reason) end
+    if attempt.note then self:warn(point, attempt.note) end
   end
   local last = attempts[#attempts]
   local outcome = not last and "lost" or last.reason and "failed" or "made"

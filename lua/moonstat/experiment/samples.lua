@@ -23,9 +23,6 @@ local samples = {}
 
 local OWN_UNITS = { time = "s", user = "s", system = "s", max_rss = "B" }
 
----The metrics that every run has.
-samples.OWN_METRICS = { "time", "user", "system", "max_rss" }
-
 ---Numbers by name, as rows. A name may give the unit, as `latency_ms` does.
 ---@param values table<string, number>
 ---@return { metric: string, value: number, unit: string? }[]
@@ -62,7 +59,7 @@ end
 ---@return moonstat.Sample[]
 function samples.of_process(point, exit)
   return list.map(
-    samples.OWN_METRICS,
+    { "time", "user", "system", "max_rss" },
     function(metric)
       return {
         source = "process",

@@ -1,105 +1,134 @@
--- Which runs an experiment still needs, and in what order.
-local col = require("moonstat.frame.expression").column
+-- Which rounds an experiment still needs, and in what order.
 local core = require "moonstat.core"
-local inference = require "moonstat.stats.inference"
 local list = require "moonstat.util.list"
-local stats = require "moonstat.stats.describe"
 
 local schedule = {}
 
----A run that is to be made.
----@alias moonstat.PlannedRun { point: moonstat.Point, repetition: integer, rank: string? }
+---Points of one setting of the parameters, in the order in which they run back to back.
+---@alias moonstat.Round moonstat.Point[]
 
----Round by round, and each round shuffled. A run's place does not depend on which others there are,
----so a resumed experiment goes on in the same order.
----@param planned moonstat.PlannedRun[]
----@param seed integer
----@return moonstat.PlannedRun[]
-local function interleaved(planned, seed)
-  for _, run in ipairs(planned) do
-    local draw = core.digest(("%d %d %s"):format(seed, run.repetition, run.point.label))
-    run.rank = ("%012d"):format(run.repetition) .. draw .. run.point.parameters
+---@param job moonstat.Job
+---@return table<string, moonstat.Point> # by setting
+local function baselines_of(job)
+  local baselines = {}
+  for _, point in ipairs(job.points) do
+    if point.config.name == job.experiment.baseline then baselines[point.parameters] = point end
   end
-  table.sort(planned, function(left, right) return left.rank < right.rank end)
-  return planned
+  return baselines
 end
 
+---What each point has in the store, and which of its runs are `usable`: those of the rounds that it
+---shares with its baseline. The baseline's are those shared with any other, if there is one.
+---@param job moonstat.Job
 ---@param store moonstat.Store?
----@param points moonstat.Point[]
----@param seed integer
----@return moonstat.PlannedRun[] missing
----@return integer[] ages of the runs that are there, in seconds
-function schedule.missing(store, points, seed)
-  local planned, ages = {}, {}
-  for _, point in ipairs(points) do
-    local finished = store and store:finished(point.id) or {}
-    for repetition = 1, point.config.repetitions do
-      if not finished[repetition] then
-        planned[#planned + 1] = { point = point, repetition = repetition }
+---@return table<moonstat.Point, moonstat.StoredRuns|{ usable: { id: integer, age: integer }[] }>
+function schedule.stored(job, store)
+  local stored, shared = {}, {}
+  for _, point in ipairs(job.points) do
+    stored[point] = store and store:runs_of(point.id) or { rounds = {}, failed = 0 }
+  end
+  local baselines = baselines_of(job)
+  for _, point in ipairs(job.points) do
+    local baseline = baselines[point.parameters]
+    if baseline and baseline ~= point then
+      shared[point], shared[baseline] = {}, shared[baseline] or {}
+      for round in pairs(stored[point].rounds) do
+        if stored[baseline].rounds[round] then
+          shared[point][round], shared[baseline][round] = true, true
+        end
       end
     end
-    for _, age in pairs(finished) do
-      ages[#ages + 1] = age
-    end
   end
-  return interleaved(planned, seed), ages
+  for point, runs in pairs(stored) do
+    local rounds = list.sorted_keys(shared[point] or runs.rounds)
+    runs.usable = list.map(rounds, function(round) return runs.rounds[round] end)
+  end
+  return stored
 end
 
----How far the 95% interval of a point's least certain median reaches from it, as a share of it.
----@param store moonstat.Store
----@param point moonstat.Point
----@param metrics table<string, true>
----@return number? # infinite while there are too few runs for an interval; nil with no such metric
-function schedule.uncertainty(store, point, metrics)
-  local by_run = store:query(
-    [[SELECT metric, benchmark, parameters, run, value FROM samples JOIN runs ON runs.id = run
-      WHERE point = ? AND value IS NOT NULL]],
-    point.id
-  )
-  by_run = by_run:where(col("metric"):is_in(list.sorted_keys(metrics)))
-  local medians = by_run:group_by(by_run:drop("value"):names()):summarize("value", { "median" })
-  local widest
-  for series in medians:group_by("metric", "benchmark", "parameters"):frames() do
-    local values = series:column "median"
-    local median, low, high = stats.median(values), inference.median_interval(values)
-    local half_width = low and math.max(median - low, high - median) or math.huge
-    widest = math.max(widest or 0, half_width == 0 and 0 or half_width / math.abs(median or 0))
+---@generic T
+---@param items T[]
+---@param draw fun(item: T): string
+local function shuffle(items, draw)
+  local ranks = {}
+  for _, item in ipairs(items) do
+    ranks[item] = draw(item)
   end
-  return widest
+  table.sort(items, function(left, right) return ranks[left] < ranks[right] end)
 end
 
----More runs for the points that are not yet tight enough. All the configs at the same parameters
----get them, so that drift still favours none.
----@param store moonstat.Store
----@param points moonstat.Point[] those that have not failed
----@param goal { share: number, max: integer, metrics: table<string, true>, growth: number }
----@param seed integer
----@return moonstat.PlannedRun[]
-function schedule.more(store, points, goal, seed)
-  local imprecise = list.filter(
-    points,
-    function(point) return (schedule.uncertainty(store, point, goal.metrics) or 0) > goal.share end
-  )
-  local finished, counts, open = {}, {}, {}
-  for _, point in ipairs(points) do
-    finished[point] = store:finished(point.id)
-    counts[point] = #list.sorted_keys(finished[point])
-  end
-  for _, point in ipairs(imprecise) do
-    open[point.parameters] = open[point.parameters] or counts[point] < goal.max
-  end
-  local planned = {}
-  for _, point in ipairs(list.filter(points, function(point) return open[point.parameters] end)) do
-    local wanted = math.max(1, math.floor(counts[point] * goal.growth))
-    local repetition = 0
-    for _ = 1, math.min(wanted, goal.max - counts[point]) do
-      repeat
-        repetition = repetition + 1
-      until not finished[point][repetition]
-      planned[#planned + 1] = { point = point, repetition = repetition }
+---Rounds that give each point so many runs, each beside its baseline. Every pass over the settings
+---is shuffled, and so is every round. The draws follow the store's numbers of the rounds, so that
+---rounds which are added later do not repeat the order of the first.
+---@param job moonstat.Job
+---@param store moonstat.Store?
+---@param wanted table<moonstat.Point, integer>
+---@return moonstat.Round[]
+function schedule.rounds(job, store, wanted)
+  local baselines, by_setting, rounds = baselines_of(job), {}, {}
+  for _, point in ipairs(job.points) do
+    local setting = point.parameters
+    by_setting[setting] = by_setting[setting] or {}
+    for pass = 1, wanted[point] or 0 do
+      by_setting[setting][pass] =
+        list.union(by_setting[setting][pass], { point, baselines[setting] })
     end
   end
-  return interleaved(planned, seed)
+  local places = {}
+  for setting, passes in pairs(by_setting) do
+    local last = store and store:last_round(setting) or 0
+    for pass, round in ipairs(passes) do
+      local function draw(name)
+        return core.digest(("%d %d "):format(job.options.seed, last + pass) .. name)
+      end
+      shuffle(round, function(point) return draw(point.label) end)
+      rounds[#rounds + 1], places[round] = round, ("%012d"):format(pass) .. draw(setting)
+    end
+  end
+  shuffle(rounds, function(round) return places[round] end)
+  return rounds
+end
+
+---The rounds that bring each point to its `repetitions`, and try its failed runs again.
+---@param job moonstat.Job
+---@param store moonstat.Store?
+---@return moonstat.Round[]
+---@return integer[] ages of the runs that are reused, in seconds
+function schedule.missing(job, store)
+  local wanted, ages, is_picked = {}, {}, list.set(job.picked)
+  for point, runs in pairs(schedule.stored(job, store)) do
+    -- The baseline's runs count for itself, whatever they were made beside.
+    local count = point.config.name == job.experiment.baseline and #list.sorted_keys(runs.rounds)
+      or #runs.usable
+    wanted[point] =
+      math.max(is_picked[point] and point.config.repetitions - count or 0, runs.failed)
+    list.extend(ages, list.map(runs.usable, function(run) return run.age end))
+  end
+  return schedule.rounds(job, store, wanted), ages
+end
+
+---Gives each run of some rounds the first repetition that its point lacks.
+---@param store moonstat.Store
+---@param rounds moonstat.Round[]
+---@param queued { point: integer, repetition: integer }[]? runs that are on their way
+---@return moonstat.PlannedRun[][]
+function schedule.numbered(store, rounds, queued)
+  local taken = {}
+  local function taken_by(id)
+    taken[id] = taken[id] or { last = 0, repetitions = store:runs_of(id).repetitions }
+    return taken[id]
+  end
+  for _, run in ipairs(queued or {}) do
+    taken_by(run.point).repetitions[run.repetition] = true
+  end
+  local function number(point)
+    local own = taken_by(point.id)
+    repeat
+      own.last = own.last + 1
+    until not own.repetitions[own.last]
+    return { point = point, repetition = own.last }
+  end
+  return list.map(rounds, function(round) return list.map(round, number) end)
 end
 
 return schedule

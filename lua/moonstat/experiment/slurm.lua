@@ -1,4 +1,4 @@
--- Making runs on Slurm: submitting those that are missing, and following them to their end.
+-- Making rounds on Slurm: submitting those that are missing, and following them to their end.
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -7,6 +7,7 @@ local list = require "moonstat.util.list"
 local points = require "moonstat.experiment.points"
 local process = require "moonstat.util.process"
 local sbatch = require "moonstat.experiment.sbatch"
+local schedule = require "moonstat.experiment.schedule"
 local text = require "moonstat.util.text"
 
 local slurm = {}
@@ -54,10 +55,18 @@ function slurm.gather_earlier(context, follows)
   end
 end
 
----@param point integer
----@param repetition integer
+---@param ids integer[] of the points of a round
+---@return string # the same in any order
+local function key_of(ids)
+  table.sort(ids)
+  return table.concat(ids, " ")
+end
+
+---@param task moonstat.Task
 ---@return string
-local function key_of(point, repetition) return ("%d %d"):format(point, repetition) end
+local function key_of_task(task)
+  return key_of(list.map(task.runs, function(run) return run.point end))
+end
 
 ---@param tasks moonstat.Task[]
 ---@return string
@@ -72,12 +81,13 @@ local function state_of(tasks)
   return ("%d running, %d waiting%s"):format(running, #tasks - running, why)
 end
 
----Runs on their way through Slurm.
+---Rounds on their way through Slurm.
 ---@class moonstat.Batch
 ---@field context moonstat.RunContext
 ---@field arrays moonstat.JobArray[]
----@field awaited table<string, moonstat.PlannedRun>
----@field backlog moonstat.PlannedRun[] those that had no task at the start
+---@field points table<integer, moonstat.Point> the current ones, by id
+---@field awaited table<string, integer> how many rounds there are still to come, by their points
+---@field backlog moonstat.PlannedRun[][] those that had no task at the start
 ---@field submitted integer how many of those have one now
 ---@field queued integer tasks that Slurm has
 ---@field limit integer? the most tasks in an array
@@ -86,60 +96,76 @@ local Batch = {}
 Batch.__index = Batch
 
 ---@param task moonstat.Task
----@param result table?
+---@param outcomes table[]?
 ---@param log string?
 ---@package
-function Batch:finish_task(task, result, log)
-  local key, progress = key_of(task.point, task.repetition), self.context.progress
-  local run = not task.outdated and self.awaited[key]
-  if not run then return end
-  self.awaited[key] = nil
-  if not result then
-    progress:warn(run.point, "a task was lost" .. (log and ": " .. log or ""))
-  elseif result.warm_up_failure then
-    progress:warn(run.point, "a warm-up run failed: " .. result.warm_up_failure)
+function Batch:finish_task(task, outcomes, log)
+  local key, progress = key_of_task(task), self.context.progress
+  if task.outdated or not self.awaited[key] then return end
+  self.awaited[key] = self.awaited[key] > 1 and self.awaited[key] - 1 or nil
+  for number, run in ipairs(task.runs) do
+    local point, outcome = self.points[run.point], outcomes and outcomes[number]
+    if not outcome then
+      progress:warn(point, "a task was lost" .. (log and ": " .. log or ""))
+    elseif outcome.warm_up_failure then
+      progress:warn(point, "a warm-up run failed: " .. outcome.warm_up_failure)
+    end
+    progress:count(point, outcome and outcome.attempts or {})
   end
-  progress:count(run.point, result and result.attempts or {})
 end
 
----Takes over the tasks of earlier submitters, and leaves the other runs in the backlog.
----@param planned moonstat.PlannedRun[]
+---Takes over the tasks of earlier submitters, and leaves the other rounds in the backlog.
+---@param rounds moonstat.Round[]
 ---@package
-function Batch:resume(planned)
-  local context, taken = self.context, {}
-  local current =
-    list.set(list.map(points.of(context.experiment), function(point) return point.id end))
+function Batch:resume(rounds)
+  local context = self.context
+  local function key_of_round(round)
+    return key_of(list.map(round, function(point) return point.id end))
+  end
+  for _, key in ipairs(list.map(rounds, key_of_round)) do
+    self.awaited[key] = (self.awaited[key] or 0) + 1
+  end
+  local function is_gone(run) return not self.points[run.point] end
+  local function has_failed(outcome) return outcome.attempts[#outcome.attempts].reason end
   for _, array in ipairs(self.arrays) do
     for _, task in pairs(array.open) do
-      task.outdated = array.store ~= context.store.identity or not current[task.point]
+      task.outdated = array.store ~= context.store.identity or #list.filter(task.runs, is_gone) > 0
     end
   end
   if self.arrays[1] then
     -- What has failed or been lost by now is submitted again, not counted against this submitter.
-    local count, failure = job_arrays.catch_up(context, self.arrays, function(task, result)
-      if result and not result.attempts[#result.attempts].reason then
-        self:finish_task(task, result)
+    local count, failure = job_arrays.catch_up(context, self.arrays, function(task, outcomes)
+      if outcomes and not list.filter(outcomes, has_failed)[1] then
+        self:finish_task(task, outcomes)
       end
     end)
     if not count then errors.input(nil, nil, "Slurm does not answer: " .. failure) end
     self.queued = count --[[@as integer]]
   end
   if core.stop_signal() then return end
-  local outdated, followed = 0, 0
+  local outdated, followed, unsubmitted, queued = 0, 0, list.merge(self.awaited), {}
   for _, task in ipairs(job_arrays.open_tasks(self.arrays)) do
-    if not task.outdated then taken[key_of(task.point, task.repetition)] = true end
-    outdated = outdated + (task.outdated and 1 or 0)
+    local key = key_of_task(task)
+    if task.outdated then
+      outdated = outdated + 1
+    else
+      list.extend(queued, task.runs)
+      if (unsubmitted[key] or 0) > 0 then
+        unsubmitted[key], followed = unsubmitted[key] - 1, followed + 1
+      end
+    end
   end
-  for _, run in ipairs(planned) do
-    local key = key_of(run.point.id, run.repetition)
-    if self.awaited[key] and not taken[key] then table.insert(self.backlog, run) end
-    followed = followed + (taken[key] and 1 or 0)
-  end
+  local backlog = list.filter(rounds, function(round)
+    local key = key_of_round(round)
+    unsubmitted[key] = (unsubmitted[key] or 0) - 1
+    return unsubmitted[key] >= 0
+  end)
+  self.backlog = schedule.numbered(context.store, backlog, queued)
   if outdated > 0 then
     diagnostics.print(("cancelling %s no longer wanted"):format(text.count(outdated, "task")))
   end
   if followed > 0 then
-    diagnostics.print(("following %s submitted earlier"):format(text.count(followed, "run")))
+    diagnostics.print(("following %s submitted earlier"):format(text.count(followed, "round")))
   end
 end
 
@@ -161,15 +187,15 @@ function Batch:submit_backlog()
     self.limit = self.limit or sbatch.array_limit(self.context.scratch)
     local left = #self.backlog - self.submitted
     local size = math.min(self.limit, left)
-    local planned = table.move(self.backlog, self.submitted + 1, self.submitted + size, 1, {})
-    local array, failure = job_arrays.submit(self.context, planned)
+    local rounds = table.move(self.backlog, self.submitted + 1, self.submitted + size, 1, {})
+    local array, failure = job_arrays.submit(self.context, rounds)
     if array then
       table.insert(self.arrays, array)
       self.submitted, self.queued = self.submitted + size, self.queued + size
     elseif self.queued > 0 then
       local message = "%s must wait for the earlier ones, since Slurm refused more: %s"
       if not self.refused_at then
-        diagnostics.print(message:format(text.count(left, "run"), failure))
+        diagnostics.print(message:format(text.count(left, "round"), failure))
       end
       self.refused_at = self.queued
       return
@@ -188,7 +214,7 @@ local function length_of(pause, started)
   return math.min(math.max((core.now() - started) * pause.share, pause.min), pause.max)
 end
 
----Waits until each run is gathered or lost, and each outdated task is gone.
+---Waits until each round is gathered or lost, and each outdated task is gone.
 ---@package
 function Batch:follow()
   local context, started = self.context, core.now()
@@ -224,16 +250,16 @@ function Batch:follow()
 end
 
 ---@param context moonstat.RunContext
----@return fun(planned: moonstat.PlannedRun[])
+---@return fun(rounds: moonstat.Round[])
 function slurm.runner(context)
-  return function(planned)
+  return function(rounds)
     local batch = { context = context, arrays = job_arrays.of(context), awaited = {}, backlog = {} }
-    batch.submitted, batch.queued = 0, 0
-    for _, run in ipairs(planned) do
-      batch.awaited[key_of(run.point.id, run.repetition)] = run
+    batch.submitted, batch.queued, batch.points = 0, 0, {}
+    for _, point in ipairs(points.of(context.experiment)) do
+      batch.points[point.id] = point
     end
     setmetatable(batch, Batch)
-    batch:resume(planned)
+    batch:resume(rounds)
     batch:follow()
   end
 end

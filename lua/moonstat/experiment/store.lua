@@ -7,17 +7,21 @@ local frames = require "moonstat.frame"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
+local read = require "moonstat.input.read"
 
 ---@class moonstat.Store
 ---@field path string
 ---@field identity string distinguishes it from an earlier store of the same name
 ---@field package database moonstat.Database
+---@field package old_rounds table<integer, integer>? by run, while the store is of version 1
+---@field package last_rounds table<string, integer>? by setting
 local Store = {}
 Store.__index = Store
 
-local APPLICATION_ID, VERSION = 0x4D4F4F4E, 1 -- "MOON"
+local APPLICATION_ID, VERSION = 0x4D4F4F4E, 2 -- "MOON"
 
-local SCHEMA = ([[
+-- A new store is made as version 1 and upgraded, so that it cannot differ from an old one.
+local VERSION_1 = ([[
 CREATE TABLE experiment (name TEXT NOT NULL, identity TEXT NOT NULL);
 CREATE TABLE machines (
   id INTEGER PRIMARY KEY, host TEXT, cpu TEXT, cores INTEGER, memory INTEGER, kernel TEXT,
@@ -40,17 +44,25 @@ CREATE INDEX samples_by_run ON samples (run);
 CREATE TABLE timeline (
   run INTEGER NOT NULL REFERENCES runs, elapsed REAL NOT NULL, metric TEXT NOT NULL,
   value REAL NOT NULL, unit TEXT);
-PRAGMA application_id = %d;
-PRAGMA user_version = %d
-]]):format(APPLICATION_ID, VERSION)
+PRAGMA application_id = %d
+]]):format(APPLICATION_ID)
+
+local TO_VERSION_2 = [[
+ALTER TABLE experiment ADD metrics TEXT;
+ALTER TABLE points ADD method TEXT;
+ALTER TABLE points ADD revision TEXT;
+ALTER TABLE runs ADD round INTEGER;
+ALTER TABLE runs ADD peeked BOOLEAN NOT NULL DEFAULT 0;
+PRAGMA user_version = 2
+]]
 
 -- stylua: ignore
 local COLUMNS = {
   machines = { "host", "cpu", "cores", "memory", "kernel", "system", "governor", "git_commit",
     "git_dirty", "moonstat" },
-  points = { "config", "parameters", "definition", "files", "fingerprint" },
+  points = { "config", "parameters", "definition", "files", "fingerprint", "method" },
   runs = { "point", "repetition", "status", "reason", "started", "machine", "task", "warnings",
-    "stdout", "stderr" },
+    "stdout", "stderr", "round", "peeked" },
   samples = { "run", "source", "benchmark", "parameters", "metric", "value", "unit", "better",
     "statistic", "count", "error" },
   timeline = { "run", "elapsed", "metric", "value", "unit" },
@@ -110,20 +122,20 @@ end
 function Store:check(name, writable)
   if self:value "SELECT count(*) FROM sqlite_master" == 0 then
     if not writable then return false end
-    self:query("BEGIN IMMEDIATE; " .. SCHEMA)
+    self:query("BEGIN IMMEDIATE; " .. VERSION_1)
     self:query("INSERT INTO experiment VALUES (?, ?)", name, machine.token())
-    self:query "COMMIT"
+    self:query(TO_VERSION_2 .. "; COMMIT")
   end
   local function refuse(message, hint) errors.input(self.path, nil, message, hint) end
   if self:value "PRAGMA application_id" ~= APPLICATION_ID then
     refuse("this database is not the store of an experiment", "name another with --store")
   end
-  local version = self:value "PRAGMA user_version"
-  if version > VERSION then
-    refuse(
-      ("the store is of version %d, and this moonstat knows only %d"):format(version, VERSION),
-      "use a newer moonstat"
-    )
+  if self:value "PRAGMA user_version" ~= VERSION then
+    -- The reader works out the rounds of an older version, and refuses a newer one.
+    self.old_rounds = {}
+    for row in read.read(self.path, { from = "experiment", table = "history" }):rows() do
+      self.old_rounds[row.run] = row.round
+    end
   end
   local experiment = self:query("SELECT name, identity FROM experiment")[1] or {}
   if experiment.name ~= name then
@@ -133,6 +145,14 @@ function Store:check(name, writable)
     )
   end
   self.identity = experiment.identity
+  if self.old_rounds and writable then
+    self:query("BEGIN IMMEDIATE; " .. TO_VERSION_2)
+    for run, round in pairs(self.old_rounds) do
+      self:query("UPDATE runs SET round = ? WHERE id = ?", round, run)
+    end
+    self:query "COMMIT"
+    self.old_rounds = nil
+  end
   return true
 end
 
@@ -177,9 +197,10 @@ end
 ---@param point moonstat.Point
 ---@return table
 local function row_of(point)
-  local row = { config = point.config.name, parameters = point.parameters }
+  local row = { config = point.config.name, parameters = point.parameters, method = point.method }
   row.definition, row.files = point.definition, canonical(point.files)
-  row.fingerprint = core.digest(canonical { row.config, row.parameters, row.definition, row.files })
+  row.fingerprint =
+    core.digest(canonical { row.config, row.parameters, row.definition, row.files, row.method })
   return row
 end
 
@@ -192,9 +213,11 @@ end
 ---Makes these the current points, and gives each its `id`. The others keep their runs.
 ---@param points moonstat.Point[]
 ---@param restarted table<moonstat.Point, true> those that start with no runs
+---@param metrics string[]? those that the experiment names
 ---@return integer superseded the successful runs that were current until now
-function Store:set_current(points, restarted)
+function Store:set_current(points, restarted, metrics)
   self:query "BEGIN IMMEDIATE"
+  self:query("UPDATE experiment SET metrics = ?", metrics and canonical(metrics))
   local before = self:query [[
     SELECT point, count(*) AS runs FROM runs JOIN points ON points.id = point
     WHERE position IS NOT NULL AND status = 'ok' GROUP BY point]]
@@ -213,36 +236,83 @@ function Store:set_current(points, restarted)
   return superseded
 end
 
----@param point integer?
----@return table<integer, integer> # by repetition, the age in seconds of each successful run
-function Store:finished(point)
-  local ages = {}
-  local sql = [[
-    SELECT repetition, strftime('%s') - strftime('%s', started) AS age FROM runs
-    WHERE point = ? AND status = 'ok']]
-  for row in self:query(sql, point):rows() do
-    ages[row.repetition] = row.age or 0
-  end
-  return ages
+---Files the runs of a point under the hashes that it has now.
+---@param point moonstat.Point
+function Store:update_files(point)
+  local row, sql = row_of(point), "UPDATE points SET files = ?, fingerprint = ? WHERE id = ?"
+  self:query(sql, row.files, row.fingerprint, point.id)
 end
 
----Keeps the attempts at one run, all or none. Those of a task that is in already are skipped.
----@param run { point: integer, repetition: integer, task: string? }
----@param attempts moonstat.Attempt[]
----@param machine_info table
-function Store:record(run, attempts, machine_info)
+---What a point has in the store.
+---@class moonstat.StoredRuns
+---@field rounds table<integer, { id: integer, age: integer }> its successful runs; ages in seconds
+---@field repetitions table<integer, true> those that have succeeded
+---@field failed integer the count of repetitions that have only failed
+
+---@param point integer?
+---@return moonstat.StoredRuns
+function Store:runs_of(point)
+  local stored = { rounds = {}, repetitions = {}, failed = 0 }
+  local sql = [[
+    SELECT id, repetition, max(status = 'ok') AS ok, %s AS round,
+      strftime('%%s') - strftime('%%s', started) AS age
+    FROM runs WHERE point = ? GROUP BY repetition]]
+  for row in self:query(sql:format(self.old_rounds and "NULL" or "round"), point):rows() do
+    if row.ok == 1 then
+      stored.rounds[row.round or self.old_rounds[row.id]] = { id = row.id, age = row.age or 0 }
+      stored.repetitions[row.repetition] = true
+    else
+      stored.failed = stored.failed + 1
+    end
+  end
+  return stored
+end
+
+---@param setting string parameters as JSON
+---@return integer # 0 before its first
+function Store:last_round(setting)
+  if self.old_rounds then return 0 end -- it is only being looked at
+  if not self.last_rounds then
+    self.last_rounds = {}
+    local sql = [[
+      SELECT parameters, max(round) AS round FROM runs JOIN points ON points.id = point
+      GROUP BY parameters]]
+    for row in self:query(sql):rows() do
+      self.last_rounds[row.parameters] = row.round
+    end
+  end
+  return self.last_rounds[setting] or 0
+end
+
+---A round as it is stored. It gets its number with its first run, and no later round shares that.
+---@class moonstat.StoredRound
+---@field setting string
+---@field machine table
+---@field peeked boolean?
+---@field task string?
+---@field number integer?
+
+---Keeps attempts at the runs of a round, all or none. A task that is in already is skipped.
+---@param round moonstat.StoredRound
+---@param runs { point: integer, repetition: integer, attempts: moonstat.Attempt[] }[]
+function Store:record(round, runs)
+  round.number = round.number or self:last_round(round.setting) + 1
+  self.last_rounds[round.setting] = round.number
   self:query "BEGIN IMMEDIATE"
+  local same = "SELECT id FROM machines WHERE " .. table.concat(COLUMNS.machines, " IS ? AND ")
+  local shared = { round = round.number, peeked = round.peeked or false, task = round.task }
+  shared.machine = self:value(same .. " IS ?", values_of("machines", round.machine))
+    or self:insert("machines", round.machine)
   local known = [[
     SELECT 1 FROM runs WHERE point = ? AND repetition = ? AND (status = 'ok' OR task = ?)]]
-  local is_new = not self:value(known, run.point, run.repetition, run.task)
-  local same = "SELECT id FROM machines WHERE " .. table.concat(COLUMNS.machines, " IS ? AND ")
-  for _, attempt in ipairs(is_new and attempts or {}) do
-    local machine_id = self:value(same .. " IS ?", values_of("machines", machine_info))
-      or self:insert("machines", machine_info)
-    local id = self:insert("runs", list.merge(attempt, run, { machine = machine_id }))
-    for _, name in ipairs { "samples", "timeline" } do
-      for _, row in ipairs(attempt[name]) do
-        self:insert(name, list.merge(row, { run = id }))
+  for _, run in ipairs(runs) do
+    if self:value(known, run.point, run.repetition, round.task) then break end
+    for _, attempt in ipairs(run.attempts) do
+      local id = self:insert("runs", list.merge(attempt, run, shared))
+      for _, name in ipairs { "samples", "timeline" } do
+        for _, row in ipairs(attempt[name]) do
+          self:insert(name, list.merge(row, { run = id }))
+        end
       end
     end
   end

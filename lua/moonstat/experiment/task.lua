@@ -1,4 +1,4 @@
--- One task of a job array: it makes one run on its node, and leaves the result in a file.
+-- One task of a job array: it makes one round on its node, and leaves the result in a file.
 local canonical = require "moonstat.experiment.canonical"
 local cjson = require "cjson"
 local core = require "moonstat.core"
@@ -14,14 +14,14 @@ local process = require "moonstat.util.process"
 
 local SIGNAL_DELAY = 0.25 -- seconds
 
----@param path string the experiment's file
+---@param experiment moonstat.Experiment
 ---@param wanted table the point as it was submitted
 ---@return moonstat.Point?
-local function find_point(path, wanted)
-  for _, point in ipairs(points.of(declare.load(path))) do
+local function find_point(experiment, wanted)
+  for _, point in ipairs(points.of(experiment)) do
     local same = point.config.name == wanted.config and point.parameters == wanted.parameters
     if same and core.digest(point.definition) == wanted.definition then
-      point.files = wanted.files
+      point.files, point.method = wanted.files, wanted.method
       return point
     end
   end
@@ -34,24 +34,22 @@ return function(folder, index)
   for _, path in ipairs(plan.plugins) do
     formats.register(path)
   end
-  local task = plan.tasks[math.tointeger(index) + 1]
-  local point = find_point(plan.experiment, plan.points[("%d"):format(task.point)])
-  if not point then
-    return errors.input(plan.experiment, nil, "the definition is no longer the one submitted")
+  local task, runs, outcomes = plan.tasks[math.tointeger(index) + 1], {}, {}
+  local experiment = declare.load(plan.experiment)
+  for number, run in ipairs(task.runs or { task }) do
+    local point = find_point(experiment, plan.points[("%d"):format(run.point)])
+      or errors.input(plan.experiment, nil, "the definition is no longer the one submitted")
+    runs[number] = { point = point, repetition = math.tointeger(run.repetition), number = number }
   end
-  local scratch, attempts = folder .. "/" .. index, {}
+  local scratch = folder .. "/" .. index
   local function tick() end
 
   local _ <close> = core.watch_signals()
-  local warm_up_failure = measure.warm_up(point, scratch, tick)
-  local repetition = math.tointeger(task.repetition) --[[@as integer]]
-  measure.run(
-    point,
-    repetition,
-    scratch,
-    tick,
-    function(attempt) table.insert(attempts, attempt) end
-  )
+  for number, run in ipairs(runs) do
+    outcomes[number] = { warm_up_failure = measure.warm_up(run.point, scratch, tick) }
+  end
+  local function keep(run, attempts) outcomes[run.number].attempts = attempts end
+  measure.round(runs, scratch, tick, keep)
   folders.remove(scratch)
   -- Slurm signals the program too, and that may arrive first. However the program then exits, a
   -- run that was cut short has neither failed nor succeeded.
@@ -62,8 +60,7 @@ return function(folder, index)
     canonical {
       task = ("%s_%s"):format(os.getenv "SLURM_ARRAY_JOB_ID", index),
       machine = list.merge(machine.info(), plan.source),
-      attempts = attempts,
-      warm_up_failure = warm_up_failure,
+      runs = outcomes,
     }
   )
 end
