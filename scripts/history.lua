@@ -10,11 +10,12 @@ local options = moonstat.options {
   { "--git DIR", "Order by this repository's commits, whose hashes name the points" },
   { "--stat STATISTIC", "Follow the median (default), mean, min, max or a percentile: p99" },
   { "--recent N", "The gate checks the last N points (default: 10)", type = "count" },
+  { "--since POINT", "The gate looks at all that has changed since this point" },
   { "--min-segment N", "Minimum number of points in a segment (default: 5)", type = "count" },
   { "--noise PERCENT", "Ignore changes smaller than this (default: 1%)" },
   { "--alpha P", "False-positive rate per series (default: 0.01)", type = "number" },
   { "--seed N", "Seed the permutation test (default: 1)", type = "count" },
-  { "--chart FILE", "Also draw the series that changed most, as .svg, .pdf, .png or .html" },
+  { "--chart FILE", "Also draw each series, the worst first, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat history nightly/ --metric time -o history.html",
     "moonstat history results/ --git . --fail-above 5% --to markdown",
@@ -22,8 +23,11 @@ local options = moonstat.options {
   },
 }
 moonstat.chart.check_path(options.chart, "lines")
-if options.recent and not (options.fail_above or options.budgets) then
-  moonstat.fail("--recent applies only to the gate", "enable it with --fail-above 5%")
+if (options.recent or options.since) and not (options.fail_above or options.budgets) then
+  moonstat.fail(
+    (options.since and "--since" or "--recent") .. " applies only to the gate",
+    "enable it with --fail-above 5%"
+  )
 end
 
 local history = moonstat.history(options.files, {
@@ -35,6 +39,7 @@ local history = moonstat.history(options.files, {
   forbid_removed = options.forbid_removed,
   inconclusive = options.inconclusive,
   recent = options.recent,
+  since = options.since,
   min_segment = options.min_segment,
   noise = options.noise,
   alpha = options.alpha,

@@ -290,9 +290,15 @@ static int compare_pairs(lua_State *L) {
 }
 
 static void append_change(lua_State *L, ms_change change, const char *test) {
-    lua_createtable(L, 0, 5);
+    lua_createtable(L, 0, 8);
     lua_pushinteger(L, (lua_Integer)change.at + 1);
     lua_setfield(L, -2, "at");
+    lua_pushinteger(L, (lua_Integer)change.earliest + 1);
+    lua_setfield(L, -2, "earliest");
+    lua_pushinteger(L, (lua_Integer)change.latest + 1);
+    lua_setfield(L, -2, "latest");
+    lua_pushboolean(L, change.is_minor);
+    lua_setfield(L, -2, "minor");
     set_real(L, "before", change.before);
     set_real(L, "after", change.after);
     set_real(L, "p", change.p);
@@ -338,8 +344,10 @@ static int changes(lua_State *L) {
             append_change(L, histories[i].changes[j], "step");
         }
         ms_departure last = departures[i];
-        ms_change change = {histories[i].sample.count - last.length, last.before, last.after, NAN};
-        if (last.length > 0) append_change(L, change, last.is_rare ? "newest" : "outlier");
+        if (last.length > 0) {
+            append_change(L, ms_departure_change(histories + i, last),
+                          last.is_rare ? "newest" : "outlier");
+        }
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;

@@ -6,17 +6,27 @@
 #include "base/threads.h"
 #include "stats/describe.h"
 #include "stats/gsl.h"
+#include "stats/steps.h"
 
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
-enum { SERIES_PER_THREAD = 8, MAX_EXCEEDANCES = 3, PLACING_ROUNDS = 3, ARRAYS = 4 };
+enum {
+    SERIES_PER_THREAD = 8,
+    MAX_EXCEEDANCES = 3,
+    PLACING_ROUNDS = 3,
+    SEARCH_ROUNDS = 3,
+    ARRAYS = 4
+};
 
 /* There are far more windows than steps. At full weight their noise would hide small steps. */
 static const double WINDOW_WEIGHT = 0.8;
 /* In standard deviations: the contrast that a cut must keep between its final neighbours. */
 static const double LEAST_CONTRAST = 2;
+/* Twice that of independent points, and more than an autocorrelation of 0.7 gives. */
+static const double MIN_PERSISTENCE = 1.4;
+static const double MIN_JUMP = 0.75;
 
 typedef struct {
     ms_history *history;
@@ -138,6 +148,21 @@ static double strongest(workspace *self, size_t count, span *found) {
     return best;
 }
 
+/* How much further the scores lie from zero than from their neighbours. It is about 0.7 for
+ * independent ones, and large for levels that go back and forth. */
+static double persistence(workspace *self, size_t count, span *unused) {
+    (void)unused;
+    double distance = fabs(self->scores[0]);
+    double movement = 0;
+    for (size_t i = 1; i < count; i++) {
+        distance += fabs(self->scores[i]);
+        movement += fabs(self->scores[i] - self->scores[i - 1]);
+    }
+    return distance / movement;
+}
+
+typedef double statistic(workspace *self, size_t count, span *found);
+
 /* Bernstein's bound on the probability that `size` shuffled scores reach a contrast. By Hoeffding
  * (1963, theorem 4) it holds without replacement too. */
 static double chance_bound(double contrast, size_t size, size_t count, double greatest_score) {
@@ -163,7 +188,8 @@ static bool is_clearly_significant(const workspace *self, size_t count, double c
 
 /* Besag and Clifford's sequential permutation test. Each shuffle is searched as the series was, so
  * the level allows for the search, and for ties. */
-static bool passes_permutation_test(workspace *self, size_t count, double contrast) {
+static bool passes_permutation_test(workspace *self, size_t count, statistic *measure,
+                                    double observed) {
     size_t shuffles = (size_t)ceil(MAX_EXCEEDANCES / self->search->alpha) - 1;
     uint64_t state = (uint64_t)self->search->seed << 32 ^ count;
     /* With the same shuffles for all series, their errors would be correlated. */
@@ -176,10 +202,28 @@ static bool passes_permutation_test(workspace *self, size_t count, double contra
             self->scores[other] = held;
         }
         span ignored;
-        as_strong += strongest(self, count, &ignored) >= contrast * (1 - 1e-9);
+        as_strong += measure(self, count, &ignored) >= observed * (1 - 1e-9);
         if (as_strong == MAX_EXCEEDANCES || ms_interrupted()) return false;
     }
     return true;
+}
+
+/* Among many steps that go back and forth, no single one stands out, and ranks hide how far apart
+ * the levels are. So this looks at the values, clipped at the outer deciles. */
+static bool has_many_levels(workspace *self, span part) {
+    const double *values = self->history->sample.values + part.first;
+    size_t count = part.end - part.first;
+    double level = ms_level(values, count, self->scratch);
+    double low = ms_percentile(self->scratch, count, 10);
+    double high = ms_percentile(self->scratch, count, 90);
+    for (size_t i = 0; i < count; i++) self->scores[i] = fmin(fmax(values[i], low), high) - level;
+    /* A wave persists too, but crosses its range gradually. */
+    double jump = 0;
+    for (size_t i = 1; i < count; i++)
+        jump = fmax(jump, fabs(self->scores[i] - self->scores[i - 1]));
+    double observed = persistence(self, count, NULL);
+    return jump >= MIN_JUMP * (high - low) && observed >= MIN_PERSISTENCE &&
+           passes_permutation_test(self, count, persistence, observed);
 }
 
 static ms_change change_at(workspace *self, span part, size_t at) {
@@ -235,7 +279,8 @@ static bool split(workspace *self, size_t segment) {
     span found = {0, least};
     double contrast = strongest(self, count, &found);
     if (!is_clearly_significant(self, count, contrast) &&
-        !passes_permutation_test(self, count, contrast)) {
+        !passes_permutation_test(self, count, strongest, contrast) &&
+        !has_many_levels(self, part)) {
         return false;
     }
     size_t end = part.first + found.end;
@@ -306,10 +351,14 @@ static void search_series(workspace *self) {
     ms_history *history = self->history;
     history->change_count = 0;
     history->logarithmic = ms_min(history->sample.values, history->sample.count) > 0;
-    for (size_t segment = 0; segment <= history->change_count;) {
-        if (!split(self, segment)) segment++;
+    /* Dropping a misplaced cut can merge two levels, which a further round separates. */
+    for (int round = 0; round < SEARCH_ROUNDS; round++) {
+        for (size_t segment = 0; segment <= history->change_count;) {
+            if (!split(self, segment)) segment++;
+        }
+        if (!prune(self, true)) break;
+        while (prune(self, true)) continue;
     }
-    while (prune(self, true)) continue;
     /* A cut that moved has changed its earlier neighbour's level. */
     while (history->change_count > 1 && prune(self, false)) continue;
     for (size_t i = 0; i < history->change_count; i++) {
@@ -318,7 +367,9 @@ static void search_series(workspace *self) {
         history->changes[i].p =
             fmax(chance_of(self, part, history->changes + i),
                  old_mode_probability(history->sample.values, part, history->changes + i));
+        ms_bound_change(history, part.first, part.end, history->changes + i, self->scratch);
     }
+    ms_mark_minor(history, self->scratch, self->scores);
 }
 
 typedef struct {

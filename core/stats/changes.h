@@ -10,6 +10,8 @@ typedef struct {
     size_t at;            /* the first point of the new level, from 0 */
     double before, after; /* the medians of the two levels */
     double p; /* of their distance, given the spread; it does not allow for the search */
+    size_t earliest, latest; /* where else `at` may lie */
+    bool is_minor;           /* small beside the noise, or part of a drift */
 } ms_change;
 
 typedef struct {

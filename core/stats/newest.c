@@ -2,6 +2,7 @@
 
 #include "stats/describe.h"
 #include "stats/gsl.h"
+#include "stats/steps.h"
 
 #include <math.h>
 
@@ -159,4 +160,18 @@ void ms_test_newest(const ms_history *histories, ms_departure *departures, size_
     for (size_t i = 0; i < count; i++) {
         departures[i].is_rare = departures[i].length > 0 && is_rare(&all, departures + i);
     }
+}
+
+ms_change ms_departure_change(const ms_history *history, ms_departure departure) {
+    size_t end = history->sample.count;
+    size_t first = end - level_start(history) > WINDOW ? end - WINDOW : level_start(history);
+    ms_change change = {.at = end - departure.length,
+                        .before = departure.before,
+                        .after = departure.after,
+                        .p = NAN};
+    double scratch[WINDOW];
+    ms_bound_change(history, first, end, &change, scratch);
+    change.is_minor = ms_step_strength(history->sample.values + first, end - first,
+                                       change.at - first, scratch) < 1;
+    return change;
 }

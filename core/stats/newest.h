@@ -20,4 +20,6 @@ typedef struct {
 void ms_test_newest(const ms_history *histories, ms_departure *departures, size_t count,
                     double min_change, size_t recent);
 
+ms_change ms_departure_change(const ms_history *history, ms_departure departure);
+
 #endif

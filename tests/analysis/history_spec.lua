@@ -62,7 +62,7 @@ describe("a history", function()
   it("takes files in natural order, and gives a row for each change", function()
     local result = support.run("history", timed(30, since(11, 10, 12)), "--to", "csv")
     assert.are.equal(
-      "benchmark,metric,unit,at,before,after,ratio,test,verdict\nsort,time,s,n11.csv,10,12,1.2,step,worse\n",
+      "benchmark,metric,unit,at,before,after,ratio,test,verdict,earliest,latest,minor\nsort,time,s,n11.csv,10,12,1.2,step,worse,n11.csv,n11.csv,false\n",
       result.stdout
     )
   end)
@@ -329,6 +329,127 @@ describe("the gate of a history", function()
   end
 end)
 
+describe("a change", function()
+  it("may lie anywhere in a gap, or where noise blurs it", function()
+    local gap = nights(30, function(night)
+      local sort = (night < 14 or night > 16) and "sort," .. since(15, 10, 30)(night) or ""
+      return "benchmark,time_s\nother,1\n" .. sort .. "\n"
+    end)
+    assert.are.same(
+      { at = "n17.csv", earliest = "n14.csv", latest = "n17.csv" },
+      history(gap):select("at", "earliest", "latest")[1]
+    )
+    local halfway = history(
+      timed(30, function(night) return night == 15 and 120 ^ 0.5 or since(15, 10, 12)(night) end)
+    )
+    assert.are.same(
+      { earliest = "n15.csv", latest = "n16.csv" },
+      halfway:select("earliest", "latest")[1]
+    )
+  end)
+
+  it("gets the command that bisects it, where the points have commits", function()
+    local path = long_table(
+      "day,commit,time_s",
+      30,
+      function(day) return ("%d,abcdef%02d,%s"):format(day, day, since(16, 10, 12)(day)) end
+    )
+    assert.matches(
+      "moonstat bisect abcdef15 abcdef16\n",
+      tostring(history(path, { order = "day" }))
+    )
+  end)
+
+  it("is minor in a drift", function()
+    local drift = history(timed(60, function(night) return (10 + night / 10) * wobble(night) end))
+    assert.is_true(#drift > 2)
+    assert.are.equal(0, #drift:where "not minor")
+  end)
+
+  it(
+    "that is large but too brief for a level gets a note",
+    function()
+      assert.matches(
+        "--min-segment 2 shows: sort (+199% at n5.csv)",
+        history(timed(20, since(5, 10, 30))).meta.advice[1],
+        1,
+        true
+      )
+    end
+  )
+
+  it("of most benchmarks at once is put down to the machine", function()
+    local function advice(moved)
+      local path = long_table("night,benchmark,time_s", 150, function(line)
+        local night, number = (line - 1) // 5, line % 5
+        return ("%d,b%d,%s"):format(
+          night,
+          number,
+          since(number < moved and 15 or 99, 10, 12)(night)
+        )
+      end)
+      return table.concat(history(path, { order = "night" }).meta.advice)
+    end
+    assert.matches("4 of 5 benchmarks moved at 15, so the machine probably changed", advice(4))
+    assert.not_matches("machine", advice(2))
+  end)
+end)
+
+describe("small steps that add up", function()
+  local folder = timed(
+    54,
+    function(night) return (night > 42 and 1.04 ^ 2 or night > 30 and 1.04 or 1) * wobble(night) end
+  )
+
+  it("get a note, and fail under --since", function()
+    local passed = gate(folder)
+    assert.are.equal(0, passed.status)
+    assert.matches("add up to +8.2% since n30.csv", passed.stdout, 1, true)
+    assert_fails(gate(folder, "--since", "n1"), "sort is +8.2% since n31.csv")
+    assert.are.equal(0, gate(folder, "--since", "n35.csv").status)
+    assert.matches("unknown point 'n99'", gate(folder, "--since", "n99").stderr)
+  end)
+end)
+
+describe("an accepted slowdown", function()
+  local function passes(count, level, at)
+    local accept = { { benchmark = "sort", at = at or "n31", reason = "stable sort" } }
+    local result =
+      history(timed(count, level), { budgets = { default = "5%", accept = accept }, recent = 20 })
+    return result.meta.gate.passed, tostring(result)
+  end
+
+  it("passes with its reason shown, from its first night", function()
+    for _, count in ipairs { 31, 33, 40 } do
+      local passed, shown = passes(count, since(31, 10, 12))
+      assert.is_true(passed)
+      assert.matches("accepted: stable sort", shown)
+    end
+    local passed, shown = passes(40, since(31, 10, 12), "n20")
+    assert.is_false(passed)
+    assert.matches("is unused", shown)
+  end)
+
+  it("leaves the series watched from its new level", function()
+    for _, count in ipairs { 32, 34, 40 } do
+      local function level(night) return since(31, 10, night == count and 14 or 12)(night) end
+      assert.is_false((passes(count, level)))
+    end
+  end)
+
+  it(
+    "needs a reason",
+    function()
+      support.raises(
+        "'reason'",
+        history,
+        timed(9, wobble),
+        { budgets = { accept = { { at = "n1" } } } }
+      )
+    end
+  )
+end)
+
 describe("a history for people", function()
   it("marks each change in a sparkline", function()
     local folder = timed(20, function(night) return night > 12 and 2 or 1 end)
@@ -363,7 +484,10 @@ describe("a history for people", function()
     local page = support.slurp(out .. "/h.html")
     assert.are.equal(2, select(2, page:gsub("<figure>", "")))
     assert.not_matches("<b>x", page)
-    assert.matches("level of &lt;b&gt;x", support.slurp(out .. "/h.svg"))
-    assert.matches("level of", support.run("history", folder, "--chart", "-").stdout)
+    assert.matches(">%+20%.0%%<", page)
+    local chart = support.slurp(out .. "/h.svg")
+    assert.matches(">&lt;b&gt;x<.*>flat<", chart)
+    assert.are.equal(2 * 30, select(2, chart:gsub("<circle", "")))
+    assert.matches("<b>x.*●.*flat", support.run("history", folder, "--chart", "-").stdout)
   end)
 end)

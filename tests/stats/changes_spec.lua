@@ -127,6 +127,35 @@ describe("in simulation, the search", function()
     end) >= 0.9)
   end)
 
+  it("finds steps that go back and forth", function()
+    assert.is_true(rate("all of 5 steps", 100, function()
+      local starts, values = {}, {}
+      for level = 1, 6 do
+        starts[level] = #values + 1
+        for _ = 1, math.random(7, 20) do
+          values[#values + 1] = (level % 2 == 0 and 1.2 or 1) * math.exp(0.02 * normal())
+        end
+      end
+      local found = changes(values)
+      for level = 2, 6 do
+        if not has_change_near(found, starts[level], 0) then return false end
+      end
+      return true
+    end) >= 0.95)
+  end)
+
+  it("gives a range that holds a step of twice the noise", function()
+    assert.is_true(rate("the range holds the step", 200, function()
+      local function level(point) return point >= 30 and 1.04 or 1 end
+      local rows = {}
+      for night, value in ipairs(series(60, level, noise(0.02, 0))) do
+        rows[night] = { night = night, value = value }
+      end
+      local found = moonstat.history(moonstat.frame(rows), { order = "night", quiet = true })
+      return #found:where "earliest <= 30 and 30 <= latest" > 0
+    end) >= 0.93)
+  end)
+
   for name, draw in pairs {
     ["2% noise"] = usual,
     ["20% noise"] = noise(0.2, 0.02),

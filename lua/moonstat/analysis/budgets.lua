@@ -16,6 +16,13 @@ local budgets = {}
 ---@field [integer] moonstat.Budget The first that fits a series gives its limit.
 ---@field default moonstat.Limit? For the other series, unless `fail_above` is given.
 ---@field forbid_removed boolean? Fails if the baseline has a series that a candidate lacks.
+---@field accept moonstat.Acceptance[]? Changes of a history that were intended.
+
+---@class moonstat.Acceptance
+---@field benchmark string? As in a budget.
+---@field metric string?
+---@field at string|number The point or commit of the change.
+---@field reason string
 
 ---@param given moonstat.Budgets
 ---@return moonstat.Budgets # with the limits as fractions
@@ -27,7 +34,7 @@ local function checked(given)
   end
   errors.check_options(
     settings,
-    { default = "string|number|boolean", forbid_removed = "boolean" },
+    { default = "string|number|boolean", forbid_removed = "boolean", accept = "table" },
     "budgets key"
   )
   for index, rule in ipairs(given) do
@@ -38,6 +45,16 @@ local function checked(given)
     )
     if rule.limit == nil then errors.misuse(("budget %d has no limit"):format(index)) end
     rules[index] = list.merge(rule, { limit = percentage.parse(rule.limit, "a limit") })
+  end
+  rules.accept = settings.accept
+  if not list.is(rules.accept or {}) then errors.misuse "'accept' should be a list of tables" end
+  for index, entry in ipairs(rules.accept or {}) do
+    local keys =
+      { benchmark = "string", metric = "string", at = "string|number", reason = "string" }
+    errors.check_options(entry, keys, "key of 'accept'")
+    if not (entry.at and entry.reason) then
+      errors.misuse(("accepted change %d needs a point, 'at', and a 'reason'"):format(index))
+    end
   end
   rules.default, rules.forbid_removed =
     percentage.parse(settings.default, "the default"), settings.forbid_removed
@@ -65,6 +82,16 @@ local function matches(name, pattern)
   return found ~= nil
 end
 
+---@param rule moonstat.Budget|moonstat.Acceptance
+---@param row table names a series
+---@param parameters string[]
+---@return boolean
+function budgets.matches(rule, row, parameters)
+  local named = row.benchmark == rule.benchmark
+    or matches(naming.label(row, parameters), rule.benchmark)
+  return named and matches(row.metric, rule.metric)
+end
+
 ---Gives each series its `limit`, and sets `is_named` where a budget names its metric. A budget that
 ---matches nothing is probably misspelt, and gets a note.
 ---@param all table[] series, each with its `row`
@@ -74,11 +101,8 @@ end
 function budgets.assign(all, parameters, rules, note)
   local used = {}
   for _, series in ipairs(all) do
-    local row = series.row
     for _, rule in ipairs(rules) do
-      local named = row.benchmark == rule.benchmark
-        or matches(naming.label(row, parameters), rule.benchmark)
-      if named and matches(row.metric, rule.metric) then
+      if budgets.matches(rule, series.row, parameters) then
         used[rule] = true
         if series.limit == nil then
           series.limit, series.is_named = rule.limit, rule.metric ~= nil

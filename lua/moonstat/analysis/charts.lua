@@ -6,8 +6,7 @@ local list = require "moonstat.util.list"
 
 local chart = list.merge(general)
 
----The series of a history that changed most, each with its levels. Several are drawn relative to
----their first levels.
+---A panel for each series of a history, with its points and levels; up to 12, the worst first.
 ---@param history moonstat.Frame from `moonstat.history`
 ---@return moonstat.Chart
 function chart.history(history) return chart_of(history_chart.model(history)) end

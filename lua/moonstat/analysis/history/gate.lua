@@ -1,7 +1,8 @@
 -- The gate of a history: whether anything got worse recently.
-local budgets = require "moonstat.analysis.budgets"
+local changes = require "moonstat.analysis.history.changes"
 local col = require("moonstat.frame.expression").column
 local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
 local gates = require "moonstat.analysis.gate"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
@@ -16,14 +17,6 @@ gate.MIN_POINTS = 5
 -- The chance that a step in any series fails the gate as a false positive.
 local ALPHA = 0.02
 
----The change from one level to another, as a share of the first.
----@param before number
----@param after number
----@return number
-function gate.change(before, after)
-  return before == after and 0 or (after - before) / math.abs(before)
-end
-
 ---@param rules moonstat.GateRules
 ---@return number?
 function gate.least_limit(rules)
@@ -33,33 +26,44 @@ function gate.least_limit(rules)
   )
 end
 
+---@param timeline moonstat.Timeline
+---@return integer # the gate looks at the changes after this point
+local function horizon(timeline)
+  return timeline.since or #timeline.labels - timeline.settings.recent
+end
+
+---Whether the points before a change differ from the series' last level. Small steps that add up
+---need not be significant one by one.
+---@param timeline moonstat.Timeline
+---@param series moonstat.TimeSeries
+---@param index integer of the change
+---@return number p
+local function total_p(timeline, series, index)
+  local all = changes.of(series)
+  if index >= #all then return 1 end
+  local old =
+    changes.values(timeline, series, index > 1 and all[index - 1].at or 1, all[index].at - 1)
+  return core.mann_whitney(old, changes.values(timeline, series, all[#all].at, series.n)).p
+end
+
 ---The first recent regression that leaves the series past the limit now. One that was fixed does
 ---not, and several small ones may.
 ---@param timeline moonstat.Timeline
 ---@param series moonstat.TimeSeries
 ---@param threshold number for the p of a step
----@return table? change, number size, boolean is_significant
+---@return moonstat.Change?, number size, boolean is_significant
 local function find_regression(timeline, series, threshold)
-  local settings, sign = timeline.settings, series.row.better == "higher" and -1 or 1
-  local inconclusive, inconclusive_size, last = nil, 0, nil
-  for _, change in ipairs(series.changes) do
-    last = change.test ~= "outlier" and change or last
-  end
-  for _, change in ipairs(series.changes) do
-    local size = gate.change(change.before, (change.test == "outlier" and change or last).after)
-    local is_recent = change.position > #timeline.labels - settings.recent
-    if
-      is_recent
-      and sign * change.after > sign * change.before
-      and sign * size > series.limit + 1e-12
-    then
-      if change.test == "newest" or change.p and change.p <= threshold then
-        return change, size, true
-      end
-      inconclusive, inconclusive_size = change, size
+  local sign, open, open_size = changes.sign(series), nil, 0.0
+  for index, change in ipairs(series.changes) do
+    local is_watched = change.position > horizon(timeline) and not change.accepted
+    local size = is_watched and changes.since(series, change) or 0
+    if sign * change.after > sign * change.before and sign * size > series.limit + 1e-12 then
+      local p = math.min(change.p or 1, timeline.since and total_p(timeline, series, index) or 1)
+      if change.test == "newest" or p <= threshold then return change, size, true end
+      open, open_size = change, size
     end
   end
-  return inconclusive, inconclusive_size, false
+  return open, open_size, false
 end
 
 ---Whether a series has lately got better by more than its limit.
@@ -70,8 +74,8 @@ local function has_improved(timeline, series)
   local last = series.changes[#series.changes]
   return last ~= nil
     and last.verdict == "better"
-    and last.position > #timeline.labels - timeline.settings.recent
-    and math.abs(gate.change(last.before, last.after)) > series.limit
+    and last.position > horizon(timeline)
+    and math.abs(changes.size(last.before, last.after)) > series.limit
 end
 
 ---@param timeline moonstat.Timeline
@@ -80,7 +84,7 @@ end
 ---@param note fun(message: string)
 ---@return string? # a reason why nothing can be gated
 local function check_limits(timeline, found, assumed, note)
-  local settings, newest = timeline.settings, timeline.labels[#timeline.labels]
+  local newest = timeline.labels[#timeline.labels]
   local current = list.filter(timeline.series, function(series) return series.is_current end)
   local directed = list.filter(current, function(series) return series.row.better end)
   found.gated = list.filter(directed, function(series) return series.limit end)
@@ -96,7 +100,8 @@ local function check_limits(timeline, found, assumed, note)
       "no series of %s has the %d points that a test needs; use 'moonstat compare' until then"
     return message:format(newest, gate.MIN_POINTS)
   end
-  local threshold, undecided = ALPHA / (#tested * math.min(settings.recent, #timeline.labels)), {}
+  local threshold, undecided =
+    ALPHA / (#tested * math.max(1, #timeline.labels - math.max(horizon(timeline), 0))), {}
   found.open = list.without(found.gated, tested)
   for _, series in ipairs(tested) do
     local change, size, is_significant = find_regression(timeline, series, threshold)
@@ -128,9 +133,13 @@ end
 ---@return moonstat.GateResult
 function gate.check(timeline, warnings, reading, note)
   local rules, newest = timeline.rules or {}, timeline.labels[#timeline.labels]
-  local found = { gated = {}, over = {}, open = {}, reasons = {} }
+  local found = { gated = {}, over = {}, open = {}, reasons = {}, caveats = {} }
+  for _, common in ipairs(timeline.common_changes) do
+    found.caveats[#found.caveats + 1] = common.position > horizon(timeline)
+        and common.message .. "."
+      or nil
+  end
   local function fail(reason) found.reasons[#found.reasons + 1] = reason end
-  budgets.assign(timeline.series, timeline.parameters, rules, note)
   fail(check_limits(timeline, found, reading.assumed_directions or {}, note))
   local removed = list.filter(
     timeline.series,

@@ -1,7 +1,8 @@
 -- `moonstat.history`: from results in order to a table of changes.
+local advice = require "moonstat.analysis.history.advice"
+local budgets = require "moonstat.analysis.budgets"
 local change_points = require "moonstat.stats.changes"
-local columns = require "moonstat.frame.columns"
-local core = require "moonstat.core"
+local changes = require "moonstat.analysis.history.changes"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
@@ -17,7 +18,6 @@ local order_points = require "moonstat.analysis.history.order"
 local read = require "moonstat.input.read"
 local parameter_name = require("moonstat.frame.series").parameter_name
 local reducers = require "moonstat.frame.reducers"
-local text = require "moonstat.util.text"
 local view = require "moonstat.analysis.history.view"
 
 ---@class moonstat.HistoryOptions
@@ -33,20 +33,37 @@ local view = require "moonstat.analysis.history.view"
 ---@field forbid_removed boolean? Turns the gate on, and fails it if the newest point lost a series.
 ---@field inconclusive integer? The gate's `status` when it cannot tell; 0 by default.
 ---@field recent integer? The gate looks at changes within this many points; 10 by default.
+---@field since string|number? The gate looks at all that has changed since this point instead.
 ---@field reading moonstat.ReadOptions? For results that are paths.
 ---@field quiet boolean? Keeps notes off standard error; they are still in `meta.advice`.
 
 -- stylua: ignore
 local OPTIONS = list.merge(change_points.OPTIONS, gates.OPTIONS, {
   order = "string", git = "string", stat = "string", recent = "integer",
-  reading = "table", quiet = "boolean",
+  since = "string|number", reading = "table", quiet = "boolean",
 })
 
-local RESULT_COLUMNS = { "metric", "unit", "at", "before", "after", "ratio", "test", "verdict" }
+local RESULT_COLUMNS = {
+  "metric",
+  "unit",
+  "at",
+  "before",
+  "after",
+  "ratio",
+  "test",
+  "verdict",
+  "earliest",
+  "latest",
+  "minor",
+}
 
 ---All that the gate and the views look at.
 ---@class moonstat.Timeline: moonstat.Points
 ---@field labels string[] of the points, oldest first
+---@field commits table<integer, string> of the points that have one
+---@field locate fun(name: string|number): integer? the point that a user names
+---@field since integer? the gate looks at the changes after this point
+---@field common_changes { position: integer, message: string }[]
 ---@field settings moonstat.HistorySettings
 ---@field stat string
 ---@field rules moonstat.GateRules?
@@ -71,65 +88,6 @@ local function load_results(results, options, warn)
   return frame
 end
 
----@param timeline moonstat.Timeline
-local function find_changes(timeline)
-  local slices = {}
-  for _, series in ipairs(timeline.series) do
-    local worse = not series.is_current and 0 or series.row.better == "higher" and -1 or 1
-    list.extend(slices, { series.first, series.n, worse })
-  end
-  for number, changes in ipairs(change_points.detect(timeline.values, slices, timeline.settings)) do
-    local series = timeline.series[number]
-    series.changes = changes
-    for _, change in ipairs(changes) do
-      local better, rose = series.row.better, change.after > change.before
-      change.position = timeline.positions[series.first + change.at - 1]
-      change.verdict = change.test == "outlier" and "inconclusive"
-        or not better and "changed"
-        or rose == (better == "higher") and "better"
-        or "worse"
-    end
-  end
-end
-
----@param timeline moonstat.Timeline
----@param note fun(message: string)
-local function advise(timeline, note)
-  local function note_series(message, predicate)
-    local series_list = list.filter(timeline.series, predicate)
-    local names = text.first_few(series_list, function(series) return timeline.name(series.row) end)
-    if #series_list > 0 then note(message .. ": " .. names) end
-  end
-  local min_points = 2 * timeline.settings.min_segment
-  if #timeline.labels == 1 then
-    note "there is only one point; give a file for each, or name the column that orders them with --order"
-  else
-    local untested = "not tested, with fewer than %d points"
-    local short = "with fewer than %d points, only the newest are tested"
-    note_series(
-      untested:format(gate.MIN_POINTS),
-      function(series) return series.n < gate.MIN_POINTS end
-    )
-    note_series(
-      short:format(min_points),
-      function(series) return series.n >= gate.MIN_POINTS and series.n < min_points end
-    )
-  end
-  note_series(
-    ("not in the newest point, %s, and so not gated"):format(timeline.labels[#timeline.labels]),
-    function(series) return timeline.rules and not series.is_current end
-  )
-  local failures = timeline.failures
-  if #failures > 0 then
-    note(
-      ("errors leave gaps at %s: %s"):format(
-        text.count(#failures:distinct "(point)", "point"),
-        text.names(columns.distinct(failures:column "benchmark"), 3)
-      )
-    )
-  end
-end
-
 ---@param change table
 ---@return number? # nothing where the level starts at zero or crosses it
 local function ratio_of(change)
@@ -143,17 +101,18 @@ end
 local function result_of(timeline, labels)
   local rows = {}
   for _, series in ipairs(timeline.series) do
-    for _, change in ipairs(series.changes) do
-      if change.test ~= "outlier" then
-        rows[#rows + 1] = list.merge(series.row, {
-          at = labels[change.position],
-          before = change.before,
-          after = change.after,
-          ratio = ratio_of(change),
-          test = change.test,
-          verdict = change.verdict,
-        })
-      end
+    for _, change in ipairs(changes.of(series)) do
+      rows[#rows + 1] = list.merge({
+        at = labels[change.position],
+        before = change.before,
+        after = change.after,
+        ratio = ratio_of(change),
+        test = change.test,
+        verdict = change.verdict,
+        earliest = labels[change.earliest],
+        latest = labels[change.latest],
+        minor = change.minor,
+      }, series.row)
     end
   end
   return frames.from_rows(rows, {
@@ -186,47 +145,58 @@ end
 return function(results, options)
   errors.expect(results, "string|table", "the results")
   options = errors.check_options(options, OPTIONS)
-  local rules, stat, advice, problems =
-    gates.rules(options), reducers.location(options.stat), {}, {}
+  local rules, stat, notes, problems = gates.rules(options), reducers.location(options.stat), {}, {}
   local settings = change_points.settings(options, rules and gate.least_limit(rules))
-  local function note(message) table.insert(advice, message) end
+  local function note(message) table.insert(notes, message) end
   local function warn(message) table.insert(problems, { message = message }) end
   local frame = load_results(results, options, warn)
   if #frame == 0 then errors.input(nil, nil, "there are no measurements") end
-  local labels, positions = order_points(frame, options, { note = note, warn = warn })
+  local order = order_points(frame, options, { note = note, warn = warn })
   diagnostics.report(problems, {}, list.merge({ quiet = options.quiet }, options.reading))
 
-  local order = options.order or "file"
-  local timeline = find_points(
-    frames.with(frame, { ["(point)"] = positions }):where(expression.column("(point)"):is_present()),
-    list.without(frame.meta.parameters or {}, { order, parameter_name(order) }),
-    #labels,
+  local column = options.order or "file"
+  local points = find_points(
+    frames
+      .with(frame, { ["(point)"] = order.positions })
+      :where(expression.column("(point)"):is_present()),
+    list.without(frame.meta.parameters or {}, { column, parameter_name(column) }),
+    #order.labels,
     stat,
     note
-  ) --[[@as moonstat.Timeline]]
-  if #timeline.series == 0 then
+  )
+  if #points.series == 0 then
     errors.input(nil, nil, "no measurement has both a value and a place in the order")
   end
-  timeline.settings, timeline.name = settings, series_namer(timeline)
-  timeline.rules, timeline.stat = rules, stat
-  timeline.labels = list.map(
-    labels,
-    function(label) return type(label) == "number" and core.format_number(label) or label end
-  )
-  find_changes(timeline)
-  advise(timeline, note)
+  local timeline = list.merge(points, {
+    labels = order.names,
+    commits = order.commits,
+    locate = order.locate,
+    since = options.since and order.locate(options.since),
+    settings = settings,
+    rules = rules,
+    stat = stat,
+    name = series_namer(points),
+  })
+  if options.since and not timeline.since then
+    errors.misuse(errors.unknown("point", tostring(options.since), order.names))
+  end
+  for number, found in ipairs(changes.find(timeline, settings)) do
+    timeline.series[number].changes = found
+  end
+  budgets.assign(timeline.series, timeline.parameters, rules or {}, note)
+  changes.accept(timeline, note)
+  timeline.common_changes = advice.common_changes(timeline)
+  advice.give(timeline, note)
 
   local warnings = list.union(frame.warnings, problems)
-  local result = view.timeline.put(result_of(timeline, labels), timeline):with_meta {
-    advice = advice,
+  local result = view.timeline.put(result_of(timeline, order.labels), timeline):with_meta {
+    advice = notes,
     gate = rules and gate.check(timeline, warnings, read.reading.of(frame) or {}, note),
     inputs = frame.meta.inputs,
   }
-  result.warnings, result.notes = warnings, frame.notes
-  if not options.quiet then
-    for _, message in ipairs(advice) do
-      diagnostics.note(message)
-    end
+  result = frames.with_log(result, warnings, frame.notes)
+  for _, message in ipairs(options.quiet and {} or notes) do
+    diagnostics.note(message)
   end
   return result:with_meta {
     -- A frame that a script has filtered or reshaped is shown as the plain table that it is.

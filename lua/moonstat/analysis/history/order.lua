@@ -2,12 +2,15 @@
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local git = require "moonstat.analysis.history.git"
 local list = require "moonstat.util.list"
 local series = require "moonstat.frame.series"
 local sorting = require "moonstat.analysis.history.sorting"
 local text = require "moonstat.util.text"
+
+local COMMIT_COLUMNS = list.set { "commit", "revision", "sha", "hash", "commit_id", "commit_hash" }
 
 ---@class moonstat.HistoryLog
 ---@field note fun(message: string)
@@ -51,6 +54,7 @@ end
 ---@param repository string
 ---@param log moonstat.HistoryLog
 ---@return any[] labels, table<any, integer> positions
+---@return fun(name: string): integer? # the first point that includes a commit
 local function by_commit(keys, name_of, repository, log)
   local find, commit_of, hashes, used, unmatched =
     git.finder(git.commits(repository)), {}, {}, {}, {}
@@ -81,7 +85,11 @@ local function by_commit(keys, name_of, repository, log)
   for key, commit in pairs(commit_of) do
     positions[key] = position_of[commit]
   end
-  return list.map(used, function(commit) return hashes[commit] end), positions
+  local function locate(name)
+    local commit = find(name)
+    return position_of[list.filter(used, function(own) return commit and own >= commit end)[1] or 0]
+  end
+  return list.map(used, function(commit) return hashes[commit] end), positions, locate
 end
 
 ---@param keys any[]
@@ -102,7 +110,7 @@ end
 ---@param frame moonstat.Frame
 ---@param options moonstat.HistoryOptions
 ---@param log moonstat.HistoryLog
----@return any[] labels, table<any, integer> positions
+---@return any[] labels, table<any, integer> positions, function?
 local function by_file(frame, options, log)
   local files = columns.distinct(frame:column "file")
   -- A file without measurements is a point too, or the gate would judge the one before it.
@@ -135,7 +143,7 @@ end
 ---@param column moonstat.Column
 ---@param options moonstat.HistoryOptions
 ---@param log moonstat.HistoryLog
----@return any[] labels, table<any, integer> positions
+---@return any[] labels, table<any, integer> positions, function?
 local function by_column(column, options, log)
   local keys, lacking = columns.distinct(column), #column - #core.where(column)
   if column.type == "boolean" then
@@ -153,19 +161,69 @@ local function by_column(column, options, log)
   return by_label(keys, function(key) return key end, keys)
 end
 
+---Each point's commit: its label, or else a column that is named like one.
+---@param frame moonstat.Frame
+---@param order moonstat.Order
+---@param is_git boolean
+---@return table<integer, string>
+local function commits_of(frame, order, is_git)
+  local function is_commit(name) return COMMIT_COLUMNS[name:lower():gsub("^git_", "")] end
+  local column, commits = list.filter(frame:names(), is_commit)[1], {}
+  if is_git or not column then return is_git and order.names or {} end
+  local pairs_of = frames.with(frame:select(column), { ["(point)"] = order.positions }):distinct()
+  for row in pairs_of:where(expression.column "(point)"):rows() do
+    commits[row["(point)"]] = row[column] and tostring(row[column])
+  end
+  return commits
+end
+
+---A point is named by its label, with or without an extension, or by the start of its commit.
+---@param order moonstat.Order
+---@param name string
+---@return integer?
+local function find_point(order, name)
+  for _, spelling in ipairs { "^(.*)$", "^(.*)%.%a[%w.]*$" } do
+    for position, label in ipairs(order.names) do
+      if label:match(spelling) == name then return position end
+    end
+  end
+  for position = 1, #name >= 4 and #order.names or 0 do
+    local commit = order.commits[position]
+    if commit and commit:sub(1, #name) == name:sub(1, #commit) then return position end
+  end
+end
+
+---@class moonstat.Order
+---@field labels any[] of the points, oldest first, as the input has them
+---@field names string[] the same as text
+---@field positions moonstat.Column each row's point; missing if it has none
+---@field commits table<integer, string> of the points that have one
+---@field locate fun(name: string|number): integer? the point that a user names
+
 ---@param frame moonstat.Frame measurements
 ---@param options moonstat.HistoryOptions
 ---@param log moonstat.HistoryLog
----@return any[] labels of the points, oldest first
----@return moonstat.Column positions each row's point; missing if it has none
+---@return moonstat.Order
 return function(frame, options, log)
   local name = options.order or "file"
   local column = frame:column(frame:has(name) and name or series.parameter_name(name))
-  local labels, positions
+  local labels, positions, by_ancestry
   if name == "file" then
-    labels, positions = by_file(frame, options, log)
+    labels, positions, by_ancestry = by_file(frame, options, log)
   else
-    labels, positions = by_column(column, options, log)
+    labels, positions, by_ancestry = by_column(column, options, log)
   end
-  return labels, columns.apply(function(key) return positions[key] end, { column }, #column)
+  local function as_text(label)
+    return type(label) == "number" and core.format_number(label) or label
+  end
+  local order = {
+    labels = labels,
+    names = list.map(labels, as_text),
+    positions = columns.apply(function(key) return positions[key] end, { column }, #column),
+  }
+  order.commits = commits_of(frame, order, options.git ~= nil)
+  function order.locate(point)
+    return find_point(order, as_text(point)) or by_ancestry and by_ancestry(as_text(point))
+  end
+  return order
 end

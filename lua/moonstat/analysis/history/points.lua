@@ -18,7 +18,7 @@ local FALLBACK_RANKS = { median = 1, mean = 2, min = 3, sum = 4 }
 ---@field row table its benchmark, parameters, metric, unit and `better`
 ---@field first integer where it starts in `values` and `positions`
 ---@field n integer
----@field changes table[] with `at` counted within the series
+---@field changes moonstat.Change[]
 ---@field limit number|false|nil under a gate
 ---@field is_current boolean it has a value at the newest point
 

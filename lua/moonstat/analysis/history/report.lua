@@ -16,14 +16,16 @@ return function(history)
   local timeline = view.timeline.of(history)
   list.extend(report.parts, gates.html(history.meta.gate))
   table.insert(report.parts, html.element("p", view.summary_line(history), "lead"))
-  local rounded = history:derive { ratio = "tonumber(format('%.3f', ratio))" }
-  report:table(rounded:with_meta { emphasis = { verdict = { worse = "bad", better = "good" } } })
-  if history.meta.advice[1] then table.insert(report.parts, html.list(history.meta.advice)) end
+  local shown, keys = view.changes_table(timeline)
+  local notes = list.union(history.meta.advice, view.next_step(shown))
+  table.insert(report.shown, history)
+  report.parts[#report.parts + 1] = #shown > 0 and html.table(shown, keys) or nil
+  report.parts[#report.parts + 1] = notes[1] and html.list(notes)
 
   local series_list = list.union(view.by_importance(timeline))
   for _, series in ipairs(table.move(series_list, 1, MAX_CHARTS, 1, {})) do
     local single = view.timeline.put(history, list.merge(timeline, { series = { series } }))
-    report:heading(timeline.name(series.row)):chart(chart.history(single))
+    report:chart(chart.history(single))
   end
   if #series_list > MAX_CHARTS then
     report:heading "The other series"
@@ -45,5 +47,6 @@ return function(history)
       percentage.format(settings.noise)
     )
   )
+  report:method "A change is minor if it is under twice the noise, or if a straight line fits better."
   return report:method "The newest points are tested against the spread of their level, and against the earlier outliers of all series."
 end

@@ -4,6 +4,7 @@ local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
 local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
+local text_layout = require "moonstat.render.chart.text_layout"
 
 local curves = {}
 
@@ -55,8 +56,9 @@ local function draw_series(model, axes, series, appearance)
   for index, x in ipairs(series.x) do
     points[2 * index - 1], points[2 * index] = axes:x(x), axes:y(series.y[index])
   end
-  draw_line(axes, { points }, series, appearance)
+  if series.only ~= "points" then draw_line(axes, { points }, series, appearance) end
   if series.is_ideal or not appearance.marker then return end
+  local radius = #series.x > MAX_MARKERS and 1.75 or 3
   for index, x in ipairs(series.x) do
     local tooltip = ("%s%s %s: %s"):format(
       tooltip_prefix(series),
@@ -65,7 +67,7 @@ local function draw_series(model, axes, series, appearance)
       scales.format(model.y, series.y[index], series.low[index], series.high[index])
     )
     local style = { fill = appearance.colour, tooltip = tooltip }
-    axes.scene:marker(points[2 * index - 1], points[2 * index], appearance.marker, 3, style)
+    axes.scene:marker(points[2 * index - 1], points[2 * index], appearance.marker, radius, style)
   end
 end
 
@@ -75,7 +77,9 @@ end
 ---@return moonstat.Axes
 local function categorical_axes(model, options)
   local count, names = #model.categories, {}
-  local step = (count - 1) // MAX_LABELS + 1
+  local widest = text_layout.max_width(list.map(model.categories, text_layout.sanitize))
+  local fitting = math.floor(0.8 * Axes.width_of(model) / (math.min(widest, 120) + 12))
+  local step = count > MAX_LABELS and (count - 1) // math.max(fitting, 2) + 1 or 1
   for number = 1, count + step // 2, step do
     names[#names + 1] = model.categories[number] or ""
   end
@@ -94,7 +98,9 @@ function curves.lines(model)
     for index, y in ipairs(series.y) do
       y_extent:include(y, series.low[index], series.high[index])
     end
-    if #series.x > MAX_MARKERS then entries[number].appearance.marker = nil end
+    if series.only == "line" or not series.only and #series.x > MAX_MARKERS then
+      entries[number].appearance.marker = nil
+    end
   end
   local axes = model.categories and categorical_axes(model, { y = y_extent, legend = entries })
     or Axes.new(model, { x = scales.x_extent(model), y = y_extent, legend = entries })
@@ -103,7 +109,10 @@ function curves.lines(model)
   end
   axes:draw_reference(y_extent, model.reference)
   for number, series in ipairs(model.series) do
-    draw_series(model, axes, series, entries[number].appearance)
+    if series.only ~= "points" then draw_series(model, axes, series, entries[number].appearance) end
+  end
+  for number, series in ipairs(model.series) do -- last, so that no line hides them
+    if series.only == "points" then draw_series(model, axes, series, entries[number].appearance) end
   end
   return axes.scene
 end

@@ -1,4 +1,5 @@
 -- Lays a chart out, once for every graphical backend.
+local Scene = require "moonstat.render.chart.scene"
 local categorical = require "moonstat.render.chart.categorical"
 local curves = require "moonstat.render.chart.curves"
 local flame = require "moonstat.render.chart.flame.scene"
@@ -17,6 +18,16 @@ local KINDS = {
   forest = forest,
   timeline = timeline,
 }
+
+---@param model moonstat.ChartModel
+---@return moonstat.Scene
+function KINDS.panels(model)
+  local scene = Scene.new(model.title or "charts")
+  for _, panel in ipairs(model.panels) do
+    scene:place(KINDS[panel.kind](panel), 0, scene.height)
+  end
+  return scene
+end
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene

@@ -55,6 +55,7 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field high number[]?
 ---@field boxes moonstat.Box[]? by category
 ---@field is_ideal boolean?
+---@field only "points"|"line"|nil of lines; by default both are drawn
 
 ---The whiskers reach the last samples within Tukey's fences.
 ---@class moonstat.Box
@@ -67,7 +68,8 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field points number[]
 
 ---@class moonstat.ChartModel
----@field kind "bars"|"lines"|"box"|"histogram"|"cdf"|"heatmap"|"forest"|"timeline"|"flame"
+---@field kind string bars, lines, box, histogram, cdf, heatmap, forest, timeline, flame or panels
+---@field panels moonstat.ChartModel[]?
 ---@field title string?
 ---@field width number?
 ---@field height number?

@@ -77,6 +77,26 @@ function Scene:text(x, y, label, style)
   table.insert(self.shapes, shape)
 end
 
+---Takes over another scene's shapes, with its corner at a point, and grows to hold them.
+---@param other moonstat.Scene
+---@param x number
+---@param y number
+function Scene:place(other, x, y)
+  for _, shape in ipairs(other.shapes) do
+    if shape.x then
+      shape.x, shape.y = shape.x + x, shape.y + y
+    end
+    for _, line in ipairs(shape.lines or {}) do
+      for index = 1, #line, 2 do
+        line[index], line[index + 1] = line[index] + x, line[index + 1] + y
+      end
+    end
+  end
+  list.extend(self.shapes, other.shapes)
+  self.width = math.max(self.width, x + other.width)
+  self.height = math.max(self.height, y + other.height)
+end
+
 local MARKER_VERTICES = {
   square = { -0.9, -0.9, 0.9, -0.9, 0.9, 0.9, -0.9, 0.9 },
   diamond = { 0, -1.3, 1.3, 0, 0, 1.3, -1.3, 0 },

@@ -16,9 +16,14 @@ end
 ---@param model moonstat.ChartModel
 ---@param layout moonstat.Layout? that of standard output by default
 ---@return string # with no newline at the end
-return function(model, layout)
+local function draw(model, layout)
+  if model.panels then
+    return table.concat(list.map(model.panels, function(one) return draw(one, layout) end), "\n\n")
+  end
   local page = Page.new(layout or terminal_layout())
   if model.title then page:add_text(model.title, "1") end
   DRAW[model.kind](page, model)
   return table.concat(page.lines, "\n")
 end
+
+return draw

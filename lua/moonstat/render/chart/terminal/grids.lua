@@ -127,9 +127,15 @@ local function mark_of(number) return MARKERS[(number - 1) % #MARKERS + 1] end
 local function draw_series(canvas, model, number)
   local series = model.series[number] --[[@as table]]
   local x, y = series.x, series.y
-  if series.is_ideal then
+  if series.is_ideal or series.only == "line" then
     for index = 2, #x do
       stroke(canvas, { x[index - 1], y[index - 1] }, { x[index], y[index] }, "2", 4)
+    end
+    return
+  elseif series.only == "points" then
+    for index = 1, #x do
+      local dot_x, dot_y = dot_of(canvas, x[index], y[index])
+      put(canvas, dot_x, dot_y, number, mark_of(number))
     end
     return
   end
@@ -194,8 +200,8 @@ function draw.lines(page, model)
   for number, series in ipairs(model.series) do
     y_extent:include_all(series.y)
     y_extent:include_all(series.high)
-    local mark, style =
-      series.is_ideal and "⠐⠐" or mark_of(number), series.is_ideal and "2" or number
+    local is_guide = series.is_ideal or series.only == "line"
+    local mark, style = is_guide and "⠐⠐" or mark_of(number), is_guide and "2" or number
     if series.name then legend[#legend + 1] = { mark = mark, name = series.name, style = style } end
   end
   local y_scale, rows = y_extent:scale(CURVE_ROWS - 1, Y_TICKS), {}
