@@ -47,7 +47,21 @@ static ms_interval centred_interval(const ms_pair *pair, double margin) {
     return (ms_interval){ratio - margin, ratio + margin};
 }
 
-static bool compare_pair(ms_pair *pair, ms_bootstrap *bootstrap, double *scratch) {
+/* The critical value of U for the last sizes. It is costly, and most series have the same ones. */
+typedef struct {
+    size_t base_count, candidate_count, rank;
+} critical_value;
+
+static size_t critical_rank(critical_value *last, size_t base, size_t candidate, double tails) {
+    if (last->base_count != base || last->candidate_count != candidate) {
+        *last = (critical_value){base, candidate,
+                                 ms_mann_whitney_critical_value(base, candidate, tails)};
+    }
+    return last->rank;
+}
+
+static bool compare_pair(ms_pair *pair, ms_bootstrap *bootstrap, critical_value *last,
+                         double *scratch) {
     double *base_values = scratch;
     double *candidate_values = scratch + pair->base.sample.count;
     ms_sample base = {base_values, pair->base.sample.count};
@@ -70,7 +84,8 @@ static bool compare_pair(ms_pair *pair, ms_bootstrap *bootstrap, double *scratch
         return false;
     scale_side(&pair->base, base_values, pair->logarithmic);
     scale_side(&pair->candidate, candidate_values, pair->logarithmic);
-    pair->shift = pair->logarithmic ? ms_two_sample_shift(base, candidate, bootstrap->confidence)
+    size_t rank = critical_rank(last, base.count, candidate.count, 1 - bootstrap->confidence);
+    pair->shift = pair->logarithmic ? ms_two_sample_shift(base, candidate, rank)
                                     : (ms_shift){NAN, {NAN, NAN}};
     ms_welch_test welch =
         ms_welch(pair->base.scaled, pair->candidate.scaled, bootstrap->confidence);
@@ -85,11 +100,12 @@ static void compare_some(void *context, size_t thread) {
     comparison *self = context;
     ms_bootstrap bootstrap = *self->settings;
     ms_buffer scratch = {0};
+    critical_value last = {0};
     for (size_t i; (i = atomic_fetch_add(&self->next, 1)) < self->count;) {
         ms_pair *pair = &self->pairs[i];
         size_t bytes = (pair->base.sample.count + pair->candidate.sample.count) * sizeof(double);
         if (ms_interrupted() || !ms_buffer_reserve(&scratch, bytes) ||
-            !compare_pair(pair, &bootstrap, (double *)scratch.bytes)) {
+            !compare_pair(pair, &bootstrap, &last, (double *)scratch.bytes)) {
             atomic_store(&self->failed, true);
             break;
         }

@@ -1,4 +1,5 @@
-/* Whether two samples differ in a quantile, by the precedence test (Nelson 1963). */
+/* Whether two samples differ in a quantile, by Mood's test at that quantile or, far out in a
+ * tail, by the precedence test (Nelson 1963). */
 #ifndef MS_STATS_QUANTILES_H
 #define MS_STATS_QUANTILES_H
 
@@ -9,7 +10,7 @@ typedef struct {
     ms_interval ratio; /* the factors on the first sample that the test would not reject */
 } ms_quantile_test;
 
-/* Counts how many values of each sorted sample lie beyond the other's percentile: above it from
+/* Counts how many values of each sorted sample lie beyond the percentile: above it from
  * the median up, and below it otherwise. The interval needs positive values. */
 ms_quantile_test ms_compare_quantiles(ms_sample first, ms_sample second, double percent,
                                       double confidence);

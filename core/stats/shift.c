@@ -19,11 +19,22 @@ static double cell_at(const sorted_matrix *matrix, size_t row, size_t column) {
     return matrix->columns.values[column] + down;
 }
 
-/* Counts the cells up to `pivot`, and finds the nearest cell on each side of it. */
-static uint64_t count_up_to(const sorted_matrix *matrix, double pivot, ms_interval *nearest) {
+/* A cell, and how many cells lie before it if it starts a range, or up to it if it ends one. */
+typedef struct {
+    double value;
+    uint64_t count;
+} range_end;
+
+typedef struct {
+    range_end low, high;
+} cell_range;
+
+/* The nearest cell on each side of `pivot`; one that equals it is the lower. */
+static cell_range cut_at(const sorted_matrix *matrix, double pivot) {
     uint64_t count = 0;
     size_t end = matrix->columns.count;
-    *nearest = (ms_interval){-INFINITY, INFINITY};
+    double low = -INFINITY;
+    double high = INFINITY;
     for (size_t row = 0; row < matrix->rows.count; row++) {
         size_t start = matrix->is_triangle ? row : 0;
         if (end < start) end = start;
@@ -31,42 +42,52 @@ static uint64_t count_up_to(const sorted_matrix *matrix, double pivot, ms_interv
         count += end - start;
         double below = end > start ? cell_at(matrix, row, end - 1) : -INFINITY;
         double above = end < matrix->columns.count ? cell_at(matrix, row, end) : INFINITY;
-        nearest->low = below > nearest->low ? below : nearest->low;
-        nearest->high = above < nearest->high ? above : nearest->high;
+        low = below > low ? below : low;
+        high = above < high ? above : high;
     }
-    return count;
+    return (cell_range){{low, count}, {high, count}};
 }
 
-/* The cell of that rank, from 1, by bisection on the value. */
-static double select_cell(const sorted_matrix *matrix, uint64_t rank) {
-    double low = cell_at(matrix, 0, 0);
-    double high = cell_at(matrix, matrix->rows.count - 1, matrix->columns.count - 1);
-    while (low < high) {
-        double pivot = low / 2 + high / 2;
-        ms_interval nearest;
-        if (count_up_to(matrix, pivot < high ? pivot : low, &nearest) >= rank) {
-            high = nearest.low;
+/* The cell of that rank, from 1, by the Illinois form of false position. On large samples it takes
+ * a quarter of the passes that bisection does. */
+static range_end select_cell(const sorted_matrix *matrix, cell_range range, uint64_t rank) {
+    int streak = 0; /* the moves in a row of the high end, or if negative of the low end */
+    while (range.low.value < range.high.value) {
+        double below = ldexp((double)(rank - range.low.count) - 0.5, streak > 1 ? 1 - streak : 0);
+        double above = ldexp((double)(range.high.count - rank) + 0.5, streak < -1 ? 1 + streak : 0);
+        double pivot = (range.low.value * above + range.high.value * below) / (below + above);
+        bool is_inside = pivot > range.low.value && pivot < range.high.value;
+        cell_range cut = cut_at(matrix, is_inside ? pivot : range.low.value);
+        if (cut.low.count >= rank) {
+            range.high = cut.low;
+            streak = streak > 0 ? streak + 1 : 1;
         } else {
-            low = nearest.high;
+            range.low = cut.high;
+            streak = streak < 0 ? streak - 1 : -1;
         }
     }
-    return low;
+    return range.high;
 }
 
 /* The interval runs from the cell of `rank` to its mirror image; there is none for rank 0. */
 static ms_shift shift_of(const sorted_matrix *matrix, uint64_t cells, uint64_t rank, double scale) {
-    double lower = select_cell(matrix, (cells + 1) / 2);
-    double upper = cells % 2 ? lower : select_cell(matrix, cells / 2 + 1);
-    ms_shift shift = {scale * (lower / 2 + upper / 2), {NAN, NAN}};
+    range_end first = {cell_at(matrix, 0, 0), 0};
+    range_end last = {cell_at(matrix, matrix->rows.count - 1, matrix->columns.count - 1), cells};
+    range_end middle = select_cell(matrix, (cell_range){first, last}, (cells + 1) / 2);
+    range_end next = cut_at(matrix, middle.value).high;
+    double upper = middle.count > cells / 2 ? middle.value : next.value;
+    ms_shift shift = {scale * (middle.value / 2 + upper / 2), {NAN, NAN}};
     if (rank > 0) {
-        shift.interval.low = scale * select_cell(matrix, rank);
-        shift.interval.high = scale * select_cell(matrix, cells + 1 - rank);
+        uint64_t mirror = cells + 1 - rank;
+        range_end high =
+            mirror <= middle.count ? middle : select_cell(matrix, (cell_range){next, last}, mirror);
+        shift.interval.low = scale * select_cell(matrix, (cell_range){first, middle}, rank).value;
+        shift.interval.high = scale * high.value;
     }
     return shift;
 }
 
-ms_shift ms_two_sample_shift(ms_sample first, ms_sample second, double confidence) {
-    uint64_t rank = ms_mann_whitney_critical_value(first.count, second.count, 1 - confidence);
+ms_shift ms_two_sample_shift(ms_sample first, ms_sample second, uint64_t rank) {
     return shift_of(&(sorted_matrix){first, second, false}, (uint64_t)first.count * second.count,
                     rank, 1);
 }

@@ -10,8 +10,8 @@ typedef struct {
 } ms_shift;
 
 /* The median of all the differences `second` less `first`, for sorted samples. Its time is close to
- * linear, since the differences are never listed. */
-ms_shift ms_two_sample_shift(ms_sample first, ms_sample second, double confidence);
+ * linear, since the differences are never listed. `rank` is the critical value of U. */
+ms_shift ms_two_sample_shift(ms_sample first, ms_sample second, uint64_t rank);
 
 /* The median of the means of all pairs of sorted differences, each also paired with itself. */
 ms_shift ms_paired_shift(ms_sample differences, double confidence);

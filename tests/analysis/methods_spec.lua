@@ -52,6 +52,58 @@ describe("the shift", function()
     local slower = compare(side(31, 1), side(29, 1.08), { fail_above = "20%" })
     assert.are.same({ "worse", true }, { slower[1].verdict, slower.meta.gate.passed })
     assert.is_false(compare(side(31, 1), side(29, 1.08), { fail_above = "5%" }).meta.gate.passed)
+    assert.are.equal("inconclusive", same.meta.gate.outcome)
+  end)
+
+  it("is not judged where most samples have moved to the slow mode", function()
+    local function side(fast)
+      return list_of(1000, function(index) return (index <= fast and 1 or 10) + index % 7 / 1e4 end)
+    end
+    local moved = compare(side(650), side(350), { fail_above = "5%" })
+    assert.is_true(moved[1].shift < 1.01)
+    assert.are.same({ "worse", "failed" }, { moved[1].verdict, moved.meta.gate.outcome })
+  end)
+
+  it("is found among ties and far outliers", function()
+    math.randomseed(2)
+    for size = 2, 40 do
+      local function draw() return math.random(4) * (math.random(10) == 1 and 1e9 or 1) end
+      local base, new, ratios = list_of(size, draw), list_of(size + 1, draw), {}
+      for _, old in ipairs(base) do
+        for _, value in ipairs(new) do
+          ratios[#ratios + 1] = math.log(value / old)
+        end
+      end
+      near(1, compare(base, new)[1].shift / math.exp(median(ratios)))
+    end
+  end)
+end)
+
+describe("the headline", function()
+  it("does not say that a count past its limit is within it", function()
+    local function side(count) return support.file("allocs\n" .. (count .. "\n"):rep(3)) end
+    local comparison = compare(side(1000), side(1005), { fail_above = "0%" })
+    assert.are.equal("inconclusive", comparison.meta.gate.outcome)
+    assert.matches("--noise", advice(comparison), 1, true)
+  end)
+
+  it("keeps a name that has parentheses", function()
+    local base = support.file "benchmark,time_s\na,1\nf(1),1\n"
+    local new = support.file "benchmark,time_s\na,1\n"
+    assert.matches(
+      "f(1).",
+      compare(base, new, { forbid_removed = true }).meta.gate.headline,
+      1,
+      true
+    )
+  end)
+
+  it("leads the geometric means too", function()
+    local means = compare({ 1, 1.1, 1.2 }, { 3, 3.1, 3.2 }, { fail_above = "5%", overall = true })
+    local path = support.file("", "comment.md")
+    means:write(path)
+    local file <close> = assert(io.open(path))
+    assert.matches("^%*%*The gate failed", file:read "a")
   end)
 end)
 
@@ -138,6 +190,30 @@ describe("another statistic", function()
     local row = compare({ 1, 2, 3, 4, 9 }, { 5, 6, 7, 8, 10 }, { stat = "min" })[1]
     assert.are.same({ 1, 5 }, { row.base, row.new })
     near(2 * 5 / 210, row.p) -- the least four of ten are all the base's
+  end)
+
+  it("fails a p99 that a fiftieth of the samples have tripled", function()
+    local slow = list_of(
+      1001,
+      function(index) return even[index] * (index % 50 == 0 and 3 or 1) end
+    )
+    local tails = compare(even, slow, { fail_above = "5%", stat = "p99" })
+    assert.are.equal("failed", tails.meta.gate.outcome)
+  end)
+
+  it("fails a tenfold change of any statistic, with three samples a side", function()
+    for _, stat in ipairs { "min", "max", "p99", "mean" } do
+      local gate =
+        compare({ 1, 1.1, 1.2 }, { 10, 11, 90 }, { fail_above = "5%", stat = stat }).meta.gate
+      assert.are.equal("failed", gate.outcome, stat)
+    end
+  end)
+
+  it("tests means as Welch did, also where they are negative", function()
+    local row = compare({ -2, -4 }, { -8, -10 }, { stat = "mean" })[1]
+    -- t is the root of 18, with two degrees of freedom, whose distribution has a closed form.
+    near(1 - math.sqrt(18 / 20), row.p)
+    near(3 + 0.95 * math.sqrt(2 / (1 - 0.95 ^ 2)) * math.sqrt(2) / 3, row.ratio_high)
   end)
 
   it("compares means", function()

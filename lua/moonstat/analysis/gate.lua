@@ -112,7 +112,8 @@ local function first_sentence(found)
   if found.over[1] then
     return ("The gate failed: %s got worse %s."):format(share(found.over), beyond(found.over))
   elseif found.reasons[1] then
-    return ("The gate failed: %s."):format(found.reasons[1]:match "^(.-) ?[;(]" or found.reasons[1])
+    -- Without the details and the remedy, which follow the headline.
+    return ("The gate failed: %s."):format(found.reasons[1]:gsub(" %b();", ";"):match "^[^;]*")
   elseif found.open[1] then
     local message = "The gate could not tell: it could not rule out %s in %s."
     return message:format(common_limit(found.open) or "the limit", share(found.open))

@@ -238,7 +238,7 @@ local function on_medians(outcome)
   end
   if tails[1] then
     local message =
-      "the tails differ where the medians do not show it, which --stat p99 would judge: "
+      "the tails differ where the medians do not show it, and --stat can judge that percentile: "
     outcome.note(message .. text.first_few(tails, tostring))
   end
   local unstable = compared(

@@ -45,6 +45,10 @@ end
 function comparisons.is_unstable(row, stat)
   local bounded = row.ratio_low and row.shift_low and type(row.shift) == "number"
   if stat ~= "median" or not bounded or math.min(row.base_n, row.new_n) < 8 then return false end
+  -- Intervals that lie apart are both certain: most samples have moved to the other mode.
+  if row.ratio_low > 1.1 * row.shift_high or row.shift_low > 1.1 * row.ratio_high then
+    return false
+  end
   local width = math.log(row.ratio_high / row.ratio_low)
   local apart = math.max(row.ratio / row.shift_high, row.shift_low / row.ratio)
   return width > math.max(3 * math.log(row.shift_high / row.shift_low), 0.2) or apart > 1.1
@@ -64,8 +68,7 @@ function comparisons.change(row, stat)
     local bound = row.ratio_low and 0
     return new == 0 and 0 or new * math.huge, bound, bound
   end
-  local change = row.test == "paired" and (row.ratio - 1) * (base > 0 and 1 or -1)
-    or row.ratio and (new - base) / math.abs(base)
+  local change = row.ratio and (base > 0 and row.ratio - 1 or 1 - row.ratio)
   if not row.ratio_low then return change end
   if base < 0 then return change, 1 - row.ratio_high, 1 - row.ratio_low end
   return change, row.ratio_low - 1, row.ratio_high - 1

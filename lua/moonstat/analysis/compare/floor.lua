@@ -108,7 +108,7 @@ function floor.apply(judgements, settings)
   local suites = {}
   for _, judgement in ipairs(judgements) do
     local row = judgement.series.row
-    if judgement.base > 0 and judgement.new > 0 and judgement.test ~= "exact" then
+    if judgement.base > 0 and judgement.new > 0 and judgement.ratio > 0 then
       local deviation = settings.past and past_deviation(judgement, settings.past(row))
       if deviation then
         impose(judgement, deviation, "history")

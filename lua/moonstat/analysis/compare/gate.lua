@@ -70,6 +70,19 @@ local function state_of(judgement, outcome)
   if settings.sequential and judgement.changes and judgement.verdict ~= "same" then
     ruled_out = paired.rules_out(judgement, math.max(limit, settings.noise), settings.alpha)
   end
+  -- Nothing is ruled out that the medians show, even where the shift is judged instead of them.
+  local medians = judgement.shift and judgement.ratio - 1 or 0
+  if series.row.better == "higher" then medians = -medians end
+  if medians > math.max(limit, settings.noise) then ruled_out = false end
+  -- A constant count may be past its limit, and yet within the noise band.
+  if judgement.test == "exact" and worsening > limit then
+    outcome.note(
+      ("%s is past its limit, but within the band that --noise sets"):format(
+        outcome.name(judgement)
+      )
+    )
+    return "open"
+  end
   local is_count = not judgement.p and not judgement.one_run
   return (ruled_out or is_count or judgement.verdict == "better") and "within" or "open"
 end

@@ -253,7 +253,7 @@ return function(base, new, options, design)
         "the means leave out %s that some side lacks, or whose values are not positive"
       note(message:format(text.count(left_out, "row")))
     end
-    result = means
+    result = means.meta.gate and means:with_meta { view = view.overall_passages } or means
   else
     result = reports.section.put(result, report_section):with_meta { view = view.passages }
   end

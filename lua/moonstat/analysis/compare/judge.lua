@@ -211,7 +211,8 @@ return function(matching, side_count, settings)
   local gross = settings.sequential and {} or find_gross(compared)
   for _, judgement in ipairs(compared) do
     judgement.change, judgement.low, judgement.high = comparisons.change(judgement, settings.stat)
-    local is_gross = gross[judgement] and judgement.series.statistic == "median"
+    local is_gross = gross[judgement]
+      and (judgement.series.statistic == "median" or independent.is_separated(judgement.evidence))
     judgement.verdict = verdict_of(judgement, settings, is_gross and not judgement.floor)
   end
   return all, threshold

@@ -15,7 +15,7 @@ local verdicts = { title = "Comparison", fits = comparisons.is }
 local TESTS = {
   u = "Mann and Whitney's test, with a bootstrap interval from five samples a side",
   welch = "Welch's t test",
-  quantile = "the precedence test of a percentile",
+  quantile = "an exact test of the samples beyond a percentile",
   paired = "the signed-rank or t test of runs made together, with the ratio estimated from the pairs",
   floor = "a t test against the noise between runs",
   exact = "constant counts, compared by value",

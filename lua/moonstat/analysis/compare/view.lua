@@ -207,6 +207,13 @@ local function leading_rows(comparison)
   return view.by_importance(comparison:where(matters)):head(LEADING_ROWS)
 end
 
+---The geometric means, after the outcome of the gate.
+---@param means moonstat.Frame
+---@return moonstat.Passage[]
+function view.overall_passages(means)
+  return list.union(gates.passages(means.meta.gate), { { frame = means } })
+end
+
 ---@param comparison moonstat.Frame
 ---@param form string?
 ---@return moonstat.Passage[]?
