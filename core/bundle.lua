@@ -24,10 +24,16 @@ local function annotations_of(path)
   return (content_of(path):gsub("[^\n]+", kept))
 end
 
-local modules, annotations = {}, {}
+local modules, annotations, keywords = {}, {}, {}
 for _, path in ipairs { table.unpack(arg, 3) } do
   if path:find "^lua/" then
     annotations[#annotations + 1] = ("[%q] = %q,"):format(path, annotations_of(path))
+  end
+  -- A plugin is loaded only for a file that has one of its keywords, so those are kept apart.
+  local plugin = path:match "^plugins/([^/]*)%.lua$"
+  if plugin then
+    local own = content_of(path):match "\n  keywords = ({.-}),\n+  detect"
+    keywords[#keywords + 1] = ("[%q] = %s,"):format(plugin, own or "false")
   end
   -- A file named core.lua only declares the types of bindings.
   if not path:find "/core%.lua$" then
@@ -38,6 +44,11 @@ modules[#modules + 1] = {
   name = "moonstat.annotations",
   label = "annotations",
   code = "return {" .. table.concat(annotations) .. "}",
+}
+modules[#modules + 1] = {
+  name = "moonstat.keywords",
+  label = "keywords",
+  code = "return {" .. table.concat(keywords) .. "}",
 }
 -- Compiling argparse at each start would take longer than a small job does.
 modules[#modules + 1] = {

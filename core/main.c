@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { STATUS_BAD_INPUT = 2 };
+enum { STATUS_BAD_INPUT = 2, STARTUP_KILOBYTES = 1536 };
 
 int luaopen_cjson(lua_State *L);
 int luaopen_lfs(lua_State *L);
@@ -76,6 +76,8 @@ int main(int count, char **arguments) {
     static ms_pool pool;
     lua_setallocf(L, ms_pool_resize, &pool);
 #endif
+    /* What is loaded at the start is never garbage, so the collector gets credit for it. */
+    lua_gc(L, LUA_GCSTEP, -STARTUP_KILOBYTES);
     lua_pushcfunction(L, run);
     lua_pushinteger(L, count);
     lua_pushlightuserdata(L, arguments);

@@ -7,6 +7,7 @@ return {
   name = "ab",
   description = "ApacheBench: each request's times, from -g",
   priority = 50,
+  keywords = { "starttime\t" },
   detect = function(head) return head:find "^starttime\tseconds\tctime\tdtime\tttime\twait" end,
   read = function(source, request)
     return source:csv { separator = "\t", columns = request.columns }

@@ -52,6 +52,7 @@ end
 return {
   name = "chrome-trace",
   description = "Chrome's Trace Event JSON, as Node, PyTorch and Clang write it",
+  keywords = { '"traceEvents"', '"ph"' },
   detect = detect,
   read = read,
   measurements = {

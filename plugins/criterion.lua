@@ -11,6 +11,17 @@ end
 return {
   name = "criterion",
   description = "Criterion.rs: console output, result files, or a whole target/criterion",
+  keywords = {
+    "iters",
+    "point_estimate",
+    "group_id",
+    "iteration_count",
+    "sample.json",
+    "tukey.json",
+    "report/",
+    "time: ",
+    "Warming up",
+  },
   detect = kind_of,
   read = function(source) return read { source } end,
   read_many = function(sources) return read(sources, true) end,

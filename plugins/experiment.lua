@@ -182,6 +182,7 @@ return {
   description = "The store of an experiment, as 'moonstat run' keeps it",
   priority = 200, -- it holds programs' output, which other formats would claim
 
+  keywords = { "SQLite format 3" },
   detect = function(head)
     return head:sub(1, 16) == "SQLite format 3\0" and head:sub(69, 72) == "MOON"
   end,

@@ -2,6 +2,7 @@
 return {
   name = "fio",
   description = "fio's JSON and json+ reports",
+  keywords = { "fio version" },
   detect = function(head)
     return head:find('"fio version"', 1, true) and head:find '[{,]%s*"fio version"%s*:'
   end,

@@ -57,6 +57,7 @@ return {
   name = "folded",
   description = "Folded stacks, as perf, py-spy and async-profiler give for flame graphs",
   priority = 40,
+  keywords = { ";", ".folded", ".collapsed" },
   detect = detect,
   read = function(source) return { stacks = read_stacks(source) } end,
   measurements = {

@@ -2,6 +2,7 @@
 return {
   name = "gem5",
   description = "gem5's stats.txt",
+  keywords = { "Begin Simulation Statistics", "Number of seconds simulated" },
   detect = function(head)
     return head:find("---------- Begin Simulation Statistics", 1, true)
       or head:find "^%s*sim_?[sS]econds +[%d.]+ +# Number of seconds simulated"

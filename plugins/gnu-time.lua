@@ -76,6 +76,7 @@ return {
   name = "gnu-time",
   description = "Reports of GNU time: the default format, -v and -p",
   priority = 40, -- where time ran another harness, that one's results are what is wanted
+  keywords = { "Command being timed", "maxresident)k", "\nsys " },
   detect = detect,
   read = read,
 }

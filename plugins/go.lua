@@ -13,6 +13,7 @@ end
 return {
   name = "go",
   description = "Go benchmarks: go test -bench, as text or with -json",
+  keywords = { "Benchmark", "goos: " },
   detect = function(head)
     if is_event_stream(head) then return head:find '"Output":"goos: ' or head:find '"Benchmark' end
     if not head:find("Benchmark", 1, true) then return false end

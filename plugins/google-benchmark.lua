@@ -29,6 +29,7 @@ end
 return {
   name = "google-benchmark",
   description = "Google Benchmark: JSON, CSV or console output",
+  keywords = { '"benchmarks"', "real_time", "Iterations" },
   detect = variant_of,
   read = function(source)
     local form = variant_of(source.head) or source.head:find "^%s*{" and "json" or "console"

@@ -20,6 +20,7 @@ end
 return {
   name = "hyperfine",
   description = "hyperfine's JSON and CSV exports",
+  keywords = { '"results"', "stddev" },
   detect = function(head) return is_json(head) or is_csv(head) end,
   read = function(source) return require "moonstat.plugins.hyperfine.read"(source) end,
 }

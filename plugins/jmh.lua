@@ -16,6 +16,7 @@ end
 return {
   name = "jmh",
   description = "Results of the Java Microbenchmark Harness, as JSON or CSV",
+  keywords = { "primaryMetric", "jmhVersion", "Samples" },
   detect = function(head) return is_json(head) or is_csv(head) end,
   read = function(source) return require "moonstat.plugins.jmh.read"(source) end,
 }

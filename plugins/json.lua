@@ -67,6 +67,7 @@ return {
   name = "json",
   description = "JSON records: an array of objects, anywhere in the document",
   priority = 20,
+  keywords = { "{", "[" },
   detect = detect,
   read = read,
 }

@@ -42,6 +42,7 @@ return {
   name = "jsonl",
   description = "JSON Lines: an object on each line",
   priority = 30,
+  keywords = { "{" },
   detect = detect,
   read = function(source, request)
     return source:jsonl { columns = request.columns, mend = skip_comment }

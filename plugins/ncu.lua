@@ -12,6 +12,7 @@ return {
   name = "ncu",
   description = "NVIDIA Nsight Compute CSV: details, summary and raw pages",
   priority = 50,
+  keywords = { "==PROF== ", "==ERROR== ", "Process Name" },
   detect = detect,
   read = function(source)
     local page = require("moonstat.plugins.ncu.page").read(source)

@@ -1,13 +1,5 @@
 -- The reports of `nsys stats` (NVIDIA Nsight Systems), as files or in a log, and its SQLite export.
 
--- Every report or log has one of these. This rejects other files quickly.
--- stylua: ignore
-local HINTS = {
-  "stats report", ".sqlite", "Total Time", "Total Proj Time", "RangeStack", "CorrI", "QCount",
-  "Kernel Dur", "Migration Size", "PeerRank", "StdDev", "Operations", "CPU Instruction Address",
-  "_sum):", "_trace):",
-}
-
 ---@param head string
 ---@return boolean
 local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" end
@@ -17,17 +9,18 @@ return {
   name = "nsys",
   description = "Nsight Systems: nsys stats reports in any format, logs of them, and SQLite exports",
 
+  -- stylua: ignore
+  keywords = {
+    "stats report", ".sqlite", "Total Time", "Total Proj Time", "RangeStack", "CorrI", "QCount",
+    "Kernel Dur", "Migration Size", "PeerRank", "StdDev", "Operations", "CPU Instruction Address",
+    "_sum):", "_trace):", "SQLite format 3",
+  },
   detect = function(head, path)
     if is_database(head) then
       return require("moonstat.plugins.nsys.schema").is_export(head, path)
     end
-    for _, hint in ipairs(HINTS) do
-      if head:find(hint, 1, true) then
-        local log = require("moonstat.plugins.nsys.log").of_head(head, "")
-        return #log.sections > 0 or #log.announced > 0
-      end
-    end
-    return false
+    local log = require("moonstat.plugins.nsys.log").of_head(head, "")
+    return #log.sections > 0 or #log.announced > 0
   end,
 
   read = function(source, request)

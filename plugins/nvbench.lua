@@ -18,6 +18,7 @@ return {
   name = "nvbench",
   description = "NVBench JSON, with raw samples from its --jsonbin files",
   priority = 50,
+  keywords = { '"devices"', '"states"' },
   detect = detect,
   read = function(source)
     local states = require "moonstat.plugins.nvbench.states"

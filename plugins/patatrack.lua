@@ -353,6 +353,7 @@ end
 return {
   name = "patatrack",
   description = "Patatrack throughput scans, from run-scan.py or run-many.py",
+  keywords = { '"results"' },
   detect = detect,
   read = read,
   measurements = { table = "metrics", map = measure },

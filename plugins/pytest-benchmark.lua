@@ -12,6 +12,7 @@ end
 return {
   name = "pytest-benchmark",
   description = "pytest-benchmark's JSON reports and saved runs",
+  keywords = { '"benchmarks"' },
   detect = detect,
   read = function(source) return require "moonstat.plugins.pytest-benchmark.read"(source) end,
 }

@@ -256,6 +256,7 @@ end
 return {
   name = "snitch",
   description = "Snitch cluster performance dumps, of harts and DMA engines",
+  keywords = { "hart", "dma", "snitch_issues", "aggregate_bw" },
   detect = detect,
   read_many = function(sources)
     return {

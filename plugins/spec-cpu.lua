@@ -292,6 +292,7 @@ return {
   name = "spec-cpu",
   description = "CSV results of SPEC CPU2006 and CPU2017",
   priority = 50,
+  keywords = { "Base Run Time" },
   detect = function(head)
     return head:find("Base Run Time", 1, true) ~= nil and separator_of(head) ~= nil
   end,

@@ -29,6 +29,7 @@ return {
   description = "A SQLite file: each of its tables, with the first as the main one",
   priority = 10,
 
+  keywords = { "SQLite format 3" },
   detect = function(head) return head:sub(1, 16) == "SQLite format 3\0" end,
 
   read = function(source, request)

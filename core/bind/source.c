@@ -124,6 +124,20 @@ static int words_occur(lua_State *L) {
     return 1;
 }
 
+/* contains_any(text, list) */
+static int contains_any(lua_State *L) {
+    ms_text text = ms_check_text(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    bool found = false;
+    for (lua_Integer i = 1; !found && lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {
+        ms_text part = ms_check_text(L, -1);
+        found = memmem(text.bytes, text.length, part.bytes, part.length) != NULL;
+        lua_pop(L, 1);
+    }
+    lua_pushboolean(L, found);
+    return 1;
+}
+
 static int release_stream(lua_State *L) {
     stream_handle *handle = luaL_checkudata(L, 1, STREAM_TYPE);
     ms_stream_close(handle->stream);
@@ -283,6 +297,7 @@ void ms_bind_source(lua_State *L) {
     static const luaL_Reg words_methods[] = {{"occur", words_occur}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"words", new_words},
+        {"contains_any", contains_any},
         {"find_decorations", find_decorations},
         {"source_from_path", source_from_path},
         {"source_from_text", source_from_text},

@@ -180,6 +180,7 @@
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
 ---@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
 ---@field find_decorations fun(head: string): boolean, boolean
+---@field contains_any fun(text: string, parts: string[]): boolean
 ---@field words fun(words: string[]): moonstat.Words
 ---@field padded fun(text: string): userdata
 ---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer

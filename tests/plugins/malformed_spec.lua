@@ -95,7 +95,8 @@ describe("a bug in a bundled plugin", function()
     { "a further JSON document",
       "plugin.read = function(...) plugin.read = bug; return read(...) end", RESULTS:rep(2) },
     { "detect, below a preamble",
-      "plugin.detect = function(head) return head:find '^a,b' and bug() end", "title\na,b\n1,2\n" },
+      "plugin.detect = function(head) return head:find '^stddev,b' and bug() end",
+      "title\nstddev,b\n1,2\n" },
   }
   for _, case in ipairs(cases) do
     it("is reported as an internal error, from " .. case[1], function()

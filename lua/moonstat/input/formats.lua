@@ -1,4 +1,5 @@
 -- The plugins: registering them, loading the user's, and detecting a file's format.
+local bundled_keywords = require "moonstat.keywords"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
@@ -16,6 +17,7 @@ local formats = {}
 ---@field name string For `--from`.
 ---@field description string?
 ---@field priority number? The highest that matches wins; 100 by default, 50 if bundled.
+---@field keywords string[]? `detect` is called only if the head or the path holds one of these.
 ---@field detect (fun(head: string, path: string): any)? Without it, only `--from` picks it.
 ---@field read (fun(source: moonstat.Source, request: moonstat.Request): moonstat.Tables)?
 ---@field read_many (fun(sources: moonstat.Sources, request: moonstat.Request): moonstat.Tables)?
@@ -42,6 +44,7 @@ local PLUGIN_KEYS = {
   name = "string",
   description = "string",
   priority = "number",
+  keywords = "table",
   detect = "function",
   read = "function",
   read_many = "function",
@@ -55,6 +58,11 @@ local USER_PRIORITY, BUNDLED_PRIORITY = 100, 50
 
 ---@type table<string, moonstat.Format>
 local registry = {}
+
+---The keywords of the bundled plugins that are not loaded yet, by name. With most of them never
+---loaded, a new format does not slow the start.
+---@type table<string, string[]|false>
+local unloaded = list.merge(bundled_keywords)
 
 ---@type moonstat.Format[]? by descending priority; nil when it must be recomputed
 local ranking
@@ -73,7 +81,21 @@ local function add(plugin, origin, priority)
   end
   registry[plugin.name] =
     { plugin = plugin, priority = plugin.priority or priority, origin = origin }
-  ranking = nil
+  ranking, unloaded[plugin.name] = nil, nil
+end
+
+---@param name string
+local function load_bundled(name)
+  local module = "moonstat.plugins." .. name
+  add(require(module), "bundled", BUNDLED_PRIORITY)
+end
+
+---@param keywords string[]|false|nil
+---@param head string
+---@param path string
+---@return boolean
+local function has_keyword(keywords, head, path)
+  return not keywords or core.contains_any(head, keywords) or core.contains_any(path, keywords)
 end
 
 ---@param path string a Lua file, or a folder of them
@@ -95,15 +117,10 @@ end
 
 local loaded = false
 
----Loads the bundled plugins and the user's installed ones. Nothing comes from the current folder.
+---Loads the user's installed plugins. Nothing comes from the current folder.
 local function load_defaults()
   if loaded then return end
   loaded = true
-  for _, module in ipairs(core.bundled) do
-    if module:find "^moonstat%.plugins%.[^.]+$" then
-      add(require(module), "bundled", BUNDLED_PRIORITY)
-    end
-  end
   local home, configuration = os.getenv "HOME" or "", os.getenv "XDG_CONFIG_HOME" or ""
   local folder = (configuration:find "^/" and configuration or home .. "/.config")
     .. "/moonstat/plugins"
@@ -121,9 +138,14 @@ function formats.register(plugin)
   add(plugin, "script", USER_PRIORITY)
 end
 
+---@param source moonstat.Source? with it, the formats that this cannot be may be left out
+---@param head string?
 ---@return moonstat.Format[]
-local function ranked()
+local function ranked(source, head)
   load_defaults()
+  for name, keywords in pairs(unloaded) do
+    if not source or has_keyword(keywords, head or "", source.path) then load_bundled(name) end
+  end
   if ranking then return ranking end
   ranking = list.map(list.sorted_keys(registry), function(name) return registry[name] end)
   table.sort(ranking, function(left, right)
@@ -148,8 +170,10 @@ end
 ---@return moonstat.Plugin
 function formats.named(name)
   load_defaults()
+  if unloaded[name] ~= nil then load_bundled(name) end
   if not registry[name] then
-    local message, hint = errors.unknown("format", name, list.sorted_keys(registry))
+    local known = list.sorted_keys(list.merge(registry, unloaded))
+    local message, hint = errors.unknown("format", name, known)
     errors.misuse(message, hint .. "; --plugin FILE loads one of your own")
   end
   return registry[name].plugin
@@ -167,7 +191,9 @@ local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" e
 ---@return any
 local function matches(format, head, path)
   local detect = format.plugin.detect
-  if not detect or not detect(head, path) then return false end
+  if not (detect and has_keyword(format.plugin.keywords, head, path) and detect(head, path)) then
+    return false
+  end
   return not (format.origin == "bundled" and is_database(head) and detect("?" .. head:sub(2), path))
 end
 
@@ -227,7 +253,7 @@ end
 ---@return string[] names of the plugins of the highest priority that match
 local function best_matches(source, head)
   local matching, priority = {}, nil
-  for _, format in ipairs(ranked()) do
+  for _, format in ipairs(ranked(source, head)) do
     if priority and format.priority < priority then break end
     local plugin = format.plugin
     local shown = plugin.timestamps and source.timestamped_head or head
@@ -266,11 +292,12 @@ end
 ---@return boolean
 function formats.matches_tool(source, excerpt)
   local _ <close> = errors.while_reading(source.path)
-  for _, format in ipairs(ranked()) do
+  for _, format in ipairs(ranked(source, excerpt)) do
     local plugin = format.plugin
     if format.priority < BUNDLED_PRIORITY then break end
-    local detect = not plugin.timestamps and plugin.detect
-    if detect and formats.call(plugin, source, detect, excerpt, source.path) then return true end
+    local is_match = not plugin.timestamps
+      and formats.call(plugin, source, matches, format, excerpt, source.path)
+    if is_match then return true end
   end
   return false
 end
