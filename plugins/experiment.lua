@@ -4,6 +4,7 @@ local moonstat = require "moonstat"
 local col = moonstat.col
 
 local VERSION = 2
+local NEW_COLUMNS = { round = true, secondary = true, peeked = true, revision = true }
 
 -- Version 1 seen as version 2. It made its runs repetition by repetition, so those of a setting
 -- were made together if no other repetition, and no other definition of the config, came between.
@@ -23,19 +24,23 @@ local FROM_VERSION_1 = [[
     SELECT id, dense_rank() OVER (PARTITION BY parameters ORDER BY pass, definition) AS round
     FROM definitions),
   runs AS (SELECT *, 0 AS peeked FROM main.runs JOIN rounds USING (id)),
-  points AS (SELECT *, NULL AS method FROM main.points),
+  points AS (SELECT *, NULL AS method, NULL AS revision FROM main.points),
+  revisions (id, name, git_commit, uncommitted, subject, committed, depth, failure) AS (
+    SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0),
   experiment AS (SELECT NULL AS metrics)
   SELECT * FROM (%s)
 ]]
 
 local CURRENT = "position IS NOT NULL"
-local FROM_RUNS = "runs JOIN points ON points.id = point"
+local FROM_POINTS = "runs JOIN points ON points.id = point"
+local FROM_RUNS = FROM_POINTS .. " LEFT JOIN revisions ON revisions.id = revision"
 
 local RUNS = [[
-  SELECT config, points.parameters AS "(point)", repetition, status, reason, started,
+  SELECT config, name AS revision, points.parameters AS "(point)", repetition, status, reason, started,
     (SELECT value FROM samples WHERE run = runs.id AND source = 'process' AND metric = 'time')
       AS time,
-    runs.id AS run, point, %s host, git_commit, task, round
+    runs.id AS run, point, %s host,
+    coalesce(revisions.git_commit, machines.git_commit) AS git_commit, task, round
   FROM ]] .. FROM_RUNS .. [[ JOIN machines ON machines.id = machine WHERE %s ORDER BY runs.id
 ]]
 
@@ -65,27 +70,28 @@ END]]):format(FROM_RUNS, CURRENT)
 
 -- A run that has not succeeded gives one row, with the reason of its latest attempt.
 local MEASUREMENTS = ([[
-  SELECT benchmark, config, points.parameters AS "(point)", samples.parameters AS "(sample)",
+  SELECT benchmark, config, name AS revision, points.parameters AS "(point)",
+    samples.parameters AS "(sample)",
     metric, value, unit, better, run, statistic, count, error,
     repetition, point, source, round, NOT {primary} AS secondary, peeked <> 0 AS peeked,
-    position, place
+    git_commit, position, place
   FROM {runs} JOIN {samples} AS samples ON run = runs.id WHERE {current}
   UNION ALL
   SELECT coalesce(CAST(json_extract(parameters, '$.benchmark') AS TEXT), 'default'), config,
-    parameters, '{}', iif(method ISNULL, 'time', iif(method = 'duet', 'cpu', 'instructions')), NULL,
+    name, parameters, '{}', iif(method ISNULL, 'time', iif(method = 'duet', 'cpu', 'instructions')), NULL,
     iif(method <> 'duet', NULL, 's'), 'lower', max(runs.id), NULL, NULL, reason,
-    repetition, point, NULL, round, 0, peeked, position, 0
+    repetition, point, NULL, round, 0, peeked, git_commit, position, 0
   FROM {runs} WHERE {current} GROUP BY point, repetition HAVING NOT total(status = 'ok')
   ORDER BY position, repetition, place
 ]]):gsub("{(%l+)}", { primary = PRIMARY, runs = FROM_RUNS, current = CURRENT })
 
 local TIMELINE = ([[
-  SELECT config, parameters AS "(point)", repetition, run, elapsed, metric, value, unit
+  SELECT config, name AS revision, parameters AS "(point)", repetition, run, elapsed, metric, value, unit
   FROM %s JOIN timeline ON run = runs.id WHERE %s AND status = 'ok' ORDER BY timeline.rowid
 ]]):format(FROM_RUNS, CURRENT)
 
 local OUTPUT = ([[
-  SELECT config, parameters AS "(point)", repetition, status, runs.id AS run,
+  SELECT config, name AS revision, parameters AS "(point)", repetition, status, runs.id AS run,
     CAST(stdout AS TEXT) AS stdout, CAST(stderr AS TEXT) AS stderr
   FROM %s WHERE %s ORDER BY runs.id
 ]]):format(FROM_RUNS, CURRENT)
@@ -94,7 +100,7 @@ local MACHINES = ([[
   SELECT count(DISTINCT coalesce(cpu, '')) AS CPUs, count(DISTINCT coalesce(kernel, '')) AS kernels,
     count(DISTINCT coalesce(governor, '')) AS governors
   FROM %s JOIN machines ON machines.id = machine WHERE %s AND status = 'ok'
-]]):format(FROM_RUNS, CURRENT)
+]]):format(FROM_POINTS, CURRENT)
 
 ---@param source moonstat.Source
 ---@param object string JSON
@@ -144,11 +150,38 @@ local function spread(source, frame, column, parameters)
   return frame:join(spread_out, column):select(order)
 end
 
+---Expands the parameters. Those named like a column that version 1 lacked keep their names.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@return moonstat.Frame
+---@return string[] parameters
+local function with_parameters(source, frame)
+  local is_samples, parameters, renamed = frame:has "(sample)", { "config" }, {}
+  local objects = { "(point)", is_samples and "(sample)" or nil }
+  if frame:column("revision").type ~= "text" then
+    frame = frame:drop("revision", is_samples and "git_commit" or {})
+  end
+  for _, column in ipairs(objects) do
+    for row in frame:select(column):distinct():rows() do
+      for name in pairs(decode(source, row[column])) do
+        local is_new = NEW_COLUMNS[name] or is_samples and name == "git_commit"
+        renamed[name] = is_new and frame:has(name) and "store." .. name or nil
+      end
+    end
+  end
+  parameters[2] = frame:has "revision" and (renamed.revision or "revision") or nil
+  frame = frame:rename(renamed)
+  for _, column in ipairs(objects) do
+    frame = spread(source, frame, column, parameters)
+  end
+  return frame, parameters
+end
+
 ---@param source moonstat.Source
 local function report_warnings(source)
   local sql =
     "SELECT runs.id, config, warnings FROM %s WHERE %s AND status = 'ok' AND warnings NOT NULL"
-  for run in source:sql(sql:format(FROM_RUNS, CURRENT)):rows() do
+  for run in source:sql(sql:format(FROM_POINTS, CURRENT)):rows() do
     for warning in run.warnings:gmatch "[^\n]+" do
       source:warn(nil, ("run %d of %s: %s"):format(run.id, run.config, warning))
     end
@@ -168,12 +201,11 @@ end
 ---@return moonstat.Frame
 local function samples(source, frame)
   report_warnings(source)
-  local parameters = { "config" }
   frame = frame
     :drop("position", "place")
     :derive { secondary = col("secondary"):eq(1), peeked = col("peeked"):eq(1) }
-  frame = spread(source, spread(source, frame, "(point)", parameters), "(sample)", parameters)
-  return frame:with_meta { parameters = parameters, units = { value = true } }
+  local expanded, parameters = with_parameters(source, frame)
+  return expanded:with_meta { parameters = parameters, units = { value = true } }
 end
 
 ---@type moonstat.Plugin
@@ -197,7 +229,7 @@ return {
     local function query(sql) return source:sql(version == 1 and FROM_VERSION_1:format(sql) or sql) end
     local function table_of(sql)
       return function()
-        return spread(source, query(sql), "(point)", {}):with_meta {
+        return with_parameters(source, query(sql)):with_meta {
           units = { time = "s", elapsed = "s" },
         }
       end

@@ -8,6 +8,14 @@ local options = moonstat.options {
   gate = true,
   without = { "--from", "--text", "--separator", "--decimal", "--param", "--file-params" },
   { "--store FILE", "Keep the results here (default: NAME.db)" },
+  {
+    "--revisions LIST",
+    "Compare git revisions: A,B or A...B; . is the working tree. A..B makes a history",
+  },
+  { "--build CMD", "Build with this line of shell, once in each revision" },
+  { "--points N", "Thin the range A..B to this many commits", type = "count" },
+  { "--set NAME=VALUE", "Give the experiment's file a variable", type = "each" },
+  { "--runs N", "Runs per point (default: the experiment's repetitions)", type = "count" },
   { "--dry-run", "Print the commands, and run nothing" },
   {
     "--only NAMES",
@@ -29,6 +37,7 @@ local options = moonstat.options {
   { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
   examples = {
     "moonstat run compress.lua",
+    "moonstat run compress.lua --revisions main,. --build make",
     "moonstat run compress.lua --only zstd --only level=9 --until 2%",
     "moonstat run compress.lua --fail-above 5% --until decided --duet",
     "moonstat run compress.lua --on slurm",
@@ -64,7 +73,19 @@ if identity(options.output) and identity(options.output) == identity(options.fil
 end
 if options.chart then moonstat.chart.check_path(options.chart, "forest") end
 
+local variables = {}
+for _, setting in ipairs(options.set or {}) do
+  local name, value = setting:match "^([^=]+)=(.*)$"
+  if not name then moonstat.fail(("--set takes NAME=VALUE, not '%s'"):format(setting), USAGE) end
+  variables[name] = value
+end
+
 local result = moonstat.run(options.files[1], {
+  revisions = options.revisions,
+  build = options.build,
+  points = options.points,
+  variables = variables,
+  runs = options.runs,
   store = options.store,
   dry_run = options.dry_run,
   only = options.only,

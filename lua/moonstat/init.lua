@@ -83,7 +83,7 @@ function moonstat.experiment(fields) return require("moonstat.experiment").exper
 ---@param path string the file that returns the experiment
 ---@param options moonstat.RunOptions?
 ---@return moonstat.RunResult
-function moonstat.run(path, options) return require "moonstat.experiment.run"(path, options) end
+function moonstat.run(path, options) return require("moonstat.experiment.run").file(path, options) end
 
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = {

@@ -40,14 +40,15 @@ local Config = {}
 ---Its `command`, `env`, `folder`, `stdin`, `inputs`, `cpus` and `collectors` hold for every config.
 ---@class moonstat.Experiment
 ---@field name string The results are kept in `NAME.db`.
----@field configs moonstat.Config[]
+---@field configs moonstat.Config[]? By default one, named like the experiment.
 ---@field params table<string, moonstat.Value[]>? Each config runs at every combination.
 ---@field exclude (fun(config: moonstat.Config, params: table): any)? True leaves the point out.
 ---@field repetitions integer? Measured runs of each point; 10 by default.
 ---@field warmup integer? Unmeasured runs before a point's first; none by default.
 ---@field timeout number|string? Seconds for one run, or a time such as "2 min".
 ---@field retries integer? Further attempts at a run that fails.
----@field setup moonstat.Steps? Once, before everything; the place to build.
+---@field build moonstat.Steps|string? Once in each revision's checkout, or else in place.
+---@field setup moonstat.Steps? Once, before the runs.
 ---@field teardown moonstat.Steps? Once, after everything.
 ---@field seed integer? Of the order of the runs; 1 by default.
 ---@field baseline string|moonstat.Config? The first config by default.
@@ -199,7 +200,7 @@ function declare.experiment(fields)
   errors.expect(fields, "table", "the experiment")
   check_values(fields, {})
   errors.expect(fields, "table", "the experiment")
-  for key, meant in pairs(list.merge(keys.SYNONYMS, { build = "setup", gate = "fail_above" })) do
+  for key, meant in pairs(list.merge(keys.SYNONYMS, { gate = "fail_above" })) do
     if fields[key] ~= nil then
       errors.misuse(("unknown experiment key '%s'; did you mean '%s'?"):format(key, meant))
     end
@@ -207,6 +208,9 @@ function declare.experiment(fields)
   check_commands(fields)
   errors.check_options(fields, keys.EXPERIMENT, "experiment key")
   errors.expect(fields.name, "string", "the experiment's name")
+  if fields.command and not fields.configs then
+    fields = list.merge(fields, { configs = { { name = fields.name } } })
+  end
   errors.expect(fields.configs, "table", "'configs'")
   if not fields.name:find "^[%w_\x80-\xFF][%w_.+ \x80-\xFF-]*$" then
     errors.misuse(("'%s' is not a valid file name"):format(fields.name))
@@ -225,11 +229,33 @@ function declare.experiment(fields)
   return setmetatable(experiment, experiment_type)
 end
 
+---@param values table<string, moonstat.Value>
+---@param is_read table<string, true> gets the names that the experiment asks for
+---@return table
+local function watched(values, is_read)
+  -- The values are within it, so that they count in the definition of a function that uses it.
+  return setmetatable({ ["(values)"] = values }, {
+    __index = function(_, name)
+      is_read[name] = true
+      return values[name]
+    end,
+    __pairs = function()
+      for name in pairs(values) do
+        is_read[name] = true
+      end
+      return pairs(values)
+    end,
+  })
+end
+
 ---Runs a file that returns an experiment.
 ---@param path string
+---@param variables table<string, moonstat.Value>?
 ---@return moonstat.Experiment
-function declare.load(path)
-  local loaded, experiment = xpcall(load_script(path), errors.message_handler, path)
+function declare.load(path, variables)
+  local is_read = {}
+  local loaded, experiment =
+    xpcall(load_script(path), errors.message_handler, path, watched(variables or {}, is_read))
   if not loaded then
     -- `return moonstat.experiment { ... }` is a tail call, which leaves no line to name.
     local has_place = tostring(experiment):find "^[^\n]-:%d+: "
@@ -242,6 +268,13 @@ function declare.load(path)
       "the file does not return an experiment",
       "it should end with 'return moonstat.experiment { ... }'"
     )
+  end
+  local known = list.sorted_keys(is_read)
+  local unread = list.without(list.sorted_keys(variables or {}), known)[1]
+  if unread then
+    local message, hint = errors.unknown("variable", unread, known)
+    hint = known[1] and hint or "the file reads none; it gets them as in 'local _, variables = ...'"
+    errors.input(path, nil, message, hint)
   end
   return experiment
 end

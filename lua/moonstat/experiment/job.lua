@@ -1,17 +1,28 @@
 -- An experiment with the options of one `moonstat run`, checked before anything runs.
+local Builds = require "moonstat.experiment.builds"
+local canonical = require "moonstat.experiment.canonical"
+local checkouts = require "moonstat.experiment.checkouts"
+local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local gates = require "moonstat.analysis.gate"
+local git = require "moonstat.experiment.git"
 local list = require "moonstat.util.list"
 local methods = require "moonstat.experiment.methods"
 local percentage = require "moonstat.util.percentage"
 local points = require "moonstat.experiment.points"
 local reducers = require "moonstat.frame.reducers"
+local revisions = require "moonstat.experiment.revisions"
 local slurm = require "moonstat.experiment.slurm"
 
 local jobs = {}
 
 ---@class moonstat.RunOptions
 ---@field store string? `NAME.db` by default.
+---@field revisions string|string[]? To compare, as "A,B" or "A...B"; or a range to follow, "A..B".
+---@field build moonstat.Steps|string? In place of the experiment's; a string is a line of shell.
+---@field points integer? Thins a range to this many commits.
+---@field variables table<string, string>? The second argument of the experiment's file.
+---@field runs integer? In place of `repetitions`.
 ---@field only string[]? Names of configs, and `PARAMETER=VALUE`.
 ---@field rerun boolean? Starts those points over.
 ---@field dry_run boolean? Prints the commands, and runs nothing.
@@ -32,12 +43,25 @@ local jobs = {}
 ---@field higher string[]?
 ---@field on "local"|"slurm"?
 
----@class moonstat.Job
----@field path string the experiment's file
+---What moonstat's own commands may ask of a job, beside its options.
+---@class moonstat.JobSettings
+---@field path string? the experiment's file
+---@field quiet boolean? prints no plan, no build and no summary
+---@field skips_unbuilt boolean? a failed build is no error, and is not tried again but with `rerun`
+
+---@class moonstat.Job: moonstat.JobSettings
 ---@field experiment moonstat.Experiment
 ---@field options moonstat.RunOptions with the defaults
+---@field own string[] the experiment's file and the store, which are no part of what is measured
+---@field build (string[]|function)[] the steps to run in place
+---@field revisions moonstat.Revision[]?
+---@field builds moonstat.Builds? with revisions
+---@field is_range boolean? they are a history, in which nothing is paired
+---@field by "config"|"revision" what the sides of its comparison are
+---@field all moonstat.Point[] its own copies of the experiment's points, at each revision
 ---@field picked moonstat.Point[]
----@field points moonstat.Point[] those, and the baseline's at the same settings
+---@field points moonstat.Point[] those, and their baselines
+---@field baselines table<moonstat.Point, moonstat.Point> what each is compared with, or itself
 ---@field restarted table<moonstat.Point, true> those that start with no runs
 ---@field method moonstat.Method?
 ---@field metrics string[]? those that the options or the experiment name
@@ -48,7 +72,8 @@ local OPTIONS = list.merge(gates.OPTIONS, {
   store = "string", only = "table", rerun = "boolean", dry_run = "boolean", seed = "integer",
   ["until"] = "string", precision = "string|number", max_runs = "integer", duet = "boolean",
   instructions = "boolean", metrics = "table", where = "string", on = "string", stat = "string",
-  lower = "table", higher = "table",
+  lower = "table", higher = "table", revisions = "string|table", build = "string|table|function",
+  points = "integer", variables = "table", runs = "integer",
 })
 
 local PLACES = { "local", "slurm" }
@@ -68,6 +93,21 @@ function jobs.check_options(options)
   local precision = goal ~= "decided" and goal or options.precision
   options.precision = percentage.parse(precision, "the precision") --[[@as number?]]
   reducers.location(options.stat)
+  local is_range = options.revisions and select(2, revisions.parse(options.revisions)) == ".."
+  if options.points and not is_range then
+    errors.misuse "--points needs a range: --revisions A..B"
+  end
+  if (options.points or 2) < 2 then errors.misuse "--points should be at least 2" end
+  if (options.runs or 1) < 1 then errors.misuse "--runs should be at least 1" end
+  if is_range and goal == "decided" then
+    errors.misuse("--until decided needs a comparison, not a range", "use A,B or A...B")
+  end
+  if options.revisions and options.on == "slurm" then
+    errors.misuse "--revisions cannot be combined with --on slurm: builds are kept on this machine"
+  end
+  for name, value in pairs(options.variables or {}) do
+    errors.expect(value, "string", ("the variable '%s'"):format(name))
+  end
   return options
 end
 
@@ -85,20 +125,56 @@ function jobs.check_metrics(job, known)
   if unknown then errors.misuse(errors.unknown("metric", unknown, known)) end
 end
 
+---Gives a job its points: the experiment's, at each revision if it has any.
+---@param job moonstat.Job
+local function add_points(job)
+  local experiment, baseline_at = job.experiment, {}
+  local picked, needed = points.pick(experiment, job.options.only or {})
+  local is_picked, is_needed = list.set(picked), list.set(job.by == "config" and needed or picked)
+  local build = job.build[1] and core.digest(canonical(job.build))
+  local function group_of(point) return job.by == "config" and point.parameters or point.declared end
+  job.all, job.picked, job.points, job.baselines = {}, {}, {}, {}
+  for number, revision in ipairs(job.revisions or { false }) do
+    for _, declared in ipairs(points.of(experiment)) do
+      local point = revision and checkouts.place(declared, revision, job.builds)
+        or list.merge(declared, { build = build })
+      table.insert(job.all, point)
+      if is_picked[declared] then table.insert(job.picked, point) end
+      if is_needed[declared] then table.insert(job.points, point) end
+      local is_baseline = job.by == "revision" or point.config.name == experiment.baseline
+      if is_baseline and number == 1 and not job.is_range then
+        baseline_at[group_of(point)] = point
+      end
+    end
+  end
+  for _, point in ipairs(job.points) do
+    job.baselines[point] = baseline_at[group_of(point)]
+  end
+end
+
 ---@param experiment moonstat.Experiment
----@param path string its file
 ---@param options moonstat.RunOptions checked
+---@param settings moonstat.JobSettings?
 ---@return moonstat.Job
-function jobs.new(experiment, path, options)
+function jobs.new(experiment, options, settings)
   experiment.fail_above = options.fail_above or experiment.fail_above
   gates.rules(list.merge(options, { fail_above = experiment.fail_above }))
   options = list.merge({ store = experiment.name .. ".db", seed = experiment.seed or 1 }, options)
-  local job = { path = path, experiment = experiment, options = options }
-  job.picked, job.points = points.pick(experiment, options.only or {})
+  local job = list.merge(settings, { experiment = experiment, options = options, by = "config" })
+  job.own, job.build =
+    { options.store, job.path }, points.build_steps(options.build or experiment.build)
+  if options.revisions then
+    local repository = git.repository()
+    job.builds, job.build = Builds.new(repository, job.build), {}
+    job.revisions = revisions.resolve(repository, options, job.own)
+    job.is_range = select(2, revisions.parse(options.revisions)) == ".."
+    job.by = (job.is_range or job.revisions[2]) and "revision" or "config"
+  end
+  add_points(job)
   job.restarted, job.method = list.set(options.rerun and job.picked or {}), methods.choose(options)
   job.metrics = options.metrics or not job.method and experiment.metrics or nil
   job.peeks = options["until"] == "decided"
-  for _, point in ipairs(points.of(experiment)) do
+  for _, point in ipairs(job.all) do
     point.method = job.method
   end
   if job.peeks and not (experiment.fail_above or options.budgets) then

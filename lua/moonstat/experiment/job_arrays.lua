@@ -211,6 +211,7 @@ local function write_array(context, rounds)
   local folder = folders.make(context.work .. "/" .. name)
   local plan = { store = context.store.identity, experiment = context.path, points = {} }
   plan.source, plan.user, plan.plugins = context.source, own_user(), plugin_files()
+  plan.variables = context.options.variables
   local function describe(run)
     local point = run.point
     plan.points[tostring(point.id)] = {

@@ -20,6 +20,7 @@ keys.SHARED = {
 local STEP_KEYS = { name = "string", setup = "table|function", teardown = "table|function" }
 keys.CONFIG = list.merge(keys.SHARED, STEP_KEYS)
 keys.EXPERIMENT = list.merge(keys.CONFIG, {
+  build = "string|table|function",
   configs = "table",
   params = "table",
   exclude = "function",
@@ -48,7 +49,7 @@ function keys.check_own_fields(config, used)
     local meant = keys.SYNONYMS[key]
     for _, known in ipairs(list.union(list.sorted_keys(keys.EXPERIMENT), { "environment" })) do
       local is_typo = errors.edit_distance(key:lower(), known) <= (#known > 6 and 2 or 1)
-      meant = meant or is_typo and (keys.SYNONYMS[known] or known)
+      meant = meant or is_typo and known ~= "build" and (keys.SYNONYMS[known] or known)
     end
     if meant and not keys.CONFIG[key] and not used[key] then
       local advice = keys.CONFIG[meant] and "did you mean '%s'?" or "'%s' belongs to the experiment"

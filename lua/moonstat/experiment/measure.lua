@@ -63,7 +63,7 @@ end
 local LOG_BYTES = 4096
 
 ---Runs steps until one fails.
----@param what "setup"|"teardown"
+---@param what "build"|"setup"|"teardown"
 ---@param owner table a point or the experiment
 ---@param scratch string
 ---@return string? failure

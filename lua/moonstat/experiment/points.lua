@@ -28,6 +28,10 @@ local points = {}
 ---@field source table<string, string> the same for each file of source, if its command builds
 ---@field method moonstat.Method?
 ---@field id integer its row in the store
+---@field build string? a hash of the steps that build it, and of its revision
+---@field revision moonstat.Revision?
+---@field declared moonstat.Point at a revision: the same in the user's tree
+---@field external table<string, string>? at a revision: the `files` that this does not decide
 
 local MAX_POINTS, MAX_CPUS = 1000000, 1024
 
@@ -199,12 +203,22 @@ local function new_point(experiment, config, params, used)
   })
 end
 
+---@param name string
+local function no_lookup(name)
+  errors.misuse(("the experiment's own steps run once, so they have no {%s}"):format(name))
+end
+
+---@param build moonstat.Steps|string|nil a string is a line of shell, taken as it is
+---@return (string[]|function)[]
+function points.build_steps(build)
+  if type(build) == "string" then return points.steps({ shell = build }, nil, "'build'") end
+  return points.steps(build, no_lookup, "'build'")
+end
+
 ---@param experiment moonstat.Experiment
 ---@return moonstat.Point[]
 local function expand(experiment)
-  local function no_lookup(name)
-    errors.misuse(("the experiment's own steps run once, so they have no {%s}"):format(name))
-  end
+  points.build_steps(experiment.build)
   experiment.setup = points.steps(experiment.setup, no_lookup, "'setup'")
   experiment.teardown = points.steps(experiment.teardown, no_lookup, "'teardown'")
   local all, used, combinations = {}, {}, grid(experiment.params or {})

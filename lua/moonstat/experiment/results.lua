@@ -2,6 +2,7 @@
 local col = require("moonstat.frame.expression").column
 local columns = require "moonstat.frame.columns"
 local compare = require "moonstat.analysis.compare"
+local designs = require "moonstat.analysis.design"
 local list = require "moonstat.util.list"
 local read = require "moonstat.input.read"
 
@@ -45,26 +46,33 @@ end
 ---@return moonstat.Frame
 function results.judged(job, all)
   local metrics = job.options.metrics
-  if not metrics then return all:where(~col "secondary") end
-  local named = all:where(col("metric"):is_in(metrics) | col("error"):is_present())
-  -- Of a metric that has both kinds of series, as `time` may, the secondary ones stay out.
-  local primary = columns.distinct(named:where(~col "secondary" & col "value"):column "metric")
-  return named:where(~(col "secondary" & col("metric"):is_in(primary))):derive { secondary = false }
+  if not metrics then return all:where(~col(designs.column(all, "secondary"))) end
+  return all:where(col("metric"):is_in(metrics) | col("error"):is_present())
+end
+
+---@param job moonstat.Job
+---@param all moonstat.Frame
+---@return string column that holds the sides
+---@return string baseline
+function results.sides(job, all)
+  if job.by == "config" then
+    return "config", job.experiment.baseline --[[@as string]]
+  end
+  return designs.column(all, "revision") or "config", job.revisions[1].name
 end
 
 ---@param job moonstat.Job
 ---@param all moonstat.Frame
 ---@param design moonstat.Design?
----@return moonstat.Frame? # nil unless the baseline and another config have runs
+---@return moonstat.Frame? # nil unless the baseline and another side have runs
 function results.comparison(job, all, design)
-  local options, baseline = job.options, job.experiment.baseline --[[@as string]]
+  local options, by, baseline = job.options, results.sides(job, all)
   -- Budgets may name any series.
   local compared = options.budgets and not options.metrics and all or results.judged(job, all)
-  local configs = columns.distinct(compared:column "config")
-  if #configs < 2 or not list.set(configs)[baseline] then return nil end
-  local peeked = compared:where(col "peeked" & col("config"):ne(baseline))
+  local sides = columns.distinct(compared:column(by))
+  if job.is_range or #sides < 2 or not list.set(sides)[baseline] then return nil end
   return compare(compared, nil, {
-    by = "config",
+    by = by,
     baseline = baseline,
     stat = options.stat,
     fail_above = job.experiment.fail_above,
@@ -72,7 +80,7 @@ function results.comparison(job, all, design)
     forbid_removed = options.forbid_removed,
     inconclusive = options.inconclusive,
     quiet = true,
-  }, list.merge(design, { sequential = job.peeks or #peeked > 0 }))
+  }, list.merge(design, { sequential = job.peeks, chosen_metrics = options.metrics ~= nil }))
 end
 
 return results

@@ -7,16 +7,6 @@ local schedule = {}
 ---Points of one setting of the parameters, in the order in which they run back to back.
 ---@alias moonstat.Round moonstat.Point[]
 
----@param job moonstat.Job
----@return table<string, moonstat.Point> # by setting
-local function baselines_of(job)
-  local baselines = {}
-  for _, point in ipairs(job.points) do
-    if point.config.name == job.experiment.baseline then baselines[point.parameters] = point end
-  end
-  return baselines
-end
-
 ---What each point has in the store, and which of its runs are `usable`: those of the rounds that it
 ---shares with its baseline. The baseline's are those shared with any other, if there is one.
 ---@param job moonstat.Job
@@ -27,9 +17,8 @@ function schedule.stored(job, store)
   for _, point in ipairs(job.points) do
     stored[point] = store and store:runs_of(point.id) or { rounds = {}, failed = 0 }
   end
-  local baselines = baselines_of(job)
   for _, point in ipairs(job.points) do
-    local baseline = baselines[point.parameters]
+    local baseline = job.baselines[point]
     if baseline and baseline ~= point then
       shared[point], shared[baseline] = {}, shared[baseline] or {}
       for round in pairs(stored[point].rounds) do
@@ -65,13 +54,13 @@ end
 ---@param wanted table<moonstat.Point, integer>
 ---@return moonstat.Round[]
 function schedule.rounds(job, store, wanted)
-  local baselines, by_setting, rounds = baselines_of(job), {}, {}
+  local by_setting, rounds = {}, {}
   for _, point in ipairs(job.points) do
     local setting = point.parameters
     by_setting[setting] = by_setting[setting] or {}
     for pass = 1, wanted[point] or 0 do
       by_setting[setting][pass] =
-        list.union(by_setting[setting][pass], { point, baselines[setting] })
+        list.union(by_setting[setting][pass], { point, job.baselines[point] })
     end
   end
   local places = {}
@@ -98,10 +87,11 @@ function schedule.missing(job, store)
   local wanted, ages, is_picked = {}, {}, list.set(job.picked)
   for point, runs in pairs(schedule.stored(job, store)) do
     -- The baseline's runs count for itself, whatever they were made beside.
-    local count = point.config.name == job.experiment.baseline and #list.sorted_keys(runs.rounds)
-      or #runs.usable
-    wanted[point] =
-      math.max(is_picked[point] and point.config.repetitions - count or 0, runs.failed)
+    local count = job.baselines[point] == point and #list.sorted_keys(runs.rounds) or #runs.usable
+    wanted[point] = math.max(
+      is_picked[point] and (job.options.runs or point.config.repetitions) - count or 0,
+      runs.failed
+    )
     list.extend(ages, list.map(runs.usable, function(run) return run.age end))
   end
   return schedule.rounds(job, store, wanted), ages

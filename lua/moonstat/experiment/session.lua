@@ -2,6 +2,7 @@
 -- steps, and the hashes of its files.
 local Progress = require "moonstat.experiment.progress"
 local Store = require "moonstat.experiment.store"
+local checkouts = require "moonstat.experiment.checkouts"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -11,8 +12,8 @@ local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local measure = require "moonstat.experiment.measure"
-local points = require "moonstat.experiment.points"
 local process = require "moonstat.util.process"
+local revisions = require "moonstat.experiment.revisions"
 local schedule = require "moonstat.experiment.schedule"
 local slurm = require "moonstat.experiment.slurm"
 local text = require "moonstat.util.text"
@@ -25,12 +26,15 @@ local text = require "moonstat.util.text"
 ---@field source table the git commit, and whether the tree is dirty
 ---@field progress moonstat.RunProgress
 ---@field superseded integer runs that were current until now
+---@field unbuilt moonstat.FailedBuild[]
+---@field say fun(message: string) prints it, unless the job is quiet
 ---@field make fun(rounds: moonstat.Round[]) makes rounds, and keeps them in the store
 
 ---@class moonstat.SessionResult
 ---@field made integer
 ---@field failed integer
 ---@field signal integer?
+---@field unbuilt moonstat.FailedBuild[]
 ---@field failures string[] what went wrong that the store does not show
 
 ---@param context moonstat.RunContext
@@ -58,30 +62,28 @@ local function local_runner(context)
   end
 end
 
----Hashes each point's files. A point's own setup may make them, so it gets its chance first.
+---Hashes a point's files. Its own setup may make them, so that gets its chance first.
 ---@param context moonstat.RunContext
-local function hash_files(context)
-  local source = files.source_hasher { context.path, context.store.path }
-  local is_needed = list.set(context.points)
-  for _, point in ipairs(points.of(context.experiment)) do
-    local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
-    local failure = builds and measure.steps("setup", point, context.scratch)
-    local hashed, absent = pcall(function() return files.snapshot(point, source(point)) end)
-    if builds then measure.steps("teardown", point, context.scratch) end
-    if not hashed then errors.rethrow(absent) end
-    if absent and is_needed[point] and not failure then
-      errors.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
-    end
+---@param point moonstat.Point
+---@param source fun(point: moonstat.Point): table<string, string>
+local function snapshot(context, point, source)
+  local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
+  local failure = builds and measure.steps("setup", point, context.scratch)
+  local hashed, absent = pcall(function() return files.snapshot(point, source(point)) end)
+  if builds then measure.steps("teardown", point, context.scratch) end
+  if not hashed then errors.rethrow(absent) end
+  if absent and not failure and list.set(context.points)[point] then
+    errors.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
   end
 end
 
 ---Hashes the source again after the runs, unless it is the points' own steps that shape it.
 ---@param context moonstat.RunContext
 local function rehash_source(context)
-  if list.filter(points.of(context.experiment), function(point) return point.setup[1] end)[1] then
+  if list.filter(context.all, function(point) return point.setup[1] or point.revision end)[1] then
     return
   end
-  local source, changed = files.source_hasher { context.path, context.store.path }, nil
+  local source, changed = files.source_hasher(context.own), nil
   for _, point in ipairs(context.points) do
     local now = source(point)
     if next(now) or next(point.source) then
@@ -95,8 +97,8 @@ local function rehash_source(context)
   end
 end
 
----The store does not keep what the experiment's own set-up prints, so the error shows it.
----@param path string
+---The store does not keep what the experiment's own steps print, so the error shows it.
+---@param path string?
 ---@param failure string
 ---@param log string?
 local function fail_setup(path, failure, log)
@@ -108,22 +110,72 @@ local function fail_setup(path, failure, log)
   errors.rethrow(message .. (#lines > 1 and table.concat(lines) or ""))
 end
 
+---Notes the builds that failed in an earlier run, and drops their points. If they all did, the
+---fault is more likely the machine's, and they are tried again.
+---@param context moonstat.RunContext
+local function recall_failed_builds(context)
+  local unbuilt, has_failed = {}, {}
+  for _, revision in ipairs(context.revisions) do
+    local reason = context.store:failure(context.builds:identity(revision))
+    unbuilt[#unbuilt + 1] = reason and { revision = revision, reason = reason }
+    has_failed[revision] = reason
+  end
+  if not unbuilt[1] or #unbuilt == #context.revisions then return end
+  context.unbuilt = unbuilt
+  context.points = list.filter(
+    context.points,
+    function(point) return context.is_range and not has_failed[point.revision] end
+  )
+  context.say(
+    ("skipping %s that did not build before; --rerun tries again"):format(
+      text.count(#unbuilt, "commit")
+    )
+  )
+end
+
 ---@param context moonstat.RunContext
 ---@param work fun(context: moonstat.RunContext)
 local function set_up_and_work(context, work)
-  local experiment = context.experiment
-  local failure, log = measure.steps("setup", experiment, context.scratch)
-  if not failure then hash_files(context) end
+  local experiment, source = context.experiment, files.source_hasher(context.own)
+  local failure, log = measure.steps("build", context, context.scratch)
+  if not failure then
+    failure, log = measure.steps("setup", experiment, context.scratch)
+  end
+  for _, point in ipairs(context.all) do
+    if failure then break end
+    if point.revision then
+      checkouts.identify(point)
+    else
+      snapshot(context, point, source)
+    end
+  end
   if core.stop_signal() then return end
   if failure then fail_setup(context.path, failure, log) end
-  context.superseded =
-    context.store:set_current(points.of(experiment), context.restarted, experiment.metrics)
-  local make = (context.options.on == "slurm" and slurm.runner or local_runner)(context)
+  context.superseded = context.store:set_current(context.all, context.restarted, experiment.metrics)
+  local run = (context.options.on == "slurm" and slurm.runner or local_runner)(context)
   function context.make(rounds)
     context.progress:expect(rounds)
-    make(rounds)
+    run(rounds)
+  end
+  local skips = context.skips_unbuilt or context.is_range
+  if context.revisions then
+    local function no_source() return {} end
+    context.make = checkouts.runner(
+      context,
+      context.make,
+      function(point) snapshot(context, point, no_source) end
+    )
+    if skips and not context.options.rerun then recall_failed_builds(context) end
   end
   work(context)
+  local unbuilt = context.unbuilt[#context.unbuilt]
+  if
+    unbuilt
+    and not (context.skips_unbuilt or context.is_range and #context.unbuilt < #context.revisions)
+  then
+    local name = revisions.describe(unbuilt.revision)
+    fail_setup(nil, ("%s does not build: %s"):format(name, unbuilt.reason), unbuilt.log)
+  end
   rehash_source(context)
 end
 
@@ -136,7 +188,12 @@ return function(job, work)
   local path = job.options.store --[[@as string]]
   local store <close> = Store.open(path, job.experiment.name)
   local _ <close> = core.watch_signals() --[[@as table]]
+  local _ <close> = job.builds
   local context = list.merge(job, { store = store, work = process.absolute(path .. "-work") })
+  context.unbuilt = {}
+  function context.say(message)
+    if not job.quiet then diagnostics.print(text.printable(message)) end
+  end
   context.scratch, context.progress =
     folders.recreate(folders.make(context.work) .. "/scratch"), Progress.new()
   local _ <close> = setmetatable({}, {
@@ -145,7 +202,7 @@ return function(job, work)
       lfs.rmdir(context.work) -- unless Slurm's tasks still need it
     end,
   })
-  context.source = machine.git_info(job.path:match "^(.*)/" or ".", context.scratch)
+  context.source = machine.git_info((job.path or ""):match "^(.*)/" or ".", context.scratch)
   slurm.gather_earlier(context, job.options.on == "slurm")
 
   local done, message = xpcall(set_up_and_work, errors.message_handler, context, work)
@@ -159,12 +216,13 @@ return function(job, work)
   local advice = queued and "; the tasks go on in Slurm, and running again follows them"
     or (signal or progress.failed + progress.lost > 0) and "; running again makes the rest"
   local summary = (signal and "stopped; " or "") .. progress:summary() .. ", kept in " .. path
-  diagnostics.print(text.printable(summary .. (advice or "")))
+  context.say(summary .. (advice or ""))
   local lost = progress.lost > 0 and text.count(progress.lost, "run") .. " lost or cancelled"
   return {
     made = progress.made,
     failed = progress.failed + progress.lost + (failure and 1 or 0),
     signal = signal,
+    unbuilt = context.unbuilt,
     failures = list.union({ lost or nil }, { failure or nil }),
   }
 end

@@ -4,7 +4,6 @@ local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local job_arrays = require "moonstat.experiment.job_arrays"
 local list = require "moonstat.util.list"
-local points = require "moonstat.experiment.points"
 local process = require "moonstat.util.process"
 local sbatch = require "moonstat.experiment.sbatch"
 local schedule = require "moonstat.experiment.schedule"
@@ -255,7 +254,7 @@ function slurm.runner(context)
   return function(rounds)
     local batch = { context = context, arrays = job_arrays.of(context), awaited = {}, backlog = {} }
     batch.submitted, batch.queued, batch.points = 0, 0, {}
-    for _, point in ipairs(points.of(context.experiment)) do
+    for _, point in ipairs(context.all) do
       batch.points[point.id] = point
     end
     setmetatable(batch, Batch)

@@ -64,28 +64,24 @@ end
 local function undecided(context, all)
   local comparison = results.comparison(context, all)
   if not comparison then return {} end
-  local function key_of(row, config)
-    local key = { config = config, benchmark = row.benchmark }
+  local function key_of(row, side)
+    local key = { ["(side)"] = side, benchmark = row.benchmark }
     for _, name in ipairs(comparison.meta.parameters) do
       key[name] = row[name]
     end
     return canonical(key)
   end
-  local keys, settings, open = {}, {}, {}
+  local keys, candidates, open, by = {}, {}, {}, results.sides(context, all)
   for _, number in ipairs(comparisons.context.of(comparison).undecided) do
     local row = comparison[number]
     keys[key_of(row, row.baseline)] = list.union(keys[key_of(row, row.baseline)], { row.candidate })
   end
-  -- A row is named as the baseline's series is, so the baseline's point tells its setting.
+  -- A row is named as the baseline's series is, so that leads to the baseline's point.
   for row in all:select(list.union(series.keys(all), { "point" })):distinct():rows() do
-    settings[row.point] = list.union(settings[row.point], keys[key_of(row, row.config)])
+    candidates[row.point] = list.union(candidates[row.point], keys[key_of(row, row[by])])
   end
-  local configs = {}
-  for _, point in ipairs(context.points) do
-    configs[point.parameters] = list.union(configs[point.parameters], settings[point.id])
-  end
-  for _, point in ipairs(context.points) do
-    if list.set(configs[point.parameters])[point.config.name] then
+  for point, baseline in pairs(context.baselines) do
+    if list.set(candidates[baseline.id])[point[context.by].name] then
       open[point] = "it is shown neither to pass nor to fail"
     end
   end
@@ -99,12 +95,8 @@ end
 local function more_runs(context, open, stored)
   local max, growth = context.options.max_runs, GROWTH[context.options.on]
   local failed, needy, wanted = context.progress.failed_points, {}, {}
-  local broken = {} -- the settings whose baseline fails, where no run would count
-  for point in pairs(failed) do
-    if point.config.name == context.experiment.baseline then broken[point.parameters] = true end
-  end
   for point in pairs(open) do
-    if failed[point] or broken[point.parameters] then open[point] = nil end
+    if failed[point] or failed[context.baselines[point]] then open[point] = nil end
     if open[point] and #stored[point].usable < max then needy[point.parameters] = true end
   end
   for point in pairs(open) do

@@ -50,6 +50,9 @@ PRAGMA application_id = %d
 local TO_VERSION_2 = [[
 ALTER TABLE experiment ADD metrics TEXT;
 ALTER TABLE points ADD method TEXT;
+CREATE TABLE revisions (
+  id TEXT PRIMARY KEY, name TEXT NOT NULL, git_commit TEXT NOT NULL, uncommitted TEXT,
+  subject TEXT NOT NULL, committed INTEGER NOT NULL, depth INTEGER, failure TEXT);
 ALTER TABLE points ADD revision TEXT;
 ALTER TABLE runs ADD round INTEGER;
 ALTER TABLE runs ADD peeked BOOLEAN NOT NULL DEFAULT 0;
@@ -60,7 +63,7 @@ PRAGMA user_version = 2
 local COLUMNS = {
   machines = { "host", "cpu", "cores", "memory", "kernel", "system", "governor", "git_commit",
     "git_dirty", "moonstat" },
-  points = { "config", "parameters", "definition", "files", "fingerprint", "method" },
+  points = { "config", "parameters", "definition", "files", "fingerprint", "method", "revision" },
   runs = { "point", "repetition", "status", "reason", "started", "machine", "task", "warnings",
     "stdout", "stderr", "round", "peeked" },
   samples = { "run", "source", "benchmark", "parameters", "metric", "value", "unit", "better",
@@ -198,9 +201,10 @@ end
 ---@return table
 local function row_of(point)
   local row = { config = point.config.name, parameters = point.parameters, method = point.method }
-  row.definition, row.files = point.definition, canonical(point.files)
-  row.fingerprint =
-    core.digest(canonical { row.config, row.parameters, row.definition, row.files, row.method })
+  row.definition, row.files = point.definition, canonical(point.external or point.files)
+  row.revision = point.revision and point.build
+  local content = canonical { row.config, row.parameters, row.definition, row.files, row.method }
+  row.fingerprint = core.digest(content .. (point.build or ""))
   return row
 end
 
@@ -208,6 +212,27 @@ end
 ---@return integer? id of the latest row of this very definition
 function Store:find(point)
   return self:value("SELECT max(id) FROM points WHERE fingerprint = ?", row_of(point).fingerprint)
+end
+
+---@param point moonstat.Point at a revision
+---@package
+function Store:add_revision(point)
+  local sql = [[
+    INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id)
+    DO UPDATE SET name = excluded.name, depth = coalesce(excluded.depth, depth)]]
+  local at = assert(point.revision)
+  local changes = at.identity:match "%+(%x+)"
+  self:query(sql, point.build, at.name, at.hash, changes, at.subject, at.committed, at.depth)
+end
+
+---@param build string
+---@return string? # why it failed when it was last tried
+function Store:failure(build) return self:value("SELECT failure FROM revisions WHERE id = ?", build) end
+
+---@param build string
+---@param failure string?
+function Store:set_failure(build, failure)
+  self:query("UPDATE revisions SET failure = ? WHERE id = ?", failure, build)
 end
 
 ---Makes these the current points, and gives each its `id`. The others keep their runs.
@@ -220,10 +245,11 @@ function Store:set_current(points, restarted, metrics)
   self:query("UPDATE experiment SET metrics = ?", metrics and canonical(metrics))
   local before = self:query [[
     SELECT point, count(*) AS runs FROM runs JOIN points ON points.id = point
-    WHERE position IS NOT NULL AND status = 'ok' GROUP BY point]]
+    WHERE position IS NOT NULL AND status = 'ok' AND revision IS NULL GROUP BY point]]
   self:query "UPDATE points SET position = NULL WHERE position IS NOT NULL"
   local kept = {}
   for position, point in ipairs(points) do
+    if point.revision then self:add_revision(point) end
     point.id = not restarted[point] and self:find(point) or self:insert("points", row_of(point))
     kept[point.id] = true
     self:query("UPDATE points SET position = ? WHERE id = ?", position, point.id)

@@ -35,7 +35,7 @@ return function(folder, index)
     formats.register(path)
   end
   local task, runs, outcomes = plan.tasks[math.tointeger(index) + 1], {}, {}
-  local experiment = declare.load(plan.experiment)
+  local experiment = declare.load(plan.experiment, plan.variables)
   for number, run in ipairs(task.runs or { task }) do
     local point = find_point(experiment, plan.points[("%d"):format(run.point)])
       or errors.input(plan.experiment, nil, "the definition is no longer the one submitted")

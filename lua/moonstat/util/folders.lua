@@ -26,6 +26,14 @@ function folders.make(path)
   return path
 end
 
+---Creates the folders above a file.
+---@param path string absolute
+function folders.make_parents(path)
+  for position in path:gmatch "[^/]()/" do
+    folders.make(path:sub(1, position - 1))
+  end
+end
+
 ---Creates an empty folder, replacing any existing one.
 ---@param path string
 ---@return string path

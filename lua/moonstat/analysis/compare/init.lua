@@ -3,6 +3,7 @@ local advice = require "moonstat.analysis.compare.advice"
 local check_gate = require "moonstat.analysis.compare.gate"
 local comparisons = require "moonstat.analysis.compare.comparison"
 local core = require "moonstat.core"
+local designs = require "moonstat.analysis.design"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
@@ -57,6 +58,7 @@ local OPTIONS = list.merge(gates.OPTIONS, {
 ---What only the code that made the measurements knows of them.
 ---@class moonstat.Design
 ---@field sequential boolean? the results so far decided whether to add rounds
+---@field chosen_metrics boolean? the user has named them
 ---@field caveat string? for the headline
 ---@field failures string[]? reasons to fail the gate
 
@@ -68,6 +70,7 @@ local OPTIONS = list.merge(gates.OPTIONS, {
 ---@field seed integer
 ---@field gate moonstat.GateRules?
 ---@field sequential boolean?
+---@field chosen_metrics boolean?
 ---@field past (fun(row: table): number[])? a series' past values
 
 ---All that the notes and the gate look at.
@@ -116,20 +119,25 @@ local function settings_of(options)
   return settings
 end
 
----An experiment's store says which runs were made together, and which series are secondary.
+---An experiment's store says which runs were made together, which were peeked at, and which series
+---are secondary.
 ---@param frame moonstat.Frame
 ---@param given moonstat.Sides
 ---@param settings moonstat.CompareSettings
 ---@return moonstat.Frame
 local function with_design(frame, given, settings)
-  local own = list.set(list.without(frame:names(), frame.meta.parameters or {}))
-  if frame.meta.format ~= "experiment" then return frame end
-  if own.round and given.by == "config" and #frame:distinct "file" == 1 then
-    settings.pairing, frame = "rounds", frame:rename { round = "(round)" }
+  local function own(name) return designs.column(frame, name) end
+  local in_rounds = given.by and (given.by == "config" or given.by == own "revision")
+  if own "round" and in_rounds and #frame:distinct "file" == 1 then
+    local peeked = own "peeked" and #frame:where(col(own "peeked") & col("(side)"):gt(1)) > 0
+    settings.sequential = settings.sequential or peeked
+    settings.pairing, frame = "rounds", frame:rename { [own "round"] = "(round)" }
   end
-  local has_primary = own.secondary and #frame:where(col "value" & ~col "secondary") > 0
-  local is_chosen = sides.input_facts(given).chosen_metrics
-  return has_primary and not is_chosen and frame:rename { secondary = "(secondary)" } or frame
+  if settings.chosen_metrics or sides.input_facts(given).chosen_metrics then
+    return designs.named_series(frame)
+  end
+  local has_primary = own "secondary" and #frame:where(col "value" & ~col(own "secondary")) > 0
+  return has_primary and frame:rename { [own "secondary"] = "(secondary)" } or frame
 end
 
 ---@param frame moonstat.Frame
@@ -240,7 +248,7 @@ return function(base, new, options, design)
   options, design = errors.check_options(options, OPTIONS), design or {}
   local settings, notes = settings_of(options), {}
   local function note(message) table.insert(notes, message) end
-  settings.sequential = design.sequential
+  settings.sequential, settings.chosen_metrics = design.sequential, design.chosen_metrics
   local given = sides.read(base, new, options)
   local outcome = judge(given, settings, options, note)
   advice.give(outcome)
