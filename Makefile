@@ -33,7 +33,7 @@ LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesyste
 
 CORE_SOURCES := $(wildcard core/*/*.c)
 C_FILES := core/main.c core/launcher.c $(CORE_SOURCES) $(wildcard core/*/*.h tests/*/*.[ch])
-BUNDLED := $(sort $(wildcard scripts/*.lua) $(shell find lua plugins -name '*.lua'))
+BUNDLED := $(sort $(wildcard scripts/*.lua scripts/shared/*.lua) $(shell find lua plugins -name '*.lua'))
 LUA_FOLDERS := core lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))

@@ -85,6 +85,15 @@ function moonstat.experiment(fields) return require("moonstat.experiment").exper
 ---@return moonstat.RunResult
 function moonstat.run(path, options) return require("moonstat.experiment.run").file(path, options) end
 
+---Times lines of shell against the first, as `moonstat bench` does. The first run that fails is the
+---last, and the measurements then hold only its error.
+---@param commands string|string[]
+---@param options moonstat.BenchOptions?
+---@return moonstat.RunResult
+function moonstat.bench(commands, options)
+  return require "moonstat.experiment.timing"(commands, options)
+end
+
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = {
   chart = "moonstat.analysis.charts",

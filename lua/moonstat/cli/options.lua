@@ -15,6 +15,7 @@ local command = {}
 
 ---One flag: `{ "--trim N", "Drop N samples", type = "count" }`. Without a value it is a switch.
 ---A `list` splits at commas, `each` gives every use of the flag, and a `number` may end in `%`.
+---With `each`, a value such as `MIN MAX` takes a word for each name.
 ---@class moonstat.Flag
 ---@field [1] string Its names and the name of its value. `NAME...` takes several words.
 ---@field [2] string Its help.
@@ -110,6 +111,7 @@ end
 ---@field names string[]
 ---@field value string? the name of its value
 ---@field several boolean
+---@field count integer of the words that each use takes
 ---@field key string
 
 ---@param flag moonstat.Flag
@@ -120,10 +122,12 @@ local function parts_of(flag)
     { "string", "string", type = "string|table", default = "string|number|table|boolean" },
     "flag key"
   )
-  local names, value = {}, nil
+  local names, value, count = {}, nil, 1
   for word in (flag[1] or ""):gmatch "%S+" do
     if word:find "^%-" then
       table.insert(names, word)
+    elseif value and flag.type == "each" then
+      value, count = value .. " " .. word, count + 1
     else
       value = word
     end
@@ -134,6 +138,7 @@ local function parts_of(flag)
     names = names,
     value = value and value:gsub("%.%.%.$", ""),
     several = (value or ""):find "%.%.%.$" ~= nil,
+    count = count,
     key = key,
   }
 end
@@ -233,11 +238,11 @@ end
 ---@param parts table<moonstat.Flag, moonstat.FlagParts>
 ---@return string[]
 local function join_values(words, parts)
-  local long_names = {}
+  local long_names, by_name = {}, {}
   for _, own in pairs(parts) do
     if own.value and not own.several then
       for _, alias in ipairs(own.names) do
-        long_names[alias] = own.names[#own.names]:match "^%-%-.*"
+        long_names[alias], by_name[alias] = own.names[#own.names]:match "^%-%-.*", own
       end
     end
   end
@@ -245,9 +250,16 @@ local function join_values(words, parts)
   while words[index] do
     local word, value = words[index], words[index + 1]
     if word == "--" then return table.move(words, index, #words, #joined + 1, joined) end
-    local joins = long_names[word] and value and not value:find "^%-%-%a"
-    joined[#joined + 1], index =
-      joins and long_names[word] .. "=" .. value or word, index + (joins and 2 or 1)
+    local count = long_names[word] and by_name[word].count or 0
+    if count > 1 and not words[index + count] then
+      fail_usage(("%s takes %s"):format(word, by_name[word].value))
+    elseif count == 0 or count == 1 and (not value or value:find "^%-%-%a") then
+      joined[#joined + 1], count = word, 0
+    end
+    for offset = 1, count do
+      joined[#joined + 1] = long_names[word] .. "=" .. words[index + offset]
+    end
+    index = index + count + 1
   end
   return joined
 end
@@ -303,7 +315,7 @@ function command.options(definition, words)
         return ("\n   %-21s %s"):format(short .. ", " .. long, description)
       end
     )
-    print(help)
+    print((help:gsub("\n +(%-%a) %u[^\n]*,\n +%-%-", "\n   %1, --")))
     os.exit(0, true)
   end
   local options = setmetatable({ files = result.files or {}, reading = {} }, metatable)

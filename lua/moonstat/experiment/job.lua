@@ -47,6 +47,11 @@ local jobs = {}
 ---@class moonstat.JobSettings
 ---@field path string? the experiment's file
 ---@field quiet boolean? prints no plan, no build and no summary
+---@field is_temporary boolean? its store is thrown away, so no file is hashed for it
+---@field fails_fast boolean? the first run that fails is shown with its output, and is the last
+---@field budget moonstat.TimeBudget? for `until`, which then needs no gate
+---@field setting_steps (fun(params: table): table)? a `setup` and `teardown` around its rounds
+---@field choose_primary (fun(all: moonstat.Frame): moonstat.Frame)? overrules the store
 ---@field skips_unbuilt boolean? a failed build is no error, and is not tried again but with `rerun`
 
 ---@class moonstat.Job: moonstat.JobSettings
@@ -68,7 +73,7 @@ local jobs = {}
 ---@field peeks boolean it looks at the gate to know when to stop
 
 -- stylua: ignore
-local OPTIONS = list.merge(gates.OPTIONS, {
+jobs.OPTIONS = list.merge(gates.OPTIONS, {
   store = "string", only = "table", rerun = "boolean", dry_run = "boolean", seed = "integer",
   ["until"] = "string", precision = "string|number", max_runs = "integer", duet = "boolean",
   instructions = "boolean", metrics = "table", where = "string", on = "string", stat = "string",
@@ -81,7 +86,8 @@ local PLACES = { "local", "slurm" }
 ---@param options moonstat.RunOptions?
 ---@return moonstat.RunOptions # a copy
 function jobs.check_options(options)
-  options = list.merge({ on = "local", max_runs = 100 }, errors.check_options(options, OPTIONS))
+  options =
+    list.merge({ on = "local", max_runs = 100 }, errors.check_options(options, jobs.OPTIONS))
   if not list.set(PLACES)[options.on] then
     errors.misuse(errors.unknown("place", options.on, PLACES))
   end
@@ -177,7 +183,7 @@ function jobs.new(experiment, options, settings)
   for _, point in ipairs(job.all) do
     point.method = job.method
   end
-  if job.peeks and not (experiment.fail_above or options.budgets) then
+  if job.peeks and not (experiment.fail_above or options.budgets or job.budget) then
     errors.misuse("--until decided needs a limit", "give --fail-above or --budgets")
   end
   local function collects(config) return (config.collectors or {})[1] end

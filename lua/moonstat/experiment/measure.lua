@@ -22,6 +22,11 @@ local measure = {}
 ---@field during (fun(run: moonstat.Run, state: any): table<string, number>?)? For the timeline.
 ---@field after (fun(run: moonstat.Run, state: any): table?)? Gives a frame, rows or named numbers.
 
+---Hooks that only the library's own collectors have, in their metatables. They see warm-ups too.
+---@class moonstat.LaunchHooks
+---@field launching fun(active: moonstat.ActiveRun, launch: moonstat.Launch) may change the launch
+---@field exited fun(active: moonstat.ActiveRun, exit: moonstat.ExitStatus, state: any) or the exit
+
 ---What a collector is told about a run.
 ---@class moonstat.Run
 ---@field config moonstat.Config
@@ -43,6 +48,7 @@ local measure = {}
 ---@field stderr string
 ---@field warnings string?
 ---@field note string? for the user, and not for the store
+---@field is_void boolean? measuring disturbed it, so it is made again
 ---@field samples moonstat.Sample[]
 ---@field timeline { elapsed: number, metric: string, value: number, unit: string? }[]
 
@@ -163,11 +169,14 @@ local function set_up(point, repetition, scratch)
   }
   local active = { point = point, scratch = scratch, run = run, states = {} }
   active.attempt = { started = os.date "!%Y-%m-%dT%H:%M:%SZ", samples = {}, timeline = {} }
-  active.collectors = repetition and methods.collectors(point) or {}
-  local before = point.setup[1] and files.checked(point)
+  active.collectors = repetition and methods.collectors(point)
+    or list.filter(point.config.collectors or {}, function(one) return one.launching end)
+  local before = point.setup[1] and not point.may_change and files.checked(point)
   active.failure = measure.steps("setup", point, scratch)
-  active.hashes = files.checked(point)
-  local changed = not active.failure and files.changed(active.hashes, point.files, before)
+  active.hashes = not point.may_change and files.checked(point) or nil
+  local changed = active.hashes
+    and not active.failure
+    and files.changed(active.hashes, point.files, before)
   if changed then
     active.failure = ("'%s' has changed since the experiment began"):format(changed)
   end
@@ -182,7 +191,7 @@ function ActiveRun:prepare(together)
   local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
   if run.repetition then launch = list.merge(launch, methods.launch(point, together)) end
   launch.stdin = point.stdin and process.resolve(point.stdin, point.folder)
-  local replaced = together[2] and files.changed(files.checked(point), self.hashes)
+  local replaced = together[2] and self.hashes and files.changed(files.checked(point), self.hashes)
   if replaced then
     self.failure = ("'%s' was changed by the setup of another config in the duet"):format(replaced)
   elseif launch.stdin and not lfs.attributes(launch.stdin) then
@@ -192,6 +201,7 @@ function ActiveRun:prepare(together)
     local wrapped = collector.wrap(table.move(launch.command, 1, #launch.command, 1, {}), run)
     launch.command = placeholders.command(wrapped, nil, "the wrapped command")
   end)
+  self:each("launching", function(collector) collector.launching(self, launch) end)
   if self.failure then return end
   self.launch = launch
   self.process, run.parent = process.prepare(launch)
@@ -203,6 +213,7 @@ end
 ---@package
 function ActiveRun:collect(exit)
   local point, attempt, warnings = self.point, self.attempt, {}
+  self:each("exited", function(own, index) own.exited(self, exit, self.states[index]) end)
   if exit.kind == "timed out" then attempt.status = "timeout" end
   self.failure = process.failure_reason(self.launch, exit) or self.failure
   self.run.elapsed, attempt.samples = exit.time, samples.of_process(point, exit)
@@ -216,7 +227,8 @@ function ActiveRun:collect(exit)
     end
   end)
   attempt.warnings = warnings[1] and table.concat(warnings, "\n")
-  attempt.samples, attempt.note = methods.undistorted(point.method, attempt.samples)
+  local kept, note = methods.undistorted(point.method, attempt.samples)
+  attempt.samples, attempt.note = kept, note or attempt.note
 end
 
 ---@return moonstat.Attempt
@@ -285,14 +297,16 @@ end
 ---@param runs moonstat.PlannedRun[]
 ---@param scratch string
 ---@param tick fun(point: moonstat.Point)
----@param keep fun(run: moonstat.PlannedRun, attempts: moonstat.Attempt[])
+---@param keep fun(run: moonstat.PlannedRun, attempts: moonstat.Attempt[]): boolean?
+---@return boolean? # whether `keep` asked to stop
 local function run_together(runs, scratch, tick, keep)
   local kept, retries, again = list.map(runs, function() return {} end), 0, true
   while again and not core.stop_signal() do
     local attempts = attempt_together(runs, scratch, tick)
     again = false
     for index, run in ipairs(runs) do
-      again = again or attempts[index].reason ~= nil and retries < (run.point.config.retries or 0)
+      local may_retry = attempts[index].reason ~= nil and retries < (run.point.config.retries or 0)
+      again = again or may_retry or attempts[index].is_void or false
     end
     for index, attempt in ipairs(attempts) do
       local is_dropped = attempt.reason and core.stop_signal() or not attempt.reason and again
@@ -300,20 +314,22 @@ local function run_together(runs, scratch, tick, keep)
     end
     retries = retries + 1
   end
+  local stops
   for index, run in ipairs(runs) do
-    if kept[index][1] then keep(run, kept[index]) end
+    stops = kept[index][1] and keep(run, kept[index]) or stops
   end
+  return stops
 end
 
 ---Makes the runs of a round: one after another, or at once if they are a duet.
 ---@param runs moonstat.PlannedRun[]
 ---@param scratch string
 ---@param tick fun(point: moonstat.Point)
----@param keep fun(run: moonstat.PlannedRun, attempts: moonstat.Attempt[]) as each is over
+---@param keep fun(run: moonstat.PlannedRun, attempts: moonstat.Attempt[]): boolean? true stops
 function measure.round(runs, scratch, tick, keep)
-  if runs[1].point.method == "duet" then return run_together(runs, scratch, tick, keep) end
-  for _, run in ipairs(runs) do
-    run_together({ run }, scratch, tick, keep)
+  local function alone(run) return { run } end
+  for _, together in ipairs(runs[1].point.method == "duet" and { runs } or list.map(runs, alone)) do
+    if run_together(together, scratch, tick, keep) then return end
   end
 end
 

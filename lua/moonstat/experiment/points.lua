@@ -27,6 +27,7 @@ local points = {}
 ---@field files table<string, string> by path, the hash of its program and of each input
 ---@field source table<string, string> the same for each file of source, if its command builds
 ---@field method moonstat.Method?
+---@field may_change boolean? its files are not checked before each run
 ---@field id integer its row in the store
 ---@field build string? a hash of the steps that build it, and of its revision
 ---@field revision moonstat.Revision?
@@ -37,7 +38,7 @@ local MAX_POINTS, MAX_CPUS = 1000000, 1024
 
 ---@param params table<string, moonstat.Value[]>
 ---@return table[] # the last name in the alphabet varies fastest
-local function grid(params)
+function points.grid(params)
   local combinations = { {} }
   for _, name in ipairs(list.sorted_keys(params)) do
     if #combinations * #params[name] > MAX_POINTS then
@@ -76,14 +77,15 @@ local function cpu_list(cpus, lookup)
 end
 
 ---@param timeout number|string|false|nil
+---@param what string
 ---@return number?
-local function seconds_of(timeout)
+function points.seconds(timeout, what)
   if not timeout then return nil end
   local digits, unit = tostring(timeout):match "^([%d.e+-]+) *(.*)$"
   local number = digits and core.parse_number(digits)
   unit = unit ~= "" and unit or "s"
   if not number or number <= 0 or units.public.base(unit) ~= "s" then
-    errors.misuse(("'timeout' should be seconds, or like \"2 min\", not '%s'"):format(timeout))
+    errors.misuse(("%s should be seconds, or like \"2 min\", not '%s'"):format(what, timeout))
   end
   return units.public.convert(number --[[@as number]], unit, "s")
 end
@@ -198,7 +200,7 @@ local function new_point(experiment, config, params, used)
     params = params,
     parameters = canonical(params),
     label = table.concat(label, " "),
-    timeout = seconds_of(config.timeout),
+    timeout = points.seconds(config.timeout, "'timeout'"),
     definition = canonical(definition),
   })
 end
@@ -221,7 +223,7 @@ local function expand(experiment)
   points.build_steps(experiment.build)
   experiment.setup = points.steps(experiment.setup, no_lookup, "'setup'")
   experiment.teardown = points.steps(experiment.teardown, no_lookup, "'teardown'")
-  local all, used, combinations = {}, {}, grid(experiment.params or {})
+  local all, used, combinations = {}, {}, points.grid(experiment.params or {})
   for _, config in ipairs(experiment.configs) do
     if not config.command then
       keys.check_own_fields(config, used)

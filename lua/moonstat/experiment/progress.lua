@@ -8,7 +8,11 @@ local text = require "moonstat.util.text"
 ---@field made integer
 ---@field failed integer
 ---@field lost integer
+---@field seconds number spent on runs
 ---@field failed_points table<moonstat.Point, true> the points with a failed or lost run
+---@field fails_fast boolean? the first failure is shown with its output, and sets `has_given_up`
+---@field has_given_up boolean?
+---@field budget moonstat.TimeBudget?
 ---@field package waiting table<moonstat.Point, integer>
 ---@field package total integer
 ---@field package spent table<moonstat.Point, { seconds: number, runs: integer }>
@@ -19,7 +23,7 @@ local Progress = {}
 Progress.__index = Progress
 
 local SPANS = { { 86400, "day" }, { 3600, "hour" }, { 60, "minute" } }
-local REDRAW_SECONDS = 0.1
+local REDRAW_SECONDS, SHOWN_LINES = 0.1, 20
 
 ---@param seconds number
 ---@return string # such as "3 hours"
@@ -55,9 +59,11 @@ function Progress.plan(rounds, ages)
   )
 end
 
+---@param job moonstat.JobSettings?
 ---@return moonstat.RunProgress
-function Progress.new()
-  local counts = { made = 0, failed = 0, lost = 0, total = 0, due = 0 }
+function Progress.new(job)
+  local counts = { made = 0, failed = 0, lost = 0, seconds = 0, total = 0, due = 0 }
+  counts.fails_fast, counts.budget = job and job.fails_fast, job and job.budget
   return setmetatable(
     list.merge(counts, { failed_points = {}, waiting = {}, spent = {}, printed = {} }),
     Progress
@@ -72,6 +78,13 @@ function Progress:expect(rounds)
     end
   end
   self.since = core.now()
+end
+
+---@param point moonstat.Point
+---@return number # the seconds that one of its runs takes, with its steps; 0 before the first
+function Progress:pace(point)
+  local spent = self.spent[point]
+  return spent and spent.seconds / spent.runs or 0
 end
 
 ---A point that has not run yet is taken to last as long as the others.
@@ -94,12 +107,18 @@ function Progress:show(doing)
   if core.now() < self.due then return end
   self.due = core.now() + REDRAW_SECONDS
   local left = self:time_left()
+  local allowed = self.budget
+    and self.budget.seconds < math.huge
+    and self.budget.seconds - self.seconds
+  local estimate = left
+    and (allowed and allowed > left and "at most " or "about ")
+      .. Progress.duration(math.max(left, allowed or 0))
   diagnostics.status(
     ("%d of %s%s%s: %s"):format(
       self.made + self.failed + self.lost,
       text.count(self.total, "run"),
       self.failed > 0 and (", %d failed"):format(self.failed) or "",
-      left and (", about %s left"):format(Progress.duration(left)) or "",
+      estimate and (", %s left"):format(estimate) or "",
       doing
     )
   )
@@ -108,10 +127,27 @@ end
 ---Prints a message about a point once, however many of its runs it applies to.
 ---@param point moonstat.Point
 ---@param message string
-function Progress:warn(point, message)
-  local line = text.printable(point.label .. ": " .. message)
+---@param details string? already printable
+function Progress:warn(point, message, details)
+  local line = text.printable(point.label .. ": " .. message) .. (details or "")
   if not self.printed[line] then diagnostics.print(line) end
   self.printed[line] = true
+end
+
+---@param attempt moonstat.Attempt
+---@return string # the end of both streams, as indented lines
+local function output_of(attempt)
+  local shown = {}
+  for _, stream in ipairs { attempt.stdout, attempt.stderr } do
+    local lines = {}
+    for line in stream:gmatch "[^\r\n]+" do
+      lines[#lines + 1] = "\n  "
+        .. text.truncate(text.printable(line:sub(1, 999):gsub("\t", "  ") .. ""), 200)
+    end
+    table.move(lines, math.max(1, #lines - SHOWN_LINES + 1), #lines, #shown + 1, shown)
+  end
+  -- The reason ends with the last line of standard error.
+  return (#shown > 1 or attempt.stdout ~= "") and table.concat(shown) or ""
 end
 
 ---@param point moonstat.Point
@@ -119,7 +155,10 @@ end
 function Progress:count(point, attempts)
   for index, attempt in ipairs(attempts) do
     local what = index < #attempts and "an attempt failed, and was repeated: " or "a run failed: "
-    if attempt.reason then self:warn(point, what .. attempt.reason) end
+    if attempt.reason then
+      self:warn(point, what .. attempt.reason, self.fails_fast and output_of(attempt) or nil)
+      self.has_given_up = self.fails_fast
+    end
     if attempt.note then self:warn(point, attempt.note) end
   end
   local last = attempts[#attempts]
@@ -128,7 +167,7 @@ function Progress:count(point, attempts)
   self.failed_points[point] = self.failed_points[point] or outcome ~= "made" or nil
   local spent = self.spent[point] or { seconds = 0, runs = 0 }
   self.spent[point] = { seconds = spent.seconds + core.now() - self.since, runs = spent.runs + 1 }
-  self.since = core.now()
+  self.seconds, self.since = self.seconds + core.now() - self.since, core.now()
 end
 
 ---@return string

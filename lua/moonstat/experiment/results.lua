@@ -27,6 +27,7 @@ function results.measurements(job, stored, quiet)
     end
   end
   all = all:where(col("run"):is_in(runs) | col("point"):is_in(points) & col("error"):is_present())
+  if job.choose_primary then all = job.choose_primary(all) end
   return options.where and all:where(options.where) or all
 end
 

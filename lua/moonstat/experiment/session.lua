@@ -56,8 +56,9 @@ local function local_runner(context)
         local made = { point = run.point.id, repetition = run.repetition, attempts = attempts }
         context.store:record(round, { made })
         progress:count(run.point, attempts)
+        return progress.has_given_up
       end)
-      if core.stop_signal() then return end
+      if core.stop_signal() or progress.has_given_up then return end
     end
   end
 end
@@ -67,6 +68,10 @@ end
 ---@param point moonstat.Point
 ---@param source fun(point: moonstat.Point): table<string, string>
 local function snapshot(context, point, source)
+  if context.is_temporary then
+    point.files, point.source = {}, {}
+    return
+  end
   local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
   local failure = builds and measure.steps("setup", point, context.scratch)
   local hashed, absent = pcall(function() return files.snapshot(point, source(point)) end)
@@ -80,9 +85,11 @@ end
 ---Hashes the source again after the runs, unless it is the points' own steps that shape it.
 ---@param context moonstat.RunContext
 local function rehash_source(context)
-  if list.filter(context.all, function(point) return point.setup[1] or point.revision end)[1] then
-    return
-  end
+  local shaped = list.filter(
+    context.all,
+    function(point) return point.setup[1] or point.revision end
+  )
+  if shaped[1] or context.is_temporary then return end
   local source, changed = files.source_hasher(context.own), nil
   for _, point in ipairs(context.points) do
     local now = source(point)
@@ -108,6 +115,25 @@ local function fail_setup(path, failure, log)
   end
   local message = text.printable(errors.location(path) .. failure)
   errors.rethrow(message .. (#lines > 1 and table.concat(lines) or ""))
+end
+
+---Makes rounds a setting at a time, since what one's setup makes may replace another's.
+---@param context moonstat.RunContext
+---@param run fun(rounds: moonstat.Round[])
+---@param rounds moonstat.Round[]
+local function run_by_setting(context, run, rounds)
+  local function setting_of(round) return round[1].parameters end
+  for _, setting in ipairs(list.union(list.map(rounds, setting_of))) do
+    if core.stop_signal() or context.progress.has_given_up then return end
+    local own = list.filter(rounds, function(round) return setting_of(round) == setting end)
+    local steps = context.setting_steps(own[1][1].params)
+    local failure, log = measure.steps("setup", steps, context.scratch)
+    if not failure then run(own) end
+    local late, late_log = measure.steps("teardown", steps, context.scratch)
+    if (failure or late) and not core.stop_signal() then
+      fail_setup(nil, failure or late --[[@as string]], log or late_log)
+    end
+  end
 end
 
 ---Notes the builds that failed in an earlier run, and drops their points. If they all did, the
@@ -155,6 +181,7 @@ local function set_up_and_work(context, work)
   local run = (context.options.on == "slurm" and slurm.runner or local_runner)(context)
   function context.make(rounds)
     context.progress:expect(rounds)
+    if context.setting_steps then return run_by_setting(context, run, rounds) end
     run(rounds)
   end
   local skips = context.skips_unbuilt or context.is_range
@@ -187,6 +214,7 @@ end
 return function(job, work)
   local path = job.options.store --[[@as string]]
   local store <close> = Store.open(path, job.experiment.name)
+  if job.is_temporary then store:query "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY" end
   local _ <close> = core.watch_signals() --[[@as table]]
   local _ <close> = job.builds
   local context = list.merge(job, { store = store, work = process.absolute(path .. "-work") })
@@ -195,14 +223,15 @@ return function(job, work)
     if not job.quiet then diagnostics.print(text.printable(message)) end
   end
   context.scratch, context.progress =
-    folders.recreate(folders.make(context.work) .. "/scratch"), Progress.new()
+    folders.recreate(folders.make(context.work) .. "/scratch"), Progress.new(job)
   local _ <close> = setmetatable({}, {
     __close = function()
       folders.remove(context.scratch)
       lfs.rmdir(context.work) -- unless Slurm's tasks still need it
     end,
   })
-  context.source = machine.git_info((job.path or ""):match "^(.*)/" or ".", context.scratch)
+  context.source = job.is_temporary and {}
+    or machine.git_info((job.path or ""):match "^(.*)/" or ".", context.scratch)
   slurm.gather_earlier(context, job.options.on == "slurm")
 
   local done, message = xpcall(set_up_and_work, errors.message_handler, context, work)

@@ -12,8 +12,14 @@ local series = require "moonstat.frame.series"
 local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
 
--- The share by which a point's runs grow at a time. Waiting in a queue is slow.
-local GROWTH = { ["local"] = 0.1, slurm = 0.5 }
+-- The share by which a point's runs grow at a time. Waiting in a queue is slow, and under a
+-- time budget, looking often would take longer than short runs do.
+local GROWTH = { ["local"] = 0.1, slurm = 0.5, budget = 0.5 }
+
+---How long rounds are added for.
+---@class moonstat.TimeBudget
+---@field seconds number
+---@field rounds integer those that are made however long they take
 
 ---The points that need more runs, each with the reason; false if it only accompanies another.
 ---@alias moonstat.OpenPoints table<moonstat.Point, string|false>
@@ -93,16 +99,20 @@ end
 ---@param stored table what `schedule.stored` gives
 ---@return table<moonstat.Point, integer> # how many more runs each gets
 local function more_runs(context, open, stored)
-  local max, growth = context.options.max_runs, GROWTH[context.options.on]
+  local budget, pace = context.budget, 1e-9
+  local max, growth = context.options.max_runs, GROWTH[budget and "budget" or context.options.on]
   local failed, needy, wanted = context.progress.failed_points, {}, {}
   for point in pairs(open) do
     if failed[point] or failed[context.baselines[point]] then open[point] = nil end
     if open[point] and #stored[point].usable < max then needy[point.parameters] = true end
+    pace = pace + context.progress:pace(point)
   end
   for point in pairs(open) do
     local count = #stored[point].usable
+    local affordable = budget
+      and math.max((budget.seconds - context.progress.seconds) // pace, budget.rounds - count)
     wanted[point] = needy[point.parameters]
-      and math.min(math.max(1, math.floor(count * growth)), max - count)
+      and math.min(math.max(1, math.floor(count * growth)), max - count, affordable or max)
   end
   return wanted
 end
@@ -111,10 +121,11 @@ end
 ---@param context moonstat.RunContext
 return function(context)
   local rule = context.peeks and undecided or context.options.precision and imprecise
-  while rule and not core.stop_signal() do
+  while rule and not (core.stop_signal() or context.progress.has_given_up) do
     local stored = schedule.stored(context, context.store)
     local open = rule(context, results.measurements(context, stored, true))
     local rounds = schedule.rounds(context, context.store, more_runs(context, open, stored))
+    if not rounds[1] and context.budget then return end
     if not rounds[1] then
       local cap = text.count(context.options.max_runs, "run")
       for _, point in ipairs(list.filter(context.points, function(point) return open[point] end)) do

@@ -1,0 +1,94 @@
+-- What `run` and `bench` have in common: their flags, and how they show a result.
+local moonstat = require "moonstat"
+
+local rounds = {}
+
+---@type moonstat.Flag[]
+local FLAGS = {
+  {
+    "--revisions LIST",
+    "Compare git revisions: A,B or A...B; . is the working tree. A..B makes a history",
+  },
+  { "--build CMD", "Build with this line of shell, once in each revision" },
+  { "--points N", "Thin the range A..B to this many commits", type = "count" },
+  { "--rerun", "Start over; the store archives the old runs" },
+  {
+    "--until GOAL",
+    "Add rounds until all is 'decided', or each median's 95% interval is within a percentage",
+  },
+  { "--duet", "Run the commands at once on one core, and judge their CPU time" },
+  { "--instructions", "Count and judge instructions, with perf or else valgrind" },
+  { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
+  { "--metric NAME", "Compare this metric, and apply --until to it", type = "each" },
+  { "--stat STATISTIC", "Compare the median (default), mean, min, max or a percentile: p99" },
+  { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
+}
+
+local RUN_OPTIONS = [[revisions build points rerun until duet instructions seed stat store runs
+  max_runs where lower higher fail_above budgets forbid_removed inconclusive ]]
+
+---@param command moonstat.Command with its own flags
+---@return moonstat.Options
+function rounds.options(command)
+  command.gate = true
+  local without = { "--text", "--separator", "--decimal", "--param", "--file-params" }
+  command.without =
+    table.move(command.without or {}, 1, #(command.without or {}), #without + 1, without)
+  local options = moonstat.options(table.move(FLAGS, 1, #FLAGS, #command + 1, command))
+  if options.chart then moonstat.chart.check_path(options.chart, "forest") end
+  return options
+end
+
+---@param options moonstat.Options
+---@param own string the keys of the command's own flags, separated by spaces
+---@return table # for `moonstat.run` or `moonstat.bench`
+function rounds.run_options(options, own)
+  local picked = { metrics = options.metric }
+  for key in (RUN_OPTIONS .. own):gmatch "%S+" do
+    picked[key] = options[key]
+  end
+  return picked
+end
+
+---Shows a result, and exits with its status unless that is 0.
+---@param result moonstat.RunResult
+---@param options moonstat.Options
+---@param report (fun(measurements: moonstat.Frame, comparison: moonstat.Frame?): moonstat.Frame?)?
+function rounds.finish(result, options, report)
+  if result.signal then os.exit(128 + result.signal, true) end
+  local experiment, all = result.experiment, result.measurements
+  local comparison = result.comparison
+  if not all then return end
+  if #all:where "value ~= nil" == 0 then
+    if result.failed == 0 then moonstat.fail "no measurement matches --where" end
+    local reasons = all:select(all.meta.parameters, "error"):distinct()
+    local heading = result.made == 0 and "Every run failed." or "A run failed."
+    local function view() return { { heading = heading }, { frame = reasons:head(20) } } end
+    if options:form() == "markdown" then
+      moonstat.output(reasons:with_meta { view = view }, options)
+    end
+    os.exit(1, true)
+  end
+  if (experiment.fail_above or options.budgets or options.forbid_removed) and not comparison then
+    moonstat.fail(("the gate needs runs of '%s' and of another config"):format(experiment.baseline))
+  end
+
+  local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
+  local custom_report = report and report(all, comparison)
+  moonstat.output(custom_report or comparison or moonstat.summary(shown), options)
+  local shows_notes = options:form() == "table" or options:form() == "markdown"
+  if comparison and not custom_report and not shows_notes then
+    for _, advice in ipairs(comparison.meta.advice or {}) do
+      moonstat.note(advice)
+    end
+  end
+  if options.chart and comparison and #comparison:where "ratio > 0" > 0 then
+    moonstat.chart.forest(comparison):write(options.chart)
+  elseif options.chart then
+    moonstat.note "no chart was drawn: no series has a ratio"
+  end
+  moonstat.finish(comparison, options)
+  if result.failed > 0 then os.exit(1, true) end
+end
+
+return rounds
