@@ -73,26 +73,46 @@ given.parameter_scan = by_name(
 )
 local result = moonstat.bench(options.files, given)
 
----With nothing to compare: the printed results, or else the time; of a lone command, its usage too.
+---The printed results, or else the time; of a lone command, what it used too.
 ---@param all moonstat.Frame
----@param comparison moonstat.Frame?
----@return moonstat.Frame?
-local function describe(all, comparison)
-  if comparison then return nil end
+---@return moonstat.Frame
+local function described(all)
   local metrics, printed = result.metrics, all:where "source == 'output'"
-  if #printed > 0 and not options.metric then
-    all = printed
-  elseif not options.metric and #all:distinct "point" == 1 then
+  if #printed > 0 and not options.metric then return printed end
+  if not options.metric and #all:distinct "point" == 1 then
     metrics = { metrics[1], "user", "system", "max_rss" }
   end
-  local summary = moonstat.summary(all:where(moonstat.col("metric"):is_in(metrics)))
-  local function view()
-    local is_named = #summary:where "benchmark ~= 'default'" > 0
-    local shown = is_named and summary or summary:drop "benchmark"
-    if #summary:distinct "config" > 1 then return { { frame = shown } } end
-    return { { heading = summary[1].config }, { frame = shown:drop "config" } }
-  end
-  return summary:with_meta { view = view }
+  return all:where(moonstat.col("metric"):is_in(metrics))
 end
 
-rounds.finish(result, options, describe)
+---@param summary moonstat.Frame
+---@return moonstat.Passage[] # without the columns that say nothing
+local function passages_of(summary)
+  local is_named = #summary:where "benchmark ~= 'default'" > 0
+  local shown = is_named and summary or summary:drop "benchmark"
+  if #summary:distinct "config" > 1 then
+    return { { heading = "each command" }, { frame = shown } }
+  end
+  return { { heading = summary[1].config }, { frame = shown:drop "config" } }
+end
+
+local all, comparison = result.measurements, result.comparison
+if not all or #all:where "value ~= nil" == 0 then return rounds.finish(result, options) end
+local samples = described(all)
+local summary = moonstat.summary(samples, { quiet = comparison ~= nil })
+if not comparison then
+  if options.chart then moonstat.chart.auto(samples):write(options.chart) end
+  options.chart = nil
+  summary = summary:with_meta { view = passages_of }
+  return rounds.finish(result, options, function() return summary end)
+end
+
+-- The spread of wall times follows the verdicts. A harness's own results would make that too long.
+local function view(frame, form)
+  local passages = comparison.meta.view(frame, form)
+  if form ~= "table" or #samples:where "source == 'output'" > 0 then return passages end
+  local spread = passages_of(summary)
+  return table.move(spread, 1, #spread, #passages + 1, passages)
+end
+result.comparison = comparison:with_meta { view = view }
+rounds.finish(result, options)

@@ -163,6 +163,21 @@ describe("moonstat bench", function()
     end
   end)
 
+  it("compares a command at two revisions", function()
+    local folder = support.folder()
+    local result = support.shell(
+      [[git init -q . && printf 'benchmark,time_ms\nsort,100\n' > source && git add source &&
+      git -c user.name=test -c user.email=test@example.com commit -qm first && sed -i s/100/150/ source &&
+      XDG_CACHE_HOME=$PWD/.git/cache moonstat bench --revisions HEAD,. --build 'cp source built' 'cat built' --to csv]],
+      folder
+    )
+    assert.are.equal(0, result.status, result.stderr)
+    local row = support.read_text(result.stdout)[1]
+    assert.are.same({ "HEAD", ".", "worse" }, { row.baseline, row.candidate, row.verdict })
+    support.near(1.5, row.ratio)
+    assert.is_nil(lfs.attributes(folder .. "/built"))
+  end)
+
   it("has a twin in Lua", function()
     local options = { runs = 2, parameter_list = { n = { 1, 2 } } }
     local result = moonstat.bench({ "true {n}", "true" }, options)
