@@ -35,13 +35,13 @@ local options = rounds.options {
   },
 }
 
----@param words string[]? a name, and then what it takes, for each use of a flag
+---@param words string[] a name, and then what it takes, for each use of a flag
 ---@param size integer of one use
 ---@param convert fun(...: string): table
 ---@return table<string, table>
 local function by_name(words, size, convert)
   local named = {}
-  for index = 1, #(words or {}), size do
+  for index = 1, #words, size do
     local name = words[index]
     if named[name] then moonstat.fail(("the parameter '%s' is given twice"):format(name)) end
     named[name] = convert(table.unpack(words, index + 1, index + size - 1))
@@ -65,9 +65,9 @@ local given = rounds.run_options(
   command_name ignore_failure input show_output from]]
 )
 given.shell = options.N and "none" or options.shell
-given.parameter_list = by_name(options.parameter_list, 2, split)
+given.parameter_list = by_name(options.parameter_list or {}, 2, split)
 given.parameter_scan = by_name(
-  options.parameter_scan,
+  options.parameter_scan or {},
   3,
   function(first, last) return { tonumber(first), tonumber(last) } end
 )
@@ -77,7 +77,7 @@ local result = moonstat.bench(options.files, given)
 ---@param all moonstat.Frame
 ---@return moonstat.Frame
 local function described(all)
-  local metrics, printed = result.metrics, all:where "source == 'output'"
+  local metrics, printed = result.metrics or {}, all:where "source == 'output'"
   if #printed > 0 and not options.metric then return printed end
   if not options.metric and #all:distinct "point" == 1 then
     metrics = { metrics[1], "user", "system", "max_rss" }

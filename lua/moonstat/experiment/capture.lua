@@ -31,7 +31,7 @@ local function format_of(path)
   if not head:find "%S" or head:find "\0" or head:find "^\x28\xB5\x2F\xFD" then return nil end
   local plugin = formats.detect(sources.open(path, {}))
   if not plugin or NOT_RESULTS[plugin.name] then return nil end
-  local format = formats.list():lookup "name"(plugin.name)
+  local format = assert(formats.list():lookup "name"(plugin.name))
   if format.origin ~= "bundled" or format.priority >= TOOL_PRIORITY then return plugin.name end
   local header = "," .. head:match("%S[^\r\n]*"):lower():gsub('[" ]', ""):gsub("[;\t]", ",") .. ","
   local is_table = plugin.name == "csv" and size_of(path) <= SMALL_BYTES

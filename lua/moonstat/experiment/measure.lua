@@ -22,8 +22,8 @@ local measure = {}
 ---@field during (fun(run: moonstat.Run, state: any): table<string, number>?)? For the timeline.
 ---@field after (fun(run: moonstat.Run, state: any): table?)? Gives a frame, rows or named numbers.
 
----Hooks that only the library's own collectors have, in their metatables. They see warm-ups too.
----@class moonstat.LaunchHooks
+---One of the library's own, whose further hooks are in its metatable. It sees warm-ups too.
+---@class moonstat.OwnCollector: moonstat.Collector
 ---@field launching fun(active: moonstat.ActiveRun, launch: moonstat.Launch) may change the launch
 ---@field exited fun(active: moonstat.ActiveRun, exit: moonstat.ExitStatus, state: any) or the exit
 
@@ -99,7 +99,7 @@ end
 ---@field scratch string
 ---@field run moonstat.Run
 ---@field attempt moonstat.Attempt
----@field collectors moonstat.Collector[]
+---@field collectors moonstat.OwnCollector[]
 ---@field states any[] of the collectors
 ---@field hashes table<string, string>? of its files, after its setup
 ---@field launch moonstat.Launch
@@ -120,7 +120,7 @@ end
 
 ---Calls `use(collector, index)` for each collector that has the hook, unless one has failed.
 ---@param hook string
----@param use fun(collector: moonstat.Collector, index: integer)
+---@param use fun(collector: moonstat.OwnCollector, index: integer)
 ---@package
 function ActiveRun:each(hook, use)
   for index, collector in ipairs(self.collectors) do
@@ -152,6 +152,10 @@ function ActiveRun:sampler()
   end
 end
 
+---@param collector table
+---@return any
+local function is_own(collector) return collector.launching end
+
 ---Runs a point's setup.
 ---@param point moonstat.Point
 ---@param repetition integer? nil for a warm-up, of which nothing is collected
@@ -170,8 +174,8 @@ local function set_up(point, repetition, scratch)
   local active = { point = point, scratch = scratch, run = run, states = {} }
   active.attempt = { started = os.date "!%Y-%m-%dT%H:%M:%SZ", samples = {}, timeline = {} }
   active.collectors = repetition and methods.collectors(point)
-    or list.filter(point.config.collectors or {}, function(one) return one.launching end)
-  local before = point.setup[1] and not point.may_change and files.checked(point)
+    or list.filter(point.config.collectors or {}, is_own)
+  local before = point.setup[1] and not point.may_change and files.checked(point) or nil
   active.failure = measure.steps("setup", point, scratch)
   active.hashes = not point.may_change and files.checked(point) or nil
   local changed = active.hashes

@@ -47,7 +47,7 @@ end
 ---@return moonstat.Frame
 function results.judged(job, all)
   local metrics = job.options.metrics
-  if not metrics then return all:where(~col(designs.column(all, "secondary"))) end
+  if not metrics then return all:where(~col(designs.column(all, "secondary") or "secondary")) end
   return all:where(col("metric"):is_in(metrics) | col("error"):is_present())
 end
 

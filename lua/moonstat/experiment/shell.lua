@@ -28,7 +28,9 @@ local PLAIN = words_pattern(1 - P "\\", 1 - S "\\$`", 1 - S "|&;<>()$`\\*?[#~{!"
 ---@param line string
 ---@return string[]
 function shell.split(line)
-  return WORDS:match(line) or errors.misuse("a quote is not closed in " .. text.names { line })
+  local words = WORDS:match(line)
+  if not words then errors.misuse("a quote is not closed in " .. text.names { line }) end
+  return words
 end
 
 ---Whether a shell would do nothing with a line but start one program.

@@ -53,9 +53,9 @@ local function give_notes(result, options, uses_shell)
   local all, comparison =
     result.measurements, --[[@as moonstat.Frame]]
     result.comparison
-  local times = all:where(
-    col("metric"):eq "time" & col("source"):eq "process" & ~col(designs.column(all, "secondary"))
-  )
+  ---@cast all moonstat.Frame
+  local secondary = designs.column(all, "secondary") or "secondary"
+  local times = all:where(col("metric"):eq "time" & col("source"):eq "process" & ~col(secondary))
   local medians = times:group_by("point"):summarize("value", { "median" }):column "median"
   if uses_shell and #times > 0 and stats.min(medians) < SHELL_MATTERS_BELOW then
     diagnostics.note "every time includes the start of a shell, which matters below 5 ms; -N avoids it"
