@@ -25,8 +25,8 @@ local FROM_VERSION_1 = [[
     FROM definitions),
   runs AS (SELECT *, 0 AS peeked FROM main.runs JOIN rounds USING (id)),
   points AS (SELECT *, NULL AS method, NULL AS revision FROM main.points),
-  revisions (id, name, git_commit, uncommitted, subject, committed, depth, failure) AS (
-    SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0),
+  revisions (id, name, git_commit, uncommitted, subject, committed, depth, build, failure) AS (
+    SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0),
   experiment AS (SELECT NULL AS metrics)
   SELECT * FROM (%s)
 ]]
@@ -68,7 +68,8 @@ local PRIMARY = ([[CASE
   ELSE source <> 'process' OR metric = 'time'
 END]]):format(FROM_RUNS, CURRENT)
 
--- A run that has not succeeded gives one row, with the reason of its latest attempt.
+-- A run that has not succeeded gives one row, with the reason of its latest attempt. In a history,
+-- so does a point that was not built.
 local MEASUREMENTS = ([[
   SELECT benchmark, config, name AS revision, points.parameters AS "(point)",
     samples.parameters AS "(sample)",
@@ -79,11 +80,30 @@ local MEASUREMENTS = ([[
   UNION ALL
   SELECT coalesce(CAST(json_extract(parameters, '$.benchmark') AS TEXT), 'default'), config,
     name, parameters, '{}', iif(method ISNULL, 'time', iif(method = 'duet', 'cpu', 'instructions')), NULL,
-    iif(method <> 'duet', NULL, 's'), 'lower', max(runs.id), NULL, NULL, reason,
-    repetition, point, NULL, round, 0, peeked, git_commit, position, 0
-  FROM {runs} WHERE {current} GROUP BY point, repetition HAVING NOT total(status = 'ok')
+    iif(method <> 'duet', NULL, 's'), 'lower', max(runs.id), NULL, NULL,
+    coalesce(reason, 'does not build: ' || failure),
+    repetition, points.id, NULL, round, 0, peeked, git_commit, position, 0
+  FROM points LEFT JOIN runs ON points.id = point LEFT JOIN revisions ON revisions.id = revision
+  WHERE {current} AND (status NOT NULL OR {archived} AND failure NOT NULL)
+  GROUP BY points.id, repetition HAVING NOT total(status = 'ok')
   ORDER BY position, repetition, place
-]]):gsub("{(%l+)}", { primary = PRIMARY, runs = FROM_RUNS, current = CURRENT })
+]]):gsub(
+  "{(%l+)}",
+  { primary = PRIMARY, runs = FROM_RUNS, current = "({archived} OR " .. CURRENT .. ")" }
+)
+
+-- Every run by the current method, and each point of a failed build.
+local ARCHIVE = [[
+  SELECT runs.id AS run, points.id AS point, config, parameters, round, started, definition, build,
+    config || parameters AS slot, position, revision, uncommitted, depth,
+    CAST(coalesce(committed, strftime('%s', started)) AS INTEGER) AS time,
+    coalesce(revisions.git_commit, machines.git_commit) AS git_commit
+  FROM points LEFT JOIN runs ON points.id = point LEFT JOIN machines ON machines.id = machine
+    LEFT JOIN revisions ON revisions.id = revision
+  WHERE (status NOT NULL OR failure NOT NULL)
+    AND method IS (SELECT method FROM points WHERE position NOT NULL)
+  ORDER BY runs.id
+]]
 
 local TIMELINE = ([[
   SELECT config, name AS revision, parameters AS "(point)", repetition, run, elapsed, metric, value, unit
@@ -99,8 +119,8 @@ local OUTPUT = ([[
 local MACHINES = ([[
   SELECT count(DISTINCT coalesce(cpu, '')) AS CPUs, count(DISTINCT coalesce(kernel, '')) AS kernels,
     count(DISTINCT coalesce(governor, '')) AS governors
-  FROM %s JOIN machines ON machines.id = machine WHERE %s AND status = 'ok'
-]]):format(FROM_POINTS, CURRENT)
+  FROM %s JOIN machines ON machines.id = machine WHERE %%s AND status = 'ok'
+]]):format(FROM_POINTS)
 
 ---@param source moonstat.Source
 ---@param object string JSON
@@ -159,7 +179,8 @@ local function with_parameters(source, frame)
   local is_samples, parameters, renamed = frame:has "(sample)", { "config" }, {}
   local objects = { "(point)", is_samples and "(sample)" or nil }
   if frame:column("revision").type ~= "text" then
-    frame = frame:drop("revision", is_samples and "git_commit" or {})
+    frame =
+      frame:drop("revision", is_samples and not frame:has "store.snapshot" and "git_commit" or {})
   end
   for _, column in ipairs(objects) do
     for row in frame:select(column):distinct():rows() do
@@ -178,7 +199,8 @@ local function with_parameters(source, frame)
 end
 
 ---@param source moonstat.Source
-local function report_warnings(source)
+---@param archived boolean?
+local function report_warnings(source, archived)
   local sql =
     "SELECT runs.id, config, warnings FROM %s WHERE %s AND status = 'ok' AND warnings NOT NULL"
   for run in source:sql(sql:format(FROM_POINTS, CURRENT)):rows() do
@@ -186,7 +208,7 @@ local function report_warnings(source)
       source:warn(nil, ("run %d of %s: %s"):format(run.id, run.config, warning))
     end
   end
-  local counts = source:sql(MACHINES)
+  local counts = source:sql(MACHINES:format(archived and "true" or CURRENT))
   for _, what in ipairs(counts:names()) do
     if counts[1][what] > 1 then
       source:note(
@@ -200,12 +222,122 @@ end
 ---@param frame moonstat.Frame the result of MEASUREMENTS
 ---@return moonstat.Frame
 local function samples(source, frame)
-  report_warnings(source)
   frame = frame
     :drop("position", "place")
     :derive { secondary = col("secondary"):eq(1), peeked = col("peeked"):eq(1) }
   local expanded, parameters = with_parameters(source, frame)
   return expanded:with_meta { parameters = parameters, units = { value = true } }
+end
+
+---A point of a store's history: a commit, or a state of the user's tree.
+---@class moonstat.Snapshot
+---@field first table the first of its rows of ARCHIVE
+---@field slots table<string, table> for each config and setting, a row of the point that counts
+---@field rows table[]
+
+---The runs that were made in the user's tree, or in a copy. A round starts a new snapshot if it has
+---another commit, or another definition or program than the snapshot so far.
+---@param rows table[] of ARCHIVE
+---@return moonstat.Snapshot[]
+local function snapshots_of_tree(rows)
+  local rounds, by_key, snapshots = {}, {}, {}
+  for _, row in ipairs(rows) do
+    local key = ("%s %s %s"):format(row.round, row.uncommitted, row.parameters)
+    if not by_key[key] then
+      by_key[key] = {}
+      rounds[#rounds + 1] = by_key[key]
+    end
+    table.insert(by_key[key], row)
+  end
+  for _, round in ipairs(rounds) do
+    local last = snapshots[#snapshots]
+    local is_new = not last or last.first.git_commit ~= round[1].git_commit
+    for _, row in ipairs(round) do
+      is_new = is_new or (last.slots[row.slot] or row).point ~= row.point
+    end
+    if is_new then
+      last = { first = round[1], slots = {}, rows = {} }
+      snapshots[#snapshots + 1] = last
+    end
+    for _, row in ipairs(round) do
+      last.slots[row.slot], last.rows[#last.rows + 1] = row, row
+    end
+  end
+  return snapshots
+end
+
+---Where a commit has several definitions, the current one counts, or else the newest.
+---@param rows table[] of ARCHIVE
+---@return moonstat.Snapshot[] # by depth; a shallow clone tells only the time
+local function snapshots_of_commits(rows)
+  local by_commit, snapshots, order = {}, {}, "depth"
+  local function rank(row) return row.position and math.huge or row.point end
+  for _, row in ipairs(rows) do
+    if not by_commit[row.git_commit] then
+      by_commit[row.git_commit] = { first = row, slots = {}, rows = {} }
+      snapshots[#snapshots + 1] = by_commit[row.git_commit]
+    end
+    local own = by_commit[row.git_commit]
+    if rank(row) >= rank(own.slots[row.slot] or row) then own.slots[row.slot] = row end
+    own.rows[#own.rows + 1], order = row, row.depth and order or "time"
+  end
+  table.sort(snapshots, function(left, right)
+    local key = left.first[order] ~= right.first[order] and order or "point"
+    return left.first[key] < right.first[key]
+  end)
+  return snapshots
+end
+
+---@param archive moonstat.Frame the result of ARCHIVE
+---@return moonstat.Snapshot[] # commits in their order, and the others among them by time
+local function snapshots_of(archive)
+  local committed, others, all = {}, {}, {}
+  for row in archive:rows() do
+    if row.revision and not row.uncommitted then
+      committed[#committed + 1] = row
+    elseif row.run then
+      others[#others + 1] = row
+    end
+  end
+  others = snapshots_of_tree(others)
+  for _, commit in ipairs(snapshots_of_commits(committed)) do
+    while others[1] and others[1].first.time < commit.first.time do
+      all[#all + 1] = table.remove(others, 1)
+    end
+    all[#all + 1] = commit
+  end
+  return table.move(others, 1, #others, #all + 1, all)
+end
+
+---Puts all measurements in the order of their snapshots, each named by its commit or its day.
+---@param source moonstat.Source
+---@param frame moonstat.Frame the result of MEASUREMENTS
+---@param archive moonstat.Frame
+---@return moonstat.Frame
+local function as_history(source, frame, archive)
+  local places, days, definitions = {}, {}, {}
+  for number, snapshot in ipairs(snapshots_of(archive)) do
+    local first, is_redefined = snapshot.first, false
+    local label = first.revision and not first.uncommitted and first.git_commit:sub(1, 12)
+      or first.started:sub(1, 10)
+    days[label] = (days[label] or 0) + 1
+    label = days[label] > 1 and ("%s.%d"):format(label, days[label]) or label
+    for _, row in ipairs(snapshot.rows) do
+      if snapshot.slots[row.slot].point == row.point then
+        local definition = row.definition .. (row.build or "{}")
+        is_redefined = is_redefined or (definitions[row.slot] or definition) ~= definition
+        definitions[row.slot] = definition
+        local place = { ["store.snapshot"] = label, git_commit = first.git_commit }
+        place.key, place.number = row.run or -row.point, number
+        places[#places + 1] = place
+      end
+    end
+    if is_redefined then source:note("the experiment's definition changes at " .. label) end
+  end
+  if not places[1] then return frame:head(0) end
+  frame = frame:drop("git_commit"):derive { key = col "run" | -col "point", revision = false }
+  frame = frame:join(moonstat.frame(places), "key"):where(col "number"):sort "number"
+  return frame:drop("key", "number")
 end
 
 ---@type moonstat.Plugin
@@ -239,7 +371,13 @@ return {
       samples = function()
         local stored = "(SELECT *, rowid AS place FROM samples)"
         local rows = (request.measurements or version > 1) and WITH_CPU or stored
-        return samples(source, query((MEASUREMENTS:gsub("{samples}", { ["{samples}"] = rows }))))
+        local fields = { samples = rows, archived = request.archived and "1" or "0" }
+        local frame = query((MEASUREMENTS:gsub("{(%l+)}", fields)))
+        report_warnings(source, request.archived)
+        return samples(
+          source,
+          request.archived and as_history(source, frame, query(ARCHIVE)) or frame
+        )
       end,
       runs = table_of(RUNS:format("", CURRENT)),
       history = table_of(RUNS:format(CURRENT .. " AS current,", "true")),

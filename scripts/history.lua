@@ -3,7 +3,7 @@ local moonstat = require "moonstat"
 local options = moonstat.options {
   description = "Since when? The change points of each series in a history, and a gate for CI.\n\n"
     .. "Each file is a point. Points are in natural order of file name, unless --order or --git\n"
-    .. "is given.",
+    .. "is given. An experiment's store is a history by itself.",
   files = "FILE|DIR...",
   gate = true,
   { "--order COL", "Use the values of this column as the points" },
@@ -19,6 +19,7 @@ local options = moonstat.options {
   examples = {
     "moonstat history nightly/ --metric time -o history.html",
     "moonstat history results/ --git . --fail-above 5% --to markdown",
+    "moonstat history compress.db",
     "moonstat history timings.csv --order date",
   },
 }

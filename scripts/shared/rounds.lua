@@ -21,7 +21,7 @@ local FLAGS = {
   { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
   { "--metric NAME", "Compare this metric, and apply --until to it", type = "each" },
   { "--stat STATISTIC", "Compare the median (default), mean, min, max or a percentile: p99" },
-  { "--chart FILE", "Also draw the ratios, as .svg, .pdf, .png or .html" },
+  { "--chart FILE", "Also draw the ratios or the history, as .svg, .pdf, .png or .html" },
 }
 
 local RUN_OPTIONS = [[revisions build points rerun until duet instructions seed stat store runs
@@ -57,7 +57,7 @@ end
 function rounds.finish(result, options, report)
   if result.signal then os.exit(128 + result.signal, true) end
   local experiment, all = result.experiment, result.measurements
-  local comparison = result.comparison
+  local comparison, history = result.comparison, result.history
   if not all then return end
   if #all:where "value ~= nil" == 0 then
     if result.failed == 0 then moonstat.fail "no measurement matches --where" end
@@ -69,25 +69,33 @@ function rounds.finish(result, options, report)
     end
     os.exit(1, true)
   end
-  if (experiment.fail_above or options.budgets or options.forbid_removed) and not comparison then
-    moonstat.fail(("the gate needs runs of '%s' and of another config"):format(experiment.baseline))
+  if
+    (experiment.fail_above or options.budgets or options.forbid_removed)
+    and not (comparison or history)
+  then
+    local sides = options.revisions and "two revisions or configs"
+      or ("'%s' and of another config"):format(experiment.baseline)
+    moonstat.fail("the gate needs runs of " .. sides)
   end
 
   local shown = all:where(moonstat.col("metric"):is_in(result.metrics))
+  local judged, form = comparison or history, options:form()
   local custom_report = report and report(all, comparison)
-  moonstat.output(custom_report or comparison or moonstat.summary(shown), options)
-  local shows_notes = options:form() == "table" or options:form() == "markdown"
-  if comparison and not custom_report and not shows_notes then
-    for _, advice in ipairs(comparison.meta.advice or {}) do
+  local page = history and form == "html" and history.meta.report()
+  moonstat.output(custom_report or page or judged or moonstat.summary(shown), options)
+  if judged and not custom_report and form ~= "table" and form ~= "markdown" then
+    for _, advice in ipairs(judged.meta.advice or {}) do
       moonstat.note(advice)
     end
   end
-  if options.chart and comparison and #comparison:where "ratio > 0" > 0 then
+  if options.chart and history then
+    moonstat.chart.history(history):write(options.chart)
+  elseif options.chart and comparison and #comparison:where "ratio > 0" > 0 then
     moonstat.chart.forest(comparison):write(options.chart)
   elseif options.chart then
     moonstat.note "no chart was drawn: no series has a ratio"
   end
-  moonstat.finish(comparison, options)
+  moonstat.finish(judged, options)
   if result.failed > 0 then os.exit(1, true) end
 end
 

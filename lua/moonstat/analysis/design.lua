@@ -5,6 +5,9 @@ local list = require "moonstat.util.list"
 
 local design = {}
 
+---With `archived`, the column that names the points of a store's history. Its rows are in order.
+design.SNAPSHOT = "store.snapshot"
+
 ---The name of one of the store's own columns, which gives way to a parameter of the user's.
 ---@param frame moonstat.Frame
 ---@param name "round"|"secondary"|"peeked"|"revision"|"git_commit"

@@ -1,4 +1,4 @@
--- The cache of built checkouts. An entry counts once it has its marker, whose time is its last use.
+-- The cache of built checkouts. An entry counts once it has its marker, which tells its last use.
 -- Each has two bytes in one lock file: one shared by its users, and one held while it is built. The
 -- kernel releases both, so whatever a killed moonstat leaves is an entry without a marker.
 local canonical = require "moonstat.experiment.canonical"
@@ -108,13 +108,13 @@ function Builds:evict()
   for key in lfs.dir(self.folder) do
     if #key == KEY_LENGTH and key:find "^%x+$" and not self.held[key] then
       keys[#keys + 1] = key
-      used[key] = lfs.attributes(self.folder .. "/" .. key .. MARKER, "modification") or 0
+      used[key] = process.excerpt(self.folder .. "/" .. key .. MARKER, 64)
     end
   end
   table.sort(keys, function(left, right) return used[left] < used[right] end)
   local excess = #keys + #list.sorted_keys(self.held) - self.limit
   for _, key in ipairs(keys) do
-    if (excess > 0 or used[key] == 0) and self:lock(key, IN_USE, "w") then
+    if (excess > 0 or used[key] == "") and self:lock(key, IN_USE, "w") then
       remove(self.folder .. "/" .. key)
       self:lock(key, IN_USE, "u")
       excess = excess - 1
@@ -167,10 +167,10 @@ function Builds:hold(revision, scratch, announce)
     if not done then errors.rethrow(failure) end
     if failure then
       self.held[key] = nil
-      return failure, log
+      return failure:gsub("^build '/bin/sh': ", ""):gsub("^build:? ", ""), log
     end
   end
-  folders.write(entry .. MARKER, "")
+  folders.write(entry .. MARKER, ("%012d %020.6f"):format(os.time(), core.now()))
 end
 
 function Builds:release()

@@ -12,6 +12,9 @@ local process = require "moonstat.util.process"
 
 local checkout = {}
 
+-- Without it, git refuses the repository of a submodule whose files have been removed.
+local ANY_TREE = "--work-tree=."
+
 ---@class moonstat.WorkingTree
 ---@field root string
 ---@field hash string of HEAD
@@ -70,7 +73,7 @@ end
 ---@param name string of something in its repository
 ---@return string
 local function git_path(source, name)
-  return process.resolve(git.ask(source, "rev-parse", "--git-path", name), source)
+  return process.resolve(git.ask(source, ANY_TREE, "rev-parse", "--git-path", name), source)
 end
 
 ---@param source string
@@ -87,20 +90,17 @@ local function add_submodules(source, target)
       { source .. "/" .. path, git_path(source, "modules/" .. (names[path] or path)) },
       function(place) return lfs.attributes(place .. "/.git") or lfs.attributes(place .. "/objects") end
     )
-    local function has_commit(place) return git.try(place, "--work-tree=.", "cat-file", "-e", hash) end
+    local function has_commit(place) return git.try(place, ANY_TREE, "cat-file", "-e", hash) end
     local place = list.filter(places, has_commit)[1]
     if place then
       checkout.commit(place, hash, target .. "/" .. path)
       git.try(target, "submodule", "init", "--", path)
     elseif names[path] then
       local _, failure = git.try(target, "submodule", "update", "--init", "--recursive", "--", path)
-      local message = ("the submodule '%s' is not in this clone at %s, and cannot be fetched"):format(
-        path,
-        hash
-      )
+      local message = ("the submodule '%s' at %s cannot be fetched"):format(path, hash)
       -- One that the user does without is probably not needed.
       if failure and places[1] then errors.input(nil, nil, message, failure) end
-      if failure then diagnostics.note(message) end
+      if failure then diagnostics.note(message .. ", and is left empty") end
     end
   end
 end
@@ -122,17 +122,22 @@ function checkout.commit(source, hash, target)
   if lfs.attributes(shallow) then
     folders.write(own .. "shallow", process.excerpt(shallow, math.maxinteger))
   end
-  local tags = git.ask(source, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+  local tags =
+    git.ask(source, ANY_TREE, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
   if tags ~= "" then folders.write(own .. "packed-refs", tags .. "\n") end
   -- The addresses of submodules may be relative to this one.
-  local origin = git.try(source, "config", "remote.origin.url") or source
+  local origin = git.try(source, ANY_TREE, "config", "remote.origin.url") or source
   git.ask(target, "config", "remote.origin.url", origin)
+  -- What a partial clone lacks is then fetched into the checkout.
+  if git.try(source, ANY_TREE, "config", "remote.origin.promisor") == "true" then
+    git.ask(target, "config", "remote.origin.promisor", "true")
+  end
   git.ask(target, "checkout", "--quiet", "--no-recurse-submodules", "--detach", hash)
   -- Git leaves out a file whose content it lacks, and may succeed all the same.
   local lacking = git.ask(target, "ls-files", "--deleted"):match "[^\n]+"
   if lacking then
     local message = ("this clone lacks the content of '%s' at %s"):format(lacking, hash)
-    errors.input(source, nil, message, "a partial clone needs 'git fetch --refetch --no-filter'")
+    errors.input(source, nil, message, "check the commit out once, to fetch it")
   end
   add_submodules(source, target)
 end

@@ -1,8 +1,8 @@
 -- `--dry-run`: an experiment's commands as lines of shell, and how many runs each point lacks.
 local Progress = require "moonstat.experiment.progress"
 local Store = require "moonstat.experiment.store"
-local checkouts = require "moonstat.experiment.checkouts"
 local diagnostics = require "moonstat.util.diagnostics"
+local external = require "moonstat.experiment.external"
 local files = require "moonstat.experiment.files"
 local process = require "moonstat.util.process"
 local revisions = require "moonstat.experiment.revisions"
@@ -28,7 +28,7 @@ return function(job)
   local source = files.source_hasher(job.own)
   for _, point in ipairs(store and job.points or {}) do
     if point.revision then
-      checkouts.identify(point)
+      external.identify(point)
     else
       files.snapshot(point, source(point))
     end

@@ -47,6 +47,21 @@ local function add(path, name, hashes)
   end
 end
 
+files.hash = hash_of
+
+---@param input string a file, a folder or a glob
+---@param folder string?
+---@return table<string, string> hashes by name
+---@return boolean exists
+function files.of_input(input, folder)
+  local path, hashes = process.resolve(input, folder), {}
+  local found = lfs.attributes(path) and { path } or core.glob(path)
+  for _, match in ipairs(found) do
+    add(match, match:sub(#path - #input + 1), hashes)
+  end
+  return hashes, found[1] ~= nil
+end
+
 ---Whether it depends on a file that a step could make, and not only on the system's programs.
 ---@param point moonstat.Point
 ---@return boolean
@@ -68,12 +83,8 @@ function files.checked(point)
     hashes[name] = hash_of(path)
   end
   for _, input in ipairs(list.union(point.inputs, { point.stdin })) do
-    local path = process.resolve(input, point.folder)
-    local found = lfs.attributes(path) and { path } or core.glob(path)
-    absent = absent or #found == 0 and input or nil
-    for _, match in ipairs(found) do
-      add(match, match:sub(#path - #input + 1), hashes)
-    end
+    local own, exists = files.of_input(input, point.folder)
+    hashes, absent = list.merge(hashes, own), absent or not exists and input or nil
   end
   return hashes, absent
 end

@@ -38,7 +38,7 @@ end
 ---@return string
 function git.ask(folder, ...)
   local output, failure = git.try(folder, ...)
-  if not output then errors.input(folder, nil, ("git %s: %s"):format(..., failure)) end
+  if not output then errors.input(folder, nil, "git failed: " .. failure) end
   return output --[[@as string]]
 end
 

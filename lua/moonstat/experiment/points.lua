@@ -33,6 +33,7 @@ local points = {}
 ---@field revision moonstat.Revision?
 ---@field declared moonstat.Point at a revision: the same in the user's tree
 ---@field external table<string, string>? at a revision: the `files` that this does not decide
+---@field borrowed table<string, string[]> at a revision: by input that it lacks, the user's files
 
 local MAX_POINTS, MAX_CPUS = 1000000, 1024
 

@@ -4,11 +4,13 @@ local add_rounds = require "moonstat.experiment.stopping"
 local col = require("moonstat.frame.expression").column
 local columns = require "moonstat.frame.columns"
 local declare = require "moonstat.experiment"
+local designs = require "moonstat.analysis.design"
 local dry_run = require "moonstat.experiment.dry_run"
 local errors = require "moonstat.util.errors"
+local history = require "moonstat.analysis.history"
 local jobs = require "moonstat.experiment.job"
 local list = require "moonstat.util.list"
-local machine = require "moonstat.experiment.machine"
+local read = require "moonstat.input.read"
 local results = require "moonstat.experiment.results"
 local revisions = require "moonstat.experiment.revisions"
 local schedule = require "moonstat.experiment.schedule"
@@ -17,35 +19,69 @@ local text = require "moonstat.util.text"
 
 local run = {}
 
+local RECENT = 600 -- seconds
+
 ---@class moonstat.RunResult
 ---@field experiment moonstat.Experiment
 ---@field store string
 ---@field measurements moonstat.Frame? Of the picked points and their baseline, in shared rounds.
 ---@field metrics string[]? Those of them to compare.
 ---@field comparison moonstat.Frame? If the baseline and another side have runs.
+---@field history moonstat.Frame? In its place, for a range of revisions.
 ---@field made integer
 ---@field reused integer
 ---@field failed integer With those that Slurm lost.
 ---@field signal integer? The signal that stopped it; there are then no measurements.
 
----@param job moonstat.Job
----@return string? # what was measured, and where
-local function describe_revisions(job)
-  if not job.revisions then return nil end
-  local names, about = list.map(job.revisions, revisions.describe), machine.info()
+---@param context moonstat.RunContext at revisions
+---@param stored table what `schedule.stored` gives
+---@return string # what was measured, and where
+local function describe_revisions(context, stored)
+  local names, runs, machines = list.map(context.revisions, revisions.describe), {}, {}
+  for _, own in pairs(stored) do
+    list.extend(runs, list.map(own.usable, function(usable) return usable.id end))
+  end
+  for row in context.store:machines_of(runs):rows() do
+    local cores = text.count(row.cores, "core")
+    table.insert(machines, ("%s (%s, %s)"):format(row.host, row.cpu or "unknown CPU", cores))
+  end
   local first = table.remove(names, 1)
-  return ("Runs of %s on %s (%s, %s)."):format(
+  return ("Runs of %s%s."):format(
     names[1] and table.concat(names, ", ") .. " against " .. first or first,
-    about.host or "this machine",
-    about.cpu or "unknown CPU",
-    text.count(about.cores --[[@as integer]], "core")
+    machines[1] and " on " .. table.concat(machines, " and ") or ""
   )
+end
+
+---The history of a job's range. Its gate looks at all of it.
+---@param job moonstat.Job
+---@return moonstat.Frame?
+local function history_of(job)
+  local options, ids = job.options, list.map(job.points, function(point) return point.id end)
+  local frame = read.measurements(options.store, {
+    archived = true,
+    metric = options.metrics,
+    where = options.where,
+    lower = options.lower,
+    higher = options.higher,
+    quiet = true,
+  })
+  frame = frame:where(col("point"):is_in(ids))
+  if #frame:where(col "value") == 0 then return nil end
+  return history(frame, {
+    stat = options.stat,
+    fail_above = job.experiment.fail_above,
+    budgets = options.budgets,
+    forbid_removed = options.forbid_removed,
+    inconclusive = options.inconclusive,
+    since = frame:column(designs.SNAPSHOT)[1],
+    quiet = true,
+  })
 end
 
 ---@param job moonstat.Job
 ---@return table # the fields of moonstat.RunResult that depend on the runs
 local function make(job)
-  local ages, stored = {}, {}
+  local ages, stored, measured = {}, {}, nil
   local outcome = session(job, function(context)
     local rounds
     rounds, ages = schedule.missing(context, context.store)
@@ -55,6 +91,7 @@ local function make(job)
     context.make(rounds)
     if job.is_range or not context.unbuilt[1] then add_rounds(context) end
     stored = schedule.stored(job, context.store)
+    measured = job.revisions and describe_revisions(context, stored)
   end)
   local result = { made = outcome.made, failed = outcome.failed, signal = outcome.signal }
   result.reused = #ages
@@ -69,7 +106,14 @@ local function make(job)
   local is_stale = ages[1] and result.made + result.failed == 0
   result.measurements, result.metrics = all, job.metrics or metrics_of(results.judged(job, all))
   local stale = is_stale and ("Nothing was measured: the runs are %s."):format(Progress.age(ages))
-  local caveats = list.union({ describe_revisions(job) }, { stale or nil })
+  local caveats = list.union({ measured }, { stale or nil })
+  local function is_old(age) return age > RECENT end
+  result.history = job.is_range and history_of(job) or nil
+  if result.history and result.made > 0 and list.filter(ages, is_old)[1] then
+    local message =
+      "the reused runs are %s, and a change of the machine since would look like a step"
+    table.insert(result.history.meta.advice, message:format(Progress.age(ages)))
+  end
   result.comparison = results.comparison(job, all, {
     caveat = caveats[1] and table.concat(caveats, " "),
     failures = list.union(results.failures(all), outcome.failures),

@@ -6,6 +6,7 @@ local checkouts = require "moonstat.experiment.checkouts"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local external = require "moonstat.experiment.external"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
@@ -148,10 +149,9 @@ local function recall_failed_builds(context)
   end
   if not unbuilt[1] or #unbuilt == #context.revisions then return end
   context.unbuilt = unbuilt
-  context.points = list.filter(
-    context.points,
-    function(point) return context.is_range and not has_failed[point.revision] end
-  )
+  local function remains(point) return context.is_range and not has_failed[point.revision] end
+  context.points = list.filter(context.points, remains)
+  context.picked = list.filter(context.picked, remains)
   context.say(
     ("skipping %s that did not build before; --rerun tries again"):format(
       text.count(#unbuilt, "commit")
@@ -170,14 +170,15 @@ local function set_up_and_work(context, work)
   for _, point in ipairs(context.all) do
     if failure then break end
     if point.revision then
-      checkouts.identify(point)
+      external.identify(point)
     else
       snapshot(context, point, source)
     end
   end
   if core.stop_signal() then return end
   if failure then fail_setup(context.path, failure, log) end
-  context.superseded = context.store:set_current(context.all, context.restarted, experiment.metrics)
+  context.superseded =
+    context.store:set_current(context.all, context.restarted, experiment.metrics, context.builds)
   local run = (context.options.on == "slurm" and slurm.runner or local_runner)(context)
   function context.make(rounds)
     context.progress:expect(rounds)

@@ -52,7 +52,7 @@ ALTER TABLE experiment ADD metrics TEXT;
 ALTER TABLE points ADD method TEXT;
 CREATE TABLE revisions (
   id TEXT PRIMARY KEY, name TEXT NOT NULL, git_commit TEXT NOT NULL, uncommitted TEXT,
-  subject TEXT NOT NULL, committed INTEGER NOT NULL, depth INTEGER, failure TEXT);
+  subject TEXT NOT NULL, committed INTEGER NOT NULL, depth INTEGER, build TEXT, failure TEXT);
 ALTER TABLE points ADD revision TEXT;
 ALTER TABLE runs ADD round INTEGER;
 ALTER TABLE runs ADD peeked BOOLEAN NOT NULL DEFAULT 0;
@@ -215,14 +215,15 @@ function Store:find(point)
 end
 
 ---@param point moonstat.Point at a revision
+---@param steps string those of its build, as JSON
 ---@package
-function Store:add_revision(point)
+function Store:add_revision(point, steps)
   local sql = [[
-    INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id)
+    INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT (id)
     DO UPDATE SET name = excluded.name, depth = coalesce(excluded.depth, depth)]]
   local at = assert(point.revision)
   local changes = at.identity:match "%+(%x+)"
-  self:query(sql, point.build, at.name, at.hash, changes, at.subject, at.committed, at.depth)
+  self:query(sql, point.build, at.name, at.hash, changes, at.subject, at.committed, at.depth, steps)
 end
 
 ---@param build string
@@ -239,8 +240,9 @@ end
 ---@param points moonstat.Point[]
 ---@param restarted table<moonstat.Point, true> those that start with no runs
 ---@param metrics string[]? those that the experiment names
+---@param builds moonstat.Builds? if they are at revisions
 ---@return integer superseded the successful runs that were current until now
-function Store:set_current(points, restarted, metrics)
+function Store:set_current(points, restarted, metrics, builds)
   self:query "BEGIN IMMEDIATE"
   self:query("UPDATE experiment SET metrics = ?", metrics and canonical(metrics))
   local before = self:query [[
@@ -249,7 +251,7 @@ function Store:set_current(points, restarted, metrics)
   self:query "UPDATE points SET position = NULL WHERE position IS NOT NULL"
   local kept = {}
   for position, point in ipairs(points) do
-    if point.revision then self:add_revision(point) end
+    if point.revision then self:add_revision(point, canonical(assert(builds).steps)) end
     point.id = not restarted[point] and self:find(point) or self:insert("points", row_of(point))
     kept[point.id] = true
     self:query("UPDATE points SET position = ? WHERE id = ?", position, point.id)
@@ -292,6 +294,15 @@ function Store:runs_of(point)
     end
   end
   return stored
+end
+
+---@param runs integer[]
+---@return moonstat.Frame # the `host`, `cpu` and `cores` of the machines that made them
+function Store:machines_of(runs)
+  local sql = [[
+    SELECT DISTINCT host, cpu, cores FROM machines JOIN runs ON machine = machines.id
+    WHERE runs.id IN (SELECT atom FROM json_each(?))]]
+  return self:query(sql, canonical(runs))
 end
 
 ---@param setting string parameters as JSON

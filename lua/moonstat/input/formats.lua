@@ -30,6 +30,7 @@ local formats = {}
 ---@field table string? The wanted table; nil for the main one.
 ---@field columns string[]? The wanted columns; nil for all.
 ---@field measurements boolean? The table is wanted for its measurements.
+---@field archived boolean? With those, the older results that the file keeps are wanted too.
 
 ---One frame, or tables by name, each a frame or a function that makes it. `main` names the main
 ---one. A table named `measurements` takes the place of a mapping.

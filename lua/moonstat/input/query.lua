@@ -180,6 +180,7 @@ function Query:read_measurements(batch)
   local source, mapping = batch.source, batch.plugin.measurements or {}
   local frame = self:request_table(batch, {
     measurements = true,
+    archived = self.options.archived,
     table = mapping.table,
     columns = mapping.columns and list.union(mapping.columns, self.condition_columns),
   })

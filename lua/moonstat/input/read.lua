@@ -34,6 +34,7 @@ local read = {}
 ---@field lower string|string[]? Metrics for which lower is better.
 ---@field higher string|string[]? Metrics for which higher is better.
 ---@field argument string? The name for a column that says which argument each row came from.
+---@field archived boolean? Of a store, all its history in order; `store.snapshot` names the points.
 ---@field strict boolean? Makes any warning an error.
 ---@field quiet boolean? Keeps warnings and notes off standard error; they are still in the frame.
 ---@field threads integer? How many threads to read on; all cores by default.
@@ -45,7 +46,7 @@ local OPTIONS = {
   where = "string|table|function", filter = "function", text = NAMES, keys = NAMES,
   numbers = NAMES, metric = NAMES, param = NAMES, file_params = "string", lower = NAMES,
   higher = NAMES, argument = "string", strict = "boolean", quiet = "boolean", threads = "integer",
-  separator = "string", decimal = "string",
+  separator = "string", decimal = "string", archived = "boolean",
 }
 
 read.reading = context.attachment

@@ -3,6 +3,8 @@ local advice = require "moonstat.analysis.history.advice"
 local budgets = require "moonstat.analysis.budgets"
 local change_points = require "moonstat.stats.changes"
 local changes = require "moonstat.analysis.history.changes"
+local columns = require "moonstat.frame.columns"
+local designs = require "moonstat.analysis.design"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
@@ -11,6 +13,7 @@ local frames = require "moonstat.frame"
 local gate = require "moonstat.analysis.history.gate"
 local gates = require "moonstat.analysis.gate"
 local history_report = require "moonstat.analysis.history.report"
+local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
 local naming = require "moonstat.frame.naming"
@@ -81,11 +84,39 @@ local function load_results(results, options, warn)
     if options.git then reading.text = list.union(list.of(reading.text), { options.order }) end
   end
   if frames.is(results) then return measurements.of_frame(results, reading) end
+  local paths = list.of(results)
+  -- Of several stores, each is a point, like any other file.
+  reading.archived = not (options.order or paths[2])
+    and lfs.attributes(tostring(paths[1]), "mode") == "file"
   local frame = read.measurements(results, reading)
   for _, corrupt in ipairs(read.reading.of(frame).corrupt) do
     warn(corrupt.message)
   end
   return frame
+end
+
+---Of a store, the series that `moonstat run` would judge.
+---@param frame moonstat.Frame
+---@param rules moonstat.GateRules?
+---@return moonstat.Frame
+local function judged_series(frame, rules)
+  local secondary = frame:has(designs.SNAPSHOT) and designs.column(frame, "secondary")
+  if not secondary then return frame end
+  frame = designs.named_series(frame)
+  if (read.reading.of(frame) or {}).chosen_metrics then return frame end
+  local keys = list.union({ secondary, "benchmark", "metric" }, frame.meta.parameters)
+  local function is_judged(...)
+    local row = {}
+    for index, key in ipairs(keys) do
+      row[key] = select(index, ...)
+    end
+    local function names(rule)
+      return rule.metric and budgets.matches(rule, row, frame.meta.parameters)
+    end
+    return not row[secondary] or list.filter(rules or {}, names)[1] ~= nil
+  end
+  local judged = columns.apply(is_judged, frames.columns(frame, keys), #frame)
+  return frames.with(frame, { ["(judged)"] = judged }):where(expression.column "(judged)")
 end
 
 ---@param change table
@@ -149,7 +180,7 @@ return function(results, options)
   local settings = change_points.settings(options, rules and gate.least_limit(rules))
   local function note(message) table.insert(notes, message) end
   local function warn(message) table.insert(problems, { message = message }) end
-  local frame = load_results(results, options, warn)
+  local frame = judged_series(load_results(results, options, warn), rules)
   if #frame == 0 then errors.input(nil, nil, "there are no measurements") end
   local order = order_points(frame, options, { note = note, warn = warn })
   diagnostics.report(problems, {}, list.merge({ quiet = options.quiet }, options.reading))

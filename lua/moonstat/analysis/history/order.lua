@@ -1,6 +1,7 @@
 -- Putting measurements in order: which point of the history each belongs to.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local designs = require "moonstat.analysis.design"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
@@ -169,6 +170,9 @@ end
 local function commits_of(frame, order, is_git)
   local function is_commit(name) return COMMIT_COLUMNS[name:lower():gsub("^git_", "")] end
   local column, commits = list.filter(frame:names(), is_commit)[1], {}
+  if frame:has(designs.SNAPSHOT) then
+    column, is_git = designs.column(frame, "git_commit"), false
+  end
   if is_git or not column then return is_git and order.names or {} end
   local pairs_of = frames.with(frame:select(column), { ["(point)"] = order.positions }):distinct()
   for row in pairs_of:where(expression.column "(point)"):rows() do
@@ -205,11 +209,13 @@ end
 ---@param log moonstat.HistoryLog
 ---@return moonstat.Order
 return function(frame, options, log)
-  local name = options.order or "file"
+  local name = options.order or frame:has(designs.SNAPSHOT) and designs.SNAPSHOT or "file"
   local column = frame:column(frame:has(name) and name or series.parameter_name(name))
   local labels, positions, by_ancestry
   if name == "file" then
     labels, positions, by_ancestry = by_file(frame, options, log)
+  elseif name == designs.SNAPSHOT then
+    labels, positions = by_label(columns.distinct(column), tostring, columns.distinct(column))
   else
     labels, positions, by_ancestry = by_column(column, options, log)
   end
