@@ -97,7 +97,9 @@ local function passages_of(summary)
 end
 
 local all, comparison = result.measurements, result.comparison
-if not all or #all:where "value ~= nil" == 0 then return rounds.finish(result, options) end
+if result.history or not all or #all:where "value ~= nil" == 0 then
+  return rounds.finish(result, options)
+end
 local samples = described(all)
 local summary = moonstat.summary(samples, { quiet = comparison ~= nil })
 if not comparison then

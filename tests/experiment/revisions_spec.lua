@@ -64,6 +64,24 @@ describe("revisions", function()
     assert.matches("fixed,cost,[^\n]*,5,5,1,", shown)
   end)
 
+  it("are judged from the store as by the run: sequentially, on the program's own time", function()
+    local lab = repository(
+      "10 20",
+      [[
+      command = { shell = "echo $(sh source).$$" }, repetitions = 3,
+      collectors = { collect.output(function(text)
+        return { { benchmark = "inner", metric = "time", value = tonumber(text), unit = "s" } }
+      end) },]]
+    )
+    local flags = " --metric time --fail-above 5% --to csv"
+    local ran = shell(lab, "run --revisions HEAD~1,HEAD --until decided" .. flags, 1).stdout
+    assert.matches("^[^\n]*\ninner,[^\n]*\n$", ran)
+    assert.are.equal(
+      ran,
+      shell(lab, "moonstat compare ../trial.db --by revision" .. flags, 1).stdout
+    )
+  end)
+
   it("reuse a pair after others, with no checkout", function()
     local lab = repository "1 2 3"
     shell(lab, "run --revisions HEAD~2,HEAD && run --revisions HEAD~2,HEAD~1 && rm -r ../cache")
@@ -230,6 +248,8 @@ describe("a store's history", function()
 
   it("is thinned evenly, with both ends", function()
     local lab = repository "1 2 3 4 5"
+    local benched = shell(lab, "moonstat bench --runs 1 --revisions HEAD~4..HEAD --points 3 true")
+    assert.matches("over 3 points", benched.stdout)
     shell(lab, "run --runs 1 --revisions HEAD~4..HEAD --points 3")
     assert.are.same({ 1, 3, 5 }, support.values(lab:samples():where "metric == 'cost'", "value"))
   end)

@@ -76,7 +76,7 @@ end
 ---@param snapshot fun(point: moonstat.Point) hashes its files
 ---@return fun(rounds: moonstat.Round[])
 function checkouts.runner(context, make, snapshot)
-  local builds, noted, is_ready = context.builds, {}, {}
+  local builds, noted, is_ready = assert(context.builds), {}, {}
   local function note(message)
     if not noted[message] then diagnostics.note(message) end
     noted[message] = true

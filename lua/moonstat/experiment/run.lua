@@ -66,6 +66,7 @@ local function history_of(job)
     quiet = true,
   })
   frame = frame:where(col("point"):is_in(ids))
+  if job.choose_primary then frame = job.choose_primary(frame) end
   if #frame:where(col "value") == 0 then return nil end
   return history(frame, {
     stat = options.stat,

@@ -171,7 +171,7 @@ local function commits_of(frame, order, is_git)
   local function is_commit(name) return COMMIT_COLUMNS[name:lower():gsub("^git_", "")] end
   local column, commits = list.filter(frame:names(), is_commit)[1], {}
   if frame:has(designs.SNAPSHOT) then
-    column, is_git = designs.column(frame, "git_commit"), false
+    column, is_git = designs.column(frame, "git_commit") or column, false
   end
   if is_git or not column then return is_git and order.names or {} end
   local pairs_of = frames.with(frame:select(column), { ["(point)"] = order.positions }):distinct()
