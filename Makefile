@@ -38,10 +38,10 @@ LUA_FOLDERS := core lua plugins scripts tests
 OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/bundle.o
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc 2>/dev/null || echo 1))
 
-# Where .ci/tools puts stylua, lua-language-server and DuckDB.
+# Where .ci/tools puts stylua, lua-language-server, actionlint and DuckDB.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/moonstat
 lint format: export PATH := $(TOOLS)/node_modules/.bin:$(TOOLS)/conda/bin:$(PATH)
-test-system: export PATH := $(PATH):$(TOOLS)/duckdb/bin
+test-system: export PATH := $(PATH):$(TOOLS)/duckdb/bin:$(TOOLS)/actionlint/bin
 
 .PHONY: install install-programs uninstall deb
 .PHONY: all demo test test-sanitizers test-address test-thread test-system test-aarch64
