@@ -94,6 +94,16 @@ function moonstat.bench(commands, options)
   return require "moonstat.experiment.timing"(commands, options)
 end
 
+---Finds the commit between two revisions that changed a benchmark, in spite of noise.
+---@param good string
+---@param bad string
+---@param subject string a line of shell, or the file of an experiment
+---@param options moonstat.BisectOptions?
+---@return moonstat.BisectResult
+function moonstat.bisect(good, bad, subject, options)
+  return require "moonstat.experiment.bisect"(good, bad, subject, options)
+end
+
 -- These are loaded when they are first used, so that other commands start sooner.
 local LAZY = {
   chart = "moonstat.analysis.charts",

@@ -24,7 +24,14 @@ local STAND_INS = {
 }
 
 -- These need more than a folder, and are run elsewhere.
-local ELSEWHERE = { "^make demo", "^make install", "^make bench", "^SPEC=" }
+local ELSEWHERE = {
+  "^moonstat bisect ",
+  "^moonstat bench %-%-revisions main,",
+  "^make demo",
+  "^make install",
+  "^make bench",
+  "^SPEC=",
+}
 
 local function reader_folder()
   local folder = support.folder()

@@ -27,18 +27,26 @@ Builds.__index = Builds
 local DEFAULT_LIMIT, KEY_LENGTH, POLL_SECONDS = 20, 16, 0.1
 local MARKER, IN_USE, BUILDING = "/.complete", 0, 1
 
+---@param name string
+---@return string? # nil if it is empty too
+local function variable(name) return (os.getenv(name) or ""):match ".+" end
+
+---@return string # moonstat's folder in the user's cache
+function Builds.cache()
+  local cache = variable "XDG_CACHE_HOME" or variable "HOME" and variable "HOME" .. "/.cache"
+  if not cache then errors.input(nil, nil, "builds need a folder", "set XDG_CACHE_HOME") end
+  return process.absolute(cache .. "/moonstat")
+end
+
 ---@param repository moonstat.Repository
 ---@param steps (string[]|function)[]
 ---@return moonstat.Builds
 function Builds.new(repository, steps)
-  local function variable(name) return (os.getenv(name) or ""):match ".+" end
   local limit = variable "MOONSTAT_MAX_BUILDS" or tostring(DEFAULT_LIMIT)
   if not limit:find "^[1-9]%d?%d?%d?%d?%d?$" then
     errors.input(nil, nil, ("MOONSTAT_MAX_BUILDS should be a count, not '%s'"):format(limit))
   end
-  local cache = variable "XDG_CACHE_HOME" or variable "HOME" and variable "HOME" .. "/.cache"
-  if not cache then errors.input(nil, nil, "builds need a folder", "set XDG_CACHE_HOME") end
-  local folder = process.absolute(cache .. "/moonstat/builds")
+  local folder = Builds.cache() .. "/builds"
   return setmetatable(
     { repository = repository, steps = steps, limit = tonumber(limit), folder = folder, held = {} },
     Builds

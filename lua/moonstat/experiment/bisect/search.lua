@@ -4,7 +4,10 @@ local core = require "moonstat.core"
 local list = require "moonstat.util.list"
 local stats = require "moonstat.stats.describe"
 
-local ROUNDS_PER_PROBE, DOUBT, CONFIRMATION = 3, 0.001, 20
+local MIN_ROUNDS, CONFIRMATION = 3, 20
+
+-- The probability that is left outside a range: to stop searching, and when out of rounds.
+local DOUBT, FINAL_DOUBT = 0.001, 0.02
 
 -- The change's true size, as multiples of its first estimate.
 local SIZES = { 0.25, 0.5, 0.75, 1, 1.5 }
@@ -65,13 +68,14 @@ end
 
 ---The nearest commits that can be measured, and between which the change all but surely lies.
 ---@param cumulative number[]
+---@param doubt number
 ---@return integer earlier, integer later
-function Search:range(cumulative)
+function Search:range(cumulative, doubt)
   local earlier, later = 0, self.count
   for commit = 1, self.count - 1 do
     if not self.skipped[commit] then
-      if cumulative[commit] <= DOUBT / 2 then earlier = commit end
-      if cumulative[commit] >= 1 - DOUBT / 2 then later = math.min(later, commit) end
+      if cumulative[commit] <= doubt / 2 then earlier = commit end
+      if cumulative[commit] >= 1 - doubt / 2 then later = math.min(later, commit) end
     end
   end
   return earlier, later
@@ -126,9 +130,11 @@ return function(count, reproduced, probe, max_rounds)
     end
   end
   self:observe(0, count, reproduced)
+  -- Where the change was slow to reproduce, a few rounds tell too little to change course.
+  local rounds_per_probe = math.max(MIN_ROUNDS, #reproduced // 5)
   while true do
     local cumulative = self:cumulative()
-    local earlier, later = self:range(cumulative)
+    local earlier, later = self:range(cumulative, self.rounds < max_rounds and DOUBT or FINAL_DOUBT)
     local commit = self:next_probe(cumulative, earlier, later)
     local from, to = commit and 0 or earlier, commit or later
     local known = self.changes[from .. " " .. to] or {}
@@ -140,7 +146,7 @@ return function(count, reproduced, probe, max_rounds)
     if is_confirmed or self.rounds >= max_rounds then
       return list.merge(result, { changes = is_confirmed and known or nil })
     end
-    local changes = probe(from, to, #known + ROUNDS_PER_PROBE)
+    local changes = probe(from, to, #known + rounds_per_probe)
     if changes then
       self:observe(from, to, changes)
     elseif to == count then
