@@ -28,7 +28,7 @@ LANGUAGE = -std=c11 -D_GNU_SOURCE -ffp-contract=off -Icore \
   $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags lua5.4 cairo))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -pthread $(CPPFLAGS) $(CFLAGS)
 # Cairo and libedit are loaded on first use: see core/base/library.h.
-CORE_LIBRARIES := -lcsv -lgsl -lgslcblas -lsqlite3 -lutf8proc -lz -lzstd -lm -ldl -pthread
+CORE_LIBRARIES := -lcsv -lgsl -lgslcblas -lsqlite3 -lutf8proc -lisal -lzstd -lm -ldl -pthread
 LUA_LIBRARIES = $(shell $(PKG_CONFIG) --libs lua5.4 lua5.4-lpeg lua5.4-filesystem lua5.4-cjson)
 
 CORE_SOURCES := $(wildcard core/*/*.c)
@@ -167,7 +167,7 @@ fuzz:
 
 $(FUZZ_TARGETS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/fuzz.o $(OBJECTS)
 	@echo "link $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES) -lz
 
 # ONLY is a Lua pattern that picks jobs, SCALE multiplies the input, and RUNS is 5 by default.
 SCALE ?= 1

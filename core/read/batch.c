@@ -45,7 +45,7 @@ void ms_batch_reset(ms_batch *batch, const char *start) {
     ms_builder_reset(&batch->lines);
     batch->order.length = batch->rejects.length = batch->reject_text.length = 0;
     batch->suspects.length = batch->suspect_text.length = 0;
-    batch->row_count = batch->reject_count = batch->queue.count = 0;
+    batch->cell_count = batch->row_count = batch->reject_count = batch->queue.count = 0;
     batch->counted = start;
     batch->line_feeds = 0;
     batch->finished = batch->failed = false;
@@ -115,6 +115,14 @@ void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...) {
     va_end(arguments);
     int64_t line = ms_batch_line(batch, record.bytes);
     list_reject(batch, batch->row_count, line, ms_text_of(reason), record);
+}
+
+bool ms_batch_check_density(ms_batch *batch, size_t row_count, size_t column_count) {
+    uint64_t size = (uint64_t)row_count * column_count;
+    return size <= MS_MAX_SPARSE_CELLS || size / 100 <= batch->cell_count ||
+           ms_batch_fail(batch, NULL,
+                         "the records have too many different keys, and a table of over 32 "
+                         "million cells may not be 99%% empty; name the columns that you need");
 }
 
 bool ms_batch_find_column(ms_batch *batch, ms_text name, const ms_field *field, uint32_t *index) {
@@ -191,6 +199,9 @@ bool ms_batch_append(ms_batch *batch, ms_batch *other) {
     if (other->row_count > MS_MAX_ROWS - batch->row_count) {
         return ms_batch_fail(batch, NULL, "there are more rows than the limit of 4,294,967,294");
     }
+    batch->cell_count += other->cell_count;
+    size_t width = listed_count(listed_count(batch) > listed_count(other) ? batch : other);
+    if (!ms_batch_check_density(batch, batch->row_count + other->row_count, width)) return false;
     for (size_t i = 0; i < listed_count(other); i++) {
         if (!append_column(batch, other, listed_at(other, i))) return false;
     }

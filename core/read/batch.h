@@ -68,6 +68,7 @@ typedef struct {
     ms_buffer order;      /* of uint32_t: the columns met since the last reset */
     ms_builder lines;
     size_t row_count;
+    uint64_t cell_count; /* of those that records had */
     uint64_t record;
     ms_queue queue;
 
@@ -106,6 +107,9 @@ void ms_batch_list_suspect(ms_batch *batch, ms_suspect suspect, const char *text
 
 /* Lists a line of the text that is being parsed, if it holds a watched word. */
 void ms_batch_watch(ms_batch *batch, ms_text line, bool is_row);
+
+/* Fails if the rows would leave a large table all but empty, as when each record has a new key. */
+bool ms_batch_check_density(ms_batch *batch, size_t row_count, size_t column_count);
 
 /* Finds or makes the column of that name. */
 bool ms_batch_find_column(ms_batch *batch, ms_text name, const ms_field *field, uint32_t *index);

@@ -2,14 +2,15 @@
 
 #include "base/encoding.h"
 
+#include <isa-l/igzip_lib.h>
 #include <limits.h>
-#define ZLIB_CONST
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 /* Input for a step: enough for any character, and for any magic number. */
 enum { STEP_INPUT = 8 };
+/* Input at the start of a member. ISA-L 2.30 loses its place in a header that comes in pieces. */
+enum { HEADER_INPUT = 4096 };
 
 typedef struct decoder decoder;
 
@@ -23,7 +24,7 @@ struct decoder {
     ms_buffer converted; /* for UTF-16, whose characters may not fit the room that is left */
     size_t converted_start;
     union {
-        z_stream gzip;
+        struct inflate_state *gzip;
         ZSTD_DStream *zstd;
         const char *encoding;
     };
@@ -34,7 +35,8 @@ static bool produce_decoded(ms_stream *stream, char *bytes, size_t capacity, siz
     decoder *self = (decoder *)stream;
     for (*count = 0; *count == 0 && !stream->damage;) {
         ms_text input;
-        if (!ms_stream_peek(stream->inner, STEP_INPUT, &input, error)) return false;
+        size_t wanted = self->truncation_message ? STEP_INPUT : HEADER_INPUT;
+        if (!ms_stream_peek(stream->inner, wanted, &input, error)) return false;
         size_t used = 0;
         *count = capacity < INT_MAX ? capacity : INT_MAX;
         self->step(self, input, &used, bytes, count);
@@ -55,21 +57,19 @@ static void step_gzip(decoder *self, ms_text input, size_t *used, char *output, 
             *made = 0;
             return;
         }
-        inflateReset(&self->gzip);
+        isal_inflate_reset(self->gzip);
+        self->gzip->crc_flag = ISAL_GZIP;
     }
-    z_stream *gzip = &self->gzip;
-    gzip->next_in = (const Bytef *)input.bytes;
-    gzip->avail_in = (uInt)input.length;
-    gzip->next_out = (Bytef *)output;
-    gzip->avail_out = (uInt)*made;
-    int status = inflate(gzip, Z_NO_FLUSH);
+    struct inflate_state *gzip = self->gzip;
+    gzip->next_in = (uint8_t *)input.bytes;
+    gzip->avail_in = (uint32_t)input.length;
+    gzip->next_out = (uint8_t *)output;
+    gzip->avail_out = (uint32_t)*made;
+    if (isal_inflate(gzip) != ISAL_DECOMP_OK) self->stream.damage = "the gzip data is corrupt";
     *used = input.length - gzip->avail_in;
     *made -= gzip->avail_out;
-    self->truncation_message = status == Z_STREAM_END ? NULL : "the gzip data is truncated";
-    self->out_of_memory = status == Z_MEM_ERROR;
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
-        self->stream.damage = "the gzip data is corrupt";
-    }
+    self->truncation_message =
+        gzip->block_state == ISAL_BLOCK_FINISH ? NULL : "the gzip data is truncated";
 }
 
 static void step_zstd(decoder *self, ms_text input, size_t *used, char *output, size_t *made) {
@@ -111,7 +111,7 @@ static void step_returns(decoder *self, ms_text input, size_t *used, char *outpu
 }
 
 static void release_gzip(ms_stream *stream) {
-    inflateEnd(&((decoder *)stream)->gzip);
+    ms_free(((decoder *)stream)->gzip);
 }
 
 static void release_zstd(ms_stream *stream) {
@@ -139,9 +139,9 @@ static bool starts_with(ms_text text, const char *magic) {
 static bool decompress(ms_stream **stream, ms_text head, ms_error *error) {
     if (starts_with(head, "\x1F\x8B")) {
         decoder *self = stack(stream);
-        if (!self || inflateInit2(&self->gzip, 16 + MAX_WBITS) != Z_OK) {
-            return ms_fail_memory(error);
-        }
+        if (self) self->gzip = ms_allocate_zeroed(1, sizeof *self->gzip);
+        if (!self || !self->gzip) return ms_fail_memory(error);
+        isal_inflate_init(self->gzip);
         self->stream.release = release_gzip;
         self->step = step_gzip;
     } else if (starts_with(head, "\x28\xB5\x2F\xFD") || starts_with(head, "\x50\x2A\x4D\x18")) {

@@ -209,6 +209,9 @@ void ms_batch_flush(ms_batch *batch) {
     size_t count = queue->count;
     if (count == 0) return;
     queue->count = 0; /* a reject flushes too */
+    batch->cell_count += count * queue->width;
+    size_t width = batch->order.length / sizeof(uint32_t);
+    if (!ms_batch_check_density(batch, batch->row_count + count, width)) return;
     bool all_fit = true;
     for (size_t i = 0; i < queue->width; i++) {
         all_fit &=

@@ -4,7 +4,7 @@
 
 #include "read/words.h"
 
-enum { MS_MAX_COLUMNS = 65536, MS_MAX_DEPTH = 256 };
+enum { MS_MAX_COLUMNS = 65536, MS_MAX_DEPTH = 256, MS_MAX_SPARSE_CELLS = 32000000 };
 
 typedef enum {
     MS_FIELD_AUTO,    /* the narrowest type that holds every cell */

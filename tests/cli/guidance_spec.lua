@@ -83,11 +83,11 @@ describe("an experiment's author", function()
   it("sees why a build failed", function()
     local reason = "exit status 1: a.c:3: error: no x"
     lab("", "setup = { './cc' }"):says(reason .. "\n  In main:\n", "", 2)
+    lab("", "build = './cc'"):says(reason .. "\n  In main:\n", "", 2)
     lab("setup = { './cc' }", ""):says(reason, "", 1)
   end)
 
-  it("is led to the way to write a build", function()
-    lab("", "build = { 'make' }"):says("did you mean 'setup'?", "", 2)
+  it("is led to the way to write a step", function()
     lab("", "setup = 'make all'"):says("{ shell = ", "", 2)
     lab("setup = 'make all'", ""):says("{ shell = ", "", 2)
   end)

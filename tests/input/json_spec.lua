@@ -204,3 +204,14 @@ describe("a JSON document", function()
     assert.are.same({ 3 }, reading.warned_lines(read '[{"n": 1}]\n\n"n": 2}]\n'))
   end)
 end)
+
+describe("JSON Lines with a new key in each record", function()
+  local path = support.file(
+    table.concat(support.list_of(20000, function(row) return ('{"a":1,"k%d":1}\n'):format(row) end))
+  )
+
+  it("are refused by the stated limit, unless the columns are named", function()
+    support.raises("may not be 99% empty", support.read, path)
+    assert.are.equal(1, #support.read(path, { columns = { "a", "k7" } }):where "k7")
+  end)
+end)

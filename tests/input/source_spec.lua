@@ -192,3 +192,15 @@ describe("memory", function()
     end
   end)
 end)
+
+describe("gzip members with names", function()
+  it("are read whole, wherever their headers fall", function()
+    local folder = support.folder()
+    local name = ("n"):rep(200)
+    local line = "for i in $(seq 400); do seq $i > %s; gzip -c %s; done > all.gz; gzip -dc all.gz"
+    local expected = support.shell(line:format(name, name), folder).stdout
+    local lines = support.read(folder .. "/all.gz", { from = "csv" })
+    assert.are.same({ 400 * 401 // 2, {} }, { #lines, lines.warnings })
+    assert.are.equal(expected, table.concat(support.values(lines, lines:names()[1]), "\n") .. "\n")
+  end)
+end)
