@@ -1,5 +1,4 @@
 -- Throughput scans from Patatrack's run-scan.py (one program) and run-many.py (several at once).
-local check_shape = require "moonstat.plugins.harness.shape"
 local moonstat = require "moonstat"
 
 local KEYS = { "run", "program", "args", "hostname", "streams", "threads" }
@@ -197,9 +196,9 @@ local function read_runs(source)
   if type(results) ~= "table" or next(results) and results[1] == nil then
     source:fail(nil, "not a Patatrack scan: there is no list of 'results'")
   end
-  if type(document.args) == "table" then check_shape(source, document.args, { "text" }, "args") end
+  if type(document.args) == "table" then source:check_shape(document.args, { "text" }, "args") end
   for number, result in ipairs(results) do
-    check_shape(source, table_of(result), RESULT, "result " .. number)
+    source:check_shape(table_of(result), RESULT, "result " .. number)
     local run = run_of(document, table_of(result), number)
     if run.cells.streams and run.cells.threads then
       runs[#runs + 1] = run

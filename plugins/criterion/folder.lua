@@ -1,5 +1,4 @@
 -- Groups Criterion's files into results, one for each benchmark and baseline.
-local check_shape = require "moonstat.plugins.harness.shape"
 local cjson = require "cjson"
 local kind_of = require "moonstat.plugins.criterion.kind"
 local lfs = require "lfs"
@@ -108,7 +107,7 @@ end
 ---@return table
 function folder.description(result)
   local source = result.files.benchmark
-  if source then return check_shape(source, source:document(), DESCRIPTION) end
+  if source then return source:check_shape(source:document(), DESCRIPTION) end
   local path = result.stem .. "benchmark.json"
   local file <close> = io.open(path)
   if not file then return {} end
@@ -121,7 +120,7 @@ function folder.description(result)
   for key, value in pairs(description) do
     if value == cjson.null then description[key] = nil end
   end
-  return check_shape(result.any, description, DESCRIPTION, path)
+  return result.any:check_shape(description, DESCRIPTION, path)
 end
 
 ---The benchmark's name as inferred from the folders.

@@ -1,5 +1,4 @@
 -- The tables and the measurements of Criterion's files.
-local check_shape = require "moonstat.plugins.harness.shape"
 local folder = require "moonstat.plugins.criterion.folder"
 local log_tables = require "moonstat.plugins.libtest.tables"
 local moonstat = require "moonstat"
@@ -91,14 +90,14 @@ end
 ---@param source moonstat.Source
 ---@return table[]
 local function read_estimates(source)
-  local document, rows = check_shape(source, source:document(), {}), {}
+  local document, rows = source:check_shape(source:document(), {}), {}
   if not (document.std_dev or document.StdDev) and document.median then
     source:fail(nil, "these are relative changes, not times", "read the folder 'new'")
   end
   for _, kind in ipairs(ESTIMATES) do
     local estimate = document[kind[1]] or document[kind.old]
     if estimate ~= nil then
-      check_shape(source, estimate, ESTIMATE, "the estimate " .. kind[1])
+      source:check_shape(estimate, ESTIMATE, "the estimate " .. kind[1])
       local interval = estimate.confidence_interval or {}
       rows[#rows + 1] = {
         estimate = kind[1],

@@ -1,5 +1,4 @@
 -- Finding the final reports among the messages and the interim reports that fio prints.
-local check_shape = require "moonstat.plugins.harness.shape"
 local lpeg = require "lpeg"
 
 local P, S = lpeg.P, lpeg.S
@@ -85,7 +84,7 @@ return function(source)
     local report = source:part(json, line):document()
     report.jobs = report.jobs or report.client_stats
     if type(report.jobs) == "table" then
-      check_shape(source, report, REPORT)
+      source:check_shape(report, REPORT)
       local is_update = #reports > 0 and continues(report, reports[#reports])
       reports[#reports + (is_update and 0 or 1)] = report
     else

@@ -1,5 +1,4 @@
 -- hyperfine's results, from either export.
-local check_shape = require "moonstat.plugins.harness.shape"
 local fold_templates = require "moonstat.plugins.hyperfine.templates"
 local results = require "moonstat.plugins.harness.results"
 
@@ -100,7 +99,7 @@ local function from_json(source)
   if type(entries) ~= "table" then source:fail(nil, "expected hyperfine's array 'results'") end
   for index, entry in ipairs(entries) do
     if type(array(entry).command) == "string" and (entry.mean or array(entry.times)[1]) then
-      list[#list + 1] = result_of(check_shape(source, entry, RESULT, "result " .. index))
+      list[#list + 1] = result_of(source:check_shape(entry, RESULT, "result " .. index))
     else
       source:warn(nil, ("result %d has no command or no times"):format(index))
     end

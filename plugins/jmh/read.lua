@@ -1,5 +1,4 @@
 -- JMH's results, from JSON or CSV.
-local check_shape = require "moonstat.plugins.harness.shape"
 local measurements = require "moonstat.plugins.jmh.metrics"
 local results = require "moonstat.plugins.harness.results"
 
@@ -28,7 +27,7 @@ local function json_entries(source)
   for index, entry in ipairs(document) do
     local is_named = type(entry) == "table" and type(entry.benchmark) == "string"
     if is_named and entry.mode and type(entry.primaryMetric) == "table" then
-      entries[#entries + 1] = check_shape(source, entry, RESULT, "result " .. index)
+      entries[#entries + 1] = source:check_shape(entry, RESULT, "result " .. index)
     else
       source:warn(nil, ("result %d lacks its benchmark, mode or primaryMetric"):format(index))
     end

@@ -1,6 +1,5 @@
 -- Normalises both of NVBench's layouts to one list of states, with numbers taken out of their
 -- strings.
-local check_shape = require "moonstat.plugins.harness.shape"
 local moonstat = require "moonstat"
 
 local states = {}
@@ -70,7 +69,7 @@ end
 ---@param owner string
 ---@return number|string|nil # nil for the "inf" that is the noise of too few samples
 local function value_of(source, entry, owner)
-  local value = check_shape(source, entry, NAMED, owner).value
+  local value = source:check_shape(entry, NAMED, owner).value
   if type(value) == "number" then return value end
   if type(value) ~= "string" then return nil end
   if entry.type ~= "int64" and entry.type ~= "float64" then return value end
@@ -162,7 +161,7 @@ function states.read(source)
   for _, name in ipairs(axes) do
     unify_axis_type(list, name)
   end
-  local devices = check_shape(source, entries(document.devices), { { ["*"] = "cell" } }, "devices")
+  local devices = source:check_shape(entries(document.devices), { { ["*"] = "cell" } }, "devices")
   return { states = list, axes = axes, devices = devices }
 end
 

@@ -1,5 +1,4 @@
 -- pytest-benchmark's results.
-local check_shape = require "moonstat.plugins.harness.shape"
 local results = require "moonstat.plugins.harness.results"
 
 local TIMES = { "min", "max", "mean", "stddev", "median", "q1", "q3", "iqr", "total" }
@@ -123,7 +122,7 @@ return function(source)
   end
   for index, entry in ipairs(document.benchmarks) do
     local result = is_benchmark(entry)
-      and result_of(check_shape(source, entry, BENCHMARK, "benchmark " .. index))
+      and result_of(source:check_shape(entry, BENCHMARK, "benchmark " .. index))
     if result and #result.measurements > 0 then
       list[#list + 1] = result
       if entry.stats.data and not has_samples(entry.stats) then

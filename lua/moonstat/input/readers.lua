@@ -1,4 +1,6 @@
 -- The methods of a source that parse it into a frame or a document.
+local build_measurements = require "moonstat.input.builder"
+local check_shape = require "moonstat.input.shape"
 local json = require "moonstat.input.json"
 local read_csv = require "moonstat.input.csv"
 local read_matches = require "moonstat.input.match"
@@ -40,5 +42,19 @@ function Source:sql(query, values) return read_query(self, query, values) end
 ---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
 ---@return any
 function Source:document() return json.document(self) end
+
+---Fails unless a value from a JSON document has a shape, and says where it differs.
+---@param value any
+---@param shape string|table "number", "text" or "cell"; `{ shape }` for a list; or shapes by key
+---@param owner string? such as "result 2", if the value is not the whole document
+---@return any value
+function Source:check_shape(value, shape, owner) return check_shape(self, value, shape, owner) end
+
+---Makes measurements of a tool's results: names the series, and stacks the metrics.
+---@param results moonstat.Frame|moonstat.Result[]
+---@param layout moonstat.ResultLayout?
+---@return moonstat.Frame measurements
+---@return moonstat.Frame? table of a list of results: the `row` and the parameters of each
+function Source:measurements(results, layout) return build_measurements(self, results, layout) end
 
 return sources
