@@ -23,6 +23,7 @@ for path in support.shell(FIND).stdout:gmatch "[^\n]+" do
 end
 
 local function foreign_module(path, code)
+  if path == "scripts/repl.lua" then return nil end -- it only starts the library's own prompt
   local own = path:match "^plugins/([^/.]+)"
   own = own and ("moonstat.plugins.%s."):format(own) or "moonstat.scripts."
   for module in code:gmatch "require%s*%(?%s*[\"']([^\"']+)" do
