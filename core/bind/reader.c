@@ -4,6 +4,7 @@
 #include "read/csv.h"
 #include "read/json_many.h"
 #include "read/lines.h"
+#include "read/quantity.h"
 
 #define READING_TYPE "moonstat.reading"
 
@@ -23,6 +24,8 @@ static int release_reading(lua_State *L) {
     ms_scan_result_release(&self->result);
     ms_json_format_release(&self->json);
     ms_lines_format_release(&self->lines);
+    ms_free(self->lines.rules);
+    self->lines.rules = NULL;
     return 0;
 }
 
@@ -62,13 +65,16 @@ static void *anchored_array(lua_State *L, size_t count, size_t size) {
 
 /* Reads the table on top of the stack. */
 static void get_field(lua_State *L, ms_field *field) {
-    static const char *const types[] = {"auto", "key", "text", "number", "integer", NULL};
+    static const char *const types[] = {"auto",    "key",      "text",  "number",
+                                        "integer", "quantity", "count", NULL};
     luaL_checktype(L, -1, LUA_TTABLE);
     field->name = get_text(L, -1, "name");
     field->key = get_text(L, -1, "key");
     field->position = get_size(L, -1, "position") - 1;
     field->type = (ms_field_type)get_option(L, -1, "type", types);
     field->kept = get_flag(L, -1, "kept");
+    field->sparse = get_flag(L, -1, "sparse");
+    field->optional = get_flag(L, -1, "optional");
     if (lua_getfield(L, -1, "missing") == LUA_TTABLE) {
         field->missing_count = lua_rawlen(L, -1);
         ms_text *missing = anchored_array(L, field->missing_count, sizeof *missing);
@@ -92,6 +98,8 @@ static void get_request(lua_State *L, reading *self) {
         lua_rawgeti(L, -1, (lua_Integer)i + 1);
         get_field(L, &fields[i]);
         luaL_argcheck(L, fields[i].name.bytes && fields[i].key.bytes, PLAN, "a field has no name");
+        fields[i].unit_field = get_size(L, -1, "unit_field");
+        luaL_argcheck(L, fields[i].unit_field <= request->field_count, PLAN, "no such field");
         if (get_flag(L, -1, "waives_required")) fields[i].marks = MS_MARK_WAIVES_REQUIRED;
         if (get_flag(L, -1, "required")) {
             fields[i].marks = request->required_marks + 1;
@@ -129,6 +137,59 @@ static ms_format *start_csv(lua_State *L, reading *self) {
     return &csv->format;
 }
 
+/* Reads a list in the table on top of the stack. */
+static ms_rule_cells get_rule_cells(lua_State *L, const char *key, const ms_request *request) {
+    size_t count = lua_getfield(L, -1, key) == LUA_TTABLE ? lua_rawlen(L, -1) : 0;
+    ms_rule_cell *cells = anchored_array(L, count, sizeof *cells);
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, (lua_Integer)i + 1);
+        size_t field = get_size(L, -1, "field") - 1;
+        luaL_argcheck(L, field < request->field_count, PLAN, "no such field");
+        ms_text constant = get_text(L, -1, "constant");
+        char *padded = anchored_array(L, constant.length + MS_PADDING, 1);
+        if (constant.bytes) memcpy(padded, constant.bytes, constant.length);
+        cells[i] =
+            (ms_rule_cell){(uint32_t)field, get_size(L, -1, "capture"), {padded, constant.length}};
+    }
+    lua_pop(L, 1);
+    return (ms_rule_cells){cells, count};
+}
+
+static bool start_lines(lua_State *L, reading *self) {
+    static const char *const rows[] = {"none", "starts", "extends", NULL};
+    static const char *const splits[] = {"none", "each", "header", "cells", NULL};
+    ms_lines_format *lines = &self->lines;
+    ms_error *error = &self->result.batch.error;
+    lines->ignores_unmatched = get_flag(L, PLAN, "ignores_unmatched");
+    luaL_argcheck(L, lua_getfield(L, PLAN, "rules") == LUA_TTABLE, PLAN, "no rules");
+    size_t count = lua_rawlen(L, -1);
+    lines->rules = ms_allocate_zeroed(count, sizeof *lines->rules);
+    if (!lines->rules) return ms_fail_memory(error);
+    for (; lines->rule_count < count; lua_pop(L, 1)) {
+        ms_rule *rule = &lines->rules[lines->rule_count++];
+        lua_rawgeti(L, -1, (lua_Integer)lines->rule_count);
+        ms_text pattern = get_text(L, -1, "pattern");
+        ms_text each = get_text(L, -1, "each");
+        luaL_argcheck(L, pattern.bytes, PLAN, "no pattern");
+        if (!ms_pattern_compile(&rule->pattern, pattern, error)) return false;
+        if (each.bytes && !ms_pattern_compile(&rule->each, each, error)) return false;
+        lua_getfield(L, -1, "sections");
+        rule->sections = (uint64_t)luaL_checkinteger(L, -1);
+        lua_pop(L, 1);
+        rule->enters = get_size(L, -1, "enters");
+        rule->row = (ms_rule_row)get_option(L, -1, "row", rows);
+        rule->split = (ms_rule_split)get_option(L, -1, "split", splits);
+        rule->context = get_rule_cells(L, "context", &self->request);
+        rule->cells = get_rule_cells(L, "cells", &self->request);
+        rule->repeated = get_rule_cells(L, "repeated", &self->request);
+        rule->separator = get_text(L, -1, "separator");
+        rule->warning = get_text(L, -1, "warning");
+        rule->is_listed = get_flag(L, -1, "call");
+    }
+    lua_pop(L, 1);
+    return ms_lines_format_start(lines, error);
+}
+
 /* NULL on failure. */
 static const ms_format *start_format(lua_State *L, reading *self) {
     enum { CSV = MS_JSON_LINES + 1, MATCH };
@@ -140,12 +201,7 @@ static const ms_format *start_format(lua_State *L, reading *self) {
     format->request = &self->request;
     format->skipped_lines = get_size(L, PLAN, "skip");
     if (kind == CSV) return format;
-    if (kind == MATCH) {
-        ms_text pattern = get_text(L, PLAN, "pattern");
-        luaL_argcheck(L, pattern.bytes, PLAN, "no pattern");
-        return ms_lines_format_start(&self->lines, pattern, &self->result.batch.error) ? format
-                                                                                       : NULL;
-    }
+    if (kind == MATCH) return start_lines(L, self) ? format : NULL;
     self->json.layout = (ms_json_layout)kind;
     self->json.path = get_text(L, PLAN, "path");
     return ms_json_format_start(&self->json, &self->result.batch.error) ? format : NULL;
@@ -198,6 +254,10 @@ static void set_suspects(lua_State *L, const ms_batch *batch) {
         lua_createtable(L, 0, 3);
         ms_set_integer(L, "line", suspects[i].line);
         ms_set_flag(L, "is_row", suspects[i].is_row);
+        if (suspects[i].rule) {
+            ms_set_integer(L, "rule", (int64_t)suspects[i].rule);
+            ms_set_integer(L, "row", (int64_t)suspects[i].row);
+        }
         set_text(L, "text", text, suspects[i].length);
         text += suspects[i].length;
         lua_rawseti(L, -2, (lua_Integer)i + 1);
@@ -322,6 +382,21 @@ static int check_pattern(lua_State *L) {
     return 1;
 }
 
+/* parse_quantity(text, decimal_mark) returns the number and the unit, which may be empty. */
+static int parse_quantity(lua_State *L) {
+    char decimal_mark = *luaL_checkstring(L, 2);
+    ms_number number;
+    ms_text unit;
+    if (!ms_quantity_parse(ms_push_padded(L, 1), decimal_mark, &number, &unit)) return 0;
+    if (number.is_integer) {
+        lua_pushinteger(L, number.integer);
+    } else {
+        lua_pushnumber(L, number.real);
+    }
+    ms_push_utf8(L, unit);
+    return 2;
+}
+
 void ms_bind_reader(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"scan", scan},
@@ -329,6 +404,7 @@ void ms_bind_reader(lua_State *L) {
         {"padded", padded},
         {"check_json", check_json},
         {"check_pattern", check_pattern},
+        {"parse_quantity", parse_quantity},
         {NULL, NULL},
     };
     ms_register_type(L, READING_TYPE, NULL, release_reading);

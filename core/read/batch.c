@@ -22,6 +22,7 @@ bool ms_batch_start(ms_batch *batch, const ms_request *request) {
 void ms_batch_release(ms_batch *batch) {
     for (uint32_t i = 0; i < batch->columns.length / sizeof(ms_batch_column); i++) {
         ms_builder_release(&ms_batch_column_at(batch, i)->builder);
+        ms_buffer_release(&ms_batch_column_at(batch, i)->places);
     }
     ms_dictionary_release(batch->names);
     ms_builder_release(&batch->lines);
@@ -41,6 +42,7 @@ void ms_batch_reset(ms_batch *batch, const char *start) {
         ms_builder_reset(&column->builder);
         column->listed = column->has_names = column->has_strings = false;
         column->non_numeric_line = 0;
+        column->places.length = 0;
     }
     ms_builder_reset(&batch->lines);
     batch->order.length = batch->rejects.length = batch->reject_text.length = 0;
@@ -99,7 +101,7 @@ void ms_batch_list_suspect(ms_batch *batch, ms_suspect suspect, const char *text
 
 void ms_batch_watch(ms_batch *batch, ms_text line, bool is_row) {
     if (!batch->request->watched || !ms_words_occur(batch->request->watched, line)) return;
-    ms_suspect suspect = {ms_batch_line(batch, line.bytes), line.length, is_row};
+    ms_suspect suspect = {ms_batch_line(batch, line.bytes), line.length, is_row, 0, 0};
     ms_batch_list_suspect(batch, suspect, line.bytes);
 }
 
@@ -157,13 +159,19 @@ static bool append_column(ms_batch *batch, ms_batch *other, uint32_t other_index
     }
     ms_batch_list_column(batch, index);
     ms_batch_column *to = ms_batch_column_at(batch, index);
-    ms_builder_pad(&to->builder, batch->row_count);
+    if (!to->field->sparse) ms_builder_pad(&to->builder, batch->row_count);
+    int64_t *places = (int64_t *)from->places.bytes;
+    for (size_t i = 0; i < from->places.length / sizeof *places; i++) {
+        places[i] += 2 * (int64_t)batch->row_count;
+    }
+    ms_buffer_append(&to->places, places, from->places.length);
     ms_builder_add_builder(&to->builder, &from->builder);
     to->has_names |= from->has_names;
     to->has_strings |= from->has_strings;
     if (!to->non_numeric_line && from->non_numeric_line)
         to->non_numeric_line = batch->line_feeds + from->non_numeric_line;
-    return !to->builder.failed || ms_batch_fail_memory(batch);
+    return !(to->builder.failed || to->places.failed || from->places.failed) ||
+           ms_batch_fail_memory(batch);
 }
 
 static void append_rejects(ms_batch *batch, const ms_batch *other) {
@@ -184,6 +192,7 @@ static void append_suspects(ms_batch *batch, const ms_batch *other) {
     for (size_t i = 0; i < other->suspects.length / sizeof *suspects; i++) {
         ms_suspect suspect = suspects[i];
         suspect.line += batch->line_feeds;
+        suspect.row += batch->row_count;
         ms_batch_list_suspect(batch, suspect, text);
         text += suspect.length;
     }
@@ -219,7 +228,8 @@ bool ms_batch_append(ms_batch *batch, ms_batch *other) {
 
 void ms_batch_expect(ms_batch *batch, size_t row_count) {
     for (size_t i = 0; i < listed_count(batch); i++) {
-        ms_builder_expect(&ms_batch_column_at(batch, listed_at(batch, i))->builder, row_count);
+        ms_batch_column *column = ms_batch_column_at(batch, listed_at(batch, i));
+        if (!column->field->sparse) ms_builder_expect(&column->builder, row_count);
     }
     ms_builder_expect(&batch->lines, row_count);
 }
@@ -262,15 +272,49 @@ static bool decode_strings(const ms_request *request, ms_column *column) {
     return ok;
 }
 
+static void accumulate(ms_column *counts) {
+    for (size_t i = 1; counts->type == MS_INTEGER && i < counts->length; i++) {
+        if (!ms_column_is_missing(counts, i)) counts->integers[i] += counts->integers[i - 1];
+    }
+}
+
+/* Gives each row its own cell of a sparse column, or else the last context before it. */
+static bool spread(ms_column *out, const ms_column *cells, const int64_t *places, size_t length) {
+    if (cells->type == MS_EMPTY) return ms_column_allocate(out, MS_EMPTY, length);
+    ms_rows rows = {ms_allocate(length, sizeof *rows.items), length};
+    if (!rows.items) return false;
+    uint32_t context = MS_NO_ROW;
+    size_t row = 0;
+    for (uint32_t i = 0; i < cells->length; i++) {
+        if (places[i] % 2) continue;
+        for (size_t end = (size_t)places[i] / 2; row < end; row++) rows.items[row] = context;
+        context = i;
+    }
+    for (; row < length; row++) rows.items[row] = context;
+    for (uint32_t i = 0; i < cells->length; i++) {
+        if (places[i] % 2) rows.items[places[i] / 2] = i;
+    }
+    bool made = ms_column_take(out, cells, &rows);
+    ms_free(rows.items);
+    return made;
+}
+
 bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
     ms_batch_column *column = ms_batch_column_at(batch, index);
     ms_builder *builder = &column->builder;
-    ms_builder_pad(builder, batch->row_count);
+    if (!column->field->sparse) ms_builder_pad(builder, batch->row_count);
     if (column->has_names || (column->has_strings && builder->column.type == MS_EMPTY)) {
         ms_builder_prepare(builder, MS_TEXT, 0);
     }
     if (builder->column.type == MS_TEXT && !builder->failed) {
         builder->failed = !decode_strings(batch->request, &builder->column);
     }
-    return ms_builder_finish(builder, out);
+    if (!column->field->sparse) return ms_builder_finish(builder, out);
+    ms_column cells = {0};
+    bool made = ms_builder_finish(builder, &cells);
+    if (made && column->field->type == MS_FIELD_COUNT) accumulate(&cells);
+    made = made && spread(out, &cells, (const int64_t *)column->places.bytes, batch->row_count);
+    ms_column_release(&cells);
+    ms_buffer_release(&column->places);
+    return made;
 }

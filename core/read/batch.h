@@ -15,9 +15,10 @@ enum { MS_LISTED_REJECTS = 1000 };
 typedef struct {
     const ms_field *field;
     ms_builder builder;
-    bool listed;              /* in the batch's `order` */
-    bool has_names;           /* some cells, such as 007, would change if stored as numbers */
-    bool has_strings;         /* some cells are JSON strings */
+    ms_buffer places; /* if sparse, of int64_t: twice each cell's row, plus 1 unless context */
+    bool listed;      /* in the batch's `order` */
+    bool has_names;   /* some cells, such as 007, would change if stored as numbers */
+    bool has_strings; /* some cells are JSON strings */
     int64_t non_numeric_line; /* the line of the first non-numeric cell, or 0 */
     uint64_t record;          /* the last record that had this column, to catch repeated keys */
 } ms_batch_column;
@@ -30,11 +31,13 @@ typedef struct {
     size_t text_length;
 } ms_reject;
 
-/* A line that holds a watched word. */
+/* A line that holds a watched word, or that a rule lists. */
 typedef struct {
     int64_t line;
     size_t length; /* of its text, which follows that of the one before in `suspect_text` */
     bool is_row;   /* it was split into the cells of a table */
+    size_t rule;   /* from 1, or 0 */
+    size_t row;    /* with a rule: how many rows come before it */
 } ms_suspect;
 
 /* One cell of the current record, in padded text. */
@@ -155,6 +158,16 @@ static inline void ms_batch_add_record(ms_batch *batch, ms_text record, size_t c
         ms_batch_add_irregular_record(batch, record, cell_count, marks);
     }
 }
+
+/* Checks a cell that is not empty against its field. A quantity also sets `unit`. */
+bool ms_cell_check(ms_cell *cell, const ms_field *field, char decimal_mark, ms_text *unit);
+
+/* Context is for all the rows that follow, unless they have a cell of their own. */
+typedef enum { MS_FOR_LAST_ROW = -1, MS_FOR_CONTEXT, MS_FOR_NEXT_ROW } ms_cell_scope;
+
+/* Adds checked cells of the current line at once, for a parser that queues no records and counts
+ * the rows itself. Only a sparse column takes any but those of the next row. */
+void ms_batch_add_cells(ms_batch *batch, ms_cell *cells, size_t count, ms_cell_scope scope);
 
 /* Appends `other`, whose lines follow the batch's own. Takes over its failure, if it has one. */
 bool ms_batch_append(ms_batch *batch, ms_batch *other);

@@ -13,6 +13,7 @@ typedef struct {
     ms_buffer steps;
     size_t choice_count; /* of the steps that can match in several ways */
     size_t capture_count;
+    bool may_start[256]; /* by the first byte of a text */
 } ms_pattern;
 
 bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error);
@@ -21,10 +22,15 @@ void ms_pattern_release(ms_pattern *pattern);
 /* One thread's state. Zero-initialize it; its owner releases `tried`. */
 typedef struct {
     const char *edges[2 * MS_MAX_CAPTURES]; /* where each capture starts and ends */
+    const char *end;                        /* of the match */
     ms_buffer tried;
 } ms_matcher;
 
 typedef enum { MS_UNMATCHED, MS_MATCHED, MS_MATCH_NO_MEMORY } ms_match_outcome;
+
+static inline bool ms_pattern_may_match(const ms_pattern *pattern, ms_text text) {
+    return text.length == 0 || pattern->may_start[(uint8_t)*text.bytes];
+}
 
 /* Finds the match that string.match would, with the classes of the C locale. */
 ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher, ms_text text);

@@ -147,6 +147,15 @@ static bool may_give_back(const ms_step *run) {
     return false;
 }
 
+/* Finds the bytes that may come first in a text that the steps from this one on match. */
+static void find_first_bytes(const ms_step *step, bool *set) {
+    for (; step->kind != MS_STEP_END; step++) {
+        if (step->kind == MS_STEP_EDGE || step->kind == MS_STEP_FRONTIER) continue;
+        for (size_t i = 0; i < 256; i++) set[i] |= step->set[i];
+        if (step->kind == MS_STEP_ONE || step->kind == MS_STEP_DONE) return;
+    }
+}
+
 bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error) {
     const uint8_t *start = (const uint8_t *)text.bytes;
     compiler self = {pattern, start, start + text.length, .error = error};
@@ -161,6 +170,7 @@ bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error) {
     for (ms_step *step = (ms_step *)pattern->steps.bytes; step->kind != MS_STEP_DONE; step++) {
         if (step->kind == MS_STEP_LONGEST && !may_give_back(step)) step->kind = MS_STEP_WHOLE;
     }
+    find_first_bytes((const ms_step *)pattern->steps.bytes, pattern->may_start);
     return true;
 }
 

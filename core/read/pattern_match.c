@@ -7,7 +7,7 @@ enum { BUDGET_PER_BYTE = 16, BUDGET_PER_CHOICE = 4 };
 typedef struct {
     const uint8_t *start;
     const uint8_t *end;
-    const char **edges;
+    ms_matcher *matcher;
     ptrdiff_t budget; /* what is left; below zero, the search has given up */
     uint8_t *tried;   /* a bit for each choice and place, or NULL in the first search */
 } search;
@@ -73,9 +73,11 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
             if (step->set[at > self->start ? at[-1] : 0]) return false;
             if (!step->set[at < self->end ? *at : 0]) return false;
             break;
-        case MS_STEP_EDGE: self->edges[step->index] = (const char *)at; break;
-        case MS_STEP_END: return at == self->end;
-        case MS_STEP_DONE: return true;
+        case MS_STEP_EDGE: self->matcher->edges[step->index] = (const char *)at; break;
+        case MS_STEP_END:
+            if (at != self->end) return false;
+            break;
+        case MS_STEP_DONE: self->matcher->end = (const char *)at; return true;
         }
     }
 }
@@ -84,7 +86,7 @@ ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher
     const ms_step *steps = (const ms_step *)pattern->steps.bytes;
     const uint8_t *start = (const uint8_t *)text.bytes;
     size_t budget = BUDGET_PER_BYTE * text.length + BUDGET_PER_CHOICE * pattern->choice_count;
-    search self = {start, start + text.length, matcher->edges, (ptrdiff_t)budget, NULL};
+    search self = {start, start + text.length, matcher, (ptrdiff_t)budget, NULL};
     bool matched = match_from(&self, steps, start);
     if (self.budget < 0) {
         matcher->tried.length = 0;

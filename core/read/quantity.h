@@ -21,6 +21,11 @@ typedef struct {
     bool mark_is_certain; /* some number shows which is the decimal mark */
 } ms_quantity_counts;
 
+/* Reads a padded text that is known to be a quantity, so any word may be its unit. A suffix k, K,
+ * M, G or T multiplies the number, and 1m30s, 2m, 1:01.01 and 1:02:03 become seconds. The unit is
+ * padded and may be empty. */
+bool ms_quantity_parse(ms_text text, char decimal_mark, ms_number *number, ms_text *unit);
+
 /* The numbers in a text column, with missing cells for the non-numeric ones, and each one's unit.
  * If there is not a number at all, the columns are left as they are and the non-numeric cells are
  * not counted. */

@@ -1,6 +1,7 @@
 /* Adding records to a batch: what the text of each cell means. */
 #include "base/decimal.h"
 #include "read/batch.h"
+#include "read/quantity.h"
 
 static bool make_integer(ms_number *number) {
     if (number->is_integer) return true;
@@ -17,6 +18,19 @@ static inline bool check_number(ms_cell *cell, const ms_field *field, char decim
     }
     cell->is_missing = true;
     return ms_is_missing_marker(cell->text);
+}
+
+bool ms_cell_check(ms_cell *cell, const ms_field *field, char decimal_mark, ms_text *unit) {
+    for (size_t i = 0; i < field->missing_count; i++) {
+        if (!ms_text_equal(field->missing[i], cell->text)) continue;
+        cell->is_missing = true;
+        cell->text.length = 0; /* even if it says NaN */
+        return true;
+    }
+    if (field->type < MS_FIELD_NUMBER) return true;
+    if (field->type != MS_FIELD_QUANTITY) return check_number(cell, field, decimal_mark);
+    cell->is_missing = !ms_quantity_parse(cell->text, decimal_mark, &cell->number, unit);
+    return !cell->is_missing || ms_is_missing_marker(cell->text);
 }
 
 static bool is_written_back(const ms_number *number, ms_text text, char decimal_mark) {
@@ -70,6 +84,37 @@ static inline void add_inferred(ms_batch *batch, ms_batch_column *column, ms_cel
     if (builder->column.type != MS_TEXT) ms_builder_keep_original(builder, text);
 }
 
+static inline void add_cell(ms_batch *batch, ms_batch_column *column, ms_cell *cell,
+                            const char *place) {
+    ms_builder *builder = &column->builder;
+    ms_field_type type = column->field->type;
+    if (cell->is_missing) {
+        add_missing(batch, builder, cell->text);
+    } else if (type >= MS_FIELD_NUMBER) {
+        ms_number_add_to(builder, &cell->number);
+    } else if (builder->column.type == MS_TEXT || type == MS_FIELD_TEXT) {
+        ms_builder_add_padded_text(builder, cell->text);
+    } else {
+        add_inferred(batch, column, cell, place);
+    }
+}
+
+void ms_batch_add_cells(ms_batch *batch, ms_cell *cells, size_t count, ms_cell_scope scope) {
+    batch->cell_count += count;
+    for (ms_cell *cell = cells; count-- > 0; cell++) {
+        ms_batch_column *column = ms_batch_column_at(batch, cell->column);
+        if (!column->listed) ms_batch_list_column(batch, cell->column);
+        if (!column->listed || (cell->text.length == 0 && scope != MS_FOR_CONTEXT)) continue;
+        if (column->field->sparse) {
+            int64_t place = 2 * (int64_t)batch->row_count + scope;
+            ms_buffer_append(&column->places, &place, sizeof place);
+        } else if (column->builder.column.length < batch->row_count) {
+            ms_builder_pad(&column->builder, batch->row_count);
+        }
+        add_cell(batch, column, cell, batch->counted);
+    }
+}
+
 /* One column's cells of some queued records. */
 typedef struct {
     ms_cell *first;
@@ -121,16 +166,7 @@ static void add_column(ms_batch *batch, cell_run run, const ms_text *records) {
             if (so_far->type == MS_INTEGER) row = take_integers(builder, run, row);
             if (row == run.count) return;
         }
-        ms_cell *cell = run.first + row * run.stride;
-        if (cell->is_missing) {
-            add_missing(batch, builder, cell->text);
-        } else if (type >= MS_FIELD_NUMBER) {
-            ms_number_add_to(builder, &cell->number);
-        } else if (so_far->type == MS_TEXT || type == MS_FIELD_TEXT) {
-            ms_builder_add_padded_text(builder, cell->text);
-        } else {
-            add_inferred(batch, column, cell, records[row].bytes);
-        }
+        add_cell(batch, column, run.first + row * run.stride, records[row].bytes);
     }
 }
 

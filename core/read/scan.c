@@ -156,7 +156,9 @@ static bool commit_block(void *context, size_t slot) {
     ms_buffer_append(left_over, job->text.bytes, taken);
     if (!result->finished && left_over->length >= self->retry_length) {
         if (!parse_left_over(self, false)) return false;
-        if (left_over->length == 0 && !result->finished) {
+        const ms_format *format = self->format;
+        if (left_over->length == 0 && !result->finished &&
+            (!format->hand_over || format->hand_over(self->boundary.parser, job->reader.parser))) {
             if (!ms_batch_append(result, &job->reader.batch)) return false;
             taken = job->end;
         }
@@ -200,7 +202,8 @@ static bool parse_last(scan *self) {
         ms_buffer_append_byte(left_over, '\n');
     }
     if (!parse_left_over(self, true)) return false;
-    if (result->batch.row_count == rows) result->unterminated.length = 0;
+    bool gave_cells = result->batch.row_count > rows || self->boundary.batch.order.length > 0;
+    if (!gave_cells) result->unterminated.length = 0;
     return !result->unterminated.failed || ms_batch_fail_memory(&result->batch);
 }
 
@@ -231,8 +234,8 @@ static bool read_start(scan *self, ms_source *source) {
         if (!ms_stream_read_line(self->stream, &line, &batch->error)) return false;
         batch->line_feeds++;
         if (format->request->watched && ms_words_occur(format->request->watched, line)) {
-            ms_batch_list_suspect(batch, (ms_suspect){batch->line_feeds, line.length, false},
-                                  line.bytes);
+            ms_batch_list_suspect(
+                batch, (ms_suspect){.line = batch->line_feeds, .length = line.length}, line.bytes);
         }
     }
     if (format->seek && !format->seek(format, self->stream, batch, &result->outside)) return false;
@@ -278,7 +281,7 @@ bool ms_list_fields(const ms_format *format, ms_stream *stream, ms_batch *result
         const ms_field *field = &format->request->fields[i];
         uint32_t index = 0;
         if (!ms_batch_find_column(result, field->name, field, &index)) return false;
-        ms_batch_list_column(result, index);
+        if (!field->optional) ms_batch_list_column(result, index);
     }
     return !result->failed;
 }

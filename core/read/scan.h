@@ -27,6 +27,10 @@ struct ms_format {
     /* Where a record probably starts; the text's length if nowhere. */
     size_t (*guess_start)(void *parser, ms_text text);
 
+    /* Optional, for parsers that also guess a state. `parser` has read up to where `next` started.
+     * If the guess was right it takes on the state in which `next` ended; if not, gives its own. */
+    bool (*hand_over)(void *parser, void *next);
+
     /* Reads the whole records of a text that starts with one and is padded with zeros, and returns
      * how much that is. The `last` text ends in a line feed, and is read to its end. */
     size_t (*parse)(void *parser, ms_text text, bool last);

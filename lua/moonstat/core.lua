@@ -49,7 +49,7 @@
 ---@field length integer
 ---@field rejects { row: integer, line: integer, reason: string, text: string }[]
 ---@field reject_count integer
----@field suspects { line: integer, text: string, is_row: boolean }[] lines with a watched word
+---@field suspects { line: integer, text: string, is_row: boolean, rule: integer?, row: integer? }[] lines with a watched word, or for the `call` of a rule
 ---@field last_line integer
 ---@field finished boolean
 ---@field unterminated string? the last record, if it had no line end
@@ -185,6 +185,7 @@
 ---@field padded fun(text: string): userdata
 ---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer
 ---@field check_pattern fun(text: string): integer?, string
+---@field parse_quantity fun(text: string, decimal_mark: string): number?, string
 ---@field output fun(path: string?): moonstat.Sink?, string
 ---@field format_number fun(number: number): string
 ---@field parse_number fun(text: string, decimal_mark: string?): number?

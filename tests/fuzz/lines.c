@@ -51,12 +51,42 @@ static ms_text take_line(ms_text *text) {
     return line;
 }
 
+/* The pattern's rule makes rows, and fixed rules around it bring in each kind of state. */
 static void read_lines(fuzz_input *input, ms_text pattern, size_t capture_count) {
+    enum { RULE_COUNT = 6 };
     fuzz_request request;
     fuzz_choose_request(&request, input, capture_count);
-    ms_lines_format lines = {.format.request = &request.request};
+    size_t count = request.request.field_count;
+    ms_rule_cell cells[FUZZ_MAX_FIELDS];
+    for (uint32_t i = 0; i < count; i++) cells[i] = (ms_rule_cell){.field = i, .capture = i + 1};
+    request.fields[0].sparse = true;
+    if (fuzz_choose(input, 4) == 0) request.fields[count - 1].type = MS_FIELD_QUANTITY;
+    request.request.others = &(ms_field){.kept = true};
+    ms_rule_cells first = {cells, 1};
+    ms_rule rules[RULE_COUNT] = {
+        {.context = first, .enters = 1},
+        {.split = MS_SPLIT_HEADER, .enters = 2, .separator = {",", fuzz_choose(input, 2)}},
+        {.row = MS_EXTENDS_ROW, .cells = first},
+        {.row = MS_STARTS_ROW, .split = MS_SPLIT_EACH, .repeated = first},
+        {.row = MS_STARTS_ROW, .cells = {cells, count}},
+        {.row = MS_STARTS_ROW, .split = MS_SPLIT_CELLS},
+    };
+    const ms_text patterns[RULE_COUNT] = {ms_text_of("^#(.*)"),
+                                          ms_text_of("^=(.*)"),
+                                          ms_text_of("^%+(.*)"),
+                                          ms_text_of("^%*(.*)"),
+                                          pattern,
+                                          ms_text_of("(.+)")};
     ms_error error;
-    fuzz_expect(ms_lines_format_start(&lines, pattern, &error), "the pattern compiles again");
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        rules[i].sections = rules[i].split == MS_SPLIT_CELLS ? 2 : 3;
+        fuzz_expect(ms_pattern_compile(&rules[i].pattern, patterns[i], &error) &&
+                        ms_pattern_compile(&rules[i].each, ms_text_of("^(%w*),?"), &error),
+                    "it compiles");
+    }
+    ms_lines_format lines = {
+        {.request = &request.request}, rules, RULE_COUNT, fuzz_choose(input, 2)};
+    fuzz_expect(ms_lines_format_start(&lines, &error), "the rules are sound");
     ms_scan_result result = {0};
     fuzz_expect(fuzz_scan(&result, &lines.format, input, NULL), "no text is an error");
     ms_scan_result_release(&result);

@@ -16,7 +16,8 @@ local reader = {}
 ---@class moonstat.Field
 ---@field [1] string The column's name.
 ---@field from string|integer? Its header or key on disk, or its position; the name by default.
----@field type "auto"|"key"|"text"|"number"|"integer"? A record that does not fit is rejected.
+---@field type "auto"|"key"|"text"|"number"|"integer"|"quantity"? A misfit rejects its record.
+---@field unit string? For a quantity: a column for its unit. Without one it gets its base unit.
 ---@field missing string[]? Strings that mean a missing value.
 ---@field required boolean? A record without the field is rejected.
 ---@field unless string[]? Keys that make it optional: such a record belongs to another table.
@@ -153,6 +154,7 @@ local function frame_of(source, scan, plan)
           decimal_origin = source.settings.decimal and "user" or plan.decimal_origin,
         }
       or nil
+    if is_inferred[name] == nil then is_inferred[name] = plan.kind == "match" and plan.others end
     if line and is_inferred[name] and entry.column.type == "text" then
       local numbers, unit = quantities.recognise(source, entry.column, name, cell_formats[name])
       entries[index], units[name] =
@@ -306,16 +308,21 @@ function reader.run(source, plan, options)
   end
   ---@cast scan moonstat.Scan
   source.log.last_scan = { source = source, plan = plan }
-  for _, suspect in ipairs(scan.suspects) do
-    crashes.check_line(
-      source,
-      suspect.text,
-      sources.file_line(source, suspect.line),
-      suspect.is_row
-    )
+  local context, history = {}, {}
+  for _, listed in ipairs(scan.suspects) do
+    local number = sources.file_line(source, listed.line)
+    if listed.rule then
+      plan.rules[listed.rule].call(listed.text, number, context)
+      record_changes(history, context, listed.row)
+    else
+      crashes.check_line(source, listed.text, number, listed.is_row)
+    end
   end
   crashes.check_text(source, scan.after, scan.last_line + 1)
   local frame = frame_of(source, scan, plan)
+  if next(history) then
+    frame = add_context(frame, history, options.columns and list.set(options.columns))
+  end
   if options.mend then
     frame = fix_rejects(source, scan, frame, plan, options)
   else

@@ -26,7 +26,7 @@ function Source:json(options) return json.records(self, options) end
 ---@return moonstat.Frame
 function Source:jsonl(options) return json.lines(self, options) end
 
----The lines that match a Lua pattern, with a column for each capture, through the C reader.
+---Lines, read by rules or by one Lua pattern, with a column for each capture, through the C reader.
 ---@param options moonstat.MatchOptions
 ---@return moonstat.Frame
 function Source:match(options) return read_matches(self, options) end

@@ -142,6 +142,18 @@ function public.convert(value, from, to)
   return core.shift(value, source.places - target.places)
 end
 
+---Reads a number as people write it: `1,234.5 ms`, `1.2k`, or seconds as `1m30s` or `1:30`.
+---@param quantity string
+---@param decimal "."|","|nil the decimal mark, a point by default
+---@return number? value nil if the text is anything else
+---@return string? unit as it is written
+function public.parse(quantity, decimal)
+  errors.expect(quantity, "string", "the quantity")
+  if (decimal or ".") ~= "." and decimal ~= "," then errors.misuse "the decimal mark is . or ," end
+  local value, unit = core.parse_quantity(quantity, decimal or ".")
+  return value, unit ~= "" and unit or nil
+end
+
 -- As the end of a header, these more often mean something else: time_min is a minimum.
 local NOT_SUFFIXES = list.set { "min", "h", "b", "j", "w" }
 

@@ -71,6 +71,23 @@ moonstat.register {
 }
 
 moonstat.register {
+  name = "rules",
+  read = function(source)
+    local pairs = { pattern = "(%S+ ms)", fields = { { "time", type = "quantity" } } }
+    return source:match {
+      rules = {
+        { pattern = "^(s0) (.*)", context = { "step" }, header = true, enter = "table" },
+        { pattern = "^s1 (.*)", within = "table", cells = true, count = "tables" },
+        { pattern = "^s2 took (.*)", each = pairs },
+        { pattern = "^s3 took (%d+)", fields = { "more" }, extends = true },
+        { pattern = "^s4 (%a+)", call = function(words, _, context) context.verb = words[1] end },
+      },
+      unmatched = "ignore",
+    }
+  end,
+}
+
+moonstat.register {
   name = "cells",
   read = function(source)
     local rows = {}
@@ -88,6 +105,7 @@ jobs.libcsv = reader_of(CSV, { from = "cells" })
 jobs.json = reader_of(JSON, {})
 jobs.jsonl = reader_of(JSONL, {})
 jobs.match = reader_of(LOG, { from = "steps" })
+jobs.rules = reader_of(LOG:match(("[^\n]*\n"):rep(30)), { from = "rules" })
 jobs.filter = reader_of(JSONL, { filter = function(line) return line end })
 jobs.gzip = reader_of(CSV, {}, "gzip")
 jobs.zstd = reader_of(JSON, {}, "zstd")
