@@ -22,6 +22,7 @@ local options = rounds.options {
   { "-n --command-name NAME", "Name the commands, in order", type = "each" },
   { "-i --ignore-failure", "Measure a command whatever its exit status" },
   { "--input FILE", "Give the commands this file as standard input" },
+  { "--data PATH", "Give each revision this file or folder, which git lacks", type = "each" },
   { "--show-output", "Print what each run has printed" },
   { "-S --shell SHELL", "Such as 'bash --norc', or none (default: sh, if a command needs it)" },
   { "-N", "The same as --shell none" },
@@ -62,7 +63,7 @@ end
 local given = rounds.run_options(
   options,
   [[warmup runs min_runs max_time timeout setup prepare conclude cleanup parameter_step_size
-  command_name ignore_failure input show_output from]]
+  command_name ignore_failure input data show_output from]]
 )
 given.shell = options.N and "none" or options.shell
 given.parameter_list = by_name(options.parameter_list or {}, 2, split)
@@ -86,10 +87,18 @@ local function described(all)
 end
 
 ---@param summary moonstat.Frame
+---@param form moonstat.Form
 ---@return moonstat.Passage[] # without the columns that say nothing
-local function passages_of(summary)
+local function passages_of(summary, form)
   local is_named = #summary:where "benchmark ~= 'default'" > 0
   local shown = is_named and summary or summary:drop "benchmark"
+  if form == "markdown" then
+    for name in ("mean stdev min median max"):gmatch "%S+" do
+      local function rounded(row) return row[name] and moonstat.units.format(row[name], row.unit) end
+      shown = shown:derive { [name] = rounded }
+    end
+    shown = shown:drop "unit"
+  end
   if #summary:distinct "config" > 1 then
     return { { heading = "each command" }, { frame = shown } }
   end
@@ -113,7 +122,7 @@ end
 local function view(frame, form)
   local passages = comparison.meta.view(frame, form)
   if form ~= "table" or #samples:where "source == 'output'" > 0 then return passages end
-  local spread = passages_of(summary)
+  local spread = passages_of(summary, form)
   return table.move(spread, 1, #spread, #passages + 1, passages)
 end
 result.comparison = comparison:with_meta { view = view }

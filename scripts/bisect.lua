@@ -1,4 +1,5 @@
 local moonstat = require "moonstat"
+local rounds = require "moonstat.scripts.shared.rounds"
 
 local options = moonstat.options {
   description = "Find the commit that made a benchmark slower, in spite of noise.\n\n"
@@ -23,6 +24,7 @@ local options = moonstat.options {
   { "--set NAME=VALUE", "Give the experiment's file a variable", type = "each" },
   { "-w --warmup N", "Run the command this many times first, unmeasured", type = "count" },
   { "-p --prepare CMD", "Run this before each run of the command" },
+  { "--data PATH", "Give each revision this file or folder, which git lacks", type = "each" },
   { "--timeout TIME", "Fail a run of the command that takes longer than this" },
   { "-i --ignore-failure", "Measure the command whatever its exit status" },
   { "--from FORMAT", "The format of the results that the command prints; none uses wall time" },
@@ -36,20 +38,8 @@ if #options.files ~= 3 then
   moonstat.fail "expected GOOD, BAD, and a command in quotes or an experiment's file"
 end
 
-local variables = options.set and {}
-for _, setting in ipairs(options.set or {}) do
-  local name, value = setting:match "^([^=]+)=(.*)$"
-  if not name then moonstat.fail(("--set takes NAME=VALUE, not '%s'"):format(setting)) end
-  variables[name] = value
-end
-
-local given = { metrics = options.metric, variables = variables }
-for key in
-  ([[build where stat duet instructions max_runs seed store only warmup prepare timeout
-  ignore_failure from lower higher]]):gmatch "%S+"
-do
-  given[key] = options[key]
-end
+local given = rounds.run_options(options, "only warmup prepare timeout ignore_failure from data")
+given["until"] = nil
 local result = moonstat.bisect(options.files[1], options.files[2], options.files[3], given)
 if result.signal then os.exit(128 + result.signal, true) end
 moonstat.output(result.commits --[[@as moonstat.Frame]], options)

@@ -55,14 +55,5 @@ if identity(options.output) and identity(options.output) == identity(options.fil
   moonstat.fail(options.output .. ": refusing to overwrite the experiment file")
 end
 
-local variables = {}
-for _, setting in ipairs(options.set or {}) do
-  local name, value = setting:match "^([^=]+)=(.*)$"
-  if not name then moonstat.fail(("--set takes NAME=VALUE, not '%s'"):format(setting), USAGE) end
-  variables[name] = value
-end
-
-local given = rounds.run_options(options, "dry_run only on")
-given.variables = variables
-local result = moonstat.run(options.files[1], given)
+local result = moonstat.run(options.files[1], rounds.run_options(options, "dry_run only on"))
 rounds.finish(result, options, result.experiment.report)

@@ -1,4 +1,4 @@
--- What `run` and `bench` have in common: their flags, and how they show a result.
+-- What `run`, `bench` and `bisect` have in common: their flags, and how they show a result.
 local moonstat = require "moonstat"
 
 local rounds = {}
@@ -41,11 +41,17 @@ end
 
 ---@param options moonstat.Options
 ---@param own string the keys of the command's own flags, separated by spaces
----@return table # for `moonstat.run` or `moonstat.bench`
+---@return table # for `moonstat.run`, `moonstat.bench` or `moonstat.bisect`
 function rounds.run_options(options, own)
   local picked = { metrics = options.metric }
   for key in (RUN_OPTIONS .. own):gmatch "%S+" do
     picked[key] = options[key]
+  end
+  for _, setting in ipairs(options.set or {}) do
+    local name, value = setting:match "^([^=]+)=(.*)$"
+    if not name then moonstat.fail(("--set takes NAME=VALUE, not '%s'"):format(setting)) end
+    picked.variables = picked.variables or {}
+    picked.variables[name] = value
   end
   return picked
 end

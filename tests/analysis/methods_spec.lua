@@ -334,6 +334,16 @@ describe("a noise floor", function()
       )
     end)
 
+    it("may be a folder that is still empty", function()
+      local folder = support.folder()
+      local function advised()
+        return advice(compare(process { 1 }, process { 2 }, { history = folder }))
+      end
+      assert.matches("has no results yet", advised())
+      support.write(folder .. "/1.csv", support.slurp(process { 1 }))
+      assert.matches("fewer than 8 results", advised())
+    end)
+
     it("needs eight", function()
       local comparison = compare(process { 1 }, process { 1.2 }, { history = past(7) })
       assert.are.equal("u", comparison[1].test)

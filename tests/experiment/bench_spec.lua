@@ -178,6 +178,12 @@ describe("moonstat bench", function()
     assert.is_nil(lfs.attributes(folder .. "/built"))
   end)
 
+  it("rounds a summary in Markdown", function()
+    local result =
+      support.shell [[moonstat bench -r 1 --to markdown 'echo BenchmarkA 1 1234.5678 ns/op']]
+    assert.matches("| 1.23 µs |", result.stdout, 1, true)
+  end)
+
   it("has a twin in Lua", function()
     local options = { runs = 2, parameter_list = { n = { 1, 2 } } }
     local result = moonstat.bench({ "true {n}", "true" }, options)

@@ -1,4 +1,5 @@
 local Lab = require "lab"
+local core = require "moonstat.core"
 local support = require "support"
 
 -- Each commit's program prints its cost.
@@ -26,7 +27,7 @@ end
 local function repository(costs, keys)
   local lab = Lab.new(keys or KEYS)
   lab:write("gitconfig", "[user]\nname = test\nemail = test@example.com\n")
-  shell(lab, ("git init -qb main; for n in %s; do commit $n; done"):format(costs))
+  shell(lab, ('git init -qb main; for n in %s; do commit "$n"; done'):format(costs))
   return lab
 end
 
@@ -126,6 +127,25 @@ describe("revisions", function()
     assert.are.same({ 11, 12 }, { cost(lab, "HEAD~1"), cost(lab, "HEAD") })
     shell(lab, "echo 20 > data/n; run --revisions HEAD~1,HEAD")
     assert.are.equal(21, cost(lab, "HEAD~1"))
+  end)
+
+  it("give a command the data that git lacks", function()
+    local lab = repository "1 2"
+    local line = "moonstat bench --runs 1 --revisions HEAD~1,HEAD 'grep -q word words.txt'"
+    says(lab, "echo word > words.txt; " .. line, "--data", 1)
+    shell(lab, line .. " --data words.txt")
+  end)
+
+  it("fail a gate where a command no longer prints its results", function()
+    local lab = repository [["'BenchmarkA 1 5 ns/op'" nothing]]
+    for _, dots in ipairs { ",", ".." } do
+      local line = "moonstat bench --runs 6 --fail-above 900%% --revisions HEAD~1%sHEAD 'sh source'"
+      assert.matches("gate failed.*BenchmarkA", shell(lab, line:format(dots), 1).stdout)
+    end
+    local nights = [[for at in HEAD~1 HEAD; do
+      moonstat bench --runs 1 --revisions $at --store ../nights.db 'sh source'; done
+      moonstat history ../nights.db --fail-above 5% --inconclusive 0]]
+    says(lab, nights, "has no measurement", 1)
   end)
 
   it("have their submodules with no remote, even one that is changed or removed", function()
@@ -263,6 +283,28 @@ describe("a store's history", function()
     shell(lab, "for n in 200 201 202 203 204; do commit $n; run; done")
     assert.matches("1 change in 2 series over 10 points", history(lab, ""))
     assert.matches("own,cost,,[%d.-]+,102,202,", history(lab, "--to csv"))
+  end)
+
+  it("follows printed results past a commit that does not build, and gates them", function()
+    local lab = repository "1"
+    shell(lab, [[for n in 100 101 102 0 100 101 300; do commit "BenchmarkA 1 $n ns/op"; done]])
+    local line = [[moonstat bench --runs 1 --revisions HEAD~6..HEAD --fail-above 5% --to csv \
+      --build '! grep " 0 " source' 'sh source']]
+    assert.matches("BenchmarkA,[^\n]*,time,s,%w+,1.01e%-0?7,3e%-0?7,", shell(lab, line, 1).stdout)
+  end)
+
+  it("has a point for each night of one commit, and none for a branch", function()
+    local lab = repository "1 2"
+    shell(lab, "run --revisions HEAD~1..HEAD")
+    local database = assert(core.lock_database(lab.folder .. "/trial.db"))
+    assert(database:query("UPDATE runs SET started = '2020-01-01T00:00:00Z'", {}))
+    database:close()
+    shell(lab, "run --revisions HEAD --rerun && run --revisions HEAD --rerun")
+    local last = short(lab, "HEAD")
+    shell(lab, "git checkout -qb branch HEAD~1; commit 9; run --revisions main,branch")
+    assert.matches(("over 3 points, from %%x+ to %s%%.2"):format(last), history(lab, ""))
+    says(lab, "moonstat history ../trial.db --fail-above 5%", "5 points", 1)
+    assert.matches("could not", history(lab, "--fail-above 5% --inconclusive 0"))
   end)
 
   it("is read from a store of version 1", function()

@@ -30,6 +30,7 @@ local bench = {}
 ---@field timeout number|string? For one run.
 ---@field ignore_failure boolean? Measures a command whatever its exit status.
 ---@field input string? A file for standard input.
+---@field data string|string[]? What the commands read, like an experiment's `inputs`.
 ---@field show_output boolean? Prints what each run has printed.
 ---@field shell string? Such as "bash --norc", or "none". By default `sh`, if any command needs it.
 ---@field from string? The format of the results that the commands print, or "none".
@@ -41,7 +42,7 @@ bench.OPTIONS = {
   conclude = "string|table", cleanup = "string", parameter_list = "table", parameter_scan = "table",
   parameter_step_size = "number", min_runs = "integer", max_time = "number|string",
   timeout = "number|string", ignore_failure = "boolean", input = "string", show_output = "boolean",
-  shell = "string", from = "string",
+  shell = "string", from = "string", data = "string|table",
 }
 
 local MAX_SCAN = 100000
@@ -244,6 +245,7 @@ function bench.experiment(commands, options)
     configs = configs,
     params = params,
     stdin = input and template_of(input, given) or nil,
+    inputs = list.map(list.of(options.data), function(path) return template_of(path, given) end),
     warmup = options.warmup,
     timeout = options.timeout,
     collectors = { output },

@@ -121,17 +121,27 @@ function capture.collector(settings)
   return setmetatable(collector, { __index = hooks })
 end
 
----Printed results take the place of the wall time, provided that every command gives some.
+---Printed results take the place of the wall time, provided that every command gives some. A
+---revision at which a command gives none has failed, however quick it was.
 ---@param all moonstat.Frame the measurements of a store
 ---@return moonstat.Frame
 ---@return string? note
 function capture.choose_primary(all)
   local is_printed, secondary =
     col("source"):eq "output", designs.column(all, "secondary") or "secondary"
-  local printing = #all:where(is_printed):distinct "point"
-  if printing == 0 then return all end
-  if printing == #all:distinct "point" then
-    return all:derive { [secondary] = col(secondary) | ~is_printed },
+  local printed = all:where(is_printed)
+  if #printed == 0 then return all end
+  local each = designs.column(all, "git_commit") and "config" or "point"
+  if #printed:distinct(each) == #all:distinct(each) then
+    local prints = list.set(printed:column("point"):values())
+    local function error_of(row)
+      return row.error or not prints[row.point] and "it printed no results" or nil
+    end
+    if #printed:distinct "point" < #all:distinct "point" then
+      all = all:derive({ error = error_of }):derive { value = "not error and value or nil" }
+    end
+    local is_lacking = col("error"):is_present() & col("metric"):eq "time"
+    return all:derive { [secondary] = ~is_lacking & (col(secondary) | ~is_printed) },
       "the results in the output are used instead of the wall time; --from none turns that off"
   end
   return all:where(~is_printed):derive { [secondary] = col("metric"):ne "time" },

@@ -5,9 +5,10 @@ local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
+local own_files = require "moonstat.experiment.own_files"
 local process = require "moonstat.util.process"
 
 local checkout = {}
@@ -30,20 +31,12 @@ local function state_of(path)
   return about.permissions:sub(3, 3) .. (core.digest_file(path) or "unreadable")
 end
 
----@param path string
----@return string? # the same for every path to a file
-local function inode_of(path)
-  local about = lfs.attributes(path)
-  return about and about.dev .. " " .. about.ino
-end
-
 ---@param root string
 ---@param own string[] files to leave out, and with a store its journal and its working folder
 ---@return moonstat.WorkingTree
 function checkout.working_tree(root, own)
   local tree = { root = root, hash = git.ask(root, "rev-parse", "HEAD"), changes = {} }
-  local is_own, states =
-    list.set(list.union(list.map(own, function(path) return inode_of(path) or path end))), {}
+  local is_own, states = own_files(own), {}
   local status = git.ask(
     root,
     "status",
@@ -55,12 +48,11 @@ function checkout.working_tree(root, own)
   )
   for name in status:gmatch ".. ([^\0]-)/?\0" do
     local path = root .. "/" .. name
-    local store = path:match "^(.*)%-work/" or path:match "^(.*)%-journal$"
     if lfs.attributes(path .. "/.git") and lfs.symlinkattributes(path, "mode") == "directory" then
       local inner = git.try(path, "rev-parse", "--verify", "HEAD")
         and checkout.working_tree(path, own)
       tree.changes[name], states[name] = inner, inner and inner.identity
-    elseif not (is_own[inode_of(path)] or store and is_own[inode_of(store)]) then
+    elseif not is_own(path) then
       states[name] = state_of(path)
       tree.changes[name] = states[name]
     end

@@ -3,12 +3,15 @@ local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local external = require "moonstat.experiment.external"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
 local process = require "moonstat.util.process"
 local revisions = require "moonstat.experiment.revisions"
 
 local checkouts = {}
+
+-- By experiment, since a bisection runs one many times.
+local notes_given = setmetatable({}, { __mode = "k" })
 
 ---@class moonstat.FailedBuild
 ---@field revision moonstat.Revision
@@ -76,7 +79,9 @@ end
 ---@param snapshot fun(point: moonstat.Point) hashes its files
 ---@return fun(rounds: moonstat.Round[])
 function checkouts.runner(context, make, snapshot)
-  local builds, noted, is_ready = assert(context.builds), {}, {}
+  local builds, is_ready = assert(context.builds), {}
+  notes_given[context.experiment] = notes_given[context.experiment] or {}
+  local noted = notes_given[context.experiment]
   local function note(message)
     if not noted[message] then diagnostics.note(message) end
     noted[message] = true

@@ -4,7 +4,7 @@ local commands = require "moonstat.experiment.commands"
 local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local process = require "moonstat.util.process"
@@ -92,7 +92,7 @@ function external.link(point, builds, note)
   end
   for word in table.concat(point.command, " "):gmatch "[^%s<>();&|'\"=]+" do
     if word:find "[./]" and is_lacking(word) then
-      local advice = "build it there, name it in 'inputs', or give its absolute path"
+      local advice = "build it there, name it in --data or 'inputs', or give its absolute path"
       note(("'%s' is in your tree, but not in a checkout: %s"):format(word, advice))
     end
   end

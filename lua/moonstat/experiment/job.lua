@@ -5,7 +5,7 @@ local checkouts = require "moonstat.experiment.checkouts"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local gates = require "moonstat.analysis.gate"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
 local methods = require "moonstat.experiment.methods"
 local percentage = require "moonstat.util.percentage"
@@ -52,7 +52,7 @@ local jobs = {}
 ---@field budget moonstat.TimeBudget? for `until`, which then needs no gate
 ---@field setting_steps (fun(params: table): table)? a `setup` and `teardown` around its rounds
 ---@field choose_primary (fun(all: moonstat.Frame): moonstat.Frame)? overrules the store
----@field skips_unbuilt boolean? a failed build is no error, and is not tried again but with `rerun`
+---@field is_probe boolean? nothing is compared, and a failed build is no error and is not repeated
 
 ---@class moonstat.Job: moonstat.JobSettings
 ---@field experiment moonstat.Experiment

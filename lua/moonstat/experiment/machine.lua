@@ -1,7 +1,7 @@
 -- The description of the machine and of the git checkout, which each run is stored with.
 local core = require "moonstat.core"
+local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
-local process = require "moonstat.util.process"
 local program = require "moonstat.util.program"
 
 local machine = {}
@@ -18,15 +18,11 @@ end
 local function first_line(path) return content_of(path):match "[^\n]+" end
 
 ---@param folder string
----@param scratch string
 ---@return { git_commit: string?, git_dirty: boolean? }
-function machine.git_info(folder, scratch)
-  local function git(...)
-    return (process.capture({ "git", "--no-optional-locks", "-C", folder, ... }, scratch))
-  end
-  local commit = git("rev-parse", "--verify", "HEAD")
-  local changes = commit and git("status", "-suno")
-  return { git_commit = commit and commit:match "%x+", git_dirty = changes and changes ~= "" }
+function machine.git_info(folder)
+  local commit = git.try(folder, "rev-parse", "--verify", "HEAD")
+  local changes = commit and git.try(folder, "status", "-suno")
+  return { git_commit = commit, git_dirty = changes and changes ~= "" }
 end
 
 ---@return table<string, moonstat.Value>

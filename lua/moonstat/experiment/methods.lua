@@ -2,7 +2,6 @@
 local collect = require "moonstat.experiment.collect"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
-local folders = require "moonstat.util.folders"
 local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local process = require "moonstat.util.process"
@@ -68,10 +67,8 @@ local COUNTERS = {
 ---Most virtual machines have no such counter, and perf then succeeds all the same.
 ---@return boolean
 local function perf_counts()
-  local scratch = folders.recreate(os.tmpname())
   local command = { "perf", "stat", "-x", ";", "--log-fd", "1", "-e", EVENT, "--", "true" }
-  local answer = process.capture(command, scratch)
-  folders.remove(scratch)
+  local answer = process.capture(command)
   return ("\n" .. (answer or "")):find "\n[1-9]%d*;" ~= nil
 end
 

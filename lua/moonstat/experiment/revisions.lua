@@ -2,7 +2,7 @@
 local checkout = require "moonstat.experiment.checkout"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 
@@ -32,6 +32,7 @@ local function hash_of(repository, name)
   if not hash then
     local hint = parse("origin/" .. name) and ("did you mean 'origin/%s'?"):format(name)
       or repository.is_shallow and DEEPEN
+      or name == "." and "the working tree cannot be the end of a range; commit your changes"
       or "name a branch, a tag, a commit, or . for the working tree"
     errors.input(nil, nil, ("unknown revision '%s'"):format(name), hint)
   end

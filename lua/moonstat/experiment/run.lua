@@ -106,6 +106,7 @@ local function make(job)
   if result.failed == 0 and not job.options.where then jobs.check_metrics(job, metrics_of(all)) end
   local is_stale = ages[1] and result.made + result.failed == 0
   result.measurements, result.metrics = all, job.metrics or metrics_of(results.judged(job, all))
+  if job.is_probe then return result end
   local stale = is_stale and ("Nothing was measured: the runs are %s."):format(Progress.age(ages))
   local caveats = list.union({ measured }, { stale or nil })
   local function is_old(age) return age > RECENT end
@@ -126,7 +127,7 @@ end
 ---@param experiment moonstat.Experiment
 ---@param options moonstat.RunOptions?
 ---@param settings moonstat.JobSettings?
----@return moonstat.RunResult # with `skips_unbuilt`, it may have `unbuilt` in place of measurements
+---@return moonstat.RunResult # with `is_probe`, it may have `unbuilt` in place of measurements
 function run.experiment(experiment, options, settings)
   local job = jobs.new(experiment, jobs.check_options(options), settings)
   local result = { experiment = experiment, store = job.options.store, made = 0, failed = 0 }

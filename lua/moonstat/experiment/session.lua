@@ -177,15 +177,14 @@ local function set_up_and_work(context, work)
   end
   if core.stop_signal() then return end
   if failure then fail_setup(context.path, failure, log) end
-  context.superseded =
-    context.store:set_current(context.all, context.restarted, experiment.metrics, context.builds)
+  context.superseded = context.store:set_current(context)
   local run = (context.options.on == "slurm" and slurm.runner or local_runner)(context)
   function context.make(rounds)
     context.progress:expect(rounds)
     if context.setting_steps then return run_by_setting(context, run, rounds) end
     run(rounds)
   end
-  local skips = context.skips_unbuilt or context.is_range
+  local skips = context.is_probe or context.is_range
   if context.revisions then
     local function no_source() return {} end
     context.make = checkouts.runner(
@@ -199,7 +198,7 @@ local function set_up_and_work(context, work)
   local unbuilt = context.unbuilt[#context.unbuilt]
   if
     unbuilt
-    and not (context.skips_unbuilt or context.is_range and #context.unbuilt < #context.revisions)
+    and not (context.is_probe or context.is_range and #context.unbuilt < #context.revisions)
   then
     local name = revisions.describe(unbuilt.revision)
     fail_setup(nil, ("%s does not build: %s"):format(name, unbuilt.reason), unbuilt.log)
@@ -232,7 +231,7 @@ return function(job, work)
     end,
   })
   context.source = job.is_temporary and {}
-    or machine.git_info((job.path or ""):match "^(.*)/" or ".", context.scratch)
+    or machine.git_info((job.path or ""):match "^(.*)/" or ".")
   slurm.gather_earlier(context, job.options.on == "slurm")
 
   local done, message = xpcall(set_up_and_work, errors.message_handler, context, work)

@@ -1,7 +1,7 @@
 -- The files of a folder that count as source, for commands that build as they run.
-local folders = require "moonstat.util.folders"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
+local own_files = require "moonstat.experiment.own_files"
 local paths = require "moonstat.input.paths"
 local process = require "moonstat.util.process"
 
@@ -49,10 +49,8 @@ end
 ---@param folder string
 ---@return table<string, boolean>? # by name, whether it is tracked; nil if git lists no file
 local function ask_git(folder)
-  local scratch = folders.recreate(os.tmpname())
   local command = { "git", "-C", folder, "ls-files", "-z", "-t", "-co", "--exclude-standard" }
-  local listing = process.capture(command, scratch)
-  folders.remove(scratch)
+  local listing = process.capture(command, nil, true) -- the source is hashed after Ctrl-C too
   local tracked = {}
   for tag, name in (listing or ""):gmatch "(.) ([^\0]-)/?\0" do
     tracked[name] = tag ~= "?"
@@ -80,26 +78,14 @@ local function search(folder, prefix, is_plain, found)
   end
 end
 
----@param path string
----@return string? # the same for every path to a file
-local function identity(path)
-  local about = lfs.attributes(path)
-  return about and about.mode == "file" and about.dev .. " " .. about.ino or nil
-end
-
 ---@param folder string
 ---@param own string[] files to leave out, and with a store its working folder
 ---@return string[] names relative to the folder
 return function(folder, own)
-  local found, left_out = {}, {}
-  for _, path in ipairs(own) do
-    left_out[identity(path) or path] = true
-  end
+  local found, is_own = {}, own_files(own)
   if lfs.attributes(folder, "mode") == "directory" then search(folder, "", false, found) end
   return list.filter(found, function(name)
-    local file, store = identity(folder .. "/" .. name), name:match "^(.-)%-work/"
-    return file
-      and not left_out[file]
-      and not (store and left_out[identity(folder .. "/" .. store)])
+    local path = folder .. "/" .. name
+    return lfs.attributes(path, "mode") == "file" and not is_own(path)
   end)
 end

@@ -54,6 +54,7 @@ CREATE TABLE revisions (
   id TEXT PRIMARY KEY, name TEXT NOT NULL, git_commit TEXT NOT NULL, uncommitted TEXT,
   subject TEXT NOT NULL, committed INTEGER NOT NULL, depth INTEGER, build TEXT, failure TEXT);
 ALTER TABLE points ADD revision TEXT;
+ALTER TABLE points ADD purpose TEXT;
 ALTER TABLE runs ADD round INTEGER;
 ALTER TABLE runs ADD peeked BOOLEAN NOT NULL DEFAULT 0;
 PRAGMA user_version = 2
@@ -237,12 +238,16 @@ function Store:set_failure(build, failure)
 end
 
 ---Makes these the current points, and gives each its `id`. The others keep their runs.
----@param points moonstat.Point[]
----@param restarted table<moonstat.Point, true> those that start with no runs
----@param metrics string[]? those that the experiment names
----@param builds moonstat.Builds? if they are at revisions
+---@param job moonstat.Job
 ---@return integer superseded the successful runs that were current until now
-function Store:set_current(points, restarted, metrics, builds)
+function Store:set_current(job)
+  local metrics, restarted = job.experiment.metrics, job.restarted
+  local purpose = job.revisions
+    and (job.is_range and "range" or job.revisions[2] and "comparison" or "single")
+  -- A commit that has been part of a history stays so.
+  local update = [[
+    UPDATE points SET position = ?,
+      purpose = iif(coalesce(purpose, 'comparison') = 'comparison', ?, purpose) WHERE id = ?]]
   self:query "BEGIN IMMEDIATE"
   self:query("UPDATE experiment SET metrics = ?", metrics and canonical(metrics))
   local before = self:query [[
@@ -250,11 +255,11 @@ function Store:set_current(points, restarted, metrics, builds)
     WHERE position IS NOT NULL AND status = 'ok' AND revision IS NULL GROUP BY point]]
   self:query "UPDATE points SET position = NULL WHERE position IS NOT NULL"
   local kept = {}
-  for position, point in ipairs(points) do
-    if point.revision then self:add_revision(point, canonical(assert(builds).steps)) end
+  for position, point in ipairs(job.all) do
+    if point.revision then self:add_revision(point, canonical(assert(job.builds).steps)) end
     point.id = not restarted[point] and self:find(point) or self:insert("points", row_of(point))
     kept[point.id] = true
-    self:query("UPDATE points SET position = ? WHERE id = ?", position, point.id)
+    self:query(update, position, purpose, point.id)
   end
   self:query "COMMIT"
   local superseded = 0

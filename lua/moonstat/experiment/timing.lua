@@ -56,6 +56,7 @@ local function give_notes(result, options, uses_shell)
   ---@cast all moonstat.Frame
   local secondary = designs.column(all, "secondary") or "secondary"
   local times = all:where(col("metric"):eq "time" & col("source"):eq "process" & ~col(secondary))
+  times = times:where(col "value")
   local medians = times:group_by("point"):summarize("value", { "median" }):column "median"
   if uses_shell and #times > 0 and stats.min(medians) < SHELL_MATTERS_BELOW then
     diagnostics.note "every time includes the start of a shell, which matters below 5 ms; -N avoids it"
@@ -77,9 +78,10 @@ return function(commands, options)
   if options.revisions then
     names, separator = revisions.parse(options.revisions)
   end
-  local compares = separator ~= ".." and (#list.of(commands) > 1 or #names > 1)
+  local is_range = separator == ".."
+  local compares = not is_range and (#list.of(commands) > 1 or #names > 1)
   local is_gated = options.fail_above or options.budgets or options.forbid_removed
-  if (is_gated or options["until"] == "decided") and not compares then
+  if (is_gated or options["until"] == "decided") and not (compares or is_range) then
     errors.misuse "a verdict needs two commands, or two revisions"
   end
   local own, budget = rounds_of(options, compares)
@@ -94,7 +96,7 @@ return function(commands, options)
   local result = run.experiment(experiment, own, {
     quiet = not options.store,
     is_temporary = not options.store,
-    fails_fast = true,
+    fails_fast = not is_range,
     budget = budget,
     setting_steps = plan.steps,
     choose_primary = not (options.duet or options.instructions) and function(all)
@@ -105,8 +107,8 @@ return function(commands, options)
   diagnostics.status ""
   result.store, result.signal = options.store, result.signal or core.stop_signal()
   if result.signal then
-    result.measurements, result.comparison = nil, nil
-  elseif result.failed > 0 then
+    result.measurements, result.comparison, result.history = nil, nil, nil
+  elseif result.failed > 0 and not is_range then
     result.measurements, result.comparison = result.measurements:where(col "error"), nil
   else
     if choice then diagnostics.note(choice) end

@@ -159,14 +159,17 @@ end
 
 ---Runs a program to completion, and returns its standard output.
 ---@param command string[]
----@param scratch string a folder
+---@param env table<string, string|false>?
+---@param ignore_interrupt boolean?
 ---@return string? output nil if it failed
----@return string failure
-function process.capture(command, scratch)
-  local launch = { command = command, output = scratch .. "/answer", errors = scratch .. "/errors" }
-  local failure = process.run(launch, true)
-  if failure then return nil, failure end
-  return process.excerpt(launch.output, math.maxinteger), ""
+---@return string? failure
+function process.capture(command, env, ignore_interrupt)
+  local launch = { command = command, env = env, output = os.tmpname(), errors = os.tmpname() }
+  local failure = process.run(launch, ignore_interrupt)
+  local output = not failure and process.excerpt(launch.output, math.maxinteger) or nil
+  os.remove(launch.output)
+  os.remove(launch.errors)
+  return output, failure
 end
 
 ---Quotes a word for `sh`.

@@ -194,7 +194,7 @@ local function on_distributions(outcome)
       return ("%s (%s)"):format(outcome.name(judgement), percentage.signed(drift_of(judgement)))
     end
     outcome.note(
-      "the samples drift, as in a warm-up, which --trim can drop: "
+      "the samples drift, as in a warm-up, which 'compare --trim' can drop: "
         .. text.first_few(drifting, describe)
     )
   end

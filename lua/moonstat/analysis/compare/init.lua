@@ -183,7 +183,9 @@ local function judge(given, settings, options, note)
   frame = with_design(options.trim and trimmed(frame, options.trim) or frame, given, settings)
   local parameters =
     list.without(frame.meta.parameters or {}, { by, by and series.parameter_name(by) })
-  if options.history then
+  if sides.is_empty_folder(options.history) then
+    note(("'%s' has no results yet, so it gives no noise floor"):format(options.history))
+  elseif options.history then
     local reading = list.merge({ quiet = options.quiet }, options.reading)
     local past = sides.measurements(options.history, reading)
     settings.past = floor.history(past, parameters, settings.stat)

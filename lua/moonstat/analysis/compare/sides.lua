@@ -3,8 +3,10 @@ local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
+local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
+local paths = require "moonstat.input.paths"
 local read = require "moonstat.input.read"
 local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
@@ -25,6 +27,14 @@ local sides = {}
 ---@return boolean
 local function is_paths(side)
   return type(side) == "string" or not frames.is(side) and type(side[1]) == "string"
+end
+
+---@param side any
+---@return boolean
+function sides.is_empty_folder(side)
+  return type(side) == "string"
+    and lfs.attributes(side, "mode") == "directory"
+    and not paths.entries(side)[1]
 end
 
 ---@param side any

@@ -95,9 +95,9 @@ local function check_limits(timeline, found, assumed, note)
         and (directed[1] and gates.NO_LIMIT or gates.NO_DIRECTION)
       or nil
   end
-  if #tested == 0 then
+  if #tested == 0 and not timeline.may_be_short then
     local message =
-      "no series of %s has the %d points that a test needs; use 'moonstat compare' until then"
+      "no series of %s has the %d points that a test needs; use 'moonstat compare' or --inconclusive 0 until then"
     return message:format(newest, gate.MIN_POINTS)
   end
   local threshold, undecided =

@@ -70,6 +70,7 @@ local RESULT_COLUMNS = {
 ---@field settings moonstat.HistorySettings
 ---@field stat string
 ---@field rules moonstat.GateRules?
+---@field may_be_short boolean too few points leave the gate undecided, and do not fail it
 ---@field name fun(row: table): string
 
 ---@param results any
@@ -98,12 +99,13 @@ end
 ---Of a store, the series that `moonstat run` would judge.
 ---@param frame moonstat.Frame
 ---@param rules moonstat.GateRules?
+---@param reading moonstat.ReadContext
 ---@return moonstat.Frame
-local function judged_series(frame, rules)
+local function judged_series(frame, rules, reading)
   local secondary = frame:has(designs.SNAPSHOT) and designs.column(frame, "secondary")
   if not secondary then return frame end
   frame = designs.named_series(frame)
-  if (read.reading.of(frame) or {}).chosen_metrics then return frame end
+  if reading.chosen_metrics then return frame end
   local keys = list.union({ secondary, "benchmark", "metric" }, frame.meta.parameters)
   local function is_judged(...)
     local row = {}
@@ -180,15 +182,14 @@ return function(results, options)
   local settings = change_points.settings(options, rules and gate.least_limit(rules))
   local function note(message) table.insert(notes, message) end
   local function warn(message) table.insert(problems, { message = message }) end
-  local frame = judged_series(load_results(results, options, warn), rules)
+  local frame = load_results(results, options, warn)
   if #frame == 0 then errors.input(nil, nil, "there are no measurements") end
   local order = order_points(frame, options, { note = note, warn = warn })
   diagnostics.report(problems, {}, list.merge({ quiet = options.quiet }, options.reading))
 
-  local column = options.order or "file"
+  local column, reading = options.order or "file", read.reading.of(frame) or {}
   local points = find_points(
-    frames
-      .with(frame, { ["(point)"] = order.positions })
+    judged_series(frames.with(frame, { ["(point)"] = order.positions }), rules, reading)
       :where(expression.column("(point)"):is_present()),
     list.without(frame.meta.parameters or {}, { column, parameter_name(column) }),
     #order.labels,
@@ -205,6 +206,7 @@ return function(results, options)
     since = options.since and order.locate(options.since),
     settings = settings,
     rules = rules,
+    may_be_short = options.inconclusive ~= nil,
     stat = stat,
     name = series_namer(points),
   })
@@ -222,7 +224,7 @@ return function(results, options)
   local warnings = list.union(frame.warnings, problems)
   local result = view.timeline.put(result_of(timeline, order.labels), timeline):with_meta {
     advice = notes,
-    gate = rules and gate.check(timeline, warnings, read.reading.of(frame) or {}, note),
+    gate = rules and gate.check(timeline, warnings, reading, note),
     inputs = frame.meta.inputs,
   }
   result = frames.with_log(result, warnings, frame.notes)

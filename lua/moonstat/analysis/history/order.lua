@@ -1,11 +1,11 @@
 -- Putting measurements in order: which point of the history each belongs to.
 local columns = require "moonstat.frame.columns"
+local commit_finder = require "moonstat.analysis.history.commits"
 local core = require "moonstat.core"
 local designs = require "moonstat.analysis.design"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
-local git = require "moonstat.analysis.history.git"
 local list = require "moonstat.util.list"
 local series = require "moonstat.frame.series"
 local sorting = require "moonstat.analysis.history.sorting"
@@ -57,8 +57,7 @@ end
 ---@return any[] labels, table<any, integer> positions
 ---@return fun(name: string): integer? # the first point that includes a commit
 local function by_commit(keys, name_of, repository, log)
-  local find, commit_of, hashes, used, unmatched =
-    git.finder(git.commits(repository)), {}, {}, {}, {}
+  local find, commit_of, hashes, used, unmatched = commit_finder(repository), {}, {}, {}, {}
   for _, key in ipairs(keys) do
     local commit, hash = find(name_of(key))
     if not commit then unmatched[#unmatched + 1] = ("'%s' %s"):format(name_of(key), hash) end

@@ -8,7 +8,7 @@ local declare = require "moonstat.experiment"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
 local report = require "moonstat.experiment.bisect.report"
@@ -18,7 +18,7 @@ local text = require "moonstat.util.text"
 
 ---It also takes `build`, `metrics`, `where`, `stat`, `duet`, `instructions`, `only`, `variables`,
 ---`lower`, `higher` and `seed` as `moonstat.run` does; and for a command, `warmup`, `prepare`,
----`timeout`, `ignore_failure` and `from` as `moonstat.bench` does.
+---`timeout`, `ignore_failure`, `data` and `from` as `moonstat.bench` does.
 ---@class moonstat.BisectOptions
 ---@field max_runs integer? To reproduce it, 100 by default; the search may take six times that.
 ---@field store string? Keeps the runs. By default they are kept only until it has finished.
@@ -38,7 +38,7 @@ local RUN_OPTIONS = {
 -- stylua: ignore
 local COMMAND_OPTIONS = {
   warmup = "integer", prepare = "string", timeout = "number|string",
-  ignore_failure = "boolean", from = "string",
+  ignore_failure = "boolean", from = "string", data = "string|table",
 }
 local FIRST_ROUNDS, SEARCH_FACTOR = 10, 6
 

@@ -63,7 +63,7 @@ function Prober:measure(earlier, later, rounds)
     {
       path = self.path,
       quiet = true,
-      skips_unbuilt = true,
+      is_probe = true,
       choose_primary = is_printed and capture.choose_primary or nil,
     }
   ) --[[@as table]]

@@ -1,7 +1,7 @@
 -- The result of a bisection: a row for each commit that may be to blame, and what to say of them.
 local comparisons = require "moonstat.analysis.compare.comparison"
 local frames = require "moonstat.frame"
-local git = require "moonstat.experiment.git"
+local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local percentage = require "moonstat.util.percentage"

@@ -25,12 +25,8 @@ local ENV = list.merge(git.UNSET, {
 ---@return string? failure
 function git.try(folder, ...)
   local command = { "git", "-c", "core.hooksPath=/dev/null", "-C", folder, ... }
-  local launch = { command = command, env = ENV, output = os.tmpname(), errors = os.tmpname() }
-  local failure = process.run(launch)
-  local output = process.excerpt(launch.output, math.maxinteger):gsub("\n$", "")
-  os.remove(launch.output)
-  os.remove(launch.errors)
-  return not failure and output or nil, failure
+  local output, failure = process.capture(command, ENV)
+  return output and (output:gsub("\n$", "")), failure
 end
 
 ---@param folder string
