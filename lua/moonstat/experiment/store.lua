@@ -20,6 +20,8 @@ Store.__index = Store
 
 local APPLICATION_ID, VERSION = 0x4D4F4F4E, 2 -- "MOON"
 
+local ROWS_AT_ONCE = 80 -- SQLite may allow only 999 values
+
 -- A new store is made as version 1 and upgraded, so that it cannot differ from an old one.
 local VERSION_1 = ([[
 CREATE TABLE experiment (name TEXT NOT NULL, identity TEXT NOT NULL);
@@ -107,16 +109,24 @@ local function values_of(name, row)
 end
 
 ---@param name string
----@param row table
----@return integer id
+---@param rows table[]
+---@param shared table? cells of every row
+---@return integer? id of the last
 ---@package
-function Store:insert(name, row)
-  local sql = ("INSERT INTO %s (%s) VALUES (?%s) RETURNING rowid"):format(
-    name,
-    table.concat(COLUMNS[name], ", "),
-    (", ?"):rep(#COLUMNS[name] - 1)
-  )
-  return self:value(sql, values_of(name, row))
+function Store:insert(name, rows, shared)
+  local columns = COLUMNS[name]
+  local start = ("INSERT INTO %s (%s) VALUES "):format(name, table.concat(columns, ", "))
+  local marks = "(" .. ("?"):rep(#columns, ",") .. ")"
+  for first = 1, #rows, ROWS_AT_ONCE do
+    local count, values = math.min(ROWS_AT_ONCE, #rows - first + 1), {}
+    for offset = 0, count - 1 do
+      for index, column in ipairs(columns) do
+        values[offset * #columns + index] = shared and shared[column] or rows[first + offset][column]
+      end
+    end
+    self:query(start .. marks:rep(count, ","), table.unpack(values, 1, count * #columns))
+  end
+  return rows[1] and self:value "SELECT last_insert_rowid()"
 end
 
 ---@param name string the experiment's
@@ -257,7 +267,7 @@ function Store:set_current(job)
   local kept = {}
   for position, point in ipairs(job.all) do
     if point.revision then self:add_revision(point, canonical(assert(job.builds).steps)) end
-    point.id = not restarted[point] and self:find(point) or self:insert("points", row_of(point))
+    point.id = not restarted[point] and self:find(point) or self:insert("points", { row_of(point) })
     kept[point.id] = true
     self:query(update, position, purpose, point.id)
   end
@@ -344,18 +354,15 @@ function Store:record(round, runs)
   local same = "SELECT id FROM machines WHERE " .. table.concat(COLUMNS.machines, " IS ? AND ")
   local shared = { round = round.number, peeked = round.peeked or false, task = round.task }
   shared.machine = self:value(same .. " IS ?", values_of("machines", round.machine))
-    or self:insert("machines", round.machine)
+    or self:insert("machines", { round.machine })
   local known = [[
     SELECT 1 FROM runs WHERE point = ? AND repetition = ? AND (status = 'ok' OR task = ?)]]
   for _, run in ipairs(runs) do
     if self:value(known, run.point, run.repetition, round.task) then break end
     for _, attempt in ipairs(run.attempts) do
-      local id = self:insert("runs", list.merge(attempt, run, shared))
-      for _, name in ipairs { "samples", "timeline" } do
-        for _, row in ipairs(attempt[name]) do
-          self:insert(name, list.merge(row, { run = id }))
-        end
-      end
+      local id = self:insert("runs", { list.merge(attempt, run, shared) })
+      self:insert("samples", attempt.samples, { run = id })
+      self:insert("timeline", attempt.timeline, { run = id })
     end
   end
   self:query "COMMIT"
