@@ -42,7 +42,7 @@ function results.failures(all)
 end
 
 ---The rows of the series that the store or the user names, and of the runs that failed.
----@param job moonstat.Job
+---@param job { options: moonstat.RunOptions }
 ---@param all moonstat.Frame
 ---@return moonstat.Frame
 function results.judged(job, all)

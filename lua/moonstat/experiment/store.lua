@@ -111,7 +111,7 @@ end
 ---@param name string
 ---@param rows table[]
 ---@param shared table? cells of every row
----@return integer? id of the last
+---@return integer id of the last, if there are any
 ---@package
 function Store:insert(name, rows, shared)
   local columns = COLUMNS[name]
@@ -121,12 +121,13 @@ function Store:insert(name, rows, shared)
     local count, values = math.min(ROWS_AT_ONCE, #rows - first + 1), {}
     for offset = 0, count - 1 do
       for index, column in ipairs(columns) do
-        values[offset * #columns + index] = shared and shared[column] or rows[first + offset][column]
+        values[offset * #columns + index] = shared and shared[column]
+          or rows[first + offset][column]
       end
     end
     self:query(start .. marks:rep(count, ","), table.unpack(values, 1, count * #columns))
   end
-  return rows[1] and self:value "SELECT last_insert_rowid()"
+  return self:value "SELECT last_insert_rowid()"
 end
 
 ---@param name string the experiment's

@@ -189,8 +189,9 @@ return function(results, options)
 
   local column, reading = options.order or "file", read.reading.of(frame) or {}
   local points = find_points(
-    judged_series(frames.with(frame, { ["(point)"] = order.positions }), rules, reading)
-      :where(expression.column("(point)"):is_present()),
+    judged_series(frames.with(frame, { ["(point)"] = order.positions }), rules, reading):where(
+      expression.column("(point)"):is_present()
+    ),
     list.without(frame.meta.parameters or {}, { column, parameter_name(column) }),
     #order.labels,
     stat,

@@ -47,7 +47,11 @@ local FIRST_ROUNDS, SEARCH_FACTOR = 10, 6
 ---@return moonstat.Experiment
 ---@return string? path
 local function experiment_of(subject, options)
-  if not subject:find "^%S+%.lua$" then return (bench.experiment(subject, options)) end
+  if not subject:find "^%S+%.lua$" then
+    return (
+      bench.experiment(subject, options --[[@as table]])
+    )
+  end
   for _, key in ipairs(list.sorted_keys(COMMAND_OPTIONS)) do
     if options[key] then errors.misuse(("'%s' is for a command, not an experiment"):format(key)) end
   end
@@ -74,7 +78,7 @@ local function reproduce(prober, max_runs)
   while true do
     local measurements, reason = prober:measure(0, #prober.commits - 1, rounds)
     if not measurements then errors.rethrow(reason) end
-    local comparison = prober:compare(measurements, 0)
+    local comparison = prober:compare(assert(measurements), 0)
     local row = largest_change(comparison)
     if row or rounds == max_runs or #comparison:where "verdict == 'inconclusive' and p" == 0 then
       return comparison, row

@@ -79,7 +79,7 @@ function Prober:measure(earlier, later, rounds)
   local all = result.measurements
   local failure = all:where(col("error"):is_present())[1]
   local failed_at = failure and failure[designs.column(all, "revision")]
-  all = results.judged({ options = self.options } --[[@as moonstat.Job]], all)
+  all = results.judged(self, all)
   local valued = (self.series and all:join(self.series, self.series:names()) or all):where(
     col "value"
   )
@@ -151,7 +151,8 @@ function Prober:changes(earlier, later, rounds)
     diagnostics.print("skipped: " .. reason)
     return nil
   end
-  local revision, round = designs.column(all, "revision"), designs.column(all, "round")
+  local revision = assert(designs.column(all, "revision"))
+  local round = assert(designs.column(all, "round"))
   local stat = reducers.location(self.options.stat)
   -- A tool's aggregate stands in only where there are no samples.
   for _, wanted in ipairs {
