@@ -323,18 +323,15 @@ end
 local function without_folders(program) return (tostring(program):gsub("%f[^+\0][^+]*/", "")) end
 
 ---@param metrics moonstat.Frame
+---@param source moonstat.Source
 ---@return moonstat.Frame
-local function measure(metrics)
-  local col = moonstat.col
-  return metrics
-    :where(col("value"):is_present())
-    :derive({
-      benchmark = col("program"):map(without_folders),
-      better = col("metric"):map(
-        function(metric) return metric == "cpueff" and "higher" or nil end
-      ),
-    })
-    :with_meta { parameters = { "streams", "threads", "device" } }
+local function measure(metrics, source)
+  local rows = metrics:where("value"):derive {
+    benchmark = moonstat.col("program"):map(without_folders),
+    better = "metric == 'cpueff' and 'higher' or nil",
+  }
+  local parameters, context = { "streams", "threads", "device" }, { "program", "args", "hostname" }
+  return (source:measurements(rows, { parameters = parameters, context = context }))
 end
 
 ---@param head string

@@ -7,22 +7,15 @@ local OBJECT = P { "{" * ((1 - S '{}"') ^ 1 + STRING + lpeg.V(1)) ^ 0 * "}" }
 local MESSAGES = { fio = true, note = true, warning = true, error = true }
 
 local NUMBERS = { ["*"] = "number" }
--- stylua: ignore
-local LATENCY = {
-  N = "number", min = "number", max = "number", mean = "number", stddev = "number",
-  percentile = NUMBERS, bins = NUMBERS,
-}
--- stylua: ignore
-local TOTALS = {
-  total_ios = "number", io_bytes = "number", iops = "number", bw = "number", bw_bytes = "number",
-  slat = LATENCY, slat_us = LATENCY, slat_ns = LATENCY, clat = LATENCY, clat_us = LATENCY,
-  clat_ns = LATENCY, lat = LATENCY, lat_us = LATENCY, lat_ns = LATENCY,
-}
--- stylua: ignore
-local JOB = {
-  jobname = "cell", hostname = "cell", read = TOTALS, write = TOTALS, trim = TOTALS, mixed = TOTALS,
-  sync = TOTALS,
-}
+local LATENCY = { percentile = NUMBERS, bins = NUMBERS, ["*"] = "number" }
+local TOTALS, JOB = {}, { jobname = "cell", hostname = "cell", job_start = "number" }
+for name in ("total_ios io_bytes io_kbytes iops bw bw_bytes runtime"):gmatch "%S+" do
+  TOTALS[name] = "number"
+end
+for _, name in ipairs { "slat", "clat", "lat" } do
+  TOTALS[name], TOTALS[name .. "_us"], TOTALS[name .. "_ns"] = LATENCY, LATENCY, LATENCY
+end
+JOB.read, JOB.write, JOB.trim, JOB.mixed, JOB.sync = TOTALS, TOTALS, TOTALS, TOTALS, TOTALS
 local REPORT = { timestamp = "number", timestamp_ms = "number", jobs = { JOB }, disk_util = { {} } }
 
 ---Forwards fio's messages. They may appear in the middle of a report.
@@ -38,29 +31,23 @@ local function without_messages(source)
   return table.concat(lines, "\n")
 end
 
+---Whether a report includes an earlier one, as with --status-interval. It does not if a job started
+---at another time, or if its run began after the other was written.
 ---@param report table
----@return string names of its jobs
----@return number milliseconds for which fio had been running, at least
-local function outline(report)
-  local names, age = {}, 0
+---@param earlier table
+---@return boolean
+local function continues(report, earlier)
+  if #report.jobs ~= #earlier.jobs then return false end
+  local age = 0 -- milliseconds for which fio had been running, at least
   for index, job in ipairs(report.jobs) do
-    names[index] = tostring(job.jobname)
+    local start, other = job.job_start or 0, earlier.jobs[index].job_start or 0
+    if job.jobname ~= earlier.jobs[index].jobname then return false end
+    if start > 0 and other > 0 and start ~= other then return false end
     age = math.max(age, ((tonumber(job.elapsed) or 0) - 1) * 1000)
     for _, part in pairs(job) do
       age = math.max(age, type(part) == "table" and math.type(part.runtime) and part.runtime or 0)
     end
   end
-  return table.concat(names, "\0"), age
-end
-
----Whether a report includes the one before it, as with --status-interval. It does not if its run
----began after the other was written, as when runs are appended to one file.
----@param report table
----@param earlier table
----@return boolean
-local function continues(report, earlier)
-  local names, age = outline(report)
-  if names ~= outline(earlier) then return false end
   local function written(one) return one.timestamp_ms or (one.timestamp or 0) * 1000 end
   return age == 0 or math.abs(written(report) - written(earlier)) < age
 end
@@ -85,8 +72,12 @@ return function(source)
     report.jobs = report.jobs or report.client_stats
     if type(report.jobs) == "table" then
       source:check_shape(report, REPORT)
-      local is_update = #reports > 0 and continues(report, reports[#reports])
-      reports[#reports + (is_update and 0 or 1)] = report
+      -- The reports of runs side by side alternate, and only `job_start` tells them apart.
+      local place = #reports + 1
+      for index = (report.jobs[1] or {}).job_start and 1 or math.max(#reports, 1), #reports do
+        if continues(report, reports[index]) then place = index end
+      end
+      reports[place] = report
     else
       source:warn(line, "skipped: a document without jobs")
     end

@@ -1,8 +1,18 @@
 -- Maps the commands of a parameter scan back to the templates that they were made from.
-local results = require "moonstat.plugins.harness.results"
+
+---@param result moonstat.Result
+---@return string[]
+local function names_of(result)
+  local names = {}
+  for name in pairs(result.parameters) do
+    names[#names + 1] = name
+  end
+  table.sort(names)
+  return names
+end
 
 ---@param template string
----@param group moonstat.HarnessResult[]
+---@param group moonstat.Result[]
 ---@return boolean
 local function explains(template, group)
   for _, result in ipairs(group) do
@@ -12,22 +22,8 @@ local function explains(template, group)
   return true
 end
 
----@param group moonstat.HarnessResult[]
----@return string[] varying, string[] constant
-local function split_parameters(group)
-  local varying, constant = {}, {}
-  for _, name in ipairs(results.sorted_keys(group[1].parameters)) do
-    local varies = false
-    for _, result in ipairs(group) do
-      varies = varies or result.parameters[name] ~= group[1].parameters[name]
-    end
-    table.insert(varies and varying or constant, name)
-  end
-  return varying, constant
-end
-
 ---Steps over a parameter's value, or else over a literal, in all the commands at once.
----@param group moonstat.HarnessResult[]
+---@param group moonstat.Result[]
 ---@param positions integer[]
 ---@param name string?
 ---@param literal string?
@@ -44,7 +40,7 @@ end
 
 ---Searches for the template of all the commands. The 1 of `file1` is not a placeholder, because the
 ---other commands have a 1 there too.
----@param group moonstat.HarnessResult[]
+---@param group moonstat.Result[]
 ---@param names string[] the parameters that vary
 ---@return string?
 local function common_template(group, names)
@@ -73,7 +69,7 @@ end
 ---word, or else just once as a number, as in `-j4`.
 ---@param template string
 ---@param name string
----@param group moonstat.HarnessResult[]
+---@param group moonstat.Result[]
 ---@return string
 local function fold_constant(template, name, group)
   local value = group[1].parameters[name]
@@ -91,14 +87,21 @@ local function fold_constant(template, name, group)
   return template
 end
 
----@param group moonstat.HarnessResult[]
+---@param group moonstat.Result[]
 ---@param known string[] earlier templates, one of which fits if a value was listed twice
 ---@return string? # nil if there is none, as when -n names each command
 local function template_of(group, known)
   for _, template in ipairs(known) do
     if explains(template, group) then return template end
   end
-  local varying, constant = split_parameters(group)
+  local varying, constant = {}, {}
+  for _, name in ipairs(names_of(group[1])) do
+    local varies = false
+    for _, result in ipairs(group) do
+      varies = varies or result.parameters[name] ~= group[1].parameters[name]
+    end
+    table.insert(varies and varying or constant, name)
+  end
   local template = common_template(group, varying)
   for _, name in ipairs(constant) do
     template = template and fold_constant(template, name, group)
@@ -106,34 +109,21 @@ local function template_of(group, known)
   return template
 end
 
----hyperfine runs all the templates at every setting, in one order. So the second result of each
----setting comes from the second template.
----@param list moonstat.HarnessResult[]
----@return moonstat.HarnessResult[][]
-local function group_by_template(list)
-  local groups, by_key, counts = {}, {}, {}
-  for _, result in ipairs(list) do
-    if next(result.parameters) then
-      local setting = results.setting(result.parameters)
-      counts[setting] = (counts[setting] or 0) + 1
-      local key = counts[setting]
-        .. " "
-        .. table.concat(results.sorted_keys(result.parameters), " ")
-      if not by_key[key] then
-        by_key[key] = {}
-        groups[#groups + 1] = by_key[key]
-      end
-      table.insert(by_key[key], result)
-    end
+---Replaces each `benchmark`, which is a command, with its template. hyperfine runs all the
+---templates at every setting, in one order, so a setting's second result is of the second template.
+---@param results moonstat.Result[] whose parameters are text
+return function(results)
+  local groups, counts, known = {}, {}, {}
+  for _, result in ipairs(results) do
+    local names = table.concat(names_of(result), "\0")
+    local setting = names .. "\0\0" .. names:gsub("[^\0]+", result.parameters)
+    counts[setting] = (counts[setting] or 0) + 1
+    local key = counts[setting] .. " " .. names
+    groups[key] = groups[key] or {}
+    groups[#groups + 1] = names ~= "" and not groups[key][1] and groups[key] or nil
+    table.insert(groups[key], result)
   end
-  return groups
-end
-
----Replaces each `benchmark`, which is a command, with its template.
----@param list moonstat.HarnessResult[] whose parameters are text
-return function(list)
-  local known = {}
-  for _, group in ipairs(group_by_template(list)) do
+  for _, group in ipairs(groups) do
     local template = template_of(group, known)
     known[#known + 1] = template
     for _, result in ipairs(group) do

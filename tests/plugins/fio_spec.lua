@@ -29,6 +29,22 @@ describe("fio", function()
     assert.are.same({ 1, 2 }, iops(report(job(1, 900), 1000) .. report(job(2, 900), 2000)))
   end)
 
+  it("keeps runs that were made side by side", function()
+    local function started(start, count, runtime)
+      return report(
+        job(count, runtime):gsub("^{", ('{"job_start":%d,'):format(start)),
+        start + runtime
+      )
+    end
+    assert.are.same({ 1, 2 }, iops(started(10, 1, 1300) .. started(50, 2, 2000)))
+    assert.are.same(
+      { 3, 4 },
+      iops(
+        started(10, 1, 900) .. started(50, 2, 900) .. started(10, 3, 1900) .. started(50, 4, 1900)
+      )
+    )
+  end)
+
   it("numbers jobs of one name", function()
     local frame = support.measure_text(report(job(1) .. "," .. job(2)))
     assert.are.equal(2, support.row(frame, { metric = "iops", job = 2 }).value)

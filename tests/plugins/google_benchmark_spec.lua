@@ -31,6 +31,47 @@ describe("the google-benchmark plugin", function()
     end
   end)
 
+  it("reads G as decimal in a report that writes Gi for binary", function()
+    local frame = measure(
+      CONSOLE,
+      "A 1 ns 1 ns 9 bytes_per_second=3G/s",
+      "B 1 ns 1 ns 9 bytes_per_second=2Mi/s"
+    )
+    assert.are.same({ 3e9, 2 << 20 }, values(frame:where "unit == 'B/s'", "value"))
+  end)
+
+  it("keeps apart benchmarks of one name, and those of two executables", function()
+    local entry = '{"name":"A","family_index":%d,"real_time":%d,"cpu_time":1,"time_unit":"s"}'
+    local frame = json(entry:format(0, 1), entry:format(0, 2), entry:format(1, 9))
+    assert.are.same({ "A", "A", "A #2" }, values(frame:where "metric == 'time'", "benchmark"))
+    for _, report in ipairs { CONSOLE .. "\nA %d s 1 s 9", CSV .. "\nA,9,%d,1,s,,," } do
+      frame = measure("Running ./a", report:format(1), "Running ./b", report:format(9))
+      assert.are.same({ "executable" }, frame.meta.parameters)
+      assert.are.equal(9, row(frame, { executable = "./b", metric = "time" }).value)
+      frame = measure("Running ./a", report:format(1), "Running ./a", report:format(9))
+      assert.are.same({}, frame.meta.parameters)
+    end
+  end)
+
+  it("takes a counter of any name", function()
+    local entry =
+      '{"name":"A","threads":1,"iterations":9,"real_time":2,"cpu_time":1,"time_unit":"s",%s}'
+    local skip = '{"name":"B","skipped":true,"real_time":0,"cpu_time":0}'
+    for name in
+      ("skipped error_occurred error count statistic run file rms threads real_time"):gmatch "%S+"
+    do
+      local frame = json(entry:format(('"%s":7.0'):format(name)), skip)
+      assert.are.same({ { 2, 1, 7 }, {} }, { values(frame, "value"), frame.warnings }, name)
+      assert.are.equal(name, (frame[3].metric:gsub("^counter%.", "")))
+    end
+    for _, frame in ipairs {
+      measure(CONSOLE, "A 2 s 1 s 9 iterations=7 label=8 skipped=0"),
+      measure(CSV .. ",iterations,label,skipped", "A,9,2,1,s,,,,7,8,0"),
+    } do
+      assert.are.same({ 2, 1, 7, 8, 0 }, values(frame, "value"))
+    end
+  end)
+
   it("keeps aggregates only where they stand alone", function()
     local aggregates = "A_mean 5 ns 5 ns 2\nA_median 5 ns 5 ns 2\nA_stddev 1 ns 1 ns 2\n"
       .. "A_cv 20.00 % 20.00 % 2\nA_max 6 ns 6 ns 2\nA_BigO 0.5 N 0.5 N \nA_RMS 2 % 2 %"

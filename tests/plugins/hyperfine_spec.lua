@@ -79,6 +79,40 @@ describe("hyperfine", function()
     assert.is_nil(support.row(frame, { error = "killed by a signal" }).value)
   end)
 
+  it("gives the runs that failed too, in the table runs", function()
+    local text =
+      '{"results":[{"command":"x","mean":2,"user":1,"system":1,"times":[1,2,3],"exit_codes":[1,1,1]}]}'
+    local times = support.read_text(text, { table = "runs" }):where "metric == 'time'"
+    assert.are.same({ 1, 2, 3 }, support.values(times, "value"))
+  end)
+
+  it("reads the JSON of version 2", function()
+    local run = [[{"time_wall_clock":{"value":%s,"unit":"second"},"instructions":{"value":70},
+      "time_user":{"value":0.5,"unit":"second"},"exit_code":%s}]]
+    local text = ([[{"schema_version":2,"results":[{"command":"./work 8","name":"fast 8",
+      "parameters":{"size":{"value":"8"}},"measurements":[%s,%s],
+      "summary":{"time_wall_clock":{"unit":"second","count":2,"mean":2}}}]}]]):format(
+      run:format(1, 0),
+      run:format(3, "null")
+    )
+    local frame = support.measure_text(text)
+    assert.are.same({ "time", "user", "instructions", "time" }, support.values(frame, "metric"))
+    assert.are.equal(
+      1,
+      support.row(frame, { benchmark = "fast {size}", size = 8, metric = "time", run = 1 }).value
+    )
+    assert.are.equal("killed by a signal", frame[4].error)
+    assert.are.same({ command = "fast 8", mean = 2, size = 8 }, support.read_text(text)[1])
+  end)
+
+  it("reads the CSV of version 2", function()
+    local header = ("command,@_unit,@_mean,@_stddev,#_unit,#_mean\n"):gsub("@", "time_wall_clock")
+    local text = header:gsub("#", "memory_peak_resident") .. "x,ms,1500,500,MiB,2\n"
+    assert.are.same({ 1.5, 0.5, 2 << 20 }, support.values(support.measure_text(text), "value"))
+    local own = support.read_text(text)[1]
+    assert.are.same({ 1.5, 1500 }, { own.mean, own.time_wall_clock_mean })
+  end)
+
   it("reads CSV as aggregates, and warns of a truncated row", function()
     local frame =
       support.measure_text "command,mean,stddev,median,user,system,min,max\nx,2,0,2,1,1,2,2\ny,3\n"

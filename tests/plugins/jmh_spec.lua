@@ -40,6 +40,28 @@ describe("jmh", function()
     assert.are.equal("sum", support.row(frame, { metric = "gc.count" }).statistic)
   end)
 
+  it("counts an iteration without a collection as no time in it", function()
+    local frame = support.measure_text [=[[{"benchmark":"c","mode":"avgt",
+      "primaryMetric":{"score":1,"scoreUnit":"s/op","rawData":[[1,1,1],[1,1,1]]},
+      "secondaryMetrics":{"gc.time":{"score":8000,"scoreUnit":"ms","rawData":[[8000],[]]}}}]]=]
+    assert.are.same(
+      { 8, 0, 0, 0, 0, 0 },
+      support.values(frame:where "metric == 'gc.time'", "value")
+    )
+  end)
+
+  it("knows which scores are sums and maxima, and rates per hour", function()
+    local frame = support.measure_text(HEADER .. [[
+c,thrpt,1,5,7200,1,ops/hr,
+c:gc.cpuTime,thrpt,1,5,50,NaN,ms,
+c:gc.time,thrpt,1,5,40,NaN,ms,
+c:mempool.total.used,thrpt,1,5,2048,NaN,KiB,
+]])
+    assert.are.same({ "mean", "sum", "sum", "max" }, support.values(frame, "statistic"))
+    support.near(2, frame[1].value)
+    assert.are.same({ "ops/s", "higher" }, { frame[1].unit, frame[1].better })
+  end)
+
   it("separates results by threads where nothing else does", function()
     local frame = support.measure_text(HEADER .. "c,avgt,1,3,5,1,s/op,\nc,avgt,4,3,7,1,s/op,\n")
     assert.are.same({ "mode", "threads" }, frame.meta.parameters)

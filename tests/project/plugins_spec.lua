@@ -5,12 +5,6 @@ local support = require "support"
 local BORROWERS = {
   "plugins/criterion/kind.lua",
   "plugins/criterion/tables.lua",
-  "plugins/google-benchmark/measurements.lua",
-  "plugins/hyperfine/read.lua",
-  "plugins/hyperfine/templates.lua",
-  "plugins/jmh/metrics.lua",
-  "plugins/jmh/read.lua",
-  "plugins/pytest-benchmark/read.lua",
 }
 
 local LIBRARIES = { moonstat = true, cjson = true, lfs = true, lpeg = true }

@@ -6,6 +6,7 @@ local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local metrics = require "moonstat.input.metrics"
 local parameters = require "moonstat.input.parameters"
+local series = require "moonstat.frame.series"
 
 ---What the columns of some results mean. Those that the results lack are left out.
 ---@class moonstat.ResultLayout
@@ -83,7 +84,8 @@ local function own_table(results, named, names, layout)
   local frame, cells, order = frames.from_rows(rows, { columns = layout.columns }), {}, {}
   local is_context = list.set(layout.context)
   for _, name in ipairs(names) do
-    local plain = name:match "^param%.(.*)" or name
+    local stem = name:match "^param%.(.*)"
+    local plain = stem and series.parameter_name(stem) == name and stem or name
     local is_taken = frame:has(plain) or cells[plain] or plain == "file"
     if not (is_taken and is_context[name]) then
       order[#order + 1] = is_taken and "param." .. plain or plain
@@ -109,10 +111,6 @@ return function(source, given, layout)
   end
   local function present(names) return names and list.filter(names, has) end
   layout = list.merge(layout, { context = present(layout.context) })
-  layout.parameters = list.filter(
-    layout.parameters or {},
-    function(name) return name == "*" or has(name) end
-  )
 
   local cells, origins, kept = {}, nil, { "file", "run", "error" }
   if layout.metrics then
@@ -128,7 +126,8 @@ return function(source, given, layout)
   end
 
   local identities, ids = identify(frame, results, layout)
-  local names, context = parameters.assign(source, identities, layout)
+  local names, context =
+    parameters.assign(source, identities, layout, present(layout.parameters or {}))
   local values = list.map(identities, function(identity) return identity.values end)
   local named = { benchmark = columns.of(identities, #identities, "benchmark", "benchmark") }
   for _, name in ipairs(list.union(names, context)) do

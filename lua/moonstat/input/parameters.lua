@@ -51,9 +51,9 @@ end
 
 ---@param identities moonstat.Identity[]
 ---@param layout moonstat.ResultLayout
+---@param declared string[]
 ---@return string[] names
-local function collect(identities, layout)
-  local declared = list.without(layout.parameters or {}, { "*" })
+local function collect(identities, layout, declared)
   local is_declared, in_names, in_tables = list.set(declared), {}, {}
   local function put(identity, key, value, is_own)
     local name = is_declared[key] and not is_own and "param." .. key or series.parameter_name(key)
@@ -77,12 +77,12 @@ local function collect(identities, layout)
       end
     end
   end
-  local names = {}
+  local others, names = list.union(in_names, list.sorted_keys(in_tables)), {}
   for _, key in ipairs(list.union(layout.parameters, { "*" })) do
-    local others = key == "*" and list.union(in_names, list.sorted_keys(in_tables))
-    list.extend(names, others or { series.parameter_name(key) })
+    list.extend(names, key == "*" and others or { series.parameter_name(key) })
   end
-  return list.union(names)
+  local exists = list.set(list.union(others, list.map(declared, series.parameter_name)))
+  return list.filter(list.union(names), function(name) return exists[name] end)
 end
 
 ---Names that were split into the same series, such as `A/n=1/x` and `A/x/n=1`, are kept whole.
@@ -189,10 +189,11 @@ end
 ---@param source moonstat.Source
 ---@param identities moonstat.Identity[]
 ---@param layout moonstat.ResultLayout
+---@param declared string[] those of the layout's parameters that are columns
 ---@return string[] parameters
 ---@return string[] annotations the context that tells nothing apart
-function parameters.assign(source, identities, layout)
-  local names = collect(identities, layout)
+function parameters.assign(source, identities, layout, declared)
+  local names = collect(identities, layout, declared)
   if layout.split then restore_names(identities, names) end
   local annotations = layout.context and add_context(identities, layout.context, names) or {}
   if layout.instance then number_namesakes(source, identities, names, layout.instance) end
