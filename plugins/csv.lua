@@ -43,9 +43,12 @@ end
 ---@param path string
 ---@return boolean
 local function detect(head, path)
-  local dialect = not head:find("\0", 1, true) and moonstat.sniff_csv(head)
-  if not dialect then return false end
-  if is_named_as_table(path) then return true end
+  if head:find("\0", 1, true) then return false end
+  local is_named = is_named_as_table(path)
+  local is_first_line_data = head:find '^"?%w' and not head:find '^"?sep='
+  if is_named and is_first_line_data then return true end
+  local dialect = moonstat.sniff_csv(head)
+  if not dialect or is_named then return dialect ~= nil end
   local sample = head:sub(1, SAMPLE_SIZE)
   if #dialect.names == 1 then return is_list_of_numbers(sample) end
   if sample:find "[\1-\8\14-\25]" or is_prose(sample, dialect.separator) then return false end

@@ -39,6 +39,7 @@ end
 ---@param request moonstat.Request
 ---@return moonstat.Tables
 local function read(source, request)
+  if source.head:find "^%s*%[" then return source:json { columns = request.columns } end
   local first, rest = source:json { columns = request.columns }
   if type(rest) ~= "table" then return first end
   local function later(options)

@@ -9,7 +9,13 @@ local function part(name) return (require("moonstat.plugins.perf-stat." .. name)
 return {
   name = "perf-stat",
   description = "Counters from perf stat, as text, -x or --json",
-
+  -- Titles, then what rows have: a full share of the time, an empty field, or a unit.
+  -- stylua: ignore
+  keywords = {
+    "Performance counter", "# started", '"counter-value"', '" : "', "GHz", "insn", "CPUs", "tma_",
+    "retiring", "100.00", "100,00", "<not ", "  ", ",,", ";;", "||", "::", "\t\t", ", ,", "; ;",
+    "msec", "Joules", "MiB", ",ns,", ";ns;",
+  },
   detect = function(head) return part "detect"(head) ~= nil end,
 
   read = function(source, request)

@@ -306,10 +306,29 @@ static reading *push_reading(lua_State *L) {
     return self;
 }
 
-/* scan(source, plan) */
+/* Sets `counts` in the list of sources: the rows of each one that is like the first. */
+static int scan_alike(lua_State *L, reading *self, const ms_format *format) {
+    lua_newtable(L);
+    for (lua_Integer i = 1; lua_rawgeti(L, SOURCE, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        size_t count = 0;
+        if (!ms_scan_alike(&self->result, format, ms_check_source(L, -1), &count)) {
+            return ms_push_failure(L, &self->result.batch.error);
+        }
+        if (count == 0) continue;
+        lua_pushinteger(L, (lua_Integer)count);
+        lua_rawseti(L, -3, i);
+    }
+    lua_pop(L, 1);
+    lua_setfield(L, SOURCE, "counts");
+    push_result(L, &self->result);
+    return 1;
+}
+
+/* scan(source or list of sources, plan) */
 static int scan(lua_State *L) {
     reading *self = push_reading(L);
     const ms_format *format = start_format(L, self);
+    if (format && lua_istable(L, SOURCE)) return scan_alike(L, self, format);
     ms_scan_options options = {get_size(L, PLAN, "block_size"), NULL, L};
     if (lua_getfield(L, PLAN, "progress") == LUA_TFUNCTION) options.progress = report_progress;
     if (!format || !ms_scan(&self->result, format, ms_check_source(L, SOURCE), &options)) {

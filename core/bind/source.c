@@ -124,17 +124,38 @@ static int words_occur(lua_State *L) {
     return 1;
 }
 
-/* contains_any(text, list) */
-static int contains_any(lua_State *L) {
-    ms_text text = ms_check_text(L, 1);
+enum { PAIR_COUNT = 1 << 12 };
+
+static size_t pair_at(const char *bytes) {
+    return ((size_t)(uint8_t)bytes[0] * 67 + (uint8_t)bytes[1]) % PAIR_COUNT;
+}
+
+/* find_keywords(keywords, owners, text...) returns the set of the owners whose keyword is in a
+ * text. Most keywords have a pair of bytes that the text lacks, and need no search. */
+static int find_keywords(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
     luaL_checktype(L, 2, LUA_TTABLE);
-    bool found = false;
-    for (lua_Integer i = 1; !found && lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {
-        ms_text part = ms_check_text(L, -1);
-        found = memmem(text.bytes, text.length, part.bytes, part.length) != NULL;
-        lua_pop(L, 1);
+    int last = lua_gettop(L);
+    bool has_pair[PAIR_COUNT] = {0}; /* by a hash of the pair */
+    if (lua_isnil(L, last)) last--;
+    for (int index = 3; index <= last; index++) {
+        ms_text text = ms_check_text(L, index);
+        for (size_t i = 1; i < text.length; i++) has_pair[pair_at(text.bytes + i - 1)] = true;
     }
-    lua_pushboolean(L, found);
+    lua_newtable(L);
+    for (lua_Integer number = 1; lua_rawgeti(L, 1, number) != LUA_TNIL; number++, lua_pop(L, 1)) {
+        ms_text keyword = ms_check_text(L, -1);
+        size_t known = 1;
+        while (known < keyword.length && has_pair[pair_at(keyword.bytes + known - 1)]) known++;
+        for (int index = 3; index <= last && known >= keyword.length; index++) {
+            ms_text text = ms_check_text(L, index);
+            if (!memmem(text.bytes, text.length, keyword.bytes, keyword.length)) continue;
+            lua_rawgeti(L, 2, number);
+            lua_pushboolean(L, true);
+            lua_rawset(L, -4);
+        }
+    }
+    lua_pop(L, 1);
     return 1;
 }
 
@@ -297,7 +318,7 @@ void ms_bind_source(lua_State *L) {
     static const luaL_Reg words_methods[] = {{"occur", words_occur}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"words", new_words},
-        {"contains_any", contains_any},
+        {"find_keywords", find_keywords},
         {"find_decorations", find_decorations},
         {"source_from_path", source_from_path},
         {"source_from_text", source_from_text},

@@ -178,9 +178,9 @@
 ---@field source_from_path fun(path: string): moonstat.Origin?, string
 ---@field source_from_text fun(text: string): moonstat.Origin
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
----@field scan fun(origin: moonstat.Origin, plan: table): moonstat.Scan?, string, integer?
+---@field scan fun(origin: moonstat.Origin|moonstat.Origins, plan: table): moonstat.Scan?, string, integer?
 ---@field find_decorations fun(head: string): boolean, boolean
----@field contains_any fun(text: string, parts: string[]): boolean
+---@field find_keywords fun(keywords: string[], owners: string[], ...: string?): table<string, true>
 ---@field words fun(words: string[]): moonstat.Words
 ---@field padded fun(text: string): userdata
 ---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer

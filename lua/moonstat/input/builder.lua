@@ -7,6 +7,7 @@ local list = require "moonstat.util.list"
 local metrics = require "moonstat.input.metrics"
 local parameters = require "moonstat.input.parameters"
 local series = require "moonstat.frame.series"
+local tables = require "moonstat.input.tables"
 
 ---What the columns of some results mean. Those that the results lack are left out.
 ---@class moonstat.ResultLayout
@@ -142,6 +143,7 @@ return function(source, given, layout)
   )
   local units = not origins and frame.meta.units or nil
   local meta = { parameters = names, units = units }
-  return frames.new(order, cells, #cells.benchmark, { meta = meta }),
-    results and own_table(results, named, names, layout)
+  local made = frames.new(order, cells, #cells.benchmark, { meta = meta })
+  local own = results and own_table(results, named, names, layout)
+  return tables.linked(made, own or frame, origins), own
 end

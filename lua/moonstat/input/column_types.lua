@@ -1,6 +1,7 @@
 -- Non-numeric cells in numeric columns. One is enough to make a column text, which is reported.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local quantities = require "moonstat.input.quantities"
@@ -137,6 +138,19 @@ local function describe_units(parsed)
   local unit_names = parsed and columns.distinct(parsed.units) or {}
   local lacking = parsed and parsed.unitless_count > 0 and " and numbers without a unit" or ""
   return text.names(unit_names) .. lacking
+end
+
+---`--text` also applies to the columns that a plugin built in Lua.
+---@param frame moonstat.Frame
+---@param names table<string, true>
+---@return moonstat.Frame
+function column_types.as_text(frame, names)
+  for name in pairs(names) do
+    if frame:has(name) and frame:column(name).type ~= "text" then
+      frame = frame:derive { [name] = expression.node("tostring", expression.column(name)) }
+    end
+  end
+  return frame
 end
 
 ---Converts the columns that must be numeric, and reports non-numeric cells in the others.

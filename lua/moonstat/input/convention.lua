@@ -13,6 +13,8 @@ local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
+local convention = {}
+
 local TOTALS = list.set { "total", "totals", "average", "mean", "geomean" }
 
 ---Finds the columns that already have a meaning, in any letter case.
@@ -118,17 +120,31 @@ local function note_guess(source, classification, has_value)
   source:note(("guessed from the headers: %s (--param a,b overrides this)"):format(guess))
 end
 
+---@param cell any
+---@return boolean?
+local function is_total(cell)
+  return type(cell) == "string" and TOTALS[cell:lower():match "%f[%a]%a+$"]
+end
+
+---The cells of a text column that the mapping looks into: numbers, and the names of totals.
+---@param column moonstat.Column
+---@param cell_format moonstat.CellFormat
+---@param is_first boolean
+---@return moonstat.Column? # present in those rows
+function convention.text_that_matters(column, cell_format, is_first)
+  local parsed = quantities.parse(column, cell_format)
+  local totals = is_first and columns.apply(is_total, { column }, #column) or nil
+  if not (parsed and totals) then return parsed and parsed.numbers or totals end
+  return core.choose(parsed.numbers, columns.scalar(true), totals, #column)
+end
+
 ---A spreadsheet's last row often sums up the others, and would be taken for one more sample.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 local function note_total(source, frame)
   local name = frame:names()[1]
   local cell = #frame > 2 and frame:column(name)[#frame]
-  if
-    type(cell) == "string"
-    and TOTALS[cell:lower():match "%f[%a]%a+$"]
-    and frame:column(name)[1] ~= cell
-  then
+  if is_total(cell) and frame:column(name)[1] ~= cell then
     local message = "the last row, %s, looks like a summary of the others, but counts as data"
     source:note(message:format(text.names { cell }) .. " (--where can leave it out)")
   end
@@ -191,7 +207,7 @@ end
 ---@param guesses moonstat.Guesses to add to
 ---@param has_paths boolean? the column `file` is the engine's
 ---@return moonstat.Frame
-return function(source, frame, options, guesses, has_paths)
+function convention.map(source, frame, options, guesses, has_paths)
   local chosen = options.param and list.of(options.param) or frame.meta.parameters
   for _, name in ipairs(chosen or {}) do
     if not frame:has(name) then source:fail(nil, errors.unknown("column", name, frame:names())) end
@@ -246,3 +262,5 @@ return function(source, frame, options, guesses, has_paths)
   if roles.value then return complete_values(source, frame, kept, roles.value, guesses) end
   return stack_metrics(source, frame, kept, classification.numbers)
 end
+
+return convention

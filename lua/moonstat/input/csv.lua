@@ -4,10 +4,12 @@ local dialect = require "moonstat.input.dialect"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local quantities = require "moonstat.input.quantities"
 local reader = require "moonstat.input.reader"
 local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
 local truncation = require "moonstat.input.truncation"
+local units = require "moonstat.util.units"
 
 ---@class moonstat.CsvOptions: moonstat.ReaderOptions
 ---@field separator string? One ASCII character.
@@ -26,7 +28,7 @@ local OPTIONS = list.merge(reader.OPTIONS, {
   quoting = "boolean",
 })
 local DEFAULTS = { separator = ",", skip = 0, header = true, decimal = ".", comments = false }
-local MAX_COLUMNS = 65536
+local MAX_COLUMNS, MAX_HEADER_CANDIDATES = 65536, 10000
 
 ---Tells the user of the guesses that matter.
 ---@param source moonstat.Source
@@ -47,6 +49,16 @@ local function note_guesses(source, options, found)
   end
 end
 
+---@param head string
+---@param count integer?
+---@return string
+local function below(head, count)
+  for _ = 1, count or 0 do
+    head = head:match "\n(.*)" or ""
+  end
+  return head
+end
+
 ---Detects whatever the options do not specify.
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions
@@ -58,12 +70,9 @@ local function resolve_dialect(source, options)
     if separator == source.settings.separator then source:fail(nil, message) end
     errors.misuse(message)
   end
-  local head = source.head
-  for _ = 1, options.skip or 0 do
-    head = head:match "\n(.*)" or ""
-  end
   local is_specified = separator and options.skip and options.header ~= nil and options.decimal
-  local found = not is_specified and dialect.sniff(head, separator) or nil
+  local found = not is_specified and dialect.sniff(below(source.head, options.skip), separator)
+    or nil
   if found then note_guesses(source, options, found) end
   return list.merge(DEFAULTS, found, options)
 end
@@ -156,6 +165,98 @@ local function repeatable_header(record, cells)
   return #cells > 1 and #numbers < #cells and record:match "^.*[^ \t\r\n]" or nil
 end
 
+---A test for files with the same header and dialect. Below a first line of names and one kind of
+---separator, any other dialect would give rejects or other types, so it need not be detected.
+---@param source moonstat.Source
+---@param options moonstat.CsvOptions
+---@param resolved moonstat.Dialect
+---@param header string?
+---@return fun(other: moonstat.Source): boolean
+local function layout_test(source, options, resolved, header)
+  local top = header
+    and source.head:sub(1, #source.head - #below(source.head, resolved.skip))
+      .. header:gsub("\r", "")
+      .. "\n"
+  local is_plain = header
+    and resolved.skip == (options.skip or 0)
+    and resolved.decimal == "."
+    and resolved.separator ~= ";"
+    and not header
+      :gsub("%p", { [resolved.separator] = "" })
+      :find(resolved.separator == "\t" and "[,;|]" or "[,;|\t]")
+  return function(other)
+    if not top or other.head:sub(1, #top) ~= top then return false end
+    if is_plain then return true end
+    local found =
+      list.merge(dialect.sniff(below(other.head, options.skip), options.separator), options)
+    for _, key in ipairs { "separator", "skip", "header", "decimal", "comments", "ambiguous_number" } do
+      if found[key] ~= resolved[key] then return false end
+    end
+    return true
+  end
+end
+
+---@param name string
+---@return string
+local function stem_of(name) return (units.public.split_header(name):lower()) end
+
+---Whether a row is another header: all words, with a column's name in its place, or nothing but
+---the names in another order.
+---@param cells (string|nil)[]
+---@param stems string[] of the columns' names
+---@return boolean
+local function is_header(cells, stems)
+  local known, in_place, are_known = list.set(stems), false, true
+  for index, stem in ipairs(stems) do
+    local cell = cells[index]
+    if not cell or dialect.number_in(cell) then return false end
+    in_place, are_known = in_place or stem_of(cell) == stem, are_known and known[stem_of(cell)]
+  end
+  return in_place or are_known or false
+end
+
+---Refuses tables that were joined under different headers, whose columns would be mixed up. It
+---takes a second pass, but only if a word follows numbers in some column.
+---@param source moonstat.Source
+---@param plan table
+---@param scan moonstat.Scan
+---@param names string[]
+local function refuse_second_header(source, plan, scan, names)
+  local all
+  for _, entry in ipairs(scan.columns) do
+    local column = entry.column
+    local starts_numeric = entry.non_numeric_line
+      and column.type == "text"
+      and dialect.number_in(column[core.where(column)[1]])
+    local parsed = starts_numeric
+      and quantities.parse(column, { decimal = plan.decimal_comma and "," or nil })
+    if parsed and parsed.non_numeric_row then
+      local fields = {}
+      for index, name in ipairs(names) do
+        fields[index] = { name = name, key = name, position = index, type = "text", kept = true }
+      end
+      all = all or core.scan(source.origin, list.merge(plan, { fields = fields, line = "line" }))
+      if not all or all.length ~= scan.length then return end
+      local rows, stems = core.where(core.is_missing(parsed.numbers)), list.map(names, stem_of)
+      local cells = list.map(all.columns, function(own) return core.take(own.column, rows) end)
+      local _, firsts = core.group(cells, #rows)
+      for index = 1, math.min(#firsts, MAX_HEADER_CANDIDATES) do
+        local row = list.map(cells, function(own) return own[firsts[index]] end)
+        if is_header(row, stems) and table.concat(row, "\0") ~= table.concat(names, "\0") then
+          source:fail(
+            sources.file_line(source, all.lines[rows[firsts[index]]]),
+            ("a second header, %s, differs from the first, %s"):format(
+              text.names(row),
+              text.names(names)
+            ),
+            "put each table in a file of its own"
+          )
+        end
+      end
+    end
+  end
+end
+
 ---@param source moonstat.Source
 ---@param options moonstat.CsvOptions?
 ---@return moonstat.Frame
@@ -182,7 +283,7 @@ return function(source, options)
   end
   names = distinct_names(source, names)
   local fields = reader.plan_fields(source, options, names)
-  local frame, scan = reader.run(source, {
+  local plan = {
     kind = "csv",
     fields = locate_fields(source, fields, names, resolved.skip + 1),
     separator = resolved.separator,
@@ -195,7 +296,13 @@ return function(source, options)
     least_width = options.least_width or least_width,
     skip = resolved.skip + (resolved.header and select(2, record:gsub("\n", "")) or 0),
     header = resolved.header and repeatable_header(record, cells) or nil,
-  }, options)
+  }
+  local frame, scan = reader.run(source, plan, options)
+  if resolved.header and not source.origins then
+    refuse_second_header(source, plan, scan, table.move(names, 1, least_width, 1, {}))
+  end
+  source.has_same_layout = source.is_small and layout_test(source, options, resolved, plan.header)
+    or nil
   truncation.check(source, scan.last_line, scan.unterminated, resolved)
 
   -- Separators at the end of every line make no columns.

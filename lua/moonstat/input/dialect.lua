@@ -102,6 +102,8 @@ local function number_in(cell)
   return parsed and not quantities.are_labels(parsed) and parsed.numbers[1] or nil
 end
 
+dialect.number_in = number_in
+
 ---@param cell string
 ---@return boolean
 local function is_word(cell) return not number_in(cell) and not MISSING[cell:lower()] end

@@ -65,6 +65,21 @@ local registry = {}
 ---@type table<string, string[]|false>
 local unloaded = list.merge(bundled_keywords)
 
+---Every plugin's keywords, and the name of the plugin that each is of.
+local keywords, owners = {}, {}
+
+---@param name string
+---@param own string[]|false|nil without any, the empty one is found everywhere
+local function add_keywords(name, own)
+  for _, keyword in ipairs(own or { "" }) do
+    keywords[#keywords + 1], owners[#owners + 1] = keyword, name
+  end
+end
+
+for name, own in pairs(unloaded) do
+  add_keywords(name, own)
+end
+
 ---@type moonstat.Format[]? by descending priority; nil when it must be recomputed
 local ranking
 
@@ -82,6 +97,7 @@ local function add(plugin, origin, priority)
   end
   registry[plugin.name] =
     { plugin = plugin, priority = plugin.priority or priority, origin = origin }
+  if origin ~= "bundled" then add_keywords(plugin.name, plugin.keywords) end
   ranking, unloaded[plugin.name] = nil, nil
 end
 
@@ -89,14 +105,6 @@ end
 local function load_bundled(name)
   local module = "moonstat.plugins." .. name
   add(require(module), "bundled", BUNDLED_PRIORITY)
-end
-
----@param keywords string[]|false|nil
----@param head string
----@param path string
----@return boolean
-local function has_keyword(keywords, head, path)
-  return not keywords or core.contains_any(head, keywords) or core.contains_any(path, keywords)
 end
 
 ---@param path string a Lua file, or a folder of them
@@ -139,13 +147,12 @@ function formats.register(plugin)
   add(plugin, "script", USER_PRIORITY)
 end
 
----@param source moonstat.Source? with it, the formats that this cannot be may be left out
----@param head string?
+---@param found table<string, true>? with it, formats whose keywords were not found may be left out
 ---@return moonstat.Format[]
-local function ranked(source, head)
+local function ranked(found)
   load_defaults()
-  for name, keywords in pairs(unloaded) do
-    if not source or has_keyword(keywords, head or "", source.path) then load_bundled(name) end
+  for name in pairs(found or unloaded) do
+    if unloaded[name] ~= nil then load_bundled(name) end
   end
   if ranking then return ranking end
   ranking = list.map(list.sorted_keys(registry), function(name) return registry[name] end)
@@ -191,20 +198,20 @@ local function is_database(head) return head:sub(1, 16) == "SQLite format 3\0" e
 ---@param path string
 ---@return any
 local function matches(format, head, path)
-  local detect = format.plugin.detect
-  if not (detect and has_keyword(format.plugin.keywords, head, path) and detect(head, path)) then
-    return false
-  end
+  local detect = format.plugin.detect --[[@as function]]
+  if not detect(head, path) then return false end
   return not (format.origin == "bundled" and is_database(head) and detect("?" .. head:sub(2), path))
 end
 
 local INTERNAL_ERROR = "internal error in moonstat's plugin "
 
----Whether a caught error is a bug in a bundled plugin, which must not be taken for damaged input.
+---Rethrows a caught error that must not be taken for damaged input, such as a bundled plugin's bug.
 ---@param message any
----@return boolean
-function formats.is_internal_error(message)
-  return tostring(message):sub(1, #INTERNAL_ERROR) == INTERNAL_ERROR
+function formats.raise_unless_input_error(message)
+  errors.raise_if_out_of_memory(message)
+  if message == "interrupted" or tostring(message):sub(1, #INTERNAL_ERROR) == INTERNAL_ERROR then
+    errors.rethrow(message)
+  end
 end
 
 ---@return string # "FILE:LINE: " of the innermost call in a bundled plugin, or ""
@@ -251,29 +258,38 @@ end
 
 ---@param source moonstat.Source
 ---@param head string
+---@param is_excerpt boolean? only tools' plugins are tried, and none that needs the timestamps
 ---@return string[] names of the plugins of the highest priority that match
-local function best_matches(source, head)
-  local matching, priority = {}, nil
-  for _, format in ipairs(ranked(source, head)) do
-    if priority and format.priority < priority then break end
+---@return boolean? has_tool whether a tool's plugin was tried
+local function best_matches(source, head, is_excerpt)
+  load_defaults()
+  local matching, priority = {}, is_excerpt and BUNDLED_PRIORITY or -math.huge
+  local has_tool
+  local found = core.find_keywords(keywords, owners, source.path, head, source.timestamped_head)
+  for _, format in ipairs(ranked(found)) do
+    if format.priority < priority then break end
     local plugin = format.plugin
-    local shown = plugin.timestamps and source.timestamped_head or head
-    if formats.call(plugin, source, matches, format, shown, source.path) then
-      matching[#matching + 1], priority = plugin.name, format.priority
+    if plugin.detect and found[plugin.name] and not (is_excerpt and plugin.timestamps) then
+      has_tool = has_tool or format.priority >= BUNDLED_PRIORITY
+      local shown = plugin.timestamps and source.timestamped_head or head
+      if formats.call(plugin, source, matches, format, shown, source.path) then
+        matching[#matching + 1], priority = plugin.name, format.priority
+      end
     end
   end
-  return matching
+  return matching, has_tool
 end
 
 ---The plugin of the highest priority that matches; a tie is an error.
 ---@param source moonstat.Source
 ---@return moonstat.Plugin?
+---@return boolean? has_tool false if no part of the head can be for a tool's plugin
 function formats.detect(source)
   local _ <close> = errors.while_reading(source.path)
-  local matching = best_matches(source, source.head)
-  if #matching == 0 and source.settings.separator then return formats.named "csv" end
+  local matching, has_tool = best_matches(source, source.head)
+  if #matching == 0 and source.settings.separator then return formats.named "csv", has_tool end
   local is_generic = #matching == 0 or registry[matching[1]].priority < BUNDLED_PRIORITY
-  if is_generic and not is_database(source.head) then
+  if is_generic and source.head:find("{", 1, true) and not is_database(source.head) then
     -- A plugin for JSON need not know that a program's output may come first.
     local lines, position = documents.start(source.head)
     local below = (lines or 0) > 0 and best_matches(source, source.head:sub(position)) or {}
@@ -284,7 +300,7 @@ function formats.detect(source)
   if #matching > 1 then
     source:fail(nil, "several formats fit: " .. text.names(matching), "choose one with --from")
   end
-  return matching[1] and registry[matching[1]].plugin
+  return matching[1] and registry[matching[1]].plugin, has_tool
 end
 
 ---Whether a plugin for a specific tool, not a generic one, matches an excerpt of a file.
@@ -293,14 +309,7 @@ end
 ---@return boolean
 function formats.matches_tool(source, excerpt)
   local _ <close> = errors.while_reading(source.path)
-  for _, format in ipairs(ranked(source, excerpt)) do
-    local plugin = format.plugin
-    if format.priority < BUNDLED_PRIORITY then break end
-    local is_match = not plugin.timestamps
-      and formats.call(plugin, source, matches, format, excerpt, source.path)
-    if is_match then return true end
-  end
-  return false
+  return best_matches(source, excerpt, true)[1] ~= nil
 end
 
 ---@return string # what to try with a file that no plugin matches

@@ -19,7 +19,6 @@ local many = {}
 ---@field package inputs moonstat.Input[]
 ---@field package open fun(input: moonstat.Input): moonstat.Source
 ---@field package cache table<moonstat.Input, moonstat.Source>
----@field package order moonstat.Source[] in the order in which they were opened
 ---@field package direct boolean the core may open the files itself
 ---@field [integer] moonstat.Source
 ---@operator len: integer
@@ -32,10 +31,7 @@ function metatable.__len(self) return #self.inputs end
 function metatable.__index(self, key)
   if math.type(key) ~= "integer" then return Sources[key] end
   local input = self.inputs[key]
-  if input and not self.cache[input] then
-    self.cache[input] = self.open(input)
-    table.insert(self.order, self.cache[input])
-  end
+  if input and not self.cache[input] then self.cache[input] = self.open(input) end
   return input and self.cache[input]
 end
 
@@ -60,16 +56,14 @@ function many.new(inputs, settings, open, direct)
   local others = #inputs > 1 and " and " .. text.count(#inputs - 1, "more file") or ""
   local collective = sources.without_text(inputs[1].name .. others, settings)
   direct = direct and inputs[1].regular
-  return new_sources(
-    { collective = collective, open = open, direct = direct, cache = {}, order = {} },
-    inputs
-  )
+  return new_sources({ collective = collective, open = open, direct = direct, cache = {} }, inputs)
 end
 
----The sources that were opened one by one, whose warnings are their own.
----@return moonstat.Source[]
+---A file's source if it was opened by itself, and so has warnings of its own.
+---@param input moonstat.Input
+---@return moonstat.Source?
 ---@nodoc
-function Sources:opened() return self.order end
+function Sources:opened(input) return self.cache[input] end
 
 ---Those of the files whose paths pass a test.
 ---@param test fun(path: string): any

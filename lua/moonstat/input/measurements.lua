@@ -1,8 +1,8 @@
 -- Measurements: bringing what a plugin gives into the one shape that general commands work on.
-local by_convention = require "moonstat.input.convention"
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local context = require "moonstat.input.context"
+local convention = require "moonstat.input.convention"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local direction = require "moonstat.input.direction"
@@ -186,7 +186,7 @@ function measurements.of_frame(frame, options)
     return known and frame or context.attach(frame, {}, guesses, options)
   end
   local source = sources.without_text("the frame", {})
-  local mapped = measurements.normalize(source, by_convention(source, frame, options, guesses))
+  local mapped = measurements.normalize(source, convention.map(source, frame, options, guesses))
   diagnostics.report(source.log.warnings, source.log.notes, options)
   mapped =
     context.attach(measurements.finish(mapped, options, guesses), known or {}, guesses, options)

@@ -15,7 +15,12 @@ local paths = {}
 ---@field in_folder boolean? found in a folder, where files of no known format are skipped
 ---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
+---@field position integer among the inputs; a read fills in the fields below
+---@field plugin moonstat.Plugin?
 ---@field preamble integer? how many lines of other output were found above its results
+---@field is_blank boolean?
+---@field warnings moonstat.Warning[]?
+---@field notes moonstat.Warning[]?
 
 ---Every input so far, so that `-o` can refuse to overwrite one.
 ---@type table<string, true>
@@ -61,6 +66,7 @@ local function collect(path, argument, files, visited)
       path = path,
       name = path == "-" and "stdin" or core.as_utf8(path),
       argument = argument,
+      position = #files + 1,
       in_folder = visited and true,
       regular = mode == "file" and path ~= "-" and not path:find "^/dev/std",
     }

@@ -1,20 +1,13 @@
--- One call of `moonstat.read`: its requests to plugins, and the filtering and labelling of rows.
-local by_convention = require "moonstat.input.convention"
-local column_types = require "moonstat.input.column_types"
-local columns = require "moonstat.frame.columns"
+-- What a read asks for: its requests to plugins, its conditions, and the columns of its result.
 local context = require "moonstat.input.context"
 local core = require "moonstat.core"
-local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
-local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
-local paths = require "moonstat.input.paths"
-local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.source"
 local tables = require "moonstat.input.tables"
 local text = require "moonstat.util.text"
@@ -27,21 +20,14 @@ local text = require "moonstat.util.text"
 ---@field settings moonstat.SourceSettings
 ---@field guesses moonstat.Guesses
 ---@field package many boolean the rows need to say which file they are from
----@field package conditions moonstat.Condition[] all must hold
+---@field conditions moonstat.Condition[] all must hold
 ---@field package condition_columns string[]
 ---@field package needed string[] the columns, besides those, that some file must have
 ---@field package wanted string[]? the columns to ask plugins for; nil for all
 ---@field package tested table<string, true> the condition columns that some file has had
----@field package first moonstat.FileBatch? for the message about an unknown column
+---@field first moonstat.FileBatch? for the message about an unknown column
 local Query = {}
 Query.__index = Query
-
----What a plugin reads in one call: one file, or many through `read_many`.
----@class moonstat.FileBatch
----@field plugin moonstat.Plugin
----@field inputs moonstat.Input[]
----@field source moonstat.Source with many files, one that can only warn and fail
----@field many moonstat.Sources?
 
 local SEPARATOR_NAMES = { tab = "\t", ["\\t"] = "\t" }
 
@@ -81,11 +67,36 @@ function Query.new(options, many)
   }, Query)
 end
 
+---@param plugin moonstat.Plugin
+---@return moonstat.Request
+function Query:request(plugin)
+  if self.table ~= "measurements" then
+    return { table = self.table ~= "main" and self.table or nil, columns = self.wanted }
+  end
+  local mapping = plugin.measurements or {}
+  return {
+    measurements = true,
+    archived = self.options.archived,
+    table = mapping.table,
+    columns = mapping.columns and list.union(mapping.columns, self.condition_columns),
+  }
+end
+
+---@param plugin moonstat.Plugin
+---@return any # whether its own mapping is used, which must see each file alone
+function Query:maps_with(plugin) return self.table == "measurements" and plugin.measurements end
+
+---@param frame moonstat.Frame one file's table
+---@return boolean? # whether its rows must name the file
+function Query:shows_file(frame)
+  local asked = list.set(list.union(self.wanted, self.needed, self.condition_columns)).file
+  return self.many and not self.wanted or asked and not frame:has "file"
+end
+
 ---A column that only other files have is missing in this one.
 ---@param frame moonstat.Frame
 ---@param conditions moonstat.Condition[]
 ---@return moonstat.Frame
----@package
 function Query:filter(frame, conditions)
   local all
   for _, condition in ipairs(conditions) do
@@ -100,44 +111,6 @@ function Query:filter(frame, conditions)
   return frames.padded(frame, self.condition_columns):where(all):select(frame:names())
 end
 
----Asks the plugin for a table. `text` also applies to columns that it built in Lua.
----@param batch moonstat.FileBatch
----@param request moonstat.Request
----@return moonstat.Frame
----@package
-function Query:request_table(batch, request)
-  local plugin = batch.plugin
-  local read = batch.many and plugin.read_many or plugin.read --[[@as function]]
-  local result = formats.call(plugin, batch.source, read, batch.many or batch.source, request)
-  local table_set = tables.normalize(batch.source, plugin, result)
-  local is_mapped = request.measurements and table_set.entries.measurements
-  local frame = tables.get(table_set, is_mapped and "measurements" or request.table)
-  if batch.many and #frame > 0 and not frame:has "file" then
-    batch.source:fail(
-      nil,
-      ("read_many of plugin '%s' dropped the column 'file'"):format(plugin.name)
-    )
-  end
-  for name in pairs(self.settings.text) do
-    if frame:has(name) and frame:column(name).type ~= "text" then
-      frame = frame:derive { [name] = expression.node("tostring", expression.column(name)) }
-    end
-  end
-  return frame
-end
-
----@param batch moonstat.FileBatch
----@return moonstat.Frame
----@package
-function Query:read_table(batch)
-  local request = { table = self.table ~= "main" and self.table or nil, columns = self.wanted }
-  return column_types.resolve(
-    batch.source,
-    self:request_table(batch, request),
-    list.of(self.options.numbers)
-  )
-end
-
 ---Whether a condition applies to the table behind the measurements, such as `Lvl == 0`.
 ---@param condition moonstat.Condition
 ---@param frame moonstat.Frame
@@ -149,11 +122,39 @@ local function applies_to_table(condition, frame)
     and #list.without(used, frame:names()) == 0
 end
 
+---@param frame moonstat.Frame a table that is to be mapped
+---@param conditions moonstat.Condition[]
+---@return moonstat.Frame
+---@return moonstat.Condition[] # those that are left for the measurements
+function Query:filter_table(frame, conditions)
+  local own = list.filter(conditions, function(part) return applies_to_table(part, frame) end)
+  return self:filter(frame, own), list.without(conditions, own)
+end
+
+---The same for measurements that a plugin has made already: keeps those of the rows that pass.
+---@param frame moonstat.Frame
+---@param behind moonstat.TableBehind
+---@return moonstat.Frame, moonstat.Condition[]
+function Query:filter_behind(frame, behind)
+  local own = list.filter(
+    self.conditions,
+    function(part) return applies_to_table(part, behind.table) and not applies_to_table(part, frame) end
+  )
+  if #own == 0 then return frame, self.conditions end
+  local rows = behind.rows and frames.take(behind.table, behind.rows) or behind.table
+  rows = frames.with(rows, { ["(row)"] = core.row_numbers(core.runs({ 1, #rows }, 1)) })
+  local passed = {}
+  for index, row in ipairs(self:filter(rows, own):column("(row)"):values()) do
+    passed[2 * index - 1], passed[2 * index] = row, 1
+  end
+  return frames.take(frame, core.runs(passed, 1)), list.without(self.conditions, own)
+end
+
 ---Each conjunct of a condition runs on the table or on the measurements, so it cannot need both.
 ---@param source moonstat.Source
 ---@param conditions moonstat.Condition[] for the measurements
 ---@param table_only string[] the columns that only the table has
-local function check_unmixed(source, conditions, table_only)
+function Query.check_unmixed(source, conditions, table_only)
   local is_table_only = list.set(table_only)
   for _, condition in ipairs(conditions) do
     if type(condition) == "table" then
@@ -172,155 +173,6 @@ local function check_unmixed(source, conditions, table_only)
   end
 end
 
----@param batch moonstat.FileBatch
----@return moonstat.Frame measurements
----@return moonstat.Condition[] # those still to be applied
----@package
-function Query:read_measurements(batch)
-  local source, mapping = batch.source, batch.plugin.measurements or {}
-  local frame = self:request_table(batch, {
-    measurements = true,
-    archived = self.options.archived,
-    table = mapping.table,
-    columns = mapping.columns and list.union(mapping.columns, self.condition_columns),
-  })
-  local before_mapping = list.filter(
-    self.conditions,
-    function(part) return applies_to_table(part, frame) end
-  )
-  frame = self:filter(frame, before_mapping)
-  local table_columns, is_mapped = frame:names(), frame.meta.table == "measurements"
-  if mapping.map and not is_mapped then
-    local mapped = formats.call(batch.plugin, source, mapping.map, frame, source)
-    tables.check_frame(source, batch.plugin, mapped, "the measurements")
-    frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
-  elseif not is_mapped then
-    frame = by_convention(source, frame, self.options, self.guesses, batch.many ~= nil)
-  end
-  frame = measurements.normalize(source, frame, is_mapped or mapping.map ~= nil)
-  local after_mapping = list.without(self.conditions, before_mapping)
-  check_unmixed(source, after_mapping, list.without(table_columns, frame:names()))
-  return frame, after_mapping
-end
-
----Adds the columns that say where each row is from: its argument, its file, and the parameters
----in its path.
----@param batch moonstat.FileBatch
----@param frame moonstat.Frame
----@return moonstat.Frame
----@package
-function Query:label(batch, frame)
-  local options, by_name = self.options, {}
-  for _, input in ipairs(batch.inputs) do
-    by_name[input.name] = input
-  end
-  local names, cells, parameters = {}, {}, list.union(frame.meta.parameters)
-  ---@param name string
-  ---@param label fun(input: moonstat.Input): any
-  local function add(name, label)
-    local files = batch.many and #frame > 0 and frame:column "file"
-      or columns.scalar(batch.inputs[1].name)
-    names[#names + 1] = name
-    cells[name] = columns.broadcast(
-      columns.apply(function(file) return label(by_name[file]) end, { files }, #files),
-      #frame
-    )
-  end
-  if options.argument then add(options.argument, function(input) return input.argument end) end
-  local asked = list.set(list.union(self.wanted, self.needed, self.condition_columns)).file
-  local shown = self.many and not self.wanted or asked and not frame:has "file"
-  if shown and self.table ~= "measurements" and not batch.many then
-    add(frame:has "file" and "input_file" or "file", function(input) return input.name end)
-  end
-  if options.file_params then
-    for _, key in ipairs(paths.template_keys(options.file_params)) do
-      local name = self.table == "measurements" and series.parameter_name(key) or key
-      if frame:has(name) then
-        batch.source:fail(nil, ("there is a column '%s' already"):format(name))
-      end
-      add(name, function(input) return input.parameters[key] end)
-      parameters[#parameters + 1] = name
-    end
-  end
-  frame = frames.with(frame, cells, names):select(list.union(names, frame:names()))
-  return #parameters > 0 and frame:with_meta { parameters = parameters } or frame
-end
-
----@param batch moonstat.FileBatch
----@return moonstat.Frame
----@package
-function Query:read_first(batch)
-  local frame, conditions
-  if self.table == "measurements" then
-    frame, conditions = self:read_measurements(batch)
-  else
-    frame, conditions = self:read_table(batch), self.conditions
-  end
-  self.first = self.first or batch
-  return self:filter(self:label(batch, frame), conditions)
-end
-
----Each document of a file is a run, or several.
----@param parts moonstat.Frame[] of measurements
----@return moonstat.Frame
-local function renumber_runs(parts)
-  for number, part in ipairs(parts) do
-    parts[number] = part:derive { ["(document)"] = expression.literal(number) }
-  end
-  local all = frames.concat(parts)
-  local runs = core.group(frames.columns(all, { "(document)", "run" }), #all)
-  return frames.with(all, { run = core.row_numbers(runs) }):drop "(document)"
-end
-
----Reads the JSON documents that follow a file's first, each as if it were the file.
----@param batch moonstat.FileBatch
----@param parts moonstat.Frame[]
----@package
-function Query:read_following(batch, parts)
-  local source = batch.source
-  local found, others = documents.split(source.following)
-  source.following = nil
-  for _, document in ipairs(found) do
-    local line = sources.file_line(source, document.line)
-    local ok, part =
-      pcall(self.read_first, self, list.merge(batch, { source = source:part(document.text, line) }))
-    if ok then
-      parts[#parts + 1] = part
-    elseif formats.is_internal_error(part) then
-      errors.rethrow(part)
-    else
-      errors.raise_if_out_of_memory(part)
-      source:warn(
-        line,
-        "skipped: a further JSON document: " .. tostring(part):match("^[^\n]*"):gsub("^.-: ", "")
-      )
-    end
-  end
-  sources.report_trailing_text(source, others)
-end
-
----The rows of one batch.
----@param batch moonstat.FileBatch
----@return moonstat.Frame
-function Query:read(batch)
-  local _ <close> = errors.while_reading(batch.source.path)
-  local before = core.mark_nan(self.settings.has_samples)
-  local _ <close> = setmetatable({}, { __close = function() core.mark_nan(before) end })
-  local parts = { self:read_first(batch) }
-  if batch.source.following then self:read_following(batch, parts) end
-  if batch.many then
-    for _, source in ipairs(batch.many:opened()) do
-      if source.following then
-        local found, others = documents.split(source.following)
-        sources.report_trailing_text(source, others)
-        if found[1] then source:warn(found[1].line, "skipped: further JSON documents") end
-      end
-    end
-  end
-  if #parts == 1 then return parts[1] end
-  return self.table == "measurements" and renumber_runs(parts) or frames.concat(parts)
-end
-
 ---The columns that the user might have meant. Where only some were read, the head shows the rest.
 ---@param frame moonstat.Frame
 ---@return string[]
@@ -328,11 +180,15 @@ end
 function Query:available_columns(frame)
   local batch = self.first --[[@as moonstat.FileBatch]]
   if not self.wanted or self.table == "measurements" then return frame:names() end
-  local everything = Query.new({ table = self.table }, false)
-  local sample = not batch.many and list.merge(batch, { source = sources.sample(batch.source) })
-  local ok, all = pcall(everything.read_table, everything, sample or batch)
+  local request, plugin = { table = self:request(batch.plugin).table }, batch.plugin
+  local function read_all(source)
+    local read = batch.many and plugin.read_many or plugin.read --[[@as function]]
+    local own = list.merge(batch, { source = source })
+    return tables.pick(own, read(batch.many or source, request), request)
+  end
+  local ok, all = pcall(read_all, batch.many and batch.source or sources.sample(batch.source))
   if not ok or #all:names() == 0 then
-    ok, all = pcall(everything.read_table, everything, batch)
+    ok, all = pcall(read_all, batch.source)
   end
   return list.union(ok and all:names() or nil, frame:names())
 end
@@ -360,11 +216,11 @@ function Query:check_columns(frame)
   end
 end
 
----Stacks the rows of all the batches, and sorts and selects as the options say.
----@param parts moonstat.Frame[]
+---Sorts and selects as the options say.
+---@param frame moonstat.Frame the rows of all the files
 ---@return moonstat.Frame
-function Query:finish(parts)
-  local options, frame = self.options, frames.concat(parts)
+function Query:finish(frame)
+  local options = self.options
   if self.table == "measurements" then frame = measurements.finish(frame, options, self.guesses) end
   self:check_columns(frame)
   frame = frames.padded(frame, list.union({ options.argument }, self.needed))

@@ -301,7 +301,7 @@ function reader.run(source, plan, options)
   plan.keeps_rejects, plan.block_size = options.mend ~= nil, reader.block_size
   plan.progress = progress and function(done, total) progress(source.path, done, total) end
   plan.watched, plan.marks_nan = crashes.words, source.settings.has_samples
-  local scan, message, line = core.scan(source.origin, plan)
+  local scan, message, line = core.scan(source.origins or source.origin, plan)
   if not scan then
     if line then sources.find_crashes(source) end
     source:fail(sources.file_line(source, line), message)

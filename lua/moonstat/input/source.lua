@@ -4,6 +4,7 @@ local crashes = require "moonstat.input.crashes"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local line_filter = require "moonstat.input.filter"
+local list = require "moonstat.util.list"
 local truncation = require "moonstat.input.truncation"
 
 local sources = {}
@@ -23,6 +24,9 @@ local MAX_WARNINGS = 1000
 ---@field last_scan { source: moonstat.Source, plan: table }? to find the line of a row
 ---@field filter_error any an error in a filter, which cannot be raised through the core
 
+---Files to parse as one. The core adds each one's number of rows, unless it is unlike the first.
+---@alias moonstat.Origins { [integer]: moonstat.Origin, counts: table<integer, integer> }
+
 ---@class moonstat.Source
 ---@field path string As the user gave it; "stdin" for standard input.
 ---@field head string The first 64 KiB, with CRLF as LF.
@@ -30,6 +34,9 @@ local MAX_WARNINGS = 1000
 ---@field origin moonstat.Origin
 ---@field log moonstat.Log
 ---@field settings moonstat.SourceSettings
+---@field origins moonstat.Origins? what the readers parse in place of the origin
+---@field is_small boolean? a file that is all in the head, and is kept in memory
+---@field has_same_layout (fun(other: moonstat.Source): boolean)? as a reader found this one to have
 ---@field has_colours boolean
 ---@field timestamped_head string? the head with the timestamps that have been removed
 ---@field lines_above integer? those before the JSON, if the head has been moved down to it
@@ -292,7 +299,8 @@ function sources.find_crashes(source)
 end
 
 ---@param source moonstat.Source
----@return string
+---@return string head
+---@return string? whole the bytes of a text that ends, undamaged, within the head
 local function read_head(source)
   local stream <close> = open(source)
   local head, message = stream:read(HEAD_SIZE)
@@ -301,24 +309,27 @@ local function read_head(source)
   if #head < HEAD_SIZE and not head:find "%S" then
     sources.report_damage(source, nil, stream:damage())
   end
+  local whole
   if not head:find("\0", 1, true) then
+    whole = #head < HEAD_SIZE and not stream:damage() and head or nil
     -- A character that the size limit has split must not be taken for Windows-1252.
     local cut = #head == HEAD_SIZE and head:find("[\xC2-\xF4][\x80-\xBF]*$", -4)
     head = core.as_utf8(cut and head:sub(1, cut - 1) or head)
   end
-  return head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head
+  return head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head, whole
 end
 
 ---@param origin moonstat.Origin
 ---@param parent { path: string, log: moonstat.Log, settings: moonstat.SourceSettings }
 ---@param original_line (fun(line: integer): integer)?
----@return moonstat.Source
+---@return moonstat.Source, string? whole
 local function new(origin, parent, original_line)
   local source = { path = parent.path, log = parent.log, settings = parent.settings }
   source.origin, source.original_line = origin, original_line
   setmetatable(source, Source)
-  source.head = read_head(source)
-  return source
+  local head, whole = read_head(source)
+  source.head = head
+  return source, whole
 end
 
 ---Strips ANSI colour codes, and if asked the timestamps of a CI log, from now on.
@@ -360,7 +371,7 @@ end
 function Source:part(text, first_line)
   errors.expect(text, "string", "the text")
   local function original_line(line) return line + (first_line or 1) - 1 end
-  return new(core.source_from_text(text), self, original_line)
+  return (new(core.source_from_text(text), self, original_line))
 end
 
 ---The source with each line rewritten or dropped. Line numbers remain those of the file.
@@ -374,7 +385,7 @@ local function filtered(source, filter)
     if count == 0 then stream:close() end
     return count, unterminated
   end)
-  return new(core.source_from_function(pull), source, original_line)
+  return (new(core.source_from_function(pull), source, original_line))
 end
 
 ---@return moonstat.Log
@@ -403,8 +414,11 @@ function sources.open(path, settings, filter)
   if path == "-" or path == "/dev/stdin" or path:find "^/dev/fd/" then pipes[path] = origin end
   ---@cast origin moonstat.Origin
   origin:clean(false, false)
-  local source =
-    clean(new(origin, { path = name, log = new_log(), settings = settings }), not filter)
+  local source, whole = new(origin, { path = name, log = new_log(), settings = settings })
+  if whole then
+    source.origin, source.is_small = core.source_from_text(whole), true
+  end
+  clean(source, not filter)
   return filter and clean(filtered(source, filter), true) or source
 end
 
@@ -437,7 +451,15 @@ end
 ---@param settings moonstat.SourceSettings
 ---@return moonstat.Source
 function sources.without_text(name, settings)
-  return new(core.source_from_text "", { path = name, log = new_log(), settings = settings })
+  return (new(core.source_from_text "", { path = name, log = new_log(), settings = settings }))
+end
+
+---A source with the head of one file, whose readers parse several.
+---@param model moonstat.Source
+---@param origins moonstat.Origins
+---@return moonstat.Source
+function sources.joined(model, origins)
+  return setmetatable(list.merge(model, { origins = origins, log = new_log() }), Source)
 end
 
 ---Whether there is nothing in the file. If so, and not through corruption, the user is told.

@@ -6,38 +6,56 @@ local list = require "moonstat.util.list"
 
 local tables = {}
 
----@param source moonstat.Source
----@param plugin moonstat.Plugin
----@param value any
----@param what string
+---The table that some measurements were made of, so that conditions on its columns can apply.
+---@class moonstat.TableBehind
+---@field table moonstat.Frame
+---@field rows moonstat.Rows? its row for each measurement; nil if they are one to one
+---@field values moonstat.Column those of the measurements, to tell that they have not moved since
+
+---@type moonstat.Attachment<moonstat.TableBehind|false>
+local link = frames.attachment()
+
+---@param measurements moonstat.Frame
+---@param frame moonstat.Frame
+---@param rows moonstat.Rows?
 ---@return moonstat.Frame
-function tables.check_frame(source, plugin, value, what)
-  if not frames.is(value) then
-    local message = ("plugin '%s' gave %s for %s, not a frame"):format(
-      plugin.name,
-      type(value),
-      what
-    )
-    source:fail(nil, message, "moonstat.frame(rows) makes a frame from a list of rows")
-  end
-  return value
+function tables.linked(measurements, frame, rows)
+  local values = measurements:has "value" and measurements:column "value"
+  return link.put(measurements, values and { table = frame, rows = rows, values = values })
 end
 
----What a plugin's `read` returned, normalized.
----@class moonstat.TableSet
----@field source moonstat.Source
----@field plugin moonstat.Plugin
----@field entries table<string, any>
----@field main string
----@field names string[] the main one first
+---@param frame moonstat.Frame
+---@return moonstat.Frame # that no longer keeps a table alive
+function tables.unlinked(frame) return link.of(frame) and link.put(frame, false) or frame end
 
----@param source moonstat.Source
----@param plugin moonstat.Plugin
----@param result any
----@return moonstat.TableSet
-function tables.normalize(source, plugin, result)
+---@param frame moonstat.Frame
+---@return moonstat.TableBehind?
+function tables.behind(frame)
+  local behind = link.of(frame)
+  return behind and frame:has "value" and frame:column "value" == behind.values and behind or nil
+end
+
+---@param batch moonstat.FileBatch
+---@param value any
+---@param what string
+function tables.check_frame(batch, value, what)
+  if frames.is(value) then return end
+  local message = ("plugin '%s' gave %s for %s, not a frame"):format(
+    batch.plugin.name,
+    type(value),
+    what
+  )
+  batch.source:fail(nil, message, "moonstat.frame(rows) makes a frame from a list of rows")
+end
+
+---@param batch moonstat.FileBatch
+---@param result any what the plugin returned
+---@param request moonstat.Request
+---@return moonstat.Frame
+function tables.pick(batch, result, request)
+  local source, plugin = batch.source, batch.plugin
   if type(result) ~= "table" or result[1] and not frames.is(result) or next(result) == nil then
-    tables.check_frame(source, plugin, result, "the file")
+    tables.check_frame(batch, result, "the file")
   end
   local entries, main = frames.is(result) and { main = result } or list.merge(result), "main"
   if type(entries.main) == "string" then
@@ -50,24 +68,16 @@ function tables.normalize(source, plugin, result)
     source:fail(nil, message, 'add main = "NAME" to the tables that it returns')
   end
   names = list.union({ main }, names, { "measurements" })
-  return { source = source, plugin = plugin, entries = entries, main = main, names = names }
-end
-
----@param table_set moonstat.TableSet
----@param name string?
----@return moonstat.Frame
-function tables.get(table_set, name)
-  name = (name == nil or name == "main") and table_set.main or name
-  local entry = table_set.entries[name]
-  if entry == nil then
-    table_set.source:fail(nil, errors.unknown("table", name, table_set.names))
+  local name = request.measurements and entries.measurements and "measurements" or request.table
+  if name == nil or name == "main" then name = main end
+  local frame = entries[name]
+  if frame == nil then source:fail(nil, errors.unknown("table", name, names)) end
+  if type(frame) == "function" then frame = formats.call(plugin, source, frame) end
+  tables.check_frame(batch, frame, ("table '%s'"):format(name))
+  if batch.many and #frame > 0 and not frame:has "file" then
+    source:fail(nil, ("read_many of plugin '%s' dropped the column 'file'"):format(plugin.name))
   end
-  if type(entry) == "function" then
-    entry = formats.call(table_set.plugin, table_set.source, entry)
-  end
-  local frame =
-    tables.check_frame(table_set.source, table_set.plugin, entry, ("table '%s'"):format(name))
-  return frame:with_meta { format = table_set.plugin.name, table = name, tables = table_set.names }
+  return frame:with_meta { format = plugin.name, table = name, tables = names }
 end
 
 return tables
