@@ -127,6 +127,7 @@ local function read(source)
     end
   end
   local layout = { benchmark = "jobname", parameters = { "hostname", "job", "direction" } }
+  ---@type moonstat.Tables
   local tables = { main = "jobs", measurements = source:measurements(rows.results, layout) }
   for _, name in ipairs { "jobs", "percentiles", "bins", "disks" } do
     tables[name] = function() return frame_of(rows[name]) end

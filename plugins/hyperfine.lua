@@ -12,7 +12,7 @@ local CELLS = { "cell" }
 local RESULT = {
   name = "text", times = CELLS, memory_usage_byte = CELLS, exit_codes = CELLS, parameter = "cell",
   measurements = { { exit_code = "cell", ["*"] = { value = "cell", unit = "text" } } },
-  summary = { ["*"] = { unit = "text", ["*"] = "number" } }, parameters = {},
+  summary = { ["*"] = { unit = "text", ["*"] = "number" } }, parameters = { ["*"] = "cell" },
 }
 
 ---@param entry table a result of version 1
@@ -83,7 +83,11 @@ end
 ---@return table[]
 local function json_entries(source)
   local entries, all = {}, source:check_shape(source:document(), { results = { {} } }).results
-  for index, entry in ipairs(all or source:fail(nil, "expected hyperfine's array 'results'")) do
+  if not all then source:fail(nil, "expected hyperfine's array 'results'") end
+  for index, entry in ipairs(all) do
+    for name, value in pairs(type(entry.parameters) == "table" and entry.parameters or {}) do
+      entry.parameters[name] = type(value) == "table" and value.value or value -- version 2 wraps it
+    end
     source:check_shape(entry, RESULT, "result " .. index).cells = nil
     local has_times = entry.mean or (entry.times or entry.measurements or {})[1] or entry.summary
     if type(entry.command) == "string" and has_times then
@@ -102,7 +106,7 @@ local function csv_entry(header, cells)
   if #cells ~= #header or cells[1] == "" then
     return nil, ("expected a name and %d more fields"):format(#header - 1)
   end
-  local entry = { command = cells[1], parameters = {} }
+  local entry = { command = cells[1], parameters = {} } ---@type table<string, any>
   for index = 2, #header do
     local name, cell = header[index], cells[index]
     local parameter = name:match "^parameter_(.+)" or name:match "^parameter$"
@@ -134,8 +138,8 @@ local function csv_entries(source)
     if cells[1] == "command" and not tonumber(cells[3]) then
       header = cells
     elseif table.concat(cells):find "%S" then
-      local entry, problem =
-        csv_entry(header or source:fail(line, "expected the header 'command,...'"), cells)
+      if not header then source:fail(line, "expected the header 'command,...'") end
+      local entry, problem = csv_entry(header --[[@as string[] ]], cells)
       entries[#entries + 1] = entry or source:warn(line, problem --[[@as string]])
     end
   end
@@ -149,7 +153,7 @@ local function result_of(entry)
   entry.summary, entry.measurements = entry.summary or {}, entry.measurements or {}
   local parameters = { parameter = entry.parameter and tostring(entry.parameter) } -- old versions
   for name, value in pairs(entry.parameters or {}) do
-    parameters[tostring(name)] = tostring(type(value) == "table" and value.value or value)
+    parameters[tostring(name)] = tostring(value)
   end
   local row = entry.cells or {}
   row.command = entry.name or entry.command

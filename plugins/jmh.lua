@@ -72,7 +72,7 @@ local function metric_of(source, name, given, primary)
   end
   metric[statistic or "mean"] = given.score
   if given == primary then
-    metric.better = name == "time" and "lower" or "higher"
+    metric.better = unit and (unit:find "^ops/" and "higher" or unit:find "/op$" and "lower")
     metric.error = not (math.type(given.score) or (forks[1] or {})[1]) and "no score" or nil
   end
   return metric
@@ -152,8 +152,8 @@ local function csv_entries(source)
     if cells[1] == "Benchmark" and not tonumber(cells[3]) then
       header = cells
     elseif table.concat(cells):find "%S" then
-      local entry, setting =
-        csv_entry(header or source:fail(line, "expected the header 'Benchmark,...'"), cells)
+      if not header then source:fail(line, "expected the header 'Benchmark,...'") end
+      local entry, setting = csv_entry(header --[[@as string[] ]], cells)
       local label = cells[1]:match ":(.+)"
       if not entry then
         source:warn(line, ("expected %d fields, with a mode, a score and a unit"):format(#header))

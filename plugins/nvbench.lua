@@ -126,10 +126,11 @@ local function read(source)
     source:fail(nil, "there is no list of 'benchmarks'")
   end
   local results = {}
+  ---@type table<string, any>
   local names = { axes = { "device" }, summaries = { "benchmark", "is_skipped", "skip_reason" } }
   local function note_column(kind, name)
     if not names[kind][name] then table.insert(names[kind], name) end
-    names[kind][name] = true
+    names[kind][name] = name
   end
   for _, benchmark in ipairs(entries(document.benchmarks)) do
     local name = tostring(benchmark.name or "default")

@@ -73,7 +73,7 @@ local function read(source)
   local layout =
     { split = function(name) return stems[name] end, instance = true, columns = columns }
   local measurements, tests = source:measurements(results, layout)
-  tests = tests:with_meta { units = units }
+  tests = assert(tests):with_meta { units = units }
   return { main = "benchmarks", benchmarks = tests, measurements = measurements }
 end
 

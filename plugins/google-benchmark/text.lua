@@ -4,7 +4,7 @@ local text_reports = {}
 ---@param ... string
 ---@return table[] # fields that stay as they are written
 local function words(...)
-  local fields = { ... }
+  local fields = { ... } ---@type any[]
   for index, name in ipairs(fields) do
     fields[index] = { name, type = "text" }
   end
@@ -128,12 +128,15 @@ function text_reports.console(source)
         and (to_number(row[name]) or source:warn(line, name .. " is not a number"))
     end
     if row.aggregate_unit then
-      row.real_time, row.cpu_time = (row.real_time or 0 / 0) / 100, (row.cpu_time or 0 / 0) / 100
+      row.real_time, row.cpu_time =
+        row.real_time and row.real_time / 100, row.cpu_time and row.cpu_time / 100
     elseif row.time_unit then
       if rest:find "%d[KkMGT]i/s" then has_binary_marks[row.executable or ""] = true end
-      rest = take_tabular_counters(row, rest, header)
-        or source:warn(line, "the counters do not match the header, and are skipped")
-      row.label = take_old_rates(row, take_named_counters(row, rest or "")):match "%S.*%f[%s\0]"
+      local others = take_tabular_counters(row, rest, header)
+      if not others then
+        source:warn(line, "the counters do not match the header, and are skipped")
+      end
+      row.label = take_old_rates(row, take_named_counters(row, others or "")):match "%S.*%f[%s\0]"
     end
     rows[#rows + 1] = row
   end

@@ -210,7 +210,7 @@ function metrics.of_columns(frame, declared)
       if #piece.rows == 0 then return core.empty_column(0) end
       if type(given) == "table" then given = evaluate.column(given, frame) end
       return core.is_column(given) and core.take(given, piece.rows)
-        or columns.constant(given, #piece.rows)
+        or columns.constant(given --[[@as any]], #piece.rows)
     end)
     cells[name] = core.take(core.concat(parts), order)
   end
