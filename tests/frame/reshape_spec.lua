@@ -214,6 +214,13 @@ describe("a tree", function()
     assert.are.same({}, tree.warnings)
   end)
 
+  it("gives only depths and self amounts without names", function()
+    local tree = frame_of { { t = 5 }, { up = 1, t = 3 }, { up = 2, t = 1 } }
+    tree = tree:tree { parent = "up", amount = "t" }
+    assert.are.same({ "t", "up", "depth", "self" }, tree:names())
+    assert.are.same({ { 0, 1, 2 }, { 2, 2, 1 } }, { values(tree, "depth"), values(tree, "self") })
+  end)
+
   it("warns of a missing parent and of a repeated id, and loses no row", function()
     local tree = frame_of({
       { thread = 1, id = 1, up = 9, name = "a", t = 1, at = 0 },

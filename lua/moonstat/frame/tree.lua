@@ -94,7 +94,7 @@ end
 ---@class moonstat.TreeOptions
 ---@field parent string The column of each row's parent's id; missing for a root.
 ---@field id string? The column of ids; without it, a row's id is its number.
----@field name string The column whose cells make up the paths.
+---@field name string? The column whose cells make up the paths; without it, no `path` or `order`.
 ---@field within string|string[]? Ids are unique only where these agree.
 ---@field amount string? A column such as the duration, to compute `self` from.
 ---@field start string? Orders sibling paths; without it they go by their first rows.
@@ -161,14 +161,14 @@ end
 function Frame:tree(options)
   options = errors.check_options(options, TREE_OPTIONS)
   errors.expect(options.parent, "string", "option 'parent'")
-  errors.expect(options.name, "string", "option 'name'")
-  local names = self:column(options.name)
+  local names =
+    evaluate.column(options.name and expression.column(options.name) or expression.literal "", self)
   if names.type ~= "text" then
     names = evaluate.column(expression.node("tostring", expression.column(options.name)) | "", self)
   end
   local parents, warnings = link(self, options)
   local starts = options.start and numbers_of(self, options.start, "start")
-  local path_of_row, texts, depths = core.paths(parents, names, starts)
+  local path_of_row, texts, depths = core.paths(parents, names, starts, not options.name)
   if not path_of_row then
     local message, cycle_row =
       texts, --[[@as string]]
@@ -179,13 +179,17 @@ function Frame:tree(options)
   end
   ---@cast path_of_row moonstat.Rows
   local cells = {
-    path = core.take(texts, path_of_row),
+    path = options.name and core.take(texts, path_of_row),
     depth = core.take(depths, path_of_row),
-    order = core.row_numbers(path_of_row),
+    order = options.name and core.row_numbers(path_of_row),
     self = options.amount
       and core.self_amounts(parents, numbers_of(self, options.amount, "amount")),
   }
-  local tree = frames.with(self, cells, { "path", "depth", "order", cells.self and "self" })
+  local added = list.filter(
+    { "path", "depth", "order", "self" },
+    function(key) return cells[key] end
+  )
+  local tree = frames.with(self, cells, added)
   diagnostics.report(warnings, {}, options)
   tree.warnings = list.union(self.warnings, warnings)
   return tree
