@@ -145,6 +145,36 @@ describe("a Chrome trace", function()
     assert.are.same({ work = { 20, 20 } }, amounts(read(path, { where = "not async" })))
   end)
 
+  it("pairs a plain id across processes, and a local one within each", function()
+    local paths = of_text(trace {
+      'b request 0 "id":"1"',
+      'b own 10 "id2":{"local":"2"}',
+      'b other 11 "id2":{"local":"2"},"pid":2,"tid":2',
+      'e - 13 "id2":{"local":"2"}',
+      'e - 18 "id2":{"local":"2"},"pid":2,"tid":2',
+      'e request 100 "id":"1","pid":2,"tid":2',
+      "X idle 0 9000",
+    })
+    assert.are.same(
+      { request = { 100, 100 }, own = { 3, 3 }, other = { 7, 7 }, idle = { 9000, 9000 } },
+      amounts(paths)
+    )
+  end)
+
+  it("places a pair of no length by the order of its events", function()
+    local events = { "X all 0 20" }
+    local order = "B a 1,B last 5,E - 5,E - 5,B gap 5,E - 5,B b 5,B x 5,E - 5,B y 5,E - 5,B c 5"
+    for event in (order .. ",E - 7,E - 8"):gmatch "[^,]+" do
+      events[#events + 1] = event
+    end
+    local paths = values(profile.tree(of_text(trace(events)), nil, { paths = true }), "path")
+    table.sort(paths)
+    assert.are.equal(
+      "all all/a all/a/last all/b all/b/c all/b/x all/b/y all/gap",
+      table.concat(paths, " ")
+    )
+  end)
+
   it("keeps times since 1970 exact, and forgives rounding", function()
     local paths = of_text(trace {
       "X a 1707417525509335 10",
