@@ -6,200 +6,103 @@ local col, literal = moonstat.col, moonstat.literal
 local TIMINGS = { Duration = true, ["gpu__time_duration.sum"] = true }
 local CYCLE_COUNTS = { ["Elapsed Cycles"] = true, ["gpc__cycles_elapsed.max"] = true }
 local CLOCK_UNITS = { s = "Hz", ms = "kHz", us = "MHz", ns = "GHz" }
-local BYTE_PREFIXES = { K = 1e3, M = 1e6, G = 1e9, T = 1e12 }
-local STATISTICS = { { "Average", "mean" }, { "Minimum", "min" }, { "Maximum", "max" } }
-local SIZES = {
-  { parameter = "block", header = "Block Size", metric = "launch__block_size" },
-  { parameter = "grid", header = "Grid Size", metric = "launch__grid_size" },
-}
+-- The column of each size. Older versions have only a metric of that name, or of the second.
+local SIZES =
+  { block = { "Block Size", "launch__block_size" }, grid = { "Grid Size", "launch__grid_size" } }
+local KIND = { "Metric Name", "Metric Unit", "section" }
 
----One unit name for old and new versions, and for the units that the engine cannot scale.
----@param unit string
----@return string unit, number factor
-local function common_unit(unit)
-  local clock = CLOCK_UNITS[(unit:match "^cycle/(.+)" or ""):gsub("second$", "s")]
-  if clock then return clock, 1 end
-  local prefix, per = unit:match "^([KMGT])byte(/.+)$"
-  if prefix and moonstat.units.base(unit) == unit then
-    return "byte" .. per, BYTE_PREFIXES[prefix]
+---Describes a kind of row, in one way for old and new versions.
+---@param kind table with the columns of KIND
+local function describe(kind)
+  local name, unit = kind["Metric Name"], kind["Metric Unit"] or ""
+  local bytes, per = unit:match "^([KMGT]byte)(/.+)$"
+  kind.metric, kind.factor = name, 1
+  if bytes and moonstat.units.base(unit) == unit then
+    unit, kind.factor = "byte" .. per, moonstat.units.convert(1, bytes)
   end
-  return unit, 1
+  unit = CLOCK_UNITS[(unit:match "^cycle/(.+)" or ""):gsub("second$", "s")] or unit
+  kind.unit, kind.base = unit ~= "" and unit or nil, moonstat.units.base(unit)
+  -- Only a unit gives a direction, as a name such as "Mem Busy" would mislead. A size is no cost.
+  local is_cost = kind.base == "s" or kind.base == "B"
+  kind.better = CYCLE_COUNTS[name] and "lower"
+    or not name:find "[Ss]ize" and (kind.base:find "/s$" and "higher" or is_cost and "lower")
+    or "none"
+  -- Always, so that the name does not depend on which sections were collected.
+  if name == "Memory Throughput" and kind.base == "%" then kind.metric = name .. " (%)" end
 end
 
----Only a unit gives a direction. A name such as "Mem Busy" or "Block Limit" would mislead.
----@param unit string
----@return string?
-local function direction_by_unit(unit)
-  local base = moonstat.units.base((common_unit(unit)))
-  return base:find "/s$" and "higher" or (base == "s" or base == "B") and "lower" or nil
-end
-
----Joins the fields that identify a metric.
 ---@param metrics moonstat.Frame
----@return string[] keys by row
----@return { key: string, name: string, section: string, base: string }[] kinds
-local function kinds_of(metrics)
-  local function cells(name) return metrics:has(name) and metrics:column(name) or {} end
-  local names, units = cells "Metric Name", cells "Metric Unit"
-  local sections, labels = cells "Section Name", cells "Body Item Label"
-  local keys, kinds, seen, bases = {}, {}, {}, {}
-  for index = 1, #metrics do
-    local name, unit, label = names[index], units[index] or "", labels[index]
-    local section = (sections[index] or "") .. (label and ": " .. label or "")
-    bases[unit] = bases[unit] or moonstat.units.base((common_unit(unit)))
-    local key = ("%s\n%s\n%s"):format(name, section, bases[unit])
-    if not seen[key] then
-      kinds[#kinds + 1] = { key = key, name = name, section = section, base = bases[unit] }
-    end
-    keys[index], seen[key] = key, true
+---@return moonstat.Frame # with `metric`, `unit`, `factor` and `better`
+local function with_kinds(metrics)
+  local section = metrics:has "Section Name" and col "Section Name" | "" or literal ""
+  if metrics:has "Body Item Label" then
+    section = section .. ((": " .. col "Body Item Label") | "")
   end
-  return keys, kinds
-end
-
----Adds to each name that several kinds share.
----@param kinds table[]
----@param qualified fun(kind: table): string
-local function disambiguate(kinds, qualified)
-  local uses = {}
-  for _, kind in ipairs(kinds) do
-    uses[kind.name] = (uses[kind.name] or 0) + 1
-  end
-  for _, kind in ipairs(kinds) do
-    if uses[kind.name] > 1 then kind.name = qualified(kind) end
-  end
-end
-
----@param kinds table[]
----@return table<string, string> # the metric's name for each key
-local function metric_names(kinds)
-  local timed = false
-  for _, kind in ipairs(kinds) do
+  metrics = metrics:derive { section = section }
+  local rows, timing = {}, nil
+  for kind, index in metrics:select(KIND):distinct():rows() do
+    describe(kind)
     -- A second timing is the same launch again, and must not count as another sample.
-    if TIMINGS[kind.name] and kind.base == "s" and not timed then
-      kind.name, timed = "time", true
-    elseif kind.name == "Memory Throughput" and kind.base == "%" then
-      -- Always, so that the name does not depend on which sections were collected.
-      kind.name = "Memory Throughput (%)"
-    end
+    local key = TIMINGS[kind.metric] and kind.base == "s" and kind.metric .. kind.section
+    timing, rows[index] = timing or key, kind
+    if key and key == timing then kind.metric = "time" end
   end
-  disambiguate(kinds, function(kind) return kind.section .. ": " .. kind.name end)
-  disambiguate(kinds, function(kind) return ("%s (%s)"):format(kind.name, kind.base) end)
-  local names = {}
-  for _, kind in ipairs(kinds) do
-    names[kind.key] = kind.name
+  local columns = { "metric", "unit", "base", "factor", "better", table.unpack(KIND) }
+  local kinds = moonstat.frame(rows, { columns = columns })
+  for _, qualified in ipairs { "section .. ': ' .. metric", "metric .. ' (' .. base .. ')'" } do
+    local uses = kinds:distinct("metric", "section", "base"):group_by "metric"
+    kinds = kinds:join(uses:summarize("base", { "n" }), "metric")
+    kinds = kinds:derive({ metric = ("n > 1 and %s or metric"):format(qualified) }):drop "n"
   end
-  return names
-end
-
----@param metrics moonstat.Frame
----@return moonstat.Frame # with `metric`
-local function with_metric(metrics)
-  local keys, kinds = kinds_of(metrics)
-  local names = metric_names(kinds)
-  local rows = {}
-  for _, kind in ipairs(kinds) do
-    rows[kind.key] = { metric = names[kind.key] }
-  end
-  for index, key in ipairs(keys) do
-    keys[index] = rows[key]
-  end
-  return metrics:derive { metric = moonstat.frame(keys, { columns = { "metric" } }):column "metric" }
-end
-
----A launch's size: from its column or, in older versions, from the metric of that meaning.
----@param metrics moonstat.Frame
----@param size { header: string, metric: string }
----@return moonstat.Expression?
-local function size_formula(metrics, size)
-  if metrics:has(size.header) then return col(size.header) end
-  if not metrics:has "ID" then return nil end
-  local by_launch = {}
-  for row in metrics:where(col("Metric Name"):is_in { size.header, size.metric }):rows() do
-    by_launch[row.ID] = row["Metric Value"]
-  end
-  return next(by_launch) and col("ID"):map(function(id) return by_launch[id] end)
-end
-
----@param frame moonstat.Frame
----@param name string
----@return boolean
-local function varies(frame, name)
-  return frame:has(name) and #frame:where(~col(name):is_in { frame[1][name] }) > 0
+  return metrics:join(kinds, KIND)
 end
 
 ---@param source moonstat.Source
 ---@param metrics moonstat.Frame
----@return moonstat.Frame metrics, string[] parameters
+---@return moonstat.Frame # with those of `block`, `grid`, `device` and `process` that apply
 local function with_parameters(source, metrics)
-  local formulas, parameters = {}, {}
-  local function add(name, formula)
-    formulas[name] = formula
-    if formula then parameters[#parameters + 1] = name end
+  local function varies(name) return metrics:has(name) and #metrics:group_by(name) > 1 end
+  for parameter, names in pairs(SIZES) do
+    local is_size = col("Metric Name"):is_in(names)
+    if metrics:has(names[1]) then
+      metrics = metrics:derive { [parameter] = col(names[1]) }
+    elseif metrics:has "ID" and #metrics:where(is_size) > 0 then
+      local size = is_size & col "Metric Value" | literal()
+      metrics = metrics:group_by("ID"):annotate { { size, "last", as = parameter } }
+    end
   end
-  for _, size in ipairs(SIZES) do
-    add(size.parameter, size_formula(metrics, size))
-  end
-  if #parameters < #SIZES and varies(metrics, "ID") then
+  if not (metrics:has "block" and metrics:has "grid") and varies "ID" then
     source:note "the file lacks block or grid sizes, so launches of all sizes are pooled"
   end
-  local function device(cell) return math.tointeger(tonumber(cell)) or cell end
-  if varies(metrics, "Device") then add("device", col("Device"):map(device)) end
-  if varies(metrics, "Process Name") then add("process", col "Process Name") end
-  return metrics:derive(formulas), parameters
-end
-
----@param metrics moonstat.Frame
----@param parameters string[]
----@param value string the column of values
----@param extra table the formulas of further columns
----@return moonstat.Frame
-local function values_in(metrics, parameters, value, extra)
-  local unit = col "Metric Unit"
-  local factor = unit:map(function(name) return select(2, common_unit(name)) end) | 1
-  local kept = { "benchmark", "metric", "value", "unit", "better" }
-  for name in pairs(extra) do
-    kept[#kept + 1] = name
-  end
-  return metrics
-    :derive(extra)
-    :derive({
-      benchmark = col "Kernel Name",
-      value = col(value) * factor,
-      unit = unit:map(function(name) return (common_unit(name)) end),
-      -- A size is a property of the launch or the device, not a cost.
-      better = col("Metric Name"):map(
-        function(name)
-          return CYCLE_COUNTS[name] and "lower" or name:find "[Ss]ize" and "none" or nil
-        end
-      ) | unit:map(direction_by_unit) | moonstat.literal "none",
-    })
-    :select(parameters, kept)
+  local formulas = {
+    device = varies "Device" and col "Device" or nil,
+    process = varies "Process Name" and col "Process Name" or nil,
+    launch = metrics:has "ID" and col "ID" or nil,
+  }
+  return metrics:derive(formulas)
 end
 
 ---@param source moonstat.Source
----@param page ncu.Page
+---@param metrics moonstat.Frame
 ---@return moonstat.Frame
-return function(source, page)
-  local parts, parameters = {}, {}
-  local is_summary = not page.metrics:has "Metric Value"
-  local metrics = page.metrics:where(col(is_summary and "Average" or "Metric Value"))
-  if #metrics > 0 then
-    metrics, parameters = with_parameters(source, with_metric(metrics))
-    if is_summary then
-      for index, pair in ipairs(STATISTICS) do
-        local count = metrics:has "Invocations" and col "Invocations" or nil
-        local extra = { statistic = literal(pair[2]), count = count }
-        parts[index] = values_in(metrics, parameters, pair[1], extra)
-      end
-    else
-      local launch = metrics:has "ID" and col "ID" or nil
-      parts[1] = values_in(metrics, parameters, "Metric Value", { launch = launch })
-    end
+return function(source, metrics)
+  local is_summary, parts = not metrics:has "Metric Value", {}
+  metrics = metrics:where(col(is_summary and "Average" or "Metric Value"))
+  if #metrics == 0 then return moonstat.frame {} end
+  metrics = with_parameters(source, with_kinds(metrics))
+  for index, header in
+    ipairs(is_summary and { "Average", "Minimum", "Maximum" } or { "Metric Value" })
+  do
+    local cells = {
+      value = col(header) * col "factor",
+      statistic = is_summary and literal(({ "mean", "min", "max" })[index]) or nil,
+      count = is_summary and metrics:has "Invocations" and col "Invocations" or nil,
+    }
+    parts[index] = metrics:derive(cells)
   end
-  local errors = {}
-  for index, loss in ipairs(page.lost) do
-    errors[index] = { benchmark = loss.kernel, metric = "time", error = loss.reason }
-  end
-  parts[#parts + 1] = moonstat.frame(errors)
-  return moonstat.concat(parts):with_meta { parameters = parameters }
+  return source:measurements(moonstat.concat(parts), {
+    benchmark = "Kernel Name",
+    parameters = { "block", "grid", "device", "process" },
+    annotations = { "launch" },
+  })
 end
