@@ -19,15 +19,19 @@ return {
     if is_database(head) then
       return require("moonstat.plugins.nsys.schema").is_export(head, path)
     end
-    local log = require("moonstat.plugins.nsys.log").of_head(head, "")
-    return #log.sections > 0 or #log.announced > 0
+    local log = require("moonstat.plugins.nsys.log").of_head(head, path)
+    -- Without a table, only nsys's word that there was nothing to report makes this its log.
+    return log.sections[1]
+      or log.announced[1] and (head:find "SKIPPED: " or head:find "' stats report")
   end,
 
   read = function(source, request)
-    if is_database(source.head) then
-      return require "moonstat.plugins.nsys.export"(source, request)
-    end
-    return require "moonstat.plugins.nsys.tables"(source, request)
+    local reader = is_database(source.head) and "export" or "tables"
+    local tables = require("moonstat.plugins.nsys." .. reader)(source, request)
+    local name = request.table
+      and require("moonstat.plugins.nsys.reports").current_name(request.table)
+    if name then tables[request.table] = tables[name] end
+    return tables
   end,
 
   -- Headers carry their units, so no list of columns would do: `read` adds those that this needs.

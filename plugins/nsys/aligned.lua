@@ -1,6 +1,5 @@
 -- Reports in `column` and `table` format, whose dashed rule tells where each column lies.
 local moonstat = require "moonstat"
-local reports = require "moonstat.plugins.nsys.reports"
 
 local aligned = {}
 
@@ -19,10 +18,6 @@ function aligned.extents(line)
   return #extents > 1 and extents or nil
 end
 
----@param text string
----@return string
-local function trim(text) return text:match "%f[^%s\0].*%S" or "" end
-
 ---@param line string
 ---@param first integer
 ---@param last integer?
@@ -32,43 +27,33 @@ local function characters(line, first, last)
   return start and line:sub(start, after and after - 1) or ""
 end
 
----The cells under the rule, unless something lies between the columns.
+---The cells under the rule. A line that has lost its alignment, as pasted ones do, must have all.
 ---@param line string
 ---@param extents nsys.Extent[]
----@return string[]?
+---@return string[]? cells
+---@return integer? length of the line, if it is aligned
 local function cut(line, extents)
-  local slice = (utf8.len(line) or #line) < #line and characters or string.sub
-  local cells, position = {}, 1
+  local length, cells, position = utf8.len(line) or #line, {}, 1
+  local slice, unboxed =
+    length < #line and characters or string.sub, line:match "^( *|.*)|%s*$" or line
   for index, extent in ipairs(extents) do
-    if slice(line, position, extent.first - 1):find "[^%s|]" then return nil end
-    cells[index] = trim(slice(line, extent.first, index < #extents and extent.last or nil))
-    position = extent.last + 1
+    if slice(unboxed, position, extent.first - 1):find "[^%s|]" then break end
+    local cell = slice(unboxed, extent.first, index < #extents and extent.last or nil)
+    cells[index], position = cell:match "%f[^%s\0].*%S" or "", extent.last + 1
   end
-  return cells
-end
-
----The cells of a line that has lost its alignment, as pasted ones do, if all of them are there.
----@param line string
----@param count integer
----@return string[]?
-local function split(line, count)
-  local cells = {}
-  for cell in trim(line):gsub("%s%s+", "\n"):gmatch "[^\n]+" do
+  if #cells == #extents then return cells, length end
+  cells = {}
+  for cell in (line:match "%f[^%s\0].*%S" or ""):gsub("%s%s+", "\n"):gmatch "[^\n]+" do
     cells[#cells + 1] = cell
   end
-  return #cells == count and cells or nil
+  return #cells == #extents and cells or nil
 end
-
----@param line string
----@return string # without the bar that closes a row of the `table` format
-local function unboxed(line) return line:match "^( *|.*)|%s*$" or line end
 
 ---@param line string
 ---@param extents nsys.Extent[]
 ---@return string[]?
 function aligned.header(line, extents)
-  local cells = cut(unboxed(line), extents) or split(line, #extents)
-  local seen = {}
+  local cells, seen = cut(line, extents), {}
   for index, cell in ipairs(cells or {}) do
     if cell == "" or tonumber(cell) then return nil end
     cells[index], seen[cell] = seen[cell] and cell .. "_" .. index or cell, true
@@ -76,46 +61,28 @@ function aligned.header(line, extents)
   return cells
 end
 
--- nsys groups digits as the locale does.
-local GROUP_MARKS = { "'", "’", " ", "\u{A0}", "\u{202F}" }
-
 ---@param cell string
----@param decimal_mark string
+---@param mark "."|","
 ---@return number?
-local function to_number(cell, decimal_mark)
-  if cell:find "^%d+$" then return tonumber(cell) end
-  if decimal_mark == "," then cell = cell:gsub("[.,]", { ["."] = ",", [","] = "." }) end
-  for _, mark in ipairs(GROUP_MARKS) do
-    cell = cell:gsub(mark, ",")
-  end
-  local whole, rest = cell:match "^(%-?%d[%d,]*)([%d.eE+-]*)$"
-  if not whole then return nil end
-  local is_grouped = whole:find "^%-?[1-9]%d?%d?,"
-    and whole:find ",%d%d%d$"
-    and not whole:gsub(",%d%d%d?", "_"):find "_.*[,%d]"
-  return (is_grouped or not whole:find ",") and tonumber(whole:gsub(",", "") .. rest) or nil
+local function to_number(cell, mark)
+  return cell:find "^[^:]*%d$" and moonstat.units.parse(cell, mark) or nil
 end
 
----@param cell string
----@return boolean
-local function is_null(cell) return cell == "" or cell == "None" end
-
----The cells of a row, unless it does not fit the rule or stops short.
+---Editors strip the padding at the end of a line, so a row may stop after any whole cell.
 ---@param line string
 ---@param section nsys.Section
 ---@return string[]?
 local function cells_of(line, section)
-  local extents = section.extents --[[@as nsys.Extent[] ]]
-  local cells = cut(unboxed(line), extents)
-  if not cells then return split(line, #extents) end
-  local length, final = utf8.len(line) or #line, extents[#extents]
-  if length >= final.last then return cells end
-  -- Editors strip the padding at the end of a line, so a line may stop after any whole cell.
-  local kind = reports.kind(section.headers[#extents])
-  if kind == "name" or kind == "text" then return length >= final.first and cells or nil end
+  local extents, kinds = assert(section.extents), section.kinds
+  local cells, length = cut(line, extents)
+  if not length or length >= extents[#extents].last then return cells end
+  if (kinds[#extents] or "number") ~= "number" then
+    return length >= extents[#extents].first and cells or nil
+  end
   for index, extent in ipairs(extents) do
-    local is_inside = length >= extent.first and length < extent.last
-    if is_inside and reports.kind(section.headers[index]) == "number" then return nil end
+    if kinds[index] == "number" and length >= extent.first and length < extent.last then
+      return nil
+    end
   end
   return cells
 end
@@ -132,108 +99,56 @@ function aligned.fits(line, section)
   return numbers >= 2
 end
 
----`1,024` alone could be either, so the cells that can be read in only one way decide. Without
----any, the percentages of the log's other reports do.
+---nsys follows the locale. `1,024` alone could be either, so the cells that can be read in only one
+---way decide. Without any, the percentages of the log's other reports do.
 ---@param rows string[][]
 ---@param kinds table<integer, string?>
 ---@param log nsys.Log
----@return string
-local function decimal_mark_of(rows, kinds, log)
+---@return "."|","
+local function decimal_mark(rows, kinds, log)
   local lead = 0
   for index = 1, math.min(#rows, 100) do
     for position, cell in ipairs(rows[index]) do
-      if kinds[position] ~= "name" and kinds[position] ~= "text" then
+      if (kinds[position] or "number") == "number" then
         lead = lead + (to_number(cell, ".") and 1 or 0) - (to_number(cell, ",") and 1 or 0)
       end
     end
   end
-  if lead == 0 then
-    for _, other in ipairs(log.sections) do
-      if other.extents and (log.lines[other.body] or ""):find "^[%s|]*%d+,%d%s" then return "," end
-    end
+  for _, other in ipairs(log.sections) do
+    local is_comma = other.extents and (log.lines[other.body] or ""):find "^[%s|]*%d+,%d%s"
+    if lead == 0 and is_comma then return "," end
   end
   return lead < 0 and "," or "."
 end
 
----@param rows string[][]
----@param position integer
----@param decimal_mark string
----@return "number"|"text"
-local function infer_kind(rows, position, decimal_mark)
-  for _, cells in ipairs(rows) do
-    local cell = cells[position]
-    local is_number = to_number(cell, decimal_mark) and not cell:find "^0%d"
-    if not is_number and not is_null(cell) then return "text" end
-  end
-  return "number"
-end
-
----@param cells string[]
----@param headers string[]
----@param kinds table<integer, string?>
----@param decimal_mark string
----@return table? row, string? fault
-local function to_row(cells, headers, kinds, decimal_mark)
-  local row = {}
-  for position, header in ipairs(headers) do
-    local cell, kind = cells[position], kinds[position]
-    if kind == "number" and not is_null(cell) then
-      row[header] = to_number(cell, decimal_mark)
-      if not row[header] then
-        return nil, ("'%s' should be a number, but is '%s'"):format(header, cell)
-      end
-    elseif not is_null(cell) or kind == "name" and cell ~= "" then
-      row[header] = cell
-    end
-  end
-  return row
-end
-
+---The report as CSV, line for line, with its numbers as `--format csv` writes them.
 ---@param source moonstat.Source
 ---@param log nsys.Log
 ---@param section nsys.Section
----@return string[][] rows, integer[] numbers of their lines
-local function cut_rows(source, log, section)
-  local rows, numbers = {}, {}
+---@return string
+function aligned.to_csv(source, log, section)
+  local rows, lines, texts = {}, { { table.unpack(section.headers) }, {} }, {}
   for index = section.body, section.last do
     local line = log.lines[index]
-    if line:find "%S" and not aligned.extents(line) then
-      local cells = cells_of(line, section)
-      if cells then
-        rows[#rows + 1], numbers[#rows + 1] = cells, log.numbers[index]
-      else
-        source:warn(
-          log.numbers[index],
-          "skipped: it does not match the columns of " .. section.name
-        )
-      end
+    local is_row = line:find "%S" and not aligned.extents(line)
+    local cells = is_row and cells_of(line, section) or nil
+    if is_row and not cells then
+      source:warn(log.numbers[index], "skipped: it does not match the columns of " .. section.name)
     end
+    rows[#rows + 1], lines[#lines + 1] = cells, cells or {}
   end
-  return rows, numbers
-end
-
----@param source moonstat.Source
----@param log nsys.Log
----@param section nsys.Section
----@return moonstat.Frame
-function aligned.read(source, log, section)
-  local texts, numbers = cut_rows(source, log, section)
-  local headers, kinds, rows = section.headers, {}, {}
-  for position, header in ipairs(headers) do
-    kinds[position] = reports.kind(header)
+  local mark = decimal_mark(rows, section.kinds, log)
+  for index, cells in ipairs(lines) do
+    for position, cell in ipairs(cells) do
+      local kind = section.kinds[position] or "number"
+      local is_number = kind == "number" and to_number(cell, mark)
+      cells[position] = is_number and cell:gsub("[^%deE+%-" .. mark .. "]", ""):gsub(",", ".")
+        or kind == "number" and cell == "None" and ""
+        or '"' .. cell:gsub('"', '""') .. '"'
+    end
+    texts[index] = table.concat(cells, ",")
   end
-  local decimal_mark = decimal_mark_of(texts, kinds, log)
-  for position = 1, #headers do
-    kinds[position] = kinds[position] or infer_kind(texts, position, decimal_mark)
-  end
-  for index, cells in ipairs(texts) do
-    local row, problem = to_row(cells, headers, kinds, decimal_mark)
-    rows[#rows + 1] = row
-    if problem then source:warn(numbers[index], "skipped: " .. problem) end
-  end
-  local text = table.concat(log.lines, "", section.body, section.last)
-  local meta = { has_truncated_names = text:find("…", 1, true) ~= nil }
-  return moonstat.frame(rows, { columns = headers, meta = meta })
+  return table.concat(texts, "\n")
 end
 
 return aligned

@@ -1,152 +1,144 @@
 -- From a SQLite export to the tables that `nsys stats` would make of it.
-local cuda = require "moonstat.plugins.nsys.cuda"
 local measurements = require "moonstat.plugins.nsys.measurements"
 local moonstat = require "moonstat"
-local ranges = require "moonstat.plugins.nsys.ranges"
-local reports = require "moonstat.plugins.nsys.reports"
+local queries = require "moonstat.plugins.nsys.queries"
 local schema = require "moonstat.plugins.nsys.schema"
 
 local col = moonstat.col
 
----Makes a report. It may add columns of its own, and leave out those that are not wanted.
----@alias nsys.Maker fun(source: moonstat.Source, wants: nsys.Wants): moonstat.Frame
----@alias nsys.Wants fun(header: string): boolean
+local START, END, DURATION = "Start (ns)", "End (ns)", "Duration (ns)"
+local PLACE = { "Lvl", "NumChild", "RangeId", "ParentId", "RangeStack" }
+local GRAPHS = "SELECT 1 FROM (SELECT 1 FROM graphs LIMIT 1), events WHERE %s LIMIT 1"
+-- A push without a pop in a loop nests without end, and all its stacks would exhaust memory.
+local MAX_LEVEL = 1000
 
----@alias nsys.Report { make: nsys.Maker, headers: string }
-
----@param samples moonstat.Frame `amount`, and the columns to group by
----@param count string the header of the number of samples
----@param total string the header of their sum, with the unit
+---Adds what the reports tell of a range's place among those of its thread.
+---@param source moonstat.Source
+---@param ranges moonstat.Frame
+---@param with_stacks boolean?
 ---@return moonstat.Frame
-local function summarize(samples, count, total)
-  local unit = total:match " %(.*"
-  local frame = samples:group_by(samples:drop("amount"):names()):summarize {
-    { "amount", "n", as = count },
-    { "amount", "sum", as = total },
-    { "amount", "mean", as = "Avg" .. unit },
-    { "amount", "median", as = "Med" .. unit },
-    { "amount", "min", as = "Min" .. unit },
-    { "amount", "max", as = "Max" .. unit },
-    { "amount", "stdev", as = "stdev" },
+local function nested(source, ranges, with_stacks)
+  ranges = ranges
+    :nest({ start = START, finish = END, within = "thread", id = "RangeId", as = "ParentId" })
+    :tree({ id = "RangeId", parent = "ParentId", amount = DURATION })
+    :rename { depth = "Lvl", self = "DurNonChild (ns)" }
+  local children = ranges:group_by("ParentId"):summarize { { "RangeId", "n", as = "NumChild" } }
+  ranges = ranges:join(children:rename { ParentId = "RangeId" }, "RangeId", { kind = "left" })
+  ranges = ranges:derive {
+    NumChild = "NumChild or 0",
+    ["DurChild (ns)"] = col(DURATION) - col "DurNonChild (ns)",
+    RangeStack = "nil",
+    NameTree = "nil",
   }
-  local whole = frame:summarize(total, { "sum" })[1].sum
-  return frame
-    :derive({ ["Time (%)"] = col(total) / whole * 100, ["StdDev" .. unit] = col "stdev" | 0.0 })
-    :sort("-" .. total)
+  if not with_stacks then return ranges end
+  local stacks =
+    ranges:select("RangeId", "ParentId", "Lvl", "Name", "label"):where(col("Lvl"):le(MAX_LEVEL))
+  if #stacks < #ranges then
+    source:note(("ranges below level %d have no RangeStack or NameTree"):format(MAX_LEVEL))
+  end
+  stacks = stacks:tree({ id = "RangeId", parent = "ParentId", name = "label" }):derive {
+    RangeStack = col("path"):map(function(path) return (path:gsub("/", "")) end),
+    NameTree = col("Lvl"):map(function(level) return ("--"):rep(level) end) .. col "Name",
+  }
+  return ranges
+    :drop("RangeStack", "NameTree")
+    :join(stacks:select("RangeId", "RangeStack", "NameTree"), "RangeId", { kind = "left" })
 end
 
----@param samples_of fun(source: moonstat.Source): moonstat.Frame
----@param count string
----@param keys string
+---@param count string the header of the number of samples
 ---@param unit "ns"|"MB"
----@return nsys.Report
-local function summary(samples_of, count, keys, unit)
-  local total = unit == "ns" and "Total Time (ns)" or "Total (MB)"
-  local share = unit == "ns" and "Time (%)" or ""
-  local statistics = ("Avg (@), Med (@), Min (@), Max (@), StdDev (@)"):gsub("@", unit)
-  return {
-    headers = table.concat({ share, total, count, statistics, keys }, ", "),
-    make = function(source)
-      local samples = samples_of(source)
-      return #samples > 0 and summarize(samples, count, total) or samples
-    end,
-  }
+---@return fun(samples: moonstat.Frame): moonstat.Frame
+local function summary(count, unit)
+  local function header(stem) return ("%s (%s)"):format(stem, unit) end
+  local total, stdev = header(unit == "ns" and "Total Time" or "Total"), header "StdDev"
+  return function(samples)
+    local keys = samples:drop("amount"):names()
+    local frame = samples:group_by(keys):summarize {
+      { "amount", "sum", as = total },
+      { "amount", "n", as = count },
+      { "amount", "mean", as = header "Avg" },
+      { "amount", "median", as = header "Med" },
+      { "amount", "min", as = header "Min" },
+      { "amount", "max", as = header "Max" },
+      { "amount", "stdev", as = stdev },
+    }
+    local share = col(total) / moonstat.literal(moonstat.stats.sum(frame:column(total))) * 100
+    return frame
+      :derive({ ["Time (%)"] = share, [stdev] = col(stdev) | 0.0 })
+      :select(unit == "ns" and "Time (%)" or {}, frame:drop(keys):names(), keys)
+      :sort("-" .. total)
+  end
 end
 
----@type table<string, nsys.Report>
+-- What makes a report of the rows of its query.
+---@type table<string, fun(rows: moonstat.Frame, source: moonstat.Source, wanted: table): any>
 local REPORTS = {
-  nvtx_pushpop_trace = {
-    make = ranges.push_pop,
-    headers = [[Start (ns), End (ns), Duration (ns), DurChild (ns), DurNonChild (ns), Name, PID,
-      TID, Lvl, NumChild, RangeId, ParentId, RangeStack, NameTree]],
-  },
-  nvtx_startend_trace = {
-    make = ranges.start_end,
-    headers = "Start (ns), End (ns), Duration (ns), Name, PID, TID, RangeId",
-  },
-  nvtx_gpu_proj_trace = {
-    make = ranges.projection,
-    headers = [[Name, Projected Start (ns), Projected Duration (ns), Orig Start (ns),
-      Orig Duration (ns), Style, PID, TID, NumGPUOps, Lvl, NumChild, RangeId, ParentId, RangeStack]],
-  },
-  cuda_gpu_trace = {
-    make = cuda.gpu_trace,
-    headers = [[Start (ns), Duration (ns), CorrId, GrdX, GrdY, GrdZ, BlkX, BlkY, BlkZ, Reg/Trd,
-      StcSMem (MB), DymSMem (MB), Bytes (MB), Throughput (MB/s), SrcMemKd, DstMemKd, Device, Ctx,
-      GreenCtx, Strm, Name]],
-  },
-  cuda_api_trace = {
-    make = cuda.api_trace,
-    headers = "Start (ns), Duration (ns), Name, Result, CorrID, Pid, Tid, T-Pri, Thread Name",
-  },
-  nvtx_sum = summary(ranges.durations, "Instances", "Style, Range", "ns"),
-  cuda_gpu_kern_sum = summary(cuda.kernel_times, "Instances", "Name", "ns"),
-  cuda_api_sum = summary(cuda.call_times, "Num Calls", "Name", "ns"),
-  cuda_gpu_mem_time_sum = summary(cuda.transfer_times, "Count", "Operation", "ns"),
-  cuda_gpu_mem_size_sum = summary(cuda.transfer_sizes, "Count", "Operation", "MB"),
+  nvtx_pushpop_trace = function(ranges, source, wanted)
+    ranges = nested(source, ranges:sort(START, END, "RangeId"), wanted.stacks)
+    local times = { START, END, DURATION, "DurChild (ns)", "DurNonChild (ns)" }
+    return ranges:select(times, "Name", "PID", "TID", PLACE, "NameTree")
+  end,
+  nvtx_startend_trace = function(ranges)
+    return ranges:sort(START, END, "RangeId"):drop("Style", "thread", "label")
+  end,
+  -- Whatever encloses a range with GPU work has that work too, so no parent is left out.
+  nvtx_gpu_proj_trace = function(ranges, source, wanted)
+    if #source:sql(GRAPHS:format(queries.any_range)) > 0 then
+      source:note "CUDA graphs were traced as single units, so their time is not in the GPU projection"
+    end
+    local times = { "Projected Start (ns)", "Projected Duration (ns)", START, DURATION }
+    return nested(source, ranges, wanted.stacks)
+      :select("Name", times, "Style", "PID", "TID", "NumGPUOps", PLACE)
+      :rename({ [START] = "Orig Start (ns)", [DURATION] = "Orig Duration (ns)" })
+      :sort("Projected Start (ns)", "-Projected Duration (ns)")
+  end,
+  -- nsys's own has no process, but the measurements need one.
+  cuda_gpu_trace = function(rows, _, wanted)
+    return rows:sort(START):drop(wanted.runs and {} or "PID")
+  end,
+  cuda_api_trace = function(calls) return calls:sort(START) end,
+  nvtx_sum = summary("Instances", "ns"),
+  cuda_gpu_kern_sum = summary("Instances", "ns"),
+  cuda_api_sum = summary("Num Calls", "ns"),
+  cuda_gpu_mem_time_sum = summary("Count", "ns"),
+  cuda_gpu_mem_size_sum = summary("Count", "MB"),
 }
 
 -- The traces that hold the samples, and where their rows come from. The first with any is the main.
 local TRACES = {
-  { "nvtx_pushpop_trace", "events WHERE " .. ranges.PUSH_POP },
+  { "nvtx_pushpop_trace", "events WHERE " .. queries.push_pop },
   { "cuda_gpu_trace", "kernels UNION ALL SELECT 1 FROM copies UNION ALL SELECT 1 FROM fills" },
-  { "nvtx_startend_trace", "events WHERE " .. ranges.START_END },
+  { "nvtx_startend_trace", "events WHERE " .. queries.start_end },
   { "cuda_api_trace", "calls" },
 }
 
----@param columns string[]?
----@return nsys.Wants
-local function wanting(columns)
-  local wanted = {}
-  for _, name in ipairs(columns or {}) do
-    wanted[name] = true
-  end
-  return function(header) return not columns or wanted[header] or false end
-end
-
----@param source moonstat.Source
----@param report nsys.Report
----@param wants nsys.Wants
----@return moonstat.Frame # with nsys's columns alone, in nsys's order
-local function make_table(source, report, wants)
-  local frame, headers = report.make(source, wants), {}
-  for header in report.headers:gmatch "[^,%s][^,]*" do
-    if #frame == 0 or frame:has(header) then headers[#headers + 1] = header end
-  end
-  frame = #frame > 0 and frame:select(headers) or moonstat.frame({}, { columns = headers })
-  return frame:with_meta { export = true }
-end
-
----@param source moonstat.Source
----@param names string[] traces
----@param extra string[] columns that conditions need
----@return moonstat.Frame
-local function measure(source, names, extra)
-  local traces = {}
-  for _, name in ipairs(names) do
-    traces[name] = function() return REPORTS[name].make(source, wanting(extra)) end
-  end
-  local frame = #names > 0 and measurements.of_log(traces, names, extra, source)
-  return (frame or moonstat.frame {}):with_meta { export = true }
-end
-
 ---@param source moonstat.Source
 ---@param request moonstat.Request
----@return moonstat.Tables
+---@return table
 return function(source, request)
   schema.make_views(source)
+  local function has(rows) return #source:sql(("SELECT 1 FROM %s LIMIT 1"):format(rows)) > 0 end
   local tables, recorded = {}, {}
-  for name, report in pairs(REPORTS) do
-    tables[name] = function() return make_table(source, report, wanting(request.columns)) end
-  end
   for _, trace in ipairs(TRACES) do
-    if schema.has(source, trace[2]) then recorded[#recorded + 1] = trace[1] end
+    if has(trace[2]) then recorded[#recorded + 1] = trace[1] end
   end
   if #recorded == 0 then
     source:note "no NVTX range or CUDA call was recorded; --from sqlite reads the other tables"
   end
-  if request.table then tables[request.table] = tables[reports.current_name(request.table)] end
+  local columns = table.concat(request.columns or {}, " ")
+  local wanted =
+    { stacks = not request.columns or columns:find "RangeStack" or columns:find "NameTree" }
+  for name, report in pairs(REPORTS) do
+    tables[name] = function()
+      return report(source:sql(queries[name]), source, wanted):with_meta { export = true }
+    end
+  end
   tables.main = recorded[1] or "cuda_gpu_trace"
-  function tables.measurements() return measure(source, recorded, request.columns or {}) end
+  function tables.measurements()
+    wanted.runs, wanted.stacks = true, request.columns and wanted.stacks
+    local samples = #recorded > 0
+      and measurements.of_log(tables, recorded, request.columns or {}, source)
+    return (samples or moonstat.frame {}):with_meta { export = true }
+  end
   return tables
 end

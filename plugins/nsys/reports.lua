@@ -1,4 +1,6 @@
 -- What is known of nsys's reports: their names, their headers and what their columns hold.
+local moonstat = require "moonstat"
+
 local reports = {}
 
 -- stylua: ignore
@@ -21,6 +23,12 @@ local CURRENT_NAMES = {
 ---@param name string a report's name in any version
 ---@return string
 function reports.current_name(name) return CURRENT_NAMES[name] or name end
+
+---@param word string
+---@return any # whether it is named as nsys's own reports are
+function reports.is_name(word)
+  return CURRENT_NAMES[word] or word:find "_sum$" or word:find "_trace$"
+end
 
 -- Older versions print a title without the report's name. The header identifies the other reports.
 reports.TITLES = {
@@ -47,11 +55,11 @@ function reports.split(header)
 end
 
 ---@param headers string[]
----@return table<string, string> # the headers by their stems
+---@return table<string, string> # the headers by their stems, and by themselves
 function reports.by_stem(headers)
   local found = {}
   for _, header in ipairs(headers) do
-    found[reports.split(header)] = header
+    found[reports.split(header)], found[header] = header, header
   end
   return found
 end
@@ -86,7 +94,7 @@ function reports.kind(header)
   if NAMES[stem] then return "name" end
   if TEXTS[stem] then return "text" end
   local is_quantity = unit
-    and (unit == "%" or unit:find "^%a?i?B" or require("moonstat").units.base(unit) == "s")
+    and (unit == "%" or unit:find "^%a?i?B" or moonstat.units.base(unit) == "s")
   return (NUMBERS[stem] or is_quantity) and "number" or nil
 end
 
@@ -95,6 +103,7 @@ local TIMES = "Time, Total Time, Avg, "
 -- The first layout whose stems a header has names the report. Where reports share a layout, `rows`
 -- is a pattern that the first rows must match, and `same_layout` lists those that only the file
 -- name distinguishes.
+-- stylua: ignore
 local LAYOUTS = {
   { "nvtx_gpu_proj_trace", "Name, Projected Duration, Orig Duration, RangeStack" },
   { "nvtx_pushpop_trace", "Name, Start, Duration, RangeStack" },
@@ -116,63 +125,34 @@ local LAYOUTS = {
   { "cuda_api_gpu_sum", TIMES .. "Instances, Category, Operation", rows = "CUDA_API" },
   { "cuda_gpu_sum", TIMES .. "Instances, Category, Operation", same_layout = "cuda_api_gpu_sum" },
   { "nvtx_sum", TIMES .. "Instances, Style, Range" },
-  {
-    "nvtx_pushpop_sum",
-    TIMES .. "Instances, Range",
-    same_layout = [[
-      nvtx_startend_sum, dx11_pix_sum, dx12_pix_sum, dx12_gpu_marker_sum, vulkan_marker_sum,
-      vulkan_gpu_marker_sum, opengl_khr_range_sum, opengl_khr_gpu_range_sum
-    ]],
-  },
+  { "nvtx_pushpop_sum", TIMES .. "Instances, Range", same_layout = [[nvtx_startend_sum,
+    dx11_pix_sum, dx12_pix_sum, dx12_gpu_marker_sum, vulkan_marker_sum, vulkan_gpu_marker_sum,
+    opengl_khr_range_sum, opengl_khr_gpu_range_sum]] },
   { "mpi_event_sum", TIMES .. "Instances, Source, Name" },
-  {
-    "cuda_gpu_kern_gb_sum",
-    TIMES .. "Instances, GridXYZ, BlockXYZ, Name",
-    same_layout = "cuda_gpu_kern_sum",
-  },
+  { "cuda_gpu_kern_gb_sum", TIMES .. "Instances, GridXYZ, BlockXYZ, Name",
+    same_layout = "cuda_gpu_kern_sum" },
   { "cuda_gpu_kern_sum", TIMES .. "Instances, Name", same_layout = "mpi_event_sum, openmp_sum" },
   { "cuda_api_sum", TIMES .. "Num Calls, Name", rows = "%f[%w]cu[%ud]" },
   { "vulkan_api_sum", TIMES .. "Num Calls, Name", rows = "%f[%w]vk%u" },
-  {
-    "osrt_sum",
-    TIMES .. "Num Calls, Name",
-    same_layout = "cuda_api_sum, openacc_sum, syscall_sum",
-  },
+  { "osrt_sum", TIMES .. "Num Calls, Name", same_layout = "cuda_api_sum, openacc_sum, syscall_sum" },
   { "openmp_sum", TIMES .. "Count, Name" },
 }
-
----@param stems string
----@param present table<string, string>
----@return boolean
-local function has_all(stems, present)
-  for stem in stems:gmatch "[^, ][^,]*" do
-    if not present[stem] then return false end
-  end
-  return true
-end
-
----nsys names a file `<base>_<report>.<extension>`.
----@param path string
----@param candidates table<string, true>
----@return string?
-local function named_by_file(path, candidates)
-  local rest = path:match "([%w_]+)%.%a+$" or ""
-  while rest and not candidates[reports.current_name(rest)] do
-    rest = rest:match "_(.+)"
-  end
-  return rest and reports.current_name(rest)
-end
 
 ---The report that has these headers, if any.
 ---@param headers string[]
 ---@param rows string the text of its first rows
----@param path string
+---@param path string nsys names a file `<base>_<report>.<extension>`
 ---@return string?
 function reports.identify(headers, rows, path)
   local present = reports.by_stem(headers)
   for _, layout in ipairs(LAYOUTS) do
-    if has_all(layout[2], present) and rows:find(layout.rows or "") then
-      return layout.same_layout and named_by_file(path, set(layout.same_layout)) or layout[1]
+    local absent = layout[2]:gsub(" ?([^,]+),?", function(stem) return present[stem] and "" end)
+    if absent == "" and rows:find(layout.rows or "") then
+      local alike, name = set(layout.same_layout or ""), path:match "([%w_]+)%.%a+$"
+      while name and not alike[reports.current_name(name)] do
+        name = name:match "_(.+)"
+      end
+      return name and reports.current_name(name) or layout[1]
     end
   end
 end

@@ -4,123 +4,96 @@ local lfs = require "lfs"
 local logs = require "moonstat.plugins.nsys.log"
 local measurements = require "moonstat.plugins.nsys.measurements"
 local moonstat = require "moonstat"
-local records = require "moonstat.plugins.nsys.records"
 local reports = require "moonstat.plugins.nsys.reports"
 
----The columns to decode. One of numbers is always among them, or the header of a second report
----could be mistaken for a row.
+local MISSING = { name = { "" }, text = { "", "None" } }
+
+---@param source moonstat.Source a report, in CSV or JSON
 ---@param section nsys.Section
 ---@param request moonstat.Request
----@return string[]?
-local function wanted_columns(section, request)
-  -- Semicolons come from a spreadsheet, where only 1.234.567 in some column shows what 1.234 is.
-  if not request.columns or section.separator == ";" then return nil end
+---@param options moonstat.CsvOptions more of them, for CSV
+---@return moonstat.Frame
+local function read_records(source, section, request, options)
   local wanted = request.measurements and measurements.columns(section.headers) or {}
-  table.move(request.columns, 1, #request.columns, #wanted + 1, wanted)
-  local asked, first_number = {}, nil
-  for _, name in ipairs(wanted) do
-    asked[name] = true
+  local fields, seen, number = {}, {}, nil
+  for _, name in ipairs(request.columns or {}) do
+    wanted[#wanted + 1] = name
   end
-  for _, header in ipairs(section.headers) do
-    if reports.kind(header) == "number" then
-      if asked[header] then return wanted end
-      first_number = first_number or header
-    end
+  for position, header in ipairs(section.headers) do
+    local kind = section.kinds[position]
+    local field =
+      { header, type = kind == "name" and "text" or kind, missing = MISSING[kind or "text"] }
+    fields[#fields + 1], seen[header] = not seen[header] and field or nil, true
+    if kind == "number" and (not number or reports.by_stem(wanted)[header]) then number = header end
   end
-  wanted[#wanted + 1] = first_number
-  return wanted
+  -- Without a column of numbers, the header of a second report could be mistaken for a row.
+  wanted[#wanted + 1] = number
+  local separator = section.extents and "," or section.separator
+  -- Semicolons come from a spreadsheet, where only 1.234.567 in some column shows what 1.234 is.
+  local columns = request.columns and separator ~= ";" and wanted or nil
+  if not separator then
+    return (source:json { fields = fields, others = true, columns = columns })
+  end
+  options.fields, options.others, options.columns, options.header = fields, true, columns, true
+  options.separator, options.decimal = separator, separator == "," and "." or nil
+  return source:csv(options)
 end
 
----The section that seems to be the whole file, judging by the head.
+---Streams a report that seems to be the whole file, judging by the head.
 ---@param source moonstat.Source
----@return nsys.Section?
-local function sole_section(source)
-  local log = logs.of_head(source.head, source.path)
-  local section = log.sections[1]
-  if #log.sections ~= 1 or #log.announced > 1 or section.form == "aligned" then return nil end
-  local is_first = not table.concat(log.lines, "", 1, section.first - 1):find "%S"
-  local is_last = not table.concat(log.lines, "", section.last + 1):find "%S"
-  if is_first then return (is_last or section.form == "csv") and section or nil end
-  -- A log may continue with other reports, and only a file can then be read again.
-  local is_long = #source.head > 1 << 15 and section.last >= #log.lines - 1
-  local is_file = lfs.attributes(source.path, "mode") == "file"
-  return section.form == "csv" and is_long and is_file and section or nil
-end
-
----Reads a report straight from the source.
----@param source moonstat.Source
----@param section nsys.Section
 ---@param request moonstat.Request
----@return moonstat.Frame? # nil if the file turns out to hold more than this report
-local function read_whole(source, section, request)
-  local may_continue = false
-  local frame = records.read(source, section, {
-    columns = wanted_columns(section, request),
+---@return table? # nil if there may be more in the file
+local function read_alone(source, request)
+  local log = logs.of_head(source.head, source.path)
+  local lines, section = log.lines, log.sections[1]
+  if #log.sections ~= 1 or #log.announced > 1 or section.extents then return nil end
+  if table.concat(lines, "", 1, section.first - 1):find "%S" then
+    -- A log may continue with other reports, and only a file can then be read again.
+    local is_long = section.separator and #source.head > 1 << 15 and section.last >= #lines - 1
+    if not is_long or lfs.attributes(source.path, "mode") ~= "file" then return nil end
+  elseif not section.separator and table.concat(lines, "", section.last + 1):find "%S" then
+    return nil
+  end
+  local has_more
+  local frame = read_records(source, section, request, {
     skip = section.first - 1,
     mend = function(line)
-      may_continue = may_continue or logs.is_boundary({ line }, 1)
-      if may_continue then return false end
+      has_more = has_more or logs.is_boundary({ line }, 1)
+      if has_more then return false end
     end,
   })
-  return not may_continue and frame or nil
-end
-
----@param source moonstat.Source
----@param log nsys.Log
----@param section nsys.Section
----@param request moonstat.Request
----@return moonstat.Frame
-local function read_section(source, log, section, request)
-  if section.form == "aligned" then return aligned.read(source, log, section) end
-  local text = table.concat(log.lines, "\n", section.first, section.last) .. "\n"
-  local part = source:part(text, log.numbers[section.first])
-  return records.read(part, section, { columns = wanted_columns(section, request) })
-end
-
----@param log nsys.Log
----@param section nsys.Section
----@return boolean
-local function has_rows(log, section)
-  return section.last >= section.body and not aligned.extents(log.lines[section.body])
-end
-
----A table for each section; a repeated report gets a number.
----@param source moonstat.Source
----@param log nsys.Log
----@param request moonstat.Request
----@return table tables, string[] names in the log's order
-local function tables_of(source, log, request)
-  local tables, names, counts = {}, {}, {}
-  for index, section in ipairs(log.sections) do
-    local name = section.name
-    counts[name] = (counts[name] or 0) + 1
-    if counts[name] > 1 then
-      name = name .. "_" .. counts[name]
-      local message = ("%s is repeated: this one is the table %s"):format(section.name, name)
-      source:note(message, log.numbers[section.first])
-    end
-    names[index] = name
-    tables[name] = function() return read_section(source, log, section, request) end
-    tables.main = tables.main or has_rows(log, section) and name or nil
-  end
-  return tables, names
+  return not has_more and { main = section.name, [section.name] = frame } or nil
 end
 
 ---@param source moonstat.Source
 ---@param request moonstat.Request
 ---@return table
 local function read_log(source, request)
-  local log = logs.of_source(source)
+  local log, tables, names, counts = logs.scan(source.path, source:lines()), {}, {}, {}
   if #log.sections == 0 and #log.announced == 0 then
     source:fail(nil, "there is no report of nsys stats in the file")
   end
   for _, lost in ipairs(log.lost) do
-    source:warn(
-      lost.line,
-      ("skipped: all of %s, whose header does not match the columns"):format(lost.name)
-    )
+    local message = "skipped: all of %s, whose header does not match the columns"
+    source:warn(lost.line, message:format(lost.name))
   end
-  local tables, names = tables_of(source, log, request)
+  for index, section in ipairs(log.sections) do
+    local name, line = section.name, log.numbers[section.first]
+    counts[name] = (counts[name] or 0) + 1
+    if counts[name] > 1 then
+      name = name .. "_" .. counts[name]
+      source:note(("%s is repeated: this one is the table %s"):format(section.name, name), line)
+    end
+    names[index], tables[name] =
+      name, function()
+        local text = table.concat(log.lines, "\n", section.first, section.last)
+        local csv = section.extents and aligned.to_csv(source, log, section)
+        local frame = read_records(source:part((csv or text) .. "\n", line), section, request, { skip = 0 })
+        return frame:with_meta { has_truncated_names = csv and csv:find("…", 1, true) ~= nil }
+      end
+    local has_rows = section.last >= section.body and not aligned.extents(log.lines[section.body])
+    tables.main = tables.main or has_rows and name or nil
+  end
   if not tables.main then
     source:note "no report has any rows: nothing was recorded"
     tables.main = names[1] or log.announced[1]
@@ -143,12 +116,5 @@ end
 
 ---@param source moonstat.Source
 ---@param request moonstat.Request
----@return moonstat.Tables
-return function(source, request)
-  local section = sole_section(source)
-  local frame = section and read_whole(source, section, request)
-  local tables = section and frame and { main = section.name, [section.name] = frame }
-    or read_log(source, request)
-  if request.table then tables[request.table] = tables[reports.current_name(request.table)] end
-  return tables
-end
+---@return table
+return function(source, request) return read_alone(source, request) or read_log(source, request) end

@@ -92,6 +92,18 @@ describe("nsys report files", function()
     support.raises("no report of nsys stats", read, "a,b\n1,2\n", { from = "nsys" })
   end)
 
+  it("are not detected by a line that only resembles a title", function()
+    for _, text in ipairs {
+      "** Level 0 read latency histogram (micros):\n",
+      "** Level 0 (micros):\nCount,StdDev\nmany,few\n",
+      "** Blocks (check_sum):\n",
+      "Processing [run.sqlite] with [/opt/reports/nvtx_sum.py] to [run_nvtx_sum.csv]... PROCESSED\n",
+    } do
+      local is_read, frame = pcall(read, text)
+      assert.is_false(is_read and frame.meta.format == "nsys", text)
+    end
+  end)
+
   it("may continue with a second report far beyond the head", function()
     local long = TRACE_HEADER .. ("1,2,1,0,1,a,7,8,0,0,5,,:5,a\n"):rep(5000) .. "\n"
     for _, text in ipairs {
@@ -241,6 +253,16 @@ describe("nsys measurements", function()
     assert.are.same({ 800e-9, 600e-9 }, values(frame, "value"))
     assert.are.same({ 7, 9 }, values(frame, "run"))
     assert.are.same({ "time", "s" }, { frame[1].metric, frame[1].unit })
+  end)
+
+  it("keep apart a trace's ranges of one name and two styles", function()
+    local frame = measure [[
+Name,Projected Duration (ns),Orig Duration (ns),Style,RangeStack
+:a,10,20,PushPop,:1
+:a,900,950,StartEnd,:2
+]]
+    assert.are.same({ "Style" }, frame.meta.parameters)
+    near(900e-9, row(frame, { Style = "StartEnd", metric = "projected_time" }).value)
   end)
 
   it("take the unit from the header", function()
