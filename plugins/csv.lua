@@ -7,7 +7,7 @@ local MISSING = { na = true, ["n/a"] = true, nan = true, none = true, null = tru
 ---@param path string
 ---@return boolean
 local function is_named_as_table(path)
-  local name = path:lower():gsub("%.gz$", ""):gsub("%.zst$", "")
+  local name = path:sub(-8):lower():gsub("%.gz$", ""):gsub("%.zst$", "")
   return name:find "%.[ct]sv$" ~= nil
 end
 

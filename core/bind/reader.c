@@ -1,6 +1,7 @@
 /* The record readers in Lua: a table that describes the work goes in, and columns come out.
  * lua/moonstat/input/reader.lua makes that table, and its strings outlive the read. */
 #include "bind/bind.h"
+#include "read/alike.h"
 #include "read/csv.h"
 #include "read/json_many.h"
 #include "read/lines.h"
@@ -306,19 +307,24 @@ static reading *push_reading(lua_State *L) {
     return self;
 }
 
-/* Sets `counts` in the list of sources: the rows of each one that is like the first. */
+/* Sets `counts` in the list of sources: the rows of each, or 0 if it is unlike the first. */
 static int scan_alike(lua_State *L, reading *self, const ms_format *format) {
-    lua_newtable(L);
-    for (lua_Integer i = 1; lua_rawgeti(L, SOURCE, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
-        size_t count = 0;
-        if (!ms_scan_alike(&self->result, format, ms_check_source(L, -1), &count)) {
-            return ms_push_failure(L, &self->result.batch.error);
-        }
-        if (count == 0) continue;
-        lua_pushinteger(L, (lua_Integer)count);
-        lua_rawseti(L, -3, i);
+    size_t count = lua_rawlen(L, SOURCE);
+    ms_source **sources = anchored_array(L, count, sizeof(ms_source *));
+    uint32_t *counts = anchored_array(L, count, sizeof *counts);
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, SOURCE, (lua_Integer)i + 1);
+        sources[i] = ms_check_source(L, -1);
+        luaL_argcheck(L, !sources[i]->pull, SOURCE, "a source pulls");
     }
-    lua_pop(L, 1);
+    if (!ms_scan_alike(&self->result, format, sources, counts, count)) {
+        return ms_push_failure(L, &self->result.batch.error);
+    }
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushinteger(L, counts[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
     lua_setfield(L, SOURCE, "counts");
     push_result(L, &self->result);
     return 1;

@@ -1,5 +1,7 @@
 /* Sources and their streams in Lua. */
+#include "base/threads.h"
 #include "bind/bind.h"
+#include "read/alike.h"
 #include "read/csv_loose.h"
 
 #define SOURCE_TYPE "moonstat.origin"
@@ -71,6 +73,27 @@ static int source_from_function(lua_State *L) {
     return 1;
 }
 
+/* small_texts(paths) returns the texts of those regular files that are small, by path. */
+static int small_texts(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t count = lua_rawlen(L, 1);
+    ms_buffer *storage = ms_push_buffer(L);
+    ms_check_allocation(L, ms_buffer_reserve(storage, count * sizeof(ms_small_file)), 0);
+    ms_small_file *files = (ms_small_file *)storage->bytes;
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+        luaL_argcheck(L, lua_rawgeti(L, 1, (lua_Integer)i + 1) == LUA_TSTRING, 1, "not a path");
+        files[i].path = lua_tostring(L, -1);
+    }
+    ms_parallel_for(count, ms_thread_count(), ms_read_small_file, files);
+    lua_createtable(L, 0, (int)count);
+    for (size_t i = 0; i < count; i++) {
+        if (!files[i].is_whole) continue;
+        lua_pushlstring(L, files[i].bytes, files[i].length);
+        lua_setfield(L, -2, files[i].path);
+    }
+    return 1;
+}
+
 static int release_source(lua_State *L) {
     ms_source_release(ms_check_source(L, 1));
     return 0;
@@ -130,32 +153,31 @@ static size_t pair_at(const char *bytes) {
     return ((size_t)(uint8_t)bytes[0] * 67 + (uint8_t)bytes[1]) % PAIR_COUNT;
 }
 
-/* find_keywords(keywords, owners, text...) returns the set of the owners whose keyword is in a
- * text. Most keywords have a pair of bytes that the text lacks, and need no search. */
+/* find_keywords(keywords, text...) returns the set of the owners that have a keyword in a text.
+ * `keywords` holds each keyword and then its owner, with a NUL after both. Most keywords have a
+ * pair of bytes that the texts lack, and need no search. */
 static int find_keywords(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    luaL_checktype(L, 2, LUA_TTABLE);
-    int last = lua_gettop(L);
+    ms_text keywords = ms_check_text(L, 1);
+    int last = lua_gettop(L) - lua_isnil(L, -1);
     bool has_pair[PAIR_COUNT] = {0}; /* by a hash of the pair */
-    if (lua_isnil(L, last)) last--;
-    for (int index = 3; index <= last; index++) {
+    for (int index = 2; index <= last; index++) {
         ms_text text = ms_check_text(L, index);
         for (size_t i = 1; i < text.length; i++) has_pair[pair_at(text.bytes + i - 1)] = true;
     }
     lua_newtable(L);
-    for (lua_Integer number = 1; lua_rawgeti(L, 1, number) != LUA_TNIL; number++, lua_pop(L, 1)) {
-        ms_text keyword = ms_check_text(L, -1);
+    for (const char *next = keywords.bytes; next < keywords.bytes + keywords.length;) {
+        ms_text keyword = ms_text_of(next);
+        const char *owner = next + keyword.length + 1;
+        luaL_argcheck(L, owner < keywords.bytes + keywords.length, 1, "a keyword has no owner");
+        next = owner + strlen(owner) + 1;
         size_t known = 1;
         while (known < keyword.length && has_pair[pair_at(keyword.bytes + known - 1)]) known++;
-        for (int index = 3; index <= last && known >= keyword.length; index++) {
+        for (int index = 2; index <= last && known >= keyword.length; index++) {
             ms_text text = ms_check_text(L, index);
-            if (!memmem(text.bytes, text.length, keyword.bytes, keyword.length)) continue;
-            lua_rawgeti(L, 2, number);
-            lua_pushboolean(L, true);
-            lua_rawset(L, -4);
+            if (memmem(text.bytes, text.length, keyword.bytes, keyword.length))
+                ms_set_flag(L, owner, true);
         }
     }
-    lua_pop(L, 1);
     return 1;
 }
 
@@ -320,6 +342,7 @@ void ms_bind_source(lua_State *L) {
         {"words", new_words},
         {"find_keywords", find_keywords},
         {"find_decorations", find_decorations},
+        {"small_texts", small_texts},
         {"source_from_path", source_from_path},
         {"source_from_text", source_from_text},
         {"source_from_function", source_from_function},

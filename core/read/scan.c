@@ -267,60 +267,6 @@ bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,
     return done;
 }
 
-static bool has_same_columns(const ms_batch *left, const ms_batch *right) {
-    if (left->order.length != right->order.length) return false;
-    for (size_t i = 0; i < left->order.length / sizeof(uint32_t); i++) {
-        uint32_t first = ((const uint32_t *)left->order.bytes)[i];
-        uint32_t second = ((const uint32_t *)right->order.bytes)[i];
-        const ms_batch_column *one = ms_batch_column_at(left, first);
-        const ms_batch_column *other = ms_batch_column_at(right, second);
-        if (one->builder.column.type != other->builder.column.type ||
-            one->has_names != other->has_names || one->has_strings != other->has_strings ||
-            !ms_text_equal(ms_dictionary_text(left->names, first + 1),
-                           ms_dictionary_text(right->names, second + 1))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* A missing cell of context keeps what one source has set from reaching the rows of the next. */
-static bool end_context(ms_batch *batch) {
-    int64_t place = 2 * (int64_t)batch->row_count;
-    for (uint32_t i = 0; i < batch->columns.length / sizeof(ms_batch_column); i++) {
-        ms_batch_column *column = ms_batch_column_at(batch, i);
-        if (!column->field->sparse) continue;
-        ms_builder_pad(&column->builder, column->places.length / sizeof place + 1);
-        ms_buffer_append(&column->places, &place, sizeof place);
-        if (column->builder.failed || column->places.failed) return ms_batch_fail_memory(batch);
-    }
-    return true;
-}
-
-bool ms_scan_alike(ms_scan_result *result, const ms_format *format, ms_source *source,
-                   size_t *count) {
-    ms_batch *all = &result->batch;
-    if (!all->names && !ms_batch_start(all, format->request)) return false;
-    ms_scan_result own = {0};
-    bool is_clean = ms_scan(&own, format, source, &(ms_scan_options){0}) && !own.damage &&
-                    own.batch.reject_count == 0 && own.batch.suspects.length == 0 &&
-                    own.unterminated.length == 0;
-    if (all->row_count == 0 && is_clean) {
-        result->outside.length = 0;
-        ms_buffer_append(&result->outside, own.outside.bytes, own.outside.length);
-        result->prefix_length = own.prefix_length;
-    }
-    bool fits = is_clean && (all->row_count == 0 || has_same_columns(all, &own.batch)) &&
-                ms_text_equal(ms_buffer_text(&result->outside), ms_buffer_text(&own.outside));
-    *count = fits ? own.batch.row_count : 0;
-    all->line_feeds = 0;
-    bool ok = result->outside.failed
-                  ? ms_batch_fail_memory(all)
-                  : *count == 0 || (end_context(all) && ms_batch_append(all, &own.batch));
-    ms_scan_result_release(&own);
-    return ok;
-}
-
 void ms_scan_result_release(ms_scan_result *result) {
     ms_batch_release(&result->batch);
     ms_buffer_release(&result->outside);

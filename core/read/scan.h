@@ -59,12 +59,6 @@ typedef struct {
 bool ms_scan(ms_scan_result *result, const ms_format *format, ms_source *source,
              const ms_scan_options *options);
 
-/* Scans a source by itself, and appends its rows if nothing is amiss in it and it is like the
- * sources before it: in its columns, their types, and the text around its records. Lines count from
- * each source's start. `*count` is 0 for a source that is left out. */
-bool ms_scan_alike(ms_scan_result *result, const ms_format *format, ms_source *source,
-                   size_t *count);
-
 void ms_scan_result_release(ms_scan_result *result);
 
 #endif

@@ -175,12 +175,13 @@
 ---@field compare_pairs fun(values: moonstat.Column, slices: integer[], confidence: number, resamples: integer, seed: integer): moonstat.Evidence[]
 ---@field changes fun(values: moonstat.Column, slices: integer[], least_segment: integer, least_change: number, alpha: number, seed: integer, recent: integer): table[][]
 ---@field scan_many fun(paths: string[], plan: table): moonstat.Scan?, any
+---@field small_texts fun(paths: string[]): table<string, string>
 ---@field source_from_path fun(path: string): moonstat.Origin?, string
 ---@field source_from_text fun(text: string): moonstat.Origin
 ---@field source_from_function fun(pull: fun(): string?): moonstat.Origin
 ---@field scan fun(origin: moonstat.Origin|moonstat.Origins, plan: table): moonstat.Scan?, string, integer?
 ---@field find_decorations fun(head: string): boolean, boolean
----@field find_keywords fun(keywords: string[], owners: string[], ...: string?): table<string, true>
+---@field find_keywords fun(keywords: string, ...: string?): table<string, true>
 ---@field words fun(words: string[]): moonstat.Words
 ---@field padded fun(text: string): userdata
 ---@field check_json fun(text: string|userdata, position: integer?): integer?, string, integer

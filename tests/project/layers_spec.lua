@@ -4,7 +4,8 @@ local support = require "support"
 -- Lowest first. The modules outside any folder, but for the bindings, are the entries on top.
 local LAYERS =
   { "core", "util", "frame", "stats", "input", "render", "analysis", "experiment", "cli" }
-local MAY_LOAD_LAZILY = { moonstat = true, ["moonstat.render"] = true }
+local MAY_LOAD_LAZILY =
+  { moonstat = true, ["moonstat.input.readers"] = true, ["moonstat.render"] = true }
 
 local function layer_of(module)
   for rank, layer in ipairs(LAYERS) do

@@ -205,9 +205,10 @@ function command.synopsis(definition)
 end
 
 ---@param definition moonstat.Command
+---@param line string? the words; long flags that are not among them are left out, to start sooner
 ---@return table parser
 ---@return table<moonstat.Flag, moonstat.FlagParts>
-local function new_parser(definition)
+local function new_parser(definition, line)
   local name = program.command or (arg or {})[0] or "script"
   local parser = argparse(name, definition.description)
   parser:help_max_width(100):help_description_margin(25):add_help(false)
@@ -220,13 +221,16 @@ local function new_parser(definition)
   local parts = {}
   for _, group in ipairs(command.flag_groups(definition)) do
     local elements = {}
-    for index, entry in ipairs(group) do
+    for _, entry in ipairs(group) do
       local flag, own = entry.flag, entry.parts
-      local names = table.concat(own.names, " ")
-      local element = own.value and parser:option(names, flag[2]):argname(own.value):count "*"
-        or parser:flag(names, flag[2])
-      if own.several then element:args("+"):action "concat" end
-      parts[flag], elements[index] = own, element:target(own.key)
+      parts[flag] = own
+      if not line or #own.names > 1 or #own.names[1] == 2 or line:find(own.names[1], 1, true) then
+        local names = table.concat(own.names, " ")
+        local element = own.value and parser:option(names, flag[2]):argname(own.value):count "*"
+          or parser:flag(names, flag[2])
+        if own.several then element:args("+"):action "concat" end
+        elements[#elements + 1] = element:target(own.key)
+      end
     end
     parser:group(group.title, table.unpack(elements))
   end
@@ -304,8 +308,13 @@ function command.options(definition, words)
     end
   end
   if command.inspector then command.inspector(definition) end
-  local parser, parts = new_parser(definition)
-  local parsed, result = parser:pparse(join_values(words or arg or {}, parts))
+  words = words or arg or {}
+  local parser, parts = new_parser(definition, table.concat(words, " "))
+  local parsed, result = parser:pparse(join_values(words, parts))
+  if not parsed or result.help then
+    parser, parts = new_parser(definition)
+    parsed, result = parser:pparse(join_values(words, parts))
+  end
   if not parsed then fail_usage((result:gsub("\nDid", "; did"))) end
   if result.help then
     -- argparse gives each name of a flag with a value a line of its own.
@@ -322,7 +331,7 @@ function command.options(definition, words)
   local is_input = list.set(INPUT_FLAGS)
   for flag, own in pairs(parts) do
     local given = result[own.key]
-    if own.value then given = given[1] and convert(flag, own, given) end
+    if own.value then given = given and given[1] and convert(flag, own, given) end
     if given == nil then given = flag.default end
     options[own.key] = given
     if is_input[flag] and own.key ~= "plugin" then options.reading[own.key] = given end

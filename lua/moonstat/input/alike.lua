@@ -132,13 +132,13 @@ function alike.join(model, others)
   local source = sources.joined(model.source, origins)
   local frame, sizes, names = alike.parse(model, source), {}, {}
   for number, batch in ipairs(batches) do
-    sizes[2 * number - 1], sizes[2 * number] = number, origins.counts[number] or 0
+    sizes[2 * number - 1], sizes[2 * number] = number, origins.counts[number]
     names[number] = batch.source.path
   end
   local rows = core.runs(sizes, 0)
   local has_own_files = list.set(list.map(frame:names(), string.lower)).file
   if
-    not origins.counts[1]
+    origins.counts[1] == 0
     or #rows ~= #frame
     or has_own_files
     or next(frame.meta.units or {})
@@ -150,10 +150,10 @@ function alike.join(model, others)
   local inputs, kept, first = {}, {}, 1
   for number, batch in ipairs(batches) do
     local count = origins.counts[number]
-    if count and not particular[number] then
+    if count > 0 and not particular[number] then
       inputs[#inputs + 1], kept[#kept + 1], kept[#kept + 2] = batch.inputs[1], first, count
     end
-    first = first + (count or 0)
+    first = first + count
   end
   frame = frames.with(frame, { file = core.take(columns.of(names, #names), rows) })
   return inputs[1] and { plugin = model.plugin, inputs = inputs, source = source, has_paths = true },

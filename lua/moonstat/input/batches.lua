@@ -7,14 +7,14 @@ local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
-local many_sources = require "moonstat.input.many"
 local pipeline = require "moonstat.input.pipeline"
-local sources = require "moonstat.input.source"
+local sources = require "moonstat.input.readers"
 local text = require "moonstat.util.text"
 
 local batches = {}
 
 local MAX_WAITING_FILES, MAX_WAITING_BYTES, MAX_TRIES = 1024, 4 << 20, 4
+local READ_AHEAD = 256
 
 ---The rows of a batch.
 ---@class moonstat.Part
@@ -60,7 +60,7 @@ local function read_together(query, inputs, source)
   if #inputs == 1 and batch.plugin.read then
     batch.source = open(inputs[1])
   else
-    batch.many = many_sources.new(inputs, query.settings, open, not query.options.filter)
+    batch.many = sources.many(inputs, query.settings, open, not query.options.filter)
     batch.source, batch.has_paths = batch.many.collective, true
   end
   return part_of(query, batch, pipeline.parse(query, batch))
@@ -125,15 +125,32 @@ local function read_waiting(query, waiting, parts)
   end
 end
 
+---The texts of the small files among the next inputs, read on all cores.
+---@param query moonstat.Query
+---@param inputs moonstat.Input[]
+---@param first integer
+---@return table<string, string> # by path
+local function read_ahead(query, inputs, first)
+  local options, wanted = query.options, {}
+  if #inputs == 1 or options.filter or options.from and formats.named(options.from).read_many then
+    return {}
+  end
+  for index = first, math.min(first + READ_AHEAD - 1, #inputs) do
+    wanted[#wanted + 1] = inputs[index].regular and inputs[index].path or nil
+  end
+  return core.small_texts(wanted)
+end
+
 ---Opens a file and finds its plugin.
 ---@param query moonstat.Query
 ---@param input moonstat.Input
+---@param bytes string?
 ---@return moonstat.Source? # unless there is nothing to read, or `read_many` needs none
-local function identify(query, input)
+local function identify(query, input, bytes)
   local options, source = query.options, nil
   input.plugin = input.plugin or options.from and formats.named(options.from)
   if not (input.plugin and input.plugin.read_many and input.regular and not options.filter) then
-    source = pipeline.open(query, input)
+    source = pipeline.open(query, input, bytes)
     input.is_blank = sources.is_blank(source)
     if input.is_blank then
       input.plugin = nil
@@ -169,8 +186,10 @@ function batches.read(query, inputs)
     read_waiting(query, waiting, parts)
     for_many, waiting, bytes, names = {}, {}, 0, {}
   end
+  local texts = {}
   for index, input in ipairs(inputs) do
-    local source, plugin = identify(query, input), input.plugin
+    if index % READ_AHEAD == 1 then texts = read_ahead(query, inputs, index) end
+    local source, plugin = identify(query, input, texts[input.path]), input.plugin
     local can_batch = plugin and input.regular and not query.options.filter
     local interrupts = plugin and for_many[1] and (for_many[1].plugin ~= plugin or not can_batch)
     -- A batch tells its files apart by name.
@@ -178,13 +197,7 @@ function batches.read(query, inputs)
     names[input.name] = true
     if plugin and can_batch and plugin.read_many then
       for_many[#for_many + 1] = input
-    elseif
-      plugin
-      and source
-      and source.is_small
-      and #inputs > 1
-      and not query:maps_with(plugin)
-    then
+    elseif plugin and source and source.is_small and not query:maps_with(plugin) then
       local batch = { plugin = plugin, inputs = { input }, source = source, tries = 0 }
       batch.call = pipeline.parse(query, batch, true)
       if alike.is_call(batch.call) then

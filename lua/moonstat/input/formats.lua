@@ -65,14 +65,14 @@ local registry = {}
 ---@type table<string, string[]|false>
 local unloaded = list.merge(bundled_keywords)
 
----Every plugin's keywords, and the name of the plugin that each is of.
-local keywords, owners = {}, {}
+---Every plugin's keywords, as `core.find_keywords` takes them.
+local keywords = ""
 
 ---@param name string
 ---@param own string[]|false|nil without any, the empty one is found everywhere
 local function add_keywords(name, own)
   for _, keyword in ipairs(own or { "" }) do
-    keywords[#keywords + 1], owners[#owners + 1] = keyword, name
+    keywords = keywords .. keyword:match "^[^\0]*" .. "\0" .. name .. "\0"
   end
 end
 
@@ -265,7 +265,7 @@ local function best_matches(source, head, is_excerpt)
   load_defaults()
   local matching, priority = {}, is_excerpt and BUNDLED_PRIORITY or -math.huge
   local has_tool
-  local found = core.find_keywords(keywords, owners, source.path, head, source.timestamped_head)
+  local found = core.find_keywords(keywords, source.path, head, source.timestamped_head)
   for _, format in ipairs(ranked(found)) do
     if format.priority < priority then break end
     local plugin = format.plugin

@@ -55,12 +55,20 @@ function headers.is_annotation(name)
     or false
 end
 
+---@type table<string, boolean> by name, since each file of a folder asks again
+local are_keys = {}
+
 ---Whether a column names things, so that `1.10` and `1.1` must stay apart.
 ---@param name string
 ---@return boolean
 function headers.is_key(name)
-  local words = headers.words(name)
-  return #words == 1 and headers.KEYS[words[1]] or QUALIFIED_KEYS[words[#words]] or false
+  if are_keys[name] == nil then
+    local words = headers.words(name)
+    are_keys[name] = #words == 1 and headers.KEYS[words[1]]
+      or QUALIFIED_KEYS[words[#words]]
+      or false
+  end
+  return are_keys[name]
 end
 
 return headers

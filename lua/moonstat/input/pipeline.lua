@@ -28,9 +28,11 @@ local pipeline = {}
 
 ---@param query moonstat.Query
 ---@param input moonstat.Input
+---@param bytes string? all of the file, if it is small and has been read ahead
 ---@return moonstat.Source
-function pipeline.open(query, input)
-  local source = sources.open(input.path, query.settings, query.options.filter)
+function pipeline.open(query, input, bytes)
+  local source = bytes and sources.open_small(input.name, query.settings, bytes)
+    or sources.open(input.path, query.settings, query.options.filter)
   if input.preamble then source = sources.skip_lines(source, input.preamble) end
   if input.plugin then sources.keep_timestamps(source, input.plugin.timestamps) end
   return source

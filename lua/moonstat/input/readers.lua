@@ -1,10 +1,5 @@
--- The methods of a source that parse it into a frame or a document.
-local build_measurements = require "moonstat.input.builder"
-local check_shape = require "moonstat.input.shape"
-local json = require "moonstat.input.json"
-local read_csv = require "moonstat.input.csv"
-local read_matches = require "moonstat.input.match"
-local read_query = require "moonstat.input.sql"
+-- The methods of a source that parse it into a frame or a document. Each parser is loaded on
+-- first use, so that a small job starts quickly.
 local sources = require "moonstat.input.source"
 
 ---@class moonstat.Source
@@ -13,48 +8,56 @@ local Source = sources.methods
 ---A regular table, through the C reader. Whatever is not given is detected from the head.
 ---@param options moonstat.CsvOptions?
 ---@return moonstat.Frame
-function Source:csv(options) return read_csv(self, options) end
+function Source:csv(options) return require "moonstat.input.csv"(self, options) end
 
 ---The records of an array in a JSON document, or of objects in a row, through the C reader.
 ---@param options moonstat.JsonOptions?
 ---@return moonstat.Frame records
 ---@return table? rest the document around the array, decoded, with the array left empty
-function Source:json(options) return json.records(self, options) end
+function Source:json(options) return require("moonstat.input.json").records(self, options) end
 
 ---JSON Lines, through the C reader.
 ---@param options moonstat.ReaderOptions?
 ---@return moonstat.Frame
-function Source:jsonl(options) return json.lines(self, options) end
+function Source:jsonl(options) return require("moonstat.input.json").lines(self, options) end
 
 ---Lines, read by rules or by one Lua pattern, with a column for each capture, through the C reader.
 ---@param options moonstat.MatchOptions
 ---@return moonstat.Frame
-function Source:match(options) return read_matches(self, options) end
+function Source:match(options) return require "moonstat.input.match"(self, options) end
 
 ---The result of a query on a SQLite file, which is opened read-only. Statements before the last
 ---may make temporary tables. Each `?` in the last takes one of the values.
 ---@param query string
 ---@param values moonstat.Value[]?
 ---@return moonstat.Frame
-function Source:sql(query, values) return read_query(self, query, values) end
+function Source:sql(query, values) return require "moonstat.input.sql"(self, query, values) end
 
 ---A small JSON document as Lua tables, through lua-cjson. Keys that are null are left out, nulls
 ---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
 ---@return any
-function Source:document() return json.document(self) end
+function Source:document() return require("moonstat.input.json").document(self) end
 
 ---Fails unless a value from a JSON document has a shape, and says where it differs.
 ---@param value any
 ---@param shape string|table "number", "text" or "cell"; `{ shape }` for a list; or shapes by key
 ---@param owner string? such as "result 2", if the value is not the whole document
 ---@return any value
-function Source:check_shape(value, shape, owner) return check_shape(self, value, shape, owner) end
+function Source:check_shape(value, shape, owner)
+  return require "moonstat.input.shape"(self, value, shape, owner)
+end
 
 ---Makes measurements of a tool's results: names the series, and stacks the metrics.
 ---@param results moonstat.Frame|moonstat.Result[]
 ---@param layout moonstat.ResultLayout?
 ---@return moonstat.Frame measurements
 ---@return moonstat.Frame? table of a list of results: the `row` and the parameters of each
-function Source:measurements(results, layout) return build_measurements(self, results, layout) end
+function Source:measurements(results, layout)
+  return require "moonstat.input.builder"(self, results, layout)
+end
+
+---What `read_many` gets; see moonstat.input.many.
+---@return moonstat.Sources
+function sources.many(...) return require("moonstat.input.many").new(...) end
 
 return sources

@@ -24,7 +24,7 @@ local MAX_WARNINGS = 1000
 ---@field last_scan { source: moonstat.Source, plan: table }? to find the line of a row
 ---@field filter_error any an error in a filter, which cannot be raised through the core
 
----Files to parse as one. The core adds each one's number of rows, unless it is unlike the first.
+---Files to parse as one. The core adds each one's number of rows: 0 if it is unlike the first.
 ---@alias moonstat.Origins { [integer]: moonstat.Origin, counts: table<integer, integer> }
 
 ---@class moonstat.Source
@@ -299,37 +299,35 @@ function sources.find_crashes(source)
 end
 
 ---@param source moonstat.Source
----@return string head
----@return string? whole the bytes of a text that ends, undamaged, within the head
-local function read_head(source)
-  local stream <close> = open(source)
-  local head, message = stream:read(HEAD_SIZE)
-  if not head then source:fail(nil, message) end
-  ---@cast head string
-  if #head < HEAD_SIZE and not head:find "%S" then
-    sources.report_damage(source, nil, stream:damage())
+---@param head string? its bytes, if they have been read
+---@return string
+local function read_head(source, head)
+  if not head then
+    local stream <close> = open(source)
+    local bytes, message = stream:read(HEAD_SIZE)
+    head = bytes or source:fail(nil, message) --[[@as string]]
+    if #head < HEAD_SIZE and not head:find "%S" then
+      sources.report_damage(source, nil, stream:damage())
+    end
   end
-  local whole
   if not head:find("\0", 1, true) then
-    whole = #head < HEAD_SIZE and not stream:damage() and head or nil
     -- A character that the size limit has split must not be taken for Windows-1252.
     local cut = #head == HEAD_SIZE and head:find("[\xC2-\xF4][\x80-\xBF]*$", -4)
     head = core.as_utf8(cut and head:sub(1, cut - 1) or head)
   end
-  return head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head, whole
+  return head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head
 end
 
 ---@param origin moonstat.Origin
 ---@param parent { path: string, log: moonstat.Log, settings: moonstat.SourceSettings }
 ---@param original_line (fun(line: integer): integer)?
----@return moonstat.Source, string? whole
+---@return moonstat.Source
 local function new(origin, parent, original_line)
   local source = { path = parent.path, log = parent.log, settings = parent.settings }
   source.origin, source.original_line = origin, original_line
   setmetatable(source, Source)
-  local head, whole = read_head(source)
-  source.head = head
-  return source, whole
+  source.head = read_head(source)
+  return source
 end
 
 ---Strips ANSI colour codes, and if asked the timestamps of a CI log, from now on.
@@ -371,7 +369,7 @@ end
 function Source:part(text, first_line)
   errors.expect(text, "string", "the text")
   local function original_line(line) return line + (first_line or 1) - 1 end
-  return (new(core.source_from_text(text), self, original_line))
+  return new(core.source_from_text(text), self, original_line)
 end
 
 ---The source with each line rewritten or dropped. Line numbers remain those of the file.
@@ -385,7 +383,7 @@ local function filtered(source, filter)
     if count == 0 then stream:close() end
     return count, unterminated
   end)
-  return (new(core.source_from_function(pull), source, original_line))
+  return new(core.source_from_function(pull), source, original_line)
 end
 
 ---@return moonstat.Log
@@ -414,12 +412,28 @@ function sources.open(path, settings, filter)
   if path == "-" or path == "/dev/stdin" or path:find "^/dev/fd/" then pipes[path] = origin end
   ---@cast origin moonstat.Origin
   origin:clean(false, false)
-  local source, whole = new(origin, { path = name, log = new_log(), settings = settings })
-  if whole then
-    source.origin, source.is_small = core.source_from_text(whole), true
-  end
-  clean(source, not filter)
+  local source =
+    clean(new(origin, { path = name, log = new_log(), settings = settings }), not filter)
   return filter and clean(filtered(source, filter), true) or source
+end
+
+---The same for a small file that has been read already.
+---@param name string
+---@param settings moonstat.SourceSettings
+---@param bytes string
+---@return moonstat.Source
+function sources.open_small(name, settings, bytes)
+  local source = {
+    path = name,
+    log = new_log(),
+    settings = settings,
+    origin = core.source_from_text(bytes),
+    is_small = true,
+    has_colours = false,
+    head = bytes,
+  }
+  source.head = read_head(setmetatable(source, Source), bytes)
+  return clean(source, true)
 end
 
 ---The source without its first lines.
@@ -451,7 +465,7 @@ end
 ---@param settings moonstat.SourceSettings
 ---@return moonstat.Source
 function sources.without_text(name, settings)
-  return (new(core.source_from_text "", { path = name, log = new_log(), settings = settings }))
+  return new(core.source_from_text "", { path = name, log = new_log(), settings = settings })
 end
 
 ---A source with the head of one file, whose readers parse several.

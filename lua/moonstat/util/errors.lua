@@ -91,14 +91,15 @@ end
 
 ---@type string?
 local current_file
+local Reading = { __close = function(reading) current_file = reading.outer end }
 
 ---Names the file being read in any Lua error, until the result is closed.
 ---@param file string
 ---@return table
 function errors.while_reading(file)
-  local outer = current_file
+  local reading = setmetatable({ outer = current_file }, Reading)
   current_file = file
-  return setmetatable({}, { __close = function() current_file = outer end })
+  return reading
 end
 
 ---Raises an error that is already formatted, such as one from `errors.message_handler`.

@@ -1,6 +1,8 @@
 -- Small helpers for arrays and sets.
 local list = {}
 
+local NONE = {}
+
 ---A string stands for the list of itself, and nil for the empty list.
 ---@param value any
 ---@return any[]
@@ -32,7 +34,7 @@ end
 ---@return table<any, true>
 function list.set(items)
   local set = {}
-  for _, item in ipairs(items or {}) do
+  for _, item in ipairs(items or NONE) do
     set[item] = true
   end
   return set
@@ -44,7 +46,7 @@ end
 function list.union(...)
   local union, seen = {}, {}
   for index = 1, select("#", ...) do
-    for _, item in ipairs(select(index, ...) or {}) do
+    for _, item in ipairs(select(index, ...) or NONE) do
       if not seen[item] then union[#union + 1] = item end
       seen[item] = true
     end
@@ -85,14 +87,16 @@ function list.map(items, transform)
   return changed
 end
 
+local function by_text(left, right) return tostring(left) < tostring(right) end
+
 ---@param map table
 ---@return any[]
 function list.sorted_keys(map)
-  local keys = {}
+  local keys, are_strings = {}, true
   for key in pairs(map) do
-    keys[#keys + 1] = key
+    keys[#keys + 1], are_strings = key, are_strings and type(key) == "string"
   end
-  table.sort(keys, function(left, right) return tostring(left) < tostring(right) end)
+  table.sort(keys, not are_strings and by_text or nil)
   return keys
 end
 
@@ -102,7 +106,7 @@ end
 function list.merge(...)
   local merged = {}
   for index = 1, select("#", ...) do
-    for key, value in pairs(select(index, ...) or {}) do
+    for key, value in pairs(select(index, ...) or NONE) do
       merged[key] = value
     end
   end
