@@ -104,24 +104,29 @@ static bool add_step(compiler *self, ms_step *step, ms_step_kind kind) {
     return !pattern->steps.failed || ms_fail_memory(self->error);
 }
 
+static uint16_t next_step(const compiler *self) {
+    return (uint16_t)(self->pattern->steps.length / sizeof(ms_step));
+}
+
 static bool open_capture(compiler *self) {
+    ms_pattern *pattern = self->pattern;
     if (take(self, ')')) return ms_fail(self->error, "the position capture () is not supported");
-    if (self->pattern->capture_count == MS_MAX_CAPTURES) {
+    if (pattern->capture_count == MS_MAX_CAPTURES) {
         return ms_fail(self->error, "it has more captures than the limit of 128");
     }
-    ms_step step = {.index = 2 * (uint32_t)self->pattern->capture_count++};
-    self->open[self->open_count++] = step.index;
-    return add_step(self, &step, MS_STEP_EDGE);
+    pattern->edges[pattern->capture_count][0] = next_step(self);
+    self->open[self->open_count++] = (uint32_t)pattern->capture_count++;
+    return true;
 }
 
 static bool read_item(compiler *self) {
-    ms_step step = {0};
     if (take(self, '(')) return open_capture(self);
     if (take(self, ')')) {
         if (self->open_count == 0) return ms_fail(self->error, "a ')' closes nothing");
-        step.index = self->open[--self->open_count] + 1;
-        return add_step(self, &step, MS_STEP_EDGE);
+        self->pattern->edges[self->open[--self->open_count]][1] = next_step(self);
+        return true;
     }
+    ms_step step = {0};
     if (self->cursor + 1 == self->end && take(self, '$')) return add_step(self, &step, MS_STEP_END);
     if (self->cursor + 1 < self->end && memcmp(self->cursor, "%f", 2) == 0) {
         self->cursor += 2;
@@ -132,27 +137,52 @@ static bool read_item(compiler *self) {
     if (take(self, '?')) return add_step(self, &step, MS_STEP_OPTIONAL);
     if (take(self, '-')) return add_step(self, &step, MS_STEP_SHORTEST);
     if (take(self, '*')) return add_step(self, &step, MS_STEP_LONGEST);
-    if (!add_step(self, &step, MS_STEP_ONE)) return false;
-    return !take(self, '+') || add_step(self, &step, MS_STEP_LONGEST);
-}
-
-/* Whether what follows a run could start with one of its bytes. */
-static bool may_give_back(const ms_step *run) {
-    const ms_step *next = run + 1;
-    while (next->kind == MS_STEP_EDGE) next++;
-    if (next->kind != MS_STEP_ONE) return next->kind < MS_STEP_END;
-    for (size_t i = 0; i < 256; i++) {
-        if (run->set[i] && next->set[i]) return true;
-    }
-    return false;
+    step.is_required = true;
+    return add_step(self, &step, take(self, '+') ? MS_STEP_LONGEST : MS_STEP_ONE);
 }
 
 /* Finds the bytes that may come first in a text that the steps from this one on match. */
-static void find_first_bytes(const ms_step *step, bool *set) {
+static void find_first_bytes(const ms_step *step, bool *restrict set) {
     for (; step->kind != MS_STEP_END; step++) {
-        if (step->kind == MS_STEP_EDGE || step->kind == MS_STEP_FRONTIER) continue;
+        if (step->kind == MS_STEP_FRONTIER) continue;
         for (size_t i = 0; i < 256; i++) set[i] |= step->set[i];
-        if (step->kind == MS_STEP_ONE || step->kind == MS_STEP_DONE) return;
+        if (step->is_required || step->kind == MS_STEP_DONE) return;
+    }
+}
+
+/* The ranges are of the kind of byte that 0 is not, so that `[^,]` needs only one. */
+static void find_ranges(const ms_step *steps, ms_step *step) {
+    size_t count = 0;
+    step->ranges_stop = step->passed[0];
+    for (size_t first = 1, last = 1; first < 256; first = ++last) {
+        if (step->passed[first] == step->ranges_stop) continue;
+        while (last < 255 && step->passed[last + 1] != step->ranges_stop) last++;
+        if (count == MS_STEP_RANGES) return;
+        memset(&step->firsts[count], (int)first, sizeof *step->firsts);
+        memset(&step->widths[count++], (int)(last - first), sizeof *step->widths);
+    }
+    step->range_count = (uint8_t)count;
+    uint8_t highest = 0;
+    for (const ms_step *other = steps; other < step; other++) {
+        if (other->class_number && other->range_count == count &&
+            memcmp((const char *)other->firsts, step->firsts, sizeof step->firsts) == 0 &&
+            memcmp((const char *)other->widths, step->widths, sizeof step->widths) == 0) {
+            step->class_number = other->class_number;
+            return;
+        }
+        if (other->class_number > highest) highest = other->class_number;
+    }
+    if (highest + 1 < MS_MAX_CLASSES) step->class_number = highest + 1;
+}
+
+/* Works out what a step that repeats or is optional can tell from those after it. */
+static void look_ahead(ms_step *step) {
+    bool follows[256] = {0};
+    find_first_bytes(step + 1, follows);
+    bool is_lazy = step->kind == MS_STEP_SHORTEST;
+    for (size_t i = 0; i < 256; i++) {
+        step->is_choice |= step->set[i] & follows[i];
+        step->passed[i] = step->set[i] & !(is_lazy & follows[i]);
     }
 }
 
@@ -167,10 +197,15 @@ bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error) {
     }
     if (self.open_count > 0) return ms_fail(error, "a '(' is not closed");
     if (!add_step(&self, &any, MS_STEP_DONE)) return false;
-    for (ms_step *step = (ms_step *)pattern->steps.bytes; step->kind != MS_STEP_DONE; step++) {
-        if (step->kind == MS_STEP_LONGEST && !may_give_back(step)) step->kind = MS_STEP_WHOLE;
+    ms_step *steps = (ms_step *)pattern->steps.bytes;
+    for (ms_step *step = steps; step->kind != MS_STEP_DONE; step++) {
+        if (step->kind != MS_STEP_ONE && step->kind < MS_STEP_FRONTIER) {
+            look_ahead(step);
+            find_ranges(steps, step);
+        }
+        step[1].follows_choice = step->follows_choice || step->is_choice;
     }
-    find_first_bytes((const ms_step *)pattern->steps.bytes, pattern->may_start);
+    find_first_bytes(steps, pattern->may_start);
     return true;
 }
 

@@ -1,12 +1,18 @@
-/* Backtracking, in Lua's order. A text that takes too long is matched again while noting where
+/* Most texts are decided by one pass that makes each step's first choice. The others need
+ * backtracking, in Lua's order. A text that takes too long is then matched again while noting where
  * each choice has been tried. Since steps never jump back, a second try there could only fail. */
 #include "read/pattern_steps.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum { BUDGET_PER_BYTE = 16, BUDGET_PER_CHOICE = 4 };
 
 typedef struct {
     const uint8_t *start;
     const uint8_t *end;
+    const ms_step *steps;
     ms_matcher *matcher;
     ptrdiff_t budget; /* what is left; below zero, the search has given up */
     uint8_t *tried;   /* a bit for each choice and place, or NULL in the first search */
@@ -40,28 +46,32 @@ static inline const uint8_t *run_end(search *self, const ms_step *step, const ui
     return at;
 }
 
+static inline bool is_frontier(const search *self, const ms_step *step, const uint8_t *at) {
+    return !step->set[at > self->start ? at[-1] : 0] && step->set[at < self->end ? *at : 0];
+}
+
 /* It recurses once for each choice at most. */
 static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
     for (;; step++) {
+        self->matcher->places[step - self->steps] = (const char *)at;
+        if (step->is_required && !accepts(self, step, at++)) return false;
         switch (step->kind) {
-        case MS_STEP_ONE:
-            if (!accepts(self, step, at++)) return false;
-            break;
+        case MS_STEP_ONE: break;
         case MS_STEP_OPTIONAL:
             if (!may_try(self, step, at)) return false;
             if (accepts(self, step, at) && match_from(self, step + 1, at + 1)) return true;
             break;
         case MS_STEP_LONGEST:
             if (!may_try(self, step, at)) return false;
+            if (!step->is_choice) {
+                at = run_end(self, step, at);
+                if (accepts(self, step, at)) return false;
+                break;
+            }
             for (const uint8_t *last = run_end(self, step, at); last > at; last--) {
                 if (match_from(self, step + 1, last)) return true;
                 if (self->budget < 0) return false;
             }
-            break;
-        case MS_STEP_WHOLE:
-            if (!may_try(self, step, at)) return false;
-            at = run_end(self, step, at);
-            if (accepts(self, step, at)) return false;
             break;
         case MS_STEP_SHORTEST:
             for (; may_try(self, step, at); at++) {
@@ -70,10 +80,8 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
             }
             return false;
         case MS_STEP_FRONTIER:
-            if (step->set[at > self->start ? at[-1] : 0]) return false;
-            if (!step->set[at < self->end ? *at : 0]) return false;
+            if (!is_frontier(self, step, at)) return false;
             break;
-        case MS_STEP_EDGE: self->matcher->edges[step->index] = (const char *)at; break;
         case MS_STEP_END:
             if (at != self->end) return false;
             break;
@@ -82,11 +90,93 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
     }
 }
 
-ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher, ms_text text) {
+enum { WINDOW_SIZE = 64 };
+
+/* Some of the text, with a bit for each byte that is in a class. With those, finding the end of a
+ * run does not have to wait for a load from where the run before it ended. */
+typedef struct {
+    const uint8_t *start;
+    uint64_t beyond; /* the bytes after the end of the text */
+    uint32_t known;  /* a bit for each class that has been looked at */
+} window;
+
+static inline window window_at(const uint8_t *start, const uint8_t *end) {
+    return (window){start, end - start < WINDOW_SIZE ? UINT64_MAX << (end - start) : 0, 0};
+}
+
+static inline uint64_t top_bits(ms_sixteen_bytes bytes) {
+#ifdef __SSE2__
+    return (uint64_t)_mm_movemask_epi8((__m128i)bytes);
+#else
+    uint64_t halves[2];
+    memcpy(halves, &bytes, sizeof halves);
+    return (halves[0] & 0x8080808080808080) * 0x0002040810204081 >> 56 |
+           (halves[1] & 0x8080808080808080) * 0x0002040810204081 >> 56 << 8;
+#endif
+}
+
+static inline uint64_t find_members(const ms_step *step, const uint8_t *start) {
+    ms_sixteen_bytes inside[WINDOW_SIZE / 16] = {0};
+    for (size_t range = 0; range < step->range_count; range++) {
+        for (size_t i = 0; i < WINDOW_SIZE / 16; i++) {
+            ms_sixteen_bytes bytes;
+            memcpy(&bytes, start + 16 * i, sizeof bytes);
+            inside[i] |= (ms_sixteen_bytes)(bytes - step->firsts[range] <= step->widths[range]);
+        }
+    }
+    uint64_t members = 0;
+    for (size_t i = 0; i < WINDOW_SIZE / 16; i++) members |= top_bits(inside[i]) << 16 * i;
+    return members;
+}
+
+static inline const uint8_t *pass_over(const ms_step *step, const uint8_t *at, const uint8_t *end,
+                                       window *view, uint64_t *members) {
+    size_t number = step->class_number;
+    if (number == 0) {
+        while (at < end && step->passed[*at]) at++;
+        return at;
+    }
+    for (;; at = view->start + WINDOW_SIZE) {
+        if (at - view->start >= WINDOW_SIZE) *view = window_at(at, end);
+        if (!(view->known >> number & 1)) members[number] = find_members(step, view->start);
+        view->known |= 1U << number;
+        uint64_t stops = (members[number] ^ ((uint64_t)step->ranges_stop - 1)) | view->beyond;
+        stops >>= at - view->start;
+        if (stops) return at + __builtin_ctzll(stops);
+    }
+}
+
+/* Returns the step that fails, or else the last. */
+static inline const ms_step *match_first_choices(const search *self) {
+    const uint8_t *at = self->start;
+    const char **place = self->matcher->places;
+    window view = window_at(at, self->end);
+    uint64_t members[MS_MAX_CLASSES];
+    for (const ms_step *step = self->steps;; step++) {
+        const uint8_t *from = at;
+        *place++ = (const char *)at;
+        if (step->kind == MS_STEP_ONE) {
+            if (!accepts(self, step, at++)) return step;
+        } else if (step->kind <= MS_STEP_SHORTEST) {
+            at = pass_over(step, at, self->end, &view, members);
+            if (at < from + step->is_required) return step;
+        } else if (step->kind == MS_STEP_DONE) {
+            self->matcher->end = (const char *)at;
+            return step;
+        } else if (step->kind == MS_STEP_OPTIONAL) {
+            at += accepts(self, step, at);
+        } else if (step->kind == MS_STEP_END ? at != self->end : !is_frontier(self, step, at)) {
+            return step;
+        }
+    }
+}
+
+static __attribute__((noinline)) ms_match_outcome backtrack(const ms_pattern *pattern,
+                                                            ms_matcher *matcher, ms_text text) {
     const ms_step *steps = (const ms_step *)pattern->steps.bytes;
     const uint8_t *start = (const uint8_t *)text.bytes;
     size_t budget = BUDGET_PER_BYTE * text.length + BUDGET_PER_CHOICE * pattern->choice_count;
-    search self = {start, start + text.length, matcher, (ptrdiff_t)budget, NULL};
+    search self = {start, start + text.length, steps, matcher, (ptrdiff_t)budget, NULL};
     bool matched = match_from(&self, steps, start);
     if (self.budget < 0) {
         matcher->tried.length = 0;
@@ -97,4 +187,14 @@ ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher
         matched = match_from(&self, steps, start);
     }
     return matched ? MS_MATCHED : MS_UNMATCHED;
+}
+
+ms_match_outcome ms_pattern_match(const ms_pattern *pattern, ms_matcher *matcher, ms_text text) {
+    const uint8_t *start = (const uint8_t *)text.bytes;
+    search self = {start, start + text.length, (const ms_step *)pattern->steps.bytes, matcher, 0,
+                   NULL};
+    matcher->pattern = pattern;
+    const ms_step *last = match_first_choices(&self);
+    if (last->kind == MS_STEP_DONE) return MS_MATCHED;
+    return last->follows_choice ? backtrack(pattern, matcher, text) : MS_UNMATCHED;
 }

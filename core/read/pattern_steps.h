@@ -6,19 +6,34 @@
 
 typedef enum {
     MS_STEP_ONE,      /* a byte of the set */
-    MS_STEP_OPTIONAL, /* ? */
-    MS_STEP_LONGEST,  /* *, and + after MS_STEP_ONE */
-    MS_STEP_WHOLE,    /* the same, where giving bytes back could not help */
+    MS_STEP_LONGEST,  /* * and + */
     MS_STEP_SHORTEST, /* - */
+    MS_STEP_OPTIONAL, /* ? */
     MS_STEP_FRONTIER,
-    MS_STEP_EDGE, /* of a capture */
-    MS_STEP_END,  /* $ */
+    MS_STEP_END, /* $ */
     MS_STEP_DONE,
 } ms_step_kind;
 
+enum { MS_STEP_RANGES = 4, MS_MAX_CLASSES = 16 };
+
+typedef uint8_t ms_sixteen_bytes __attribute__((vector_size(16)));
+
 typedef struct {
     ms_step_kind kind;
-    uint32_t index; /* among the edges, or among the choices */
+    uint32_t index;   /* among the steps that repeat or are optional */
+    bool is_required; /* it takes at least one byte */
+    bool is_choice;   /* if what follows fails, taking another number of bytes might help */
+    bool follows_choice;
+
+    /* The bytes that a repetition passes over on its first try. If they, or all the others, lie in
+     * a few ranges, many are tested at once, and steps with the same ranges share the outcome. */
+    uint8_t range_count;
+    uint8_t class_number; /* of the ranges in the pattern, from 1; 0 to test byte by byte */
+    bool ranges_stop;     /* the ranges hold the others */
+    ms_sixteen_bytes firsts[MS_STEP_RANGES];
+    ms_sixteen_bytes widths[MS_STEP_RANGES]; /* less one */
+    bool passed[256];
+
     bool set[256];
 } ms_step;
 

@@ -32,6 +32,10 @@ static void compare_with_lua(const ms_pattern *pattern, ms_text spelling, ms_tex
         fuzz_expect(strstr(message, "too "), "Lua refuses a pattern only for its own limits");
         return;
     }
+    ms_buffer padded = {0};
+    ms_buffer_append(&padded, line.bytes, line.length);
+    fuzz_expect(ms_buffer_seal(&padded), "there is memory");
+    line = ms_buffer_text(&padded);
     ms_matcher matcher = {0};
     bool matched = ms_pattern_match(pattern, &matcher, line) == MS_MATCHED;
     fuzz_expect(matched == !lua_isnil(L, 2), "Lua matches the same lines");
@@ -41,6 +45,7 @@ static void compare_with_lua(const ms_pattern *pattern, ms_text spelling, ms_tex
         fuzz_expect(ms_text_equal(capture, ms_matcher_capture(&matcher, i)), "captures agree");
     }
     ms_buffer_release(&matcher.tried);
+    ms_buffer_release(&padded);
 }
 
 static ms_text take_line(ms_text *text) {

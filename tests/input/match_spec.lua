@@ -43,7 +43,8 @@ end
 local function random_line()
   local runs = {}
   for index = 1, math.random(0, 7) do
-    runs[index] = pick(BYTES):rep(pick { 1, 1, 1, 2, 5 })
+    runs[index] =
+      pick(BYTES):rep(index == 1 and math.random(30) == 1 and 61 or pick { 1, 1, 1, 2, 5 })
   end
   return table.concat(runs)
 end
