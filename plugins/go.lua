@@ -8,6 +8,31 @@ local PREAMBLE = "\ngoos: %w+\ngoarch: %w+\n"
 local function is_event_stream(head)
   return head:find '^{"Time":"[^"]*","Action":"' ~= nil
     or head:find '^{"Action":"%l+","Package":"' ~= nil
+    or head:find '^{"ImportPath":"[^"]*","Action":"build%-' ~= nil
+end
+
+---The text that the events of `go test -json` carry in pieces, each line on that of its last piece.
+---@param source moonstat.Source
+---@return moonstat.Source
+local function text_of_events(source)
+  local fields = { { "Package", type = "text" }, { "Output", type = "text" } }
+  local events = source:jsonl({ fields = fields, line = "line" }):where "Output"
+  local outputs, packages, numbers =
+    events:column "Output", events:column "Package", events:column "line"
+  local lines, unfinished = {}, {}
+  for index = 1, #events do
+    local package = packages[index] or ""
+    local text = unfinished[package] and unfinished[package] .. outputs[index] or outputs[index]
+    for number = #lines + 1, numbers[index] - 1 do
+      lines[number] = "\n"
+    end
+    unfinished[package] = text:byte(-1) ~= 10 and text or nil
+    if not unfinished[package] then lines[#lines + 1] = text end
+  end
+  for _, text in pairs(unfinished) do
+    lines[#lines + 1] = text .. "\n"
+  end
+  return source:part(table.concat(lines))
 end
 
 return {
@@ -20,14 +45,15 @@ return {
     local text = "\n" .. head
     return text:find(RESULT) or text:find(PREAMBLE) or text:find "\n%-%-%- FAIL: Benchmark"
   end,
-  read = function(source)
+  read = function(source, request)
     local scan = require "moonstat.plugins.go.scan"
     local tables = require "moonstat.plugins.go.tables"
-    local report = is_event_stream(source.head) and scan.events(source) or scan.text(source)
+    local text = is_event_stream(source.head) and text_of_events(source) or source
+    local report = scan(text, not request.measurements)
     return {
       main = "results",
-      results = function() return tables.results(report) end,
-      measurements = function() return tables.measurements(report) end,
+      results = function() return tables.results(source, report) end,
+      measurements = function() return tables.measurements(source, report) end,
     }
   end,
 }

@@ -185,6 +185,7 @@ static bool start_lines(lua_State *L, reading *self) {
         rule->repeated = get_rule_cells(L, "repeated", &self->request);
         rule->separator = get_text(L, -1, "separator");
         rule->warning = get_text(L, -1, "warning");
+        rule->needs_watched = get_flag(L, -1, "crash");
         rule->is_listed = get_flag(L, -1, "call");
     }
     lua_pop(L, 1);

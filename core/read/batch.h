@@ -108,6 +108,10 @@ void ms_batch_reject(ms_batch *batch, ms_text record, const char *format, ...)
 
 void ms_batch_list_suspect(ms_batch *batch, ms_suspect suspect, const char *text);
 
+static inline bool ms_batch_is_watched(const ms_batch *batch, ms_text line) {
+    return batch->request->watched && ms_words_occur(batch->request->watched, line);
+}
+
 /* Lists a line of the text that is being parsed, if it holds a watched word. */
 void ms_batch_watch(ms_batch *batch, ms_text line, bool is_row);
 

@@ -301,6 +301,7 @@ static void read_line(lines_parser *parser, ms_text line) {
     uint64_t section = UINT64_C(1) << parser->state.section;
     for (const ms_rule *rule = format->rules; rule < format->rules + format->rule_count; rule++) {
         if (!(rule->sections & section) || !ms_pattern_may_match(&rule->pattern, line)) continue;
+        if (rule->needs_watched && !ms_batch_is_watched(batch, line)) continue;
         size_t row_count = matches(parser, &rule->pattern, line) ? read_rule(parser, rule) : 0;
         if (parser->cells.failed) ms_batch_fail_memory(batch);
         if (batch->failed) return;

@@ -47,6 +47,7 @@ typedef struct {
     ms_rule_cells repeated; /* from the captures of `each` */
     ms_text separator;      /* white space if empty */
     ms_text warning;        /* the line is also rejected, for this reason; NULL bytes for none */
+    bool needs_watched;     /* it is tried only on lines that hold one of the request's words */
     bool is_listed;         /* among the batch's suspects, for the caller to look at */
 } ms_rule;
 

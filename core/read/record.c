@@ -99,6 +99,18 @@ static inline void add_cell(ms_batch *batch, ms_batch_column *column, ms_cell *c
     }
 }
 
+/* Names come in runs, and comparing one with the cell above is quicker than hashing it. */
+static inline bool repeat_text(ms_builder *builder, const ms_cell *cell) {
+    ms_column *column = &builder->column;
+    if (!ms_builder_fits(builder, MS_TEXT) || column->length == 0 || cell->is_missing) return false;
+    uint32_t code = column->codes[column->length - 1];
+    if (code == 0 || !ms_text_equal(ms_dictionary_text(column->dictionary, code), cell->text)) {
+        return false;
+    }
+    column->codes[column->length++] = code;
+    return true;
+}
+
 void ms_batch_add_cells(ms_batch *batch, ms_cell *cells, size_t count, ms_cell_scope scope) {
     batch->cell_count += count;
     for (ms_cell *cell = cells; count-- > 0; cell++) {
@@ -111,7 +123,7 @@ void ms_batch_add_cells(ms_batch *batch, ms_cell *cells, size_t count, ms_cell_s
         } else if (column->builder.column.length < batch->row_count) {
             ms_builder_pad(&column->builder, batch->row_count);
         }
-        add_cell(batch, column, cell, batch->counted);
+        if (!repeat_text(&column->builder, cell)) add_cell(batch, column, cell, batch->counted);
     }
 }
 

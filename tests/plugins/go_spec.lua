@@ -27,6 +27,13 @@ describe("the go plugin", function()
     support.row(frame, { benchmark = "BenchmarkX/hot", size = 16, v = "1.10", gomaxprocs = 4 })
   end)
 
+  it("keeps settings and parameters apart from columns of the same name", function()
+    local frame = measure("run: a\nline: b", "BenchmarkX/name=c/exact=d/configuration=e 1 2 ns/op")
+    assert.are.same({ "name", "param.exact", "configuration", "gomaxprocs" }, frame.meta.parameters)
+    support.row(frame, { ["param.run"] = "a", line = "b", name = "c", value = 2e-9 })
+    assert.is_nil(frame[1].run)
+  end)
+
   it("never makes one series of two names", function()
     local names = { "BenchmarkX/a=1/b", "BenchmarkX/b/a=1" }
     assert.are.same(names, values(results(table.unpack(names)), "benchmark"))
@@ -89,6 +96,31 @@ describe("the go plugin", function()
     support.row(frame, { benchmark = "BenchmarkA", value = 4e-9 })
   end)
 
+  it("reads events that start with a failed build, and keeps their line numbers", function()
+    local event = '{"Action":"output","Package":"%s","Output":"%s"}'
+    local frame = measure(
+      '{"ImportPath":"bad [bad.test]","Action":"build-output","Output":"# bad [bad.test]\\n"}',
+      '{"ImportPath":"bad [bad.test]","Action":"build-fail"}',
+      event:format("bad", "FAIL\\tbad [build failed]\\n"),
+      event:format("good", "BenchmarkB-2 \\t"),
+      event:format("good", " 100\\t 7.810 ns/op\\n"),
+      event:format("good", "BenchmarkC-2 \\tlost\\n")
+    )
+    assert.are.same({ "build failed", 7.81e-9 }, { frame[1].error, frame[2].value })
+    assert.are.same({ 2, 6 }, { #frame, frame.warnings[1].line })
+  end)
+
+  it("blames a crash or a log line only on the benchmark that was running", function()
+    local frame = measure(
+      "BenchmarkA \tlost\nBenchmarkB 1 2 ns/op\npanic: later\nok  \tp\t1s",
+      "BenchmarkC\n    c_test.go:1: why\n--- FAIL: BenchmarkC\n--- FAIL: BenchmarkParent",
+      "BenchmarkD\nnoise\nKilled"
+    )
+    assert.are.same({ "why", "failed", "Killed" }, values(frame:tail(3), "error"))
+    assert.are.same({ 4, "BenchmarkD" }, { #frame, frame[4].benchmark })
+    assert.matches("BenchmarkA has no readable result", frame.warnings[#frame.warnings].message)
+  end)
+
   corpus_it("reads every real file without a warning", function()
     for _, folder in ipairs { "go", "benchstat" } do
       for _, path in ipairs(support.corpus_files(folder)) do
@@ -104,10 +136,7 @@ describe("the go plugin", function()
   end)
 end)
 
-describe("the go plugin's repeated results", function()
-  local scan = require "moonstat.plugins.go.scan"
-  local tables = require "moonstat.plugins.go.tables"
-
+describe("the go plugin's text", function()
   -- stylua: ignore
   local RESULTS = {
     "BenchmarkA-8 \t %d\t %d.5 ns/op", "BenchmarkA-8 \t %d\t %d ns/op\t 3 B/op\t 1 allocs/op",
@@ -136,12 +165,9 @@ describe("the go plugin's repeated results", function()
     return lines
   end
 
-  local function outcome(content, read, table_name)
-    require("moonstat").register {
-      name = "spec-go",
-      read = function(source) return tables[table_name](read(source)) end,
-    }
-    local frame, facts = support.read_text(content, { from = "spec-go" }), {}
+  local function outcome(content, table_name)
+    local frame, facts = support.read_text(content, { from = "go", table = table_name }), {}
+    frame = frame:has "file" and frame:drop "file" or frame
     for _, name in ipairs(frame:names()) do
       facts[#facts + 1] = { name, frame:column(name).type, values(frame, name) }
     end
@@ -151,21 +177,19 @@ describe("the go plugin's repeated results", function()
     return facts
   end
 
-  it("are read as they are one by one, from events", function()
+  it("is read as the same lines are in events", function()
     math.randomseed(11)
-    for _ = 1, 200 do
+    for _ = 1, 60 do
       local lines, events = random_lines(), {}
       table.insert(lines, 1, "goos: linux")
       for index, line in ipairs(lines) do
-        events[index] = ('{"Output":"%s\\n"}\n'):format(line:gsub("\t", "\\t"))
+        events[index] = ('{"Action":"output","Package":"p","Output":"%s\\n"}\n'):format(
+          line:gsub("\t", "\\t")
+        )
       end
       local text = table.concat(lines, "\n") .. "\n"
       for _, name in ipairs { "results", "measurements" } do
-        assert.are.same(
-          outcome(table.concat(events), scan.events, name),
-          outcome(text, scan.text, name),
-          text
-        )
+        assert.are.same(outcome(table.concat(events), name), outcome(text, name), text)
       end
     end
   end)

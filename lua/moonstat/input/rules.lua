@@ -23,6 +23,7 @@ local MAX_RULES, MAX_SECTIONS = 256, 62
 ---@field header boolean? Splits the last capture into the names of columns.
 ---@field cells boolean? Splits the last capture into a row under the last header.
 ---@field separator string? What those two split on; white space by default.
+---@field crash boolean? Tries only lines that may show a crash; `source:check_crash` decides.
 ---@field warn string? Reports the line, with this reason.
 ---@field call fun(captures: string[], number: integer, context: table)? Lua for a rare line.
 
@@ -35,7 +36,7 @@ local RULE_KEYS = {
   pattern = "string", context = "table", fields = "table", extends = "boolean", set = "table",
   clear = "table", count = "string", within = "string|boolean|table", enter = "string|boolean",
   each = "table", header = "boolean", cells = "boolean", separator = "string", warn = "string",
-  call = "function",
+  call = "function", crash = "boolean",
 }
 
 -- stylua: ignore
@@ -48,13 +49,18 @@ local REGEX_HABITS = {
   { "%)[?*+]", "a group cannot be repeated or optional: write two rules, or use 'each'" },
 }
 
+-- What is known of the patterns so far, since a plugin brings the same ones for every file.
+local capture_counts, is_plain = {}, {}
+
 ---@param pattern string
 ---@return string? # what to write, if the pattern looks like a regular expression
 function rules.regex_hint(pattern)
+  if is_plain[pattern] then return nil end
   local bare = pattern:gsub("%%%p", "_"):gsub("%[^?%]?[^%]\\]*%]", "_"):gsub("%%%a|", "_")
   for _, habit in ipairs(REGEX_HABITS) do
     if bare:find(habit[1]) then return "in a Lua pattern, " .. habit[2] end
   end
+  is_plain[pattern] = true
 end
 
 ---@param pattern string
@@ -62,7 +68,9 @@ end
 ---@return integer # of captures
 function rules.check_pattern(pattern, label)
   errors.expect(pattern, "string", label)
+  if capture_counts[pattern] then return capture_counts[pattern] end
   local count, message = core.check_pattern(pattern)
+  capture_counts[pattern] = count
   if not count then
     errors.raise_if_out_of_memory(message)
     errors.misuse(("%s cannot be used: %s"):format(label, message), rules.regex_hint(pattern))
@@ -174,6 +182,7 @@ local function plan_rule(set, rule, label)
   local count = rules.check_pattern(rule.pattern, "the pattern" .. label)
   local plan = { pattern = rule.pattern, context = {}, cells = {}, repeated = {} }
   plan.separator, plan.warning, plan.sections = rule.separator, rule.warn, math.maxinteger
+  plan.crash = rule.crash
   local splits = list.filter({ "each", "header", "cells" }, function(key) return rule[key] end)
   local keys = rule.extends and list.union({ "extends" }, splits) or splits
   if keys[2] then
