@@ -1,22 +1,20 @@
 -- Groups Criterion's files into results, one for each benchmark and baseline.
 local cjson = require "cjson"
-local kind_of = require "moonstat.plugins.criterion.kind"
 local lfs = require "lfs"
 
 local folder = {}
 
 -- stylua: ignore
 local DESCRIPTION = {
-  full_id = "text", group_id = "text", function_id = "text", value_str = "text", title = "cell",
-  directory_name = "cell",
+  full_id = "text", group_id = "text", function_id = "text", value_str = "text", title = "text",
 }
 
 ---The files that one run of one benchmark left.
 ---@class moonstat.CriterionResult
 ---@field stem string what their paths begin with
----@field home string the benchmark's folder
----@field baseline string the name of the folder in it
----@field argument string? the command-line argument that matched them
+---@field place string the argument that matched them, and the benchmark's folder
+---@field name string|false|nil the benchmark, as the folders spell it
+---@field baseline string? the name of their own folder
 ---@field files table<string, moonstat.Source> by kind
 ---@field any moonstat.Source
 ---@field ambiguous boolean? another baseline of this benchmark is read too
@@ -38,65 +36,53 @@ local function new_result(source, argument)
   local stem = stem_of(source.path)
   local whole = stem:find "^/" and stem or lfs.currentdir() .. "/" .. stem:gsub("^%./", "")
   local home, baseline = whole:match "^(.*)/([^/]+)/$"
-  return {
-    stem = stem,
-    home = home or whole,
-    baseline = baseline or "",
-    argument = argument,
-    files = {},
-    any = source,
-  }
+  local place = (argument or "") .. "\0" .. (home or whole)
+  local is_standard = baseline == "new" or baseline == "base"
+  local name = home and (home:match "^.*/criterion/(.+)" or is_standard and home:match "[^/]+$")
+  return { stem = stem, place = place, name = name, baseline = baseline, files = {}, any = source }
 end
 
 ---Excludes the baselines next to `new`, and the relative changes.
 ---@param results moonstat.CriterionResult[]
 ---@return moonstat.CriterionResult[]
 local function current(results)
-  local function place(result) return (result.argument or "") .. "\0" .. result.home end
   local has_new, kept, first = {}, {}, {}
   for _, result in ipairs(results) do
-    if result.baseline == "new" then has_new[place(result)] = true end
+    if result.baseline == "new" then has_new[result.place] = true end
   end
   for _, result in ipairs(results) do
     local is_change = result.baseline == "change" and not result.files.sample
     if is_change and #results == 1 then
       result.any:fail(nil, "these are relative changes, not times", "read the folder 'new'")
-    elseif not is_change and (result.baseline == "new" or not has_new[place(result)]) then
+    elseif not is_change and (result.baseline == "new" or not has_new[result.place]) then
       kept[#kept + 1] = result
-      local other = first[place(result)]
+      local other = first[result.place]
       if other then
         other.ambiguous, result.ambiguous = true, true
       end
-      first[place(result)] = result
+      first[result.place] = result
     end
   end
   return kept
 end
 
----The sides of a comparison come in one batch, and each has its own baselines to resolve.
----@param sources any
----@param index integer
----@return string?
-local function argument_of(sources, index) return sources.arguments and sources.arguments[index] end
-
 ---@param sources moonstat.Source[]|moonstat.Sources
+---@param kind_of fun(head: string, path: string): string?
 ---@return moonstat.CriterionResult[] results
 ---@return moonstat.Source[] logs
-function folder.sort(sources)
-  local results, by_key, logs = {}, {}, {}
+function folder.sort(sources, kind_of)
+  local results, by_stem, logs = {}, {}, {}
   for index = 1, #sources do
     local source = sources[index]
-    local kind = kind_of(source.head, source.path) or "log"
+    local kind, stem = kind_of(source.head, source.path) or "log", stem_of(source.path)
     if kind == "log" then
       logs[#logs + 1] = source
     elseif kind ~= "report" then
-      local argument = argument_of(sources, index)
-      local key = stem_of(source.path)
-      if not by_key[key] or by_key[key].files[kind] then -- a repeated file is a new side
-        by_key[key] = new_result(source, argument)
-        results[#results + 1] = by_key[key]
+      if not by_stem[stem] or by_stem[stem].files[kind] then -- a repeated file is a new side
+        by_stem[stem] = new_result(source, (sources --[[@as any]].arguments or {})[index])
+        results[#results + 1] = by_stem[stem]
       end
-      by_key[key].files[kind] = source
+      by_stem[stem].files[kind] = source
     end
   end
   return current(results), logs
@@ -121,15 +107,6 @@ function folder.description(result)
     if value == cjson.null then description[key] = nil end
   end
   return result.any:check_shape(description, DESCRIPTION, path)
-end
-
----The benchmark's name as inferred from the folders.
----@param result moonstat.CriterionResult
----@return string?
-function folder.name(result)
-  if result.baseline == "" then return nil end
-  local is_standard = result.baseline == "new" or result.baseline == "base"
-  return result.home:match "^.*/criterion/(.+)" or is_standard and result.home:match "[^/]+$" or nil
 end
 
 return folder

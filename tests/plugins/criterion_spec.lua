@@ -80,6 +80,36 @@ thread 'main' panicked at benches/b.rs:3:5:
     assert.are.equal("panicked", support.row(frame, { benchmark = "b" }).error)
   end)
 
+  it("reads a console whose progress is overwritten, or out of order", function()
+    local warm, time = "Benchmarking %s: Warming up for 3 s", "time:   [1 ns 2 ns 3 ns]\n"
+    for _, log in ipairs {
+      warm:format "a" .. "\n" .. warm:format "b" .. "\na  " .. time .. "b\n   " .. time,
+      warm:format "a" .. "\r\27[2Ka  " .. time .. warm:format "b" .. "\r\27[2Kb\n   " .. time,
+    } do
+      local frame = support.measure_text(log)
+      assert.are.same({ "a", "b" }, support.values(frame, "benchmark"))
+      assert.are.same({ 2e-9, 2e-9 }, support.values(frame, "value"))
+    end
+  end)
+
+  it("reads cargo-criterion's messages", function()
+    local message = '{"reason":"benchmark-complete","id":"sort/1024","iteration_count":[10,20,30],'
+      .. '"measured_values":[1000.0,2000.0,3000.0],"unit":"ns",'
+      .. '"throughput":[{"per_iteration":8,"unit":"bytes"}],"change":null}\n'
+    local group = '{"reason":"group-complete","group_name":"sort"}\n'
+    local frame = support.measure_text(message .. group .. message .. message:sub(1, 60) .. "\n")
+    local times = frame:where "metric == 'time' and benchmark == 'sort/1024' and run == 2"
+    assert.are.same({ 100e-9, 100e-9, 100e-9 }, support.values(times, "value"))
+    assert.are.equal(8e7, support.values(frame:where "unit == 'B/s'", "value")[1])
+    assert.are.same({ 12, 1, 4 }, { #frame, #frame.warnings, frame.warnings[1].line })
+  end)
+
+  it("separates two benchmarks that have one ID", function()
+    local sample = support.file('{"iters":[1],"times":[10]}', "sample.json")
+    support.write(sample:gsub("sample.json$", "benchmark.json"), '{"full_id":"f","title":"f #2"}')
+    assert.are.same({ "f #2" }, support.values(support.read(sample), "benchmark"))
+  end)
+
   corpus_it("reads the corpus", function()
     for _, path in ipairs(support.corpus_files "criterion") do
       local frame = support.measurements(path)
@@ -93,6 +123,24 @@ thread 'main' panicked at benches/b.rs:3:5:
 end)
 
 describe("a Criterion benchmark with a throughput", function()
+  it("of elements and bytes gives both rates, from files and from the console", function()
+    local sample = support.file('{"iters":[2],"times":[2000]}', "sample.json")
+    support.write(
+      sample:gsub("sample.json$", "benchmark.json"),
+      '{"full_id":"a","throughput":{"ElementsAndBytes":{"elements":100,"bytes":4000}}}'
+    )
+    local console = support.file [[
+a   time:   [1 µs 1 µs 1 µs]
+    thrpt:  [99 Melem/s 100 Melem/s 101 Melem/s]
+    thrpt:  [3 GB/s 4 GB/s 5 GB/s]
+]]
+    for _, path in ipairs { sample, console } do
+      local rates = support.measurements(path):where "metric == 'throughput'"
+      assert.are.same({ 1e8, 4e9 }, support.values(rates, "value"))
+      assert.are.same({ "/s", "B/s" }, support.values(rates, "unit"))
+    end
+  end)
+
   it("gives its samples and its description", function()
     local sample = support.file('{"iters":[1,2],"times":[10,30]}', "sample.json")
     local description = support.write(

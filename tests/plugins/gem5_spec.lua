@@ -34,9 +34,26 @@ hops | 1 25.00% 25.00% | 3 75.00% 100.00% (Unspecified)]])
     assert.are.equal(3, support.row(frame, { metric = "hops::1" }).value)
   end)
 
+  it("takes a bandwidth in MiB as the millions of bytes that it is", function()
+    local frame = support.measure_text(dump [[
+dram.avgRdBW 1500.00 # read bandwidth in MiBytes/s ((Byte/Second))
+dram.peakBW 12800.00 # peak bandwidth in MiByte/s
+dram.avgRdBWSys 7.00 # system bandwidth in Byte/s ((Byte/Second))]])
+    assert.are.same({ 1.5e9, 1.28e10, 7 }, support.values(frame, "value"))
+    assert.are.same({ "B/s", "B/s", "B/s" }, support.values(frame, "unit"))
+  end)
+
+  it("separates dumps that have lost the lines around them", function()
+    local lines = "simSeconds %d # Number of seconds simulated\nleast 18446744073709551615 # a\n"
+    local frame = support.measure_text(lines:format(1) .. lines:format(2))
+    assert.are.same({ 1, 1, 2, 2 }, support.values(frame, "dump"))
+    assert.are.same({ 1, 2 ^ 64, 2, 2 ^ 64 }, support.values(frame, "value"))
+  end)
+
   it("warns of an unexpected line and of truncation", function()
     local frame = support.read_text(dump("a 1\nwhat is this"):match "^(.*this\n)")
     assert.are.same({ 1, 2 }, { #frame, #frame.warnings })
+    assert.are.equal(2, support.read_text(dump "a 1 234 # split").warnings[1].line)
   end)
 
   corpus_it("reads the corpus", function()

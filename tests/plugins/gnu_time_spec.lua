@@ -53,6 +53,12 @@ describe("gnu-time", function()
     assert.is_nil(support.row(frame, { user = 1.25 }).elapsed)
   end)
 
+  it("uses no count that may be truncated, and reads BusyBox's clock", function()
+    local frame = support.read_text((verbose("a", "1m 2.50s"):gsub("\n\tExit.*", "")))
+    assert.are.equal(1, #frame.warnings)
+    assert.is_nil(support.row(frame, { elapsed = 62.5 }).max_rss)
+  end)
+
   it("warns when the program's digits run into the user time", function()
     local frame = support.read_text("42" .. DEFAULT)
     assert.are.equal(1, #frame.warnings)

@@ -37,6 +37,57 @@ describe("libtest", function()
     assert.are.same({ "a", "a", "b", "b" }, support.values(frame, "target"))
   end)
 
+  it("separates executables wherever Cargo puts them", function()
+    for _, running in ipairs {
+      "  Running benches/@.rs (target/release/build/ex/a0e2cee0309cf97a/out/@-a0e2cee0309cf97a)\n",
+      "  Running unittests src\\lib.rs (target\\release\\deps\\@-0123abcd.exe)\n",
+      "  Running target/release/deps/@-0123abcd\n",
+      "  Running `/my work/target/release/deps/@-0123abcd --bench`\n",
+    } do
+      for _, result in ipairs { BENCH, "parse  time:   [1.0 ns 2.0 ns 3.0 ns]\n" } do
+        local log = running:gsub("@", "large") .. result .. running:gsub("@", "small") .. result
+        local frame = support.measure_text(log):where "metric == 'time'"
+        assert.are.same({ "target" }, frame.meta.parameters)
+        assert.are.same({ "large", "small" }, support.values(frame, "target"))
+      end
+    end
+  end)
+
+  it("separates executables of one name, and counts the runs of each", function()
+    local running = "  Running benches/bench.rs (target/release/deps/bench-%s)\n" .. BENCH
+    local log = running:format "0123abcd" .. running:format "4567abcd" .. running:format "0123abcd"
+    local frame = support.measure_text(log):where "metric == 'time'"
+    assert.are.same({ "parse", "parse #2", "parse" }, support.values(frame, "benchmark"))
+    assert.are.same({ 1, 1, 2 }, support.values(frame, "run"))
+  end)
+
+  it("gives one error row for an executable that fails", function()
+    local running = "  Running benches/x.rs (target/release/deps/%s-0123abcd)\nrunning 1 test\n"
+    local failed = "error: bench failed, to rerun pass `--bench x`\n"
+    local log = running:format "a"
+      .. "test t ... FAILED\n"
+      .. failed
+      .. running:format "b"
+      .. failed
+    local frame = support.read_text(log, { from = "libtest" })
+    assert.are.same({ "t", "b" }, support.values(frame, "name"))
+    assert.are.same({ "FAILED", "bench failed" }, support.values(frame, "error"))
+  end)
+
+  it("reads JSON events, with the name before or after the event", function()
+    local frame = support.read_text [[
+{ "type": "suite", "event": "started", "test_count": 3 }
+{ "type": "test", "event": "started", "name": "a" }
+{ "type": "test", "event": "started", "name": "b" }
+{ "type": "test", "event": "started", "name": "c" }
+{ "type": "test", "event": "failed", "name": "a" }
+{ "type": "test", "name": "b", "event": "ok" }
+{ "type": "test", "event": "timeout", "name": "c" }
+]]
+    assert.are.same({ "c", "a" }, support.values(frame, "name"))
+    assert.are.same({ "did not finish", "FAILED" }, support.values(frame, "error"))
+  end)
+
   corpus_it("reads the corpus", function()
     for _, path in ipairs(support.corpus_files "cargo-bench") do
       local frame = support.measurements(path)

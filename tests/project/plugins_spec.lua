@@ -2,10 +2,7 @@
 local support = require "support"
 
 -- These still borrow a module of another plugin.
-local BORROWERS = {
-  "plugins/criterion/kind.lua",
-  "plugins/criterion/tables.lua",
-}
+local BORROWERS = {}
 
 local LIBRARIES = { moonstat = true, cjson = true, lfs = true, lpeg = true }
 

@@ -1,6 +1,9 @@
 -- The methods of a source that parse it into a frame or a document. Each parser is loaded on
 -- first use, so that a small job starts quickly.
+local errors = require "moonstat.util.errors"
+local formats = require "moonstat.input.formats"
 local sources = require "moonstat.input.source"
+local tables = require "moonstat.input.tables"
 
 ---@class moonstat.Source
 local Source = sources.methods
@@ -37,6 +40,24 @@ function Source:sql(query, values) return require "moonstat.input.sql"(self, que
 ---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
 ---@return any
 function Source:document() return require("moonstat.input.json").document(self) end
+
+---One table of this source, as the plugin of another format reads it.
+---@param format string as for `--from`
+---@param name string? the main table by default
+---@return moonstat.Frame
+function Source:read_as(format, name)
+  local plugin = formats.named(format)
+  if not plugin.read then errors.misuse(("format '%s' reads only whole files"):format(format)) end
+  local request = { table = name }
+  local mapping = name == "measurements" and plugin.measurements
+  if name == "measurements" then
+    request = { measurements = true, table = (mapping or {}).table }
+  end
+  local result = formats.call(plugin, self, plugin.read, self, request)
+  local frame = tables.pick({ source = self, plugin = plugin, inputs = {} }, result, request)
+  if not mapping or frame.meta.table == "measurements" then return frame end
+  return formats.call(plugin, self, mapping.map, frame, self)
+end
 
 ---Fails unless a value from a JSON document has a shape, and says where it differs.
 ---@param value any
