@@ -74,9 +74,10 @@ local RULES = {
   { pattern = THROUGHPUT, within = "timed", fields = { RATE }, extends = true, enter = "rated" },
   { pattern = THROUGHPUT, within = "rated", fields = { quantity "byte_throughput" }, extends = true, enter = "detail" },
   { pattern = "^%s*Found %d+ outliers among (%d+)", within = { "timed", "rated", "detail" }, fields = { "samples" }, extends = true, enter = false },
-  { pattern = "^" .. (" "):rep(16), within = { "timed", "rated", "detail" } }, -- changes since the last run
+  { pattern = "^" .. (" "):rep(16), within = { "timed", "rated", "detail" } }, -- changes
+  { pattern = "^%s*%d+ %([%d.]+%%%) [hl]" }, -- outliers
   { pattern = "^%s*(%S.-)" .. TIME, fields = { NAME, table.unpack(BOUNDS) }, enter = "timed" },
-  { pattern = "^%s*(.-)time: +%[%-?[%d.Nainf]+ ", fields = { NAME }, set = UNREADABLE, warn = REASON, enter = false },
+  { pattern = "^%s*%f[^%s\0](.-)time: +%[%-?[%d.Nainf]+ ", fields = { NAME }, set = UNREADABLE, warn = REASON, enter = false },
   { pattern = "^.-bench: +[%d,.]+ %S+/iter", warn = "a result without a name" },
   { pattern = "^", within = "test" },
   -- Any other line may be a long name, which stands above its time.
