@@ -113,7 +113,7 @@ local function bound(name)
     local own, unit = text:match "^(.*)\n(.*)"
     local value, own_unit = moonstat.units.parse(own)
     local is_alike = own_unit and moonstat.units.base(own_unit) == moonstat.units.base(unit)
-    return is_alike and moonstat.units.convert(value, own_unit, unit) or nil
+    return value and is_alike and moonstat.units.convert(value, own_unit, unit) or nil
   end
   local own, unit = col(name .. "_unit"), col "unit"
   local other = own:ne(unit) & col(name) | literal(nil)
