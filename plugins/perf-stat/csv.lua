@@ -1,200 +1,136 @@
--- The records of `perf stat -x`. The head is parsed in Lua. If there is more, and the head's lines
--- all have one layout, the C reader takes the file and Lua sees only the lines that depart from it.
-local csv_line = require "moonstat.plugins.perf-stat.csv_line"
+-- `perf stat -x`. There is no header and no quoting, so each field is known by its shape:
+-- [time] [id [cpus]] value unit event [cgroup] [variance%] runtime running metric label
+local Reading = require "moonstat.plugins.perf-stat.reading"
 local moonstat = require "moonstat"
 local names = require "moonstat.plugins.perf-stat.names"
 
 local col = moonstat.col
 
-local SAMPLED_LINES = 2000
-
----What the head of a file shows.
----@class perf.Survey
----@field columns string[]? The fields of each counter's line, if they are the same for all.
----@field events table<string, true>
----@field first_event string?
----@field has_times boolean?
----@field has_further_metrics boolean?
----@field decimal_comma boolean?
-
----@param record table
----@param layout perf.Layout
----@return string # the names of the line's fields
-local function fields_of(record, layout)
-  return (layout.stamped and "interval " or "")
-    .. (layout.id and layout.id .. " " or "")
-    .. (record.cpus and "cpus " or "")
-    .. "value unit event"
-    .. (layout.has_cgroup and " cgroup" or "")
-    .. (record.variance and " variance" or "")
-    .. (layout.has_times and " runtime running" or "")
-    .. (layout.has_metric and " metric_value metric" or "")
-end
-
----@param head string
+---@param text string from the value to the run time
 ---@param separator string
----@return perf.Survey
-local function inspect_head(head, separator)
-  local head_info, shape, uniform, count = { events = {} }, nil, true, 0
-  for line in head:gmatch "([^\n]*)\n" do
-    local record, layout = csv_line.parse(line, separator)
-    if record and layout and (layout.has_times or names.is_event(record.event)) then
-      shape = shape or fields_of(record, layout)
-      uniform = uniform and shape == fields_of(record, layout)
-      head_info.events[record.event], head_info.first_event =
-        true, head_info.first_event or record.event
-      head_info.has_times = head_info.has_times or layout.has_times
-      head_info.decimal_comma = head_info.decimal_comma or layout.decimal_comma
-    elseif record and not layout then
-      head_info.has_further_metrics = true
+---@return table?
+local function parse_name(text, separator)
+  local between, cells = separator:gsub("%p", "%%%0"), {}
+  text = text:gsub('"', ""):gsub("^<not %a+>", ""):gsub(between .. "%-?%a+%%$", "")
+  local rest, variance = text:match("^(.-)" .. between .. "(%d+[.,]%d+)%%$")
+  local unit, name = (rest or text):match("^" .. between .. "(.-)" .. between .. "(.+)")
+  if not name then return nil end
+  cells.unit, cells.event, cells.variance = unit:match "%S.*%f[%s%z]", name, names.number(variance)
+  -- The separator may be part of the event: `cpu/event=1,umask=2/`, `cycles:u`, `cs [software]`.
+  for place, after in name:gmatch("()" .. between .. "()") do
+    local event, cgroup = name:sub(1, place - 1), name:sub(after)
+    local is_open = select(2, event:gsub("/", "")) % 2 == 1 and not event:find "^mem:"
+    local is_suffix = separator == " " and cgroup:find "^[%[(]"
+      or separator == ":" and cgroup:find "^%a"
+    if not is_open and not is_suffix then
+      if cgroup:find(between) or tonumber(cgroup) then return nil end
+      cells.event, cells.cgroup = event, cgroup:match ".+"
+      break
     end
-    count = count + 1
-    if count == SAMPLED_LINES then break end
   end
-  head_info.columns = uniform and shape and csv_line.split(shape, " ") or nil
-  return head_info
+  -- Events with an unusual unit come from drivers, and are never plain words.
+  local is_plain = not cells.event:find "[%p%d]" and not names.is_event(cells.event)
+  if cells.unit and not names.UNITS[cells.unit] and is_plain then return nil end
+  return cells.event:find "%a" and not unit:find "^%d" and cells or nil
 end
 
----@param pass perf.Pass
----@param head_info perf.Survey
----@return fun(line: string, number: integer): table[]?
-local function line_parser(pass, head_info)
-  local separator = pass.separator --[[@as string]]
-  local decimal_comma = head_info.decimal_comma
-  return function(line, number)
-    local record, layout = csv_line.parse(line, separator)
-    if record and layout then
-      local whole = layout.has_times or not head_info.has_times
-      -- The program's output can run only into the first line of a run.
-      if not whole or layout.follows_output and record.event ~= head_info.first_event then
-        record = nil
-      end
-      if record then decimal_comma = layout.decimal_comma end
-      if record and layout.follows_output then pass:skip_line(line, number) end
-    end
-    if not record then
-      local cut = number == pass.unterminated_line and line:find "^ *[%d<]"
-      if cut or csv_line.is_malformed(line, separator, head_info.events) then
-        return pass:warn_malformed(number)
-      end
-      return pass:skip_line(line, number)
-    end
-    if decimal_comma and record.metric_value and pass.with_metrics then
-      record.metric_value = nil
-      pass.source:note "perf truncated the metrics at the decimal comma, so their values are omitted"
-    end
-    return { record }
-  end
-end
+---@param reading perf.Reading
+---@param separator string
+---@return moonstat.Rule[], string mark
+local function rules_for(reading, separator)
+  local head, bytes = reading.source.head, separator:gsub("%p", "%%%0")
+  -- A spreadsheet that saves the file again adds quotes.
+  local is_quoted = head:find('"' .. separator, 1, true) and head:find(separator .. '"', 1, true)
+  local quote = is_quoted and '"?' or ""
+  local between, gaps = quote .. bytes .. quote, bytes .. quote:sub(1, 1)
+  local runtime = between .. "%d+" .. between
+  local mark = head:match(runtime .. "100([.,])00%f[%D]")
+    or head:match("%a[^\n]-" .. runtime .. "%d+([.,])%d%d%f[%D]")
+  local percent = "%d+%" .. (mark or ".") .. "%d%d"
 
----@param pass perf.Pass
----@param parse fun(line: string, number: integer): table[]?
----@return moonstat.Frame
-local function read_in_lua(pass, parse)
-  local mend, context, records = pass:line_handler(parse), {}, {}
-  for line, number in pass.source:lines() do
-    local found = mend(line, number, context) or {}
-    for _, record in
-      ipairs(found --[[@as table]])
-    do
-      records[#records + 1], record.run = record, context.run
-    end
-  end
-  return moonstat.frame(records)
-end
-
--- Whatever has a type is required, and so is checked whichever columns are wanted.
-local FIELDS = {
-  interval = { type = "number", required = true, missing = { "summary" } },
-  cpus = { type = "integer", required = true },
-  value = { type = "number", required = true, missing = { "<not counted>", "<not supported>" } },
-  event = { type = "text", required = true },
-  runtime = { type = "integer", required = true },
-  running = { type = "number", required = true },
-  metric_value = { type = "number" },
-}
-
--- Numbers that the C reader takes as text: their format, and the pattern that extracts them.
-local NUMBER_PATTERNS = {
-  cpu = { format = "CPU%d", pattern = "CPU(%d+)$" },
-  variance = { format = "%.2f%%", pattern = "^([%d.]+)%%$" },
-}
-
----@param pass perf.Pass
----@param head_info perf.Survey
----@return moonstat.Field[]
-local function declare_fields(pass, head_info)
-  local fields, by_name = {}, {}
-  for place, name in ipairs(head_info.columns) do
-    local kind = FIELDS[name] or { type = "text", missing = { "" } }
-    by_name[name] = {
-      name,
-      from = "column" .. place,
-      type = kind.type,
-      required = kind.required,
-      missing = kind.missing,
-    }
-    if pass.with_metrics or not name:find "^metric" then fields[#fields + 1] = by_name[name] end
-  end
-  -- A separator in a thread's name, or an absent cgroup, shifts a counter to look like a metric.
-  local shifts = by_name.thread or by_name.cgroup
-  if head_info.has_further_metrics and by_name.metric and not shifts and not pass.with_metrics then
-    by_name.event.unless = { by_name.metric.from }
-  end
-  return fields
-end
-
----@param pass perf.Pass
----@param records moonstat.Frame
----@return moonstat.Frame
-local function text_numbers(pass, records)
-  for name, spelling in pairs(NUMBER_PATTERNS) do
-    local function convert(cell)
-      local number = tonumber(cell:match(spelling.pattern) or "")
-      if not number then pass.source:warn(nil, ("'%s' is not a valid %s"):format(cell, name)) end
-      return number
-    end
-    if records:has(name) then records = records:derive { [name] = col(name):map(convert) } end
-  end
-  return records
-end
-
----@param pass perf.Pass
----@param head_info perf.Survey
----@param parse fun(line: string, number: integer): table[]?
----@return moonstat.Frame
-local function read_in_c(pass, head_info, parse)
-  local function parse_by_pattern(line, number)
-    local records = parse(line, number)
-    if records then
-      for name, spelling in pairs(NUMBER_PATTERNS) do
-        local record = records and records[1] or {}
-        record[name] = record[name] and spelling.format:format(record[name])
-      end
-    end
-    return records
-  end
-  local records = pass.source:csv {
-    separator = pass.separator,
-    decimal = ".",
-    header = false,
-    quoting = false,
-    skip = 0,
-    width = #head_info.columns,
-    fields = declare_fields(pass, head_info),
-    columns = pass.columns,
-    mend = pass:line_handler(parse_by_pattern),
+  local start = "^" .. quote .. " *"
+  local timed = { start .. Reading.STAMP .. between, "second", "nanosecond", needs = Reading.STAMP }
+  local after_output =
+    { " " .. Reading.STAMP .. between, "second", "nanosecond", needs = timed.needs }
+  local ids = {
+    { "" },
+    { "(CPU%d+)" .. between, "id", needs = "CPU%d" },
+    { "([SN]%d[%w-]*" .. between .. "%d+)" .. between, "id", needs = "[SN]%d" },
+    { "(.-%-C?%d+)" .. between, "id", needs = "%-C?%d" },
   }
-  return text_numbers(pass, records)
+  local count = { "%f[%d<](%d*%" .. (mark or ".") .. "-%d*)", { "value", type = "number" } }
+  -- This has `<not counted>` too, if there is no value.
+  local name = { ("([<%s][^%%d<%s]*[%s][^%s]*.-)"):format(gaps, gaps, gaps, gaps), "name" }
+  local times = {
+    between .. "(%d+)" .. between .. "(" .. percent .. ")%f[%D]",
+    { "runtime", type = "integer" },
+    { "running", type = "number" },
+  }
+  local metric = { ("[%s]*([%%d.]*)[%s]*(.*)"):format(gaps, gaps), "metric_value", "metric" }
+  local tail = times
+  if not mark then -- old versions stop after the event
+    tail = { "$" }
+  elseif head:sub(1, 4096):find(percent .. between .. percent .. "%%") then -- as in perf's manual
+    local variance = { "variance", type = "number" }
+    tail = { times[1] .. between .. "(" .. percent .. ")%%", times[2], times[3], variance }
+  end
+
+  local rules = { { pattern = "^" .. quote .. "# started on ", count = "heading" } }
+  local function add(...) rules[#rules + 1] = reading:rule(...) end
+  local summary = { start .. "summary" .. between, needs = "summary" }
+  for _, time in ipairs { timed, summary, { start }, after_output } do
+    for _, id in ipairs(ids) do
+      add(time, id, count, name, tail, mark and reading.with_metrics and metric or { "" })
+    end
+    if time == timed or time[1] == start then -- further metrics, whose padding varies
+      add(time, { "(.-)", "id" }, times, { between:rep(3) }, metric)
+      add(time, { "(.-)" .. between:rep(4), "id" }, metric)
+    end
+  end
+  if mark then
+    add({ "^([^" .. bytes .. "]-%a%a[^" .. bytes .. "]-)", "output" }, count, name, tail, metric)
+  end
+  rules[#rules + 1] = reading:other_lines {
+    start .. "[CSN]P?U?%d[%w-]*" .. between,
+    start .. "%d[%w.,]*" .. between .. between,
+    start .. "%d[%w.,]*" .. between .. "[mn]se?c?%f[%W]",
+    between .. between .. ".*" .. times[1],
+  }
+  return rules, mark or "."
 end
 
----@param pass perf.Pass
+---@param reading perf.Reading
+---@param separator string
 ---@return moonstat.Frame
-return function(pass)
-  local head, separator = pass.source.head, pass.separator --[[@as string]]
-  local head_info = inspect_head(pass.large and head or head .. "\n", separator)
-  local parse = line_parser(pass, head_info)
-  local regular = head_info.columns and head_info.has_times and not head_info.decimal_comma
-  local in_c = regular and pass.large and separator:find '^[^ :"\x80-\xFF]$'
-  return pass:number_runs(in_c and read_in_c(pass, head_info, parse) or read_in_lua(pass, parse))
+return function(reading, separator)
+  local rules, mark = rules_for(reading, separator)
+  local columns = { "output" }
+  for _, name in ipairs { "runtime", "running", "variance" } do
+    if reading.with_metrics or reading:wants(name) then table.insert(columns, name) end
+  end
+  local function parse(text) return parse_name(text, separator) end
+  local records, late = reading:match(rules, mark, columns, { name = parse }), nil
+  if Reading.has_cells(records, "output") then
+    -- The program's output can run only into the first line of a run.
+    late = col "output" & col("event"):ne(moonstat.stats.first(records:column "event") or "")
+    reading:count(records:where(col "output" & col "event" & ~late))
+  end
+  local function has_event(name)
+    return name:find "%l%-%l" or names.is_event(name:match "(%a[%w-]*)%A*$" or "")
+  end
+  records = reading:valid(records, late, col "interval" | col("name"):map(has_event))
+  if not Reading.has_cells(records, "metric") then return records end
+
+  local ending = "[" .. separator:gsub("%p", "%%%0") .. '"]*$'
+  records =
+    records:derive { metric = col("metric"):map(function(text) return (text:gsub(ending, "")) end) }
+  local is_group = ~col "event"
+    & col "running"
+    & ~col "metric_value"
+    & col("metric"):find "^%u"
+    & ~col("metric"):find "  "
+  records = records:derive { group = is_group & col "metric", metric = ~is_group & col "metric" }
+  if mark == "." then return records end
+  reading.source:note "perf truncated the metrics at the decimal comma, so their values are omitted"
+  return records:drop "metric_value"
 end

@@ -1,11 +1,12 @@
--- Measurements: one total for each event and run, summed over the intervals and the CPUs.
-local Pass = require "moonstat.plugins.perf-stat.pass"
+-- Measurements: one total for each event and run, over the intervals and the CPUs.
 local moonstat = require "moonstat"
 local names = require "moonstat.plugins.perf-stat.names"
 
 local col, literal = moonstat.col, moonstat.literal
 
-local FOOTERS = { { "time", "elapsed" }, { "user", "user" }, { "sys", "sys" } }
+-- A gauge is a level and not a count, so it is averaged. Only power adds up over the sockets.
+local POWER = { "W", "Watts", "mWatts" }
+local GAUGES = { "'C", "°C", "C", "rpm", "V", "A", "%", table.unpack(POWER) }
 
 ---@param frame moonstat.Frame
 ---@param ... string
@@ -18,139 +19,74 @@ local function present(frame, ...)
   return found
 end
 
+---Separates runs that were appended with no heading by their list of counters, which repeats.
 ---@param counters moonstat.Frame
----@return boolean
-local function clock_starts_again(counters)
-  local intervals = counters:group_by("interval"):summarize("interval", { "n" }):column "interval"
-  local restarts = false
-  for place = 1, #intervals do
-    if not intervals[place] then return false end
-    restarts = restarts or place > 1 and intervals[place] < intervals[place - 1]
-  end
-  return restarts
-end
-
----Separates appended runs by their clocks: row by row, as two runs may share a timestamp.
----@param counters moonstat.Frame
----@return moonstat.Frame?
-local function runs_by_clock(counters)
-  if not clock_starts_again(counters) then return nil end
-  local run, previous = 1, 0
-  local function run_of(row)
-    if row.interval < previous then run = run + 1 end
-    previous = row.interval
-    return run
-  end
-  return counters:derive { run = counters:select("interval"):derive({ run = run_of }):column "run" }
-end
-
----Separates appended runs by their list of counters, which repeats.
----@param counters moonstat.Frame
----@return moonstat.Frame?
-local function runs_by_repetition(counters)
-  local keys = present(counters, "event", "cgroup", table.unpack(names.IDS))
-  local period = #counters:group_by(keys)
+---@param source moonstat.Source
+---@return moonstat.Frame
+local function split_runs(counters, source)
+  local groups = counters:group_by(present(counters, "event", "cgroup", table.unpack(names.IDS)))
   -- Two lines alone are more likely to be one event listed twice.
-  if period == #counters or #counters == 2 then return nil end
-  local place = -1
-  local numbered = counters:derive {
-    run = function()
-      place = place + 1
-      return place // period + 1
-    end,
-  }
-  -- After two whole lists, the last may have been truncated.
-  local repeats = #counters >= 2 * period
-    and #numbered:group_by("run", table.unpack(keys)) == #counters
-  return repeats and numbered or nil
+  if #counters < 2 * #groups or #counters <= 2 then return counters end
+  local numbered = groups:number("list"):group_by("run"):number "place"
+  if #numbered:where(col("list"):ne((col "place" - 1) // #groups + 1)) > 0 then return counters end
+  source:note "the counters start over with no heading: each time is taken as a new run"
+  return numbered:derive { run = "list" }
 end
 
----Output gathered with `2>>` has nothing between its runs.
 ---@param counters moonstat.Frame
 ---@param source moonstat.Source
 ---@return moonstat.Frame
-local function split_unmarked_runs(counters, source)
-  local split = (counters:has "interval" and runs_by_clock or runs_by_repetition)(counters)
-  if split then
-    source:note "the counters start over with no heading: each time is taken as a new run"
+local function add_up(counters, source)
+  local places = present(counters, "run", "metric", "cgroup", "interval", table.unpack(names.IDS))
+  if #counters:group_by(places) < #counters then -- perhaps under two names
+    source:note "an event is listed more than once in a run: its first count is taken"
+    counters = counters:group_by(places):annotate("value", { "first" })
+    counters = counters:distinct(places):derive { value = "first" }
   end
-  return split or counters
-end
-
----Keeps one count of an event that was listed twice, perhaps under two names.
----@param counters moonstat.Frame
----@param source moonstat.Source
----@return moonstat.Frame
-local function without_repeats(counters, source)
-  local keys = present(counters, "run", "metric", "cgroup", "interval", table.unpack(names.IDS))
-  local groups = counters:group_by(keys)
-  if #groups == #counters then return counters end
-  source:note "an event is listed more than once in a run: its first count is taken"
-  local firsts = {}
-  for _, name in ipairs(present(counters, "value", "unit", "variance", "running")) do
-    firsts[#firsts + 1] = { name, "first", as = name }
-  end
-  return groups:summarize(firsts)
-end
-
----@param counters moonstat.Frame
----@return moonstat.Frame
-local function add_up(counters)
+  local keys = present(counters, "run", "cgroup", "metric", "unit")
   local aggregates = { { "value", "sum", as = "value" }, { "value", "n", as = "counted" } }
   if counters:has "running" then
-    aggregates[#aggregates + 1] = { col "value" & col "running", "min", as = "running" }
+    table.insert(aggregates, { col "value" & col "running", "min", as = "running" })
   end
-  if counters:has "variance" then
-    aggregates[#aggregates + 1] = { "variance", "n", as = "varies" }
+  if counters:has "variance" then table.insert(aggregates, { "variance", "n", as = "varies" }) end
+  local totals = counters:group_by(keys):summarize(aggregates)
+  local value, is_gauge = col "value", col("unit"):is_in(GAUGES)
+  if #totals:where(is_gauge) > 0 then
+    local readings =
+      counters:where(is_gauge & value):distinct(present(counters, "interval", table.unpack(keys)))
+    local counts = readings:group_by(keys):summarize { { "value", "n", as = "readings" } }
+    totals = totals:join(counts, keys, { kind = "left" })
+    value = value / (col("unit"):is_in(POWER) & col "readings" | is_gauge & col "counted" | 1)
   end
-  local totals =
-    counters:group_by(present(counters, "run", "cgroup", "metric", "unit")):summarize(aggregates)
-  totals = totals:derive({ value = col("counted"):gt(0) & col "value" }):drop "counted"
-  if not totals:has "varies" then return totals end
-  return totals:derive({ statistic = col("varies"):gt(0) & literal "mean" }):drop "varies"
-end
-
----The times in the footers. `--table` gives the repetitions, which are better than their mean.
----@param runs table[]
----@return moonstat.Frame
-local function footer_times(runs)
-  local rows, repetitions = {}, 0
-  local function add(run, row)
-    row.unit, row.command = "s", run.command
-    rows[#rows + 1] = row
-  end
-  for _, run in ipairs(runs) do
-    for _, time in ipairs(run.times) do
-      repetitions = repetitions + 1
-      add(run, { metric = "time", value = time, run = repetitions })
-    end
-    for _, footer in ipairs(FOOTERS) do
-      local metric, value = footer[1], run[footer[2]]
-      if value and not (metric == "time" and run.times[1]) then
-        add(run, {
-          metric = metric,
-          value = value,
-          run = run.run,
-          statistic = run.repeats and "mean",
-          count = run.repeats,
-        })
-      end
-    end
-  end
-  return moonstat.frame(rows)
-end
-
----@param totals moonstat.Frame
----@param runs table[]
----@return moonstat.Frame
-local function add_titles(totals, runs)
-  local count = col("run"):map(function(run) return runs[run].repeats end)
-  local statistic = count & literal "mean"
+  -- Without a unit, a clock is in whole nanoseconds, or in old versions in milliseconds.
+  -- A few whole units could be either.
+  local is_clock = col("metric"):find "^[ct]%l+%-clock%f[:%z]"
+  local is_few = col("value"):gt(0) & col("value"):lt(10000)
+  local clock_unit = (col "value" % 1):gt(0) & literal "msec" | ~is_few & literal "ns"
   return totals:derive {
-    command = col("run"):map(function(run) return runs[run].command end),
-    count = count,
-    statistic = totals:has "statistic" and statistic | col "statistic" or statistic,
+    value = col("counted"):gt(0) & value,
+    unit = col "unit" | is_clock & clock_unit | literal(nil),
+    statistic = totals:has "varies" and col("varies"):gt(0) & literal "mean" or literal(nil),
   }
+end
+
+---Adds the times in the footers. `--table` gives the repetitions, which are better than their mean.
+---@param totals moonstat.Frame
+---@param runs moonstat.Frame
+---@param times moonstat.Frame
+---@return moonstat.Frame
+local function add_footers(totals, runs, times)
+  local titles = runs:select("run", "command", "repeats"):rename { repeats = "count" }
+  local means = runs:select("run", "elapsed", "user", "sys"):rename { elapsed = "time" }
+  local is_listed = col("metric"):eq "time" & col("run"):is_in(times:column("run"):values())
+  means = means:unpivot({ "time", "user", "sys" }):where(col "value" & ~is_listed)
+  totals = totals:concat(means:derive { unit = literal "s" }):join(titles, "run")
+  totals = totals:derive { statistic = col "count" & literal "mean" | col "statistic" }
+  if #times == 0 then return totals end
+  times = times:join(titles:drop "count", "run"):rename { elapsed = "value" }
+  times =
+    times:derive({ metric = literal "time", unit = literal "s" }):group_by("metric"):number "run"
+  return totals:concat(times:with_meta { units = {} })
 end
 
 ---@param frame moonstat.Frame the main table
@@ -163,14 +99,21 @@ return function(frame, source)
       :derive({ better = literal "none" })
       :with_meta { parameters = present(frame, table.unpack(names.IDS)) }
   end
-  local run_info = Pass.run_info[source]
-  if not run_info.marked then frame = split_unmarked_runs(frame, source) end
-  local counters = frame:derive { metric = col("event"):map(names.canonical) }
-  local totals = add_up(without_repeats(counters, source))
-  if run_info.runs[1] then
-    totals = add_titles(totals, run_info.runs):concat(footer_times(run_info.runs))
+  local footers = frame.meta.footers
+  if not frame.meta.has_headings and not frame:has "interval" then
+    frame = split_runs(frame, source)
   end
-  return totals
-    :derive({ better = literal "lower" })
-    :with_meta { parameters = present(totals, "cgroup") }
+  local totals = add_up(frame:derive { metric = col("event"):map(names.canonical) }, source)
+  if footers then totals = add_footers(totals, footers[1], footers[2]) end
+  -- Different commands are different series, but a process has another id each time.
+  local is_attached = footers and #footers[1]:where(col("command"):find "^%l+ id '") > 0
+  local measurements = source:measurements(totals:derive { better = literal "lower" }, {
+    parameters = { "cgroup" },
+    context = not is_attached and { "command" } or nil,
+    annotations = { "running", "command" },
+  })
+  if not footers or measurements.meta.parameters[#measurements.meta.parameters] == "command" then
+    return measurements
+  end
+  return measurements:drop("command"):derive { command = measurements:column "command" } -- last
 end

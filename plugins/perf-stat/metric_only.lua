@@ -1,10 +1,8 @@
 -- `perf stat --metric-only`: a header of labels, then a row of values for each interval and id.
-local Pass = require "moonstat.plugins.perf-stat.pass"
-local csv_line = require "moonstat.plugins.perf-stat.csv_line"
-local json_line = require "moonstat.plugins.perf-stat.json_line"
+local Reading = require "moonstat.plugins.perf-stat.reading"
+local json = require "moonstat.plugins.perf-stat.json"
 local moonstat = require "moonstat"
 local names = require "moonstat.plugins.perf-stat.names"
-local text_line = require "moonstat.plugins.perf-stat.text_line"
 
 local metric_only = {}
 
@@ -19,6 +17,7 @@ local LABELS = {
   "frontend bound",
 }
 local PREFIX_WORDS = { time = true, cpus = true, ctrs = true, CPU = true, ["comm-pid"] = true }
+local PLACEHOLDERS = { [""] = true, none = true, nan = true, inf = true }
 local COLUMNS = { "run", "interval" }
 for _, id in ipairs(names.IDS) do
   PREFIX_WORDS[id], COLUMNS[#COLUMNS + 1] = true, id
@@ -37,7 +36,7 @@ end
 ---@return boolean
 local function are_values(words)
   for _, word in ipairs(words) do
-    if not names.decimal(word) and not names.is_placeholder(word) then return false end
+    if not names.number(word) and not PLACEHOLDERS[word:match "^%-?(.*)"] then return false end
   end
   return #words > 0
 end
@@ -59,21 +58,15 @@ end
 ---@return string[] values
 ---@return string? separator
 local function parse_row(line)
-  local place, separator = {}, line:match "[,;|\t]$"
-  local fields = separator and csv_line.split(line:sub(1, -2), separator) or matches(line, "%S+")
-  if not fields[1] then return nil, {} end
-  if fields[1]:find("^ *" .. names.TIMESTAMP .. "$") then
-    place.interval = tonumber(table.remove(fields, 1))
-  end
-  local column, id = names.id(fields[1] or "")
-  if not column and (fields[1] or ""):find ".%-%d+$" then
-    column, id = "thread", fields[1]
-  end
-  if column then
-    place[column] = id
+  local separator = line:match "[,;|\t]$"
+  local fields = matches(line, separator and ("([^%s]*)%s"):format(separator, separator) or "%S+")
+  local is_timed = (fields[1] or ""):find("^ *" .. Reading.STAMP .. "$")
+  local interval = is_timed and tonumber(table.remove(fields, 1)) or nil
+  local place = names.id(fields[1] or "")
+  for _ = 1, (place.cpu or place.thread) and 1 or next(place) and 2 or 0 do
     table.remove(fields, 1)
-    if column ~= "cpu" and column ~= "thread" then table.remove(fields, 1) end
   end
+  place.interval = interval
   return are_values(fields) and place or nil, fields, separator
 end
 
@@ -88,7 +81,7 @@ local function labels_of(header, separator, count)
     header = header:match "^%s*[%a-]+.(.*)"
   end
   if not header:find "%S" then return {} end
-  if separator then return csv_line.split(header:sub(1, -#separator - 1), separator) end
+  if separator then return matches(header, ("([^%s]*)%s"):format(separator, separator)) end
   local by_name = matches(header, "%S[^_]*_%S*")
   if header:find "_%S*%s*$" and (#by_name == count or header:find "_%S* %S") then return by_name end
   return matches(header:gsub("  +", "\n"), "%S[^\n]*%f[%s\0]")
@@ -132,9 +125,9 @@ function metric_only.fits(lines)
   for place, line in ipairs(lines) do
     if line:find '^{"[^"]*" : ' then
       if line:find '"metric%-value" : "[^"]*"}' or has_label(line) then
-        return json_line.members(line) ~= nil
+        return json.members(line) ~= nil
       end
-    elseif (titled or has_label(line) or line:find "^# +time ") and not text_line.parse(line) then
+    elseif (titled or has_label(line) or line:find "^# +time ") and not line:find "^%s*[%d<]" then
       local row, values, separator = parse_row(lines[place + 1] or "")
       local own = titled or line:find "^#" or separator and line:sub(-1) == separator
       if row and own and values[1] and not line:find " seconds " then return true end
@@ -147,7 +140,7 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Frame
 function metric_only.read(source)
-  local pass, rows, run = Pass.new(source, nil, true), {}, 1
+  local reading, rows, run = Reading.new(source, nil, true), {}, 1
   local header, json_labels, run_has_rows = "", {}, false
 
   local function add(number, place, labels, values)
@@ -156,12 +149,12 @@ function metric_only.read(source)
         "the --metric-only header has %d labels, which do not match this row's %d values"
       source:fail(number, message:format(#labels, #values), "run perf stat without --metric-only")
     end
-    if not are_values(values) then return pass:warn_malformed(number) end
+    if not are_values(values) then return reading:warn(number) end
     for index, label in ipairs(labels) do
       local row = {
         run = run,
         metric = label:match "%f[^%s\0].*%S" or "",
-        value = names.decimal(values[index]),
+        value = names.number(values[index]),
       }
       for name, cell in pairs(place) do
         row[name] = cell
@@ -171,7 +164,7 @@ function metric_only.read(source)
   end
 
   for line, number in source:lines() do
-    local members = line:find "^{" and json_line.members(line)
+    local members = line:find "^{" and json.members(line)
     local place, values, separator = parse_row(line)
     if line:find "^# started on " or line:find "Performance counter stats for " then
       run, run_has_rows, header = run + (run_has_rows and 1 or 0), false, ""
@@ -185,13 +178,11 @@ function metric_only.read(source)
       header = line:find "%S" and "" or header
     elseif header == "" or has_label(line) or line:find "^# +time " then
       header = line
-    elseif line:find "^ *[%d{]" then
-      pass:warn_malformed(number)
     else
-      pass:skip_line(line, number)
+      reading:skip(line, number, { "^ *[%d{]" })
     end
   end
-  pass:finish()
+  reading:finish()
   if #rows == 0 then source:note "perf printed no metrics" end
 
   local found, columns = moonstat.frame(rows), {}

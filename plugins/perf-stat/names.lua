@@ -1,5 +1,6 @@
--- The words that perf uses in all its variants: events, units, and the ids of CPUs and their
--- groups.
+-- The words that perf uses in all its variants: events, units, and the ids of what it counts.
+local moonstat = require "moonstat"
+
 local names = {}
 
 ---@param words string
@@ -13,8 +14,9 @@ local function set_of(words)
 end
 
 names.IDS = { "cpu", "core", "die", "socket", "node", "cache", "cluster", "thread" }
-names.UNITS = set_of "msec ns us usec sec Joules Watts mWatts MiB MB Bytes bytes MHz M C 'C"
-names.TIMESTAMP = "%d+%." .. ("%d"):rep(9)
+names.UNITS =
+  set_of "msec ns us usec sec Joules Watts mWatts MiB MB Bytes bytes MHz M C 'C rpm V A W J"
+names.NANOSECONDS = ("%d"):rep(9)
 
 local ALIASES = {
   ["cpu-cycles"] = "cycles",
@@ -33,6 +35,7 @@ local COMMON_EVENTS = set_of [[
 ]]
 
 local ID_PATTERNS = {
+  cpu = "^CPU(%d+)$",
   core = "^S%d+%-?D?%d*%-C%d+$",
   die = "^S%d+%-D%d+$",
   socket = "^S%d+$",
@@ -41,17 +44,19 @@ local ID_PATTERNS = {
   cluster = "^S%d+%-D%d+%-CLS%-?%d+$",
 }
 
----What a word such as `CPU3` or `S0-D0-C1` names. Threads have no such fixed shape.
----@param word string
----@return string? column
----@return string|integer|nil cell
-function names.id(word)
-  if not word:find "^[CSN]" then return nil end
-  local cpu = word:match "^CPU(%d+)$"
-  if cpu then return "cpu", tonumber(cpu) end
+---The id at the start of a text, such as `CPU3`, `S0-D0-C1 2` or `gzip-4711`.
+---@param text string
+---@return table cells
+---@return string rest
+function names.id(text)
+  local word, cpus, rest = text:match "^([%w-]*)%W*(%d*)(.*)"
   for column, pattern in pairs(ID_PATTERNS) do
-    if word:find(pattern) then return column, word end
+    local id = word:match(pattern)
+    if id and column == "cpu" then return { cpu = tonumber(id) }, cpus .. rest end
+    if id then return { [column] = id, cpus = tonumber(cpus) }, rest end
   end
+  local thread, after = text:match "^(.+%-%d+)(.*)"
+  return { thread = thread }, after or text
 end
 
 ---An event's name as it is in every version. Its PMU and modifiers stay.
@@ -86,16 +91,9 @@ end
 ---A number with no digit grouping, and either decimal mark.
 ---@param text string?
 ---@return number?
-function names.decimal(text)
-  if not (text and (text:find "^%-?%d+$" or text:find "^%-?%d+[.,]%d+$")) then return nil end
-  return tonumber((text:gsub(",", ".")))
-end
-
----Whether a word stands in place of a metric's value.
----@param word string
----@return boolean
-function names.is_placeholder(word)
-  return word == "" or word == "none" or word:find "^%-?nan$" ~= nil or word:find "^%-?inf$" ~= nil
+function names.number(text)
+  local value, unit = moonstat.units.parse(text or "", text and text:match ",")
+  return not unit and value or nil
 end
 
 return names

@@ -1,172 +1,185 @@
--- The records of the text format, and what its titles and footers say about each run.
+-- The text format. Between a title and a footer, each row is
+-- [time] [id [cpus]] value [unit] event [cgroup] [# metric label] [( +- variance% )] [(running%)]
+local Reading = require "moonstat.plugins.perf-stat.reading"
 local moonstat = require "moonstat"
 local names = require "moonstat.plugins.perf-stat.names"
-local text_line = require "moonstat.plugins.perf-stat.text_line"
 
-local STAMPED = "^%s*" .. names.TIMESTAMP .. "%s"
-local TRUNCATED_FOOTER = "^  +%d+[.,]%d%d%d%d%d+[ %a]*$"
-local FOOTERS = { ["time elapsed"] = "elapsed", user = "user", sys = "sys" }
+local col, has_cells = moonstat.col, Reading.has_cells
 
----@class perf.TextReader
----@field pass perf.Pass
----@field records table[]
----@field runs table[] each with the cells of `runs`, its `times`, and how far it has come
----@field run table the last of them
----@field counter table? the record that further lines continue
----@field waiting table[] records whose percentage may be on a later line
-local Reader = {}
-Reader.__index = Reader
+local TITLE = "Performance counter stats for "
+local TIMED_ROW = "%." .. names.NANOSECONDS .. " [^s]" -- and not a footer's `seconds`
+local TIMED = { "^ *" .. Reading.STAMP .. " +", "second", "nanosecond", needs = TIMED_ROW }
+local AFTER_OUTPUT = { " " .. Reading.STAMP .. " +", "second", "nanosecond", needs = TIMED_ROW }
+local IDS = {
+  { "" },
+  { "(CPU%d+) +", "id", needs = "CPU%d" },
+  { "([SN]%d[%w-]* +%d*) +", "id", needs = "[SN]%d" },
+  { "(%S.-%-%d+) +", "id", needs = "%-%d+ +[%d<]" },
+}
+local NAME = { "([ <][^#%%]*)%f[#(%[%z]", "name" } -- with `<not counted>`, if there is no value
+local NO_COUNTER = { "%f[%S]([^#%%]*)%f[#(%[]", "id" }
+local METRIC = { "#? *(%-?[%d.,]*)([^(%[]*)(.*)", "metric_value", "metric", "percentages" }
 
----Starts a run, unless nothing has happened in the present one.
-function Reader:start_run()
-  if self.run and not (self.run.command or self.run.elapsed or next(self.run.events)) then
-    return
+-- Numbers that always have a fraction.
+local DECIMAL_MARKS = {
+  "%d([.,])%d+ msec ",
+  "%d([.,])%d+ seconds time",
+  " # +%d+([.,])%d",
+  "%d([.,])%d%d%% ?%)",
+  " %d+([.,])%d%d %a",
+}
+
+---@param head string
+---@return string mark
+---@return table count the piece of a rule
+local function count_format(head)
+  local start, mark = head:find(TITLE, 1, true) or 1, nil
+  head = head:sub(start > 1 and head:find "^# +time " and 1 or start):sub(1, 8192)
+  for _, pattern in ipairs(DECIMAL_MARKS) do
+    mark = mark or head:match(pattern)
   end
-  self.run, self.counter = { run = #self.runs + 1, events = {}, times = {} }, nil
-  self.runs[#self.runs + 1] = self.run
+  mark = mark or head:find " %d+%.%d%d%d[. ]" and "," or "."
+  -- Only old versions give more than two decimals. Elsewhere, `2.909` is from another locale.
+  local is_old = head:find "[.,]%d%d%d+ msec " or head:find "[.,]%d%d%d%d+ +%l+%-clock"
+  local digits = "%d'\x80-\xFF" .. (mark == "." and "," or ".")
+  local whole = head:find " %d+ %d%d%d[ ,.]" and "[ " .. digits .. "]*" or "[" .. digits .. "]*"
+  local fraction = "%" .. mark .. (is_old and "?%d*" or "?%d?%d?")
+  return mark, { "%f[%d<](" .. whole .. fraction .. ")", { "value", type = "quantity" } }
 end
 
----@param line string
----@return any taken
-function Reader:take_heading(line)
-  if line:find "^# started on " then
-    self:start_run()
-    return true
+---@param text string from the value to the cgroup
+---@return table?
+local function parse_name(text)
+  local words, cells = {}, {}
+  text = text:gsub("^<not %a+>", "")
+  for word in text:gmatch "%S+" do
+    local suffix = words[1] and (word:find "^%[.+%]$" or word == "(msec)")
+    words[#words + (suffix and 0 or 1)] = suffix and words[#words] .. " " .. word or word
   end
-  local target = line:match "Performance counter stats for (.*):%s*$"
-  if not target then
-    return line:find "^# +time "
-      or line:find "^%s*# Table of indiv"
-      or line:find "^%s*# Final result"
+  -- A unit follows its value after one space, where an event is further off.
+  local adjoins = #words == 2 and text:find "^ %S" and not names.is_event(words[1])
+  if #words == 3 or names.UNITS[words[1]] or adjoins and not words[2]:find "^/" then
+    cells.unit = table.remove(words, 1)
   end
-  local sums_up = self.run.last_interval and not self.run.command and not self.run.elapsed
-  if not sums_up then self:start_run() end
-  local command, repeats = target:match "^(.*) %((%d+) runs%)$"
-  command = command or target
-  self.run.command, self.run.repeats = command:match "^'(.*)'$" or command, tonumber(repeats or "")
-  return true
+  cells.event, cells.cgroup = words[1], words[2]
+  if not cells.event or #words > 2 or not cells.event:find "%a" then return nil end
+  if text:find "^ seconds" or text:find "^ +%d+[ .,]" or text:find "<" then return nil end
+  if text:find "[(%[] *[%d+]" or text:find "%( *$" then return nil end
+  if cells.event:find " %(msec%)$" then cells.unit = "msec" end
+  return cells
 end
 
----@param line string
----@param number integer
----@return boolean taken
-function Reader:take_footer(line, number)
-  local run = self.run
-  local time = run.repeats and line:match "^%s*([%d.,]+) %([+-][%d.,]+%) #*%s*$"
-  if time then
-    run.times[#run.times + 1] = names.decimal(time)
-    return true
-  end
-  local figures, what = line:match "^%s*(%d.-) seconds ([%a ]*%a)"
-  local name = FOOTERS[what]
-  if not name or not (run.command or next(run.events)) or run[name] then return false end
-  local seconds = figures:match "^(%S+) %+%- %S+$" or figures
-  run[name], run.mark = names.decimal(seconds), seconds:match "[.,]" or run.mark
-  if not run[name] then self.pass:warn_malformed(number) end
-  return true
+---@param text string
+---@return table?
+local function parse_percentages(text)
+  local variance, rest = text:match "%( *%+%- *(%S+)%% *%)(.*)"
+  local running = (rest or text):match "[(%[] *([%d.,]+)%%[)%]]%s*$"
+  if not running and (rest or text):find "[(%[] *%f[%d+%z]" then return nil end
+  return { variance = names.number(variance), running = names.number(running) }
 end
 
----Whether a row is perf's. Away from a title, the measured program may print similar lines.
----@param record table
----@return boolean
-function Reader:expects(record)
-  local run = self.run
-  if record.interval or run.command and not run.elapsed then return true end
-  if not record.event then return not run.elapsed and next(run.events) ~= nil end
-  if run.last_interval and not run.elapsed then return run.events[record.event] end
-  local untitled = not run.command and not self.pass.source.head:find("counter stats for", 1, true)
-  return untitled and (names.is_event(record.event) or next(run.events) ~= nil and not run.elapsed)
-end
-
----@param record table
----@param number integer
-function Reader:add(record, number)
-  local run = self.run
-  local restarts = record.interval and (run.command or record.interval < (run.last_interval or 0))
-  if restarts or run.elapsed then self:start_run() end
-  run = self.run
-  record.run, record.line, run.last_interval = run.run, number, record.interval or run.last_interval
-  if record.event or record.group then
-    self.counter, self.waiting = record.event and record, {}
-    run.events[record.event or record.group] = true
-  elseif self.counter then
-    self.counter.variance = record.variance or self.counter.variance
+---@param reading perf.Reading
+---@param titles table gets the titles of several lines, of which `open` is the unfinished one
+---@return moonstat.Rule[], string mark
+local function rules_for(reading, titles)
+  local head = reading.source.head
+  local mark, count = count_format(head)
+  -- Away from a title, the measured program may print similar lines.
+  local in_run, in_footer = { "counters", "intervals" }, { "counters", "intervals", "footer" }
+  if not head:find(TITLE, 1, true) then
+    in_run, in_footer = nil, nil
   end
-  table.insert(self.waiting, record)
-  if record.running then
-    for _, earlier in ipairs(self.waiting) do
-      earlier.running = record.running
-    end
-    self.waiting = {}
-  end
-  record.running = record.running or 100
-  if record.event or self.pass.with_metrics then table.insert(self.records, record) end
-end
-
----@param line string
----@return boolean # whether a line that does not parse was probably perf output
-function Reader:is_malformed(line)
-  if line:find(STAMPED) or line:find "<not [cs]" then return true end
-  if not self.run.command or self.run.elapsed then return line:find(TRUNCATED_FOOTER) ~= nil end
-  for word in line:gmatch "%S+" do
-    if names.is_event(word) then return true end
-  end
-  return line:find "^%s*%d" ~= nil
-    or line:find "^%s.*%s#%s" ~= nil
-    or names.id(line:match "^%S*") ~= nil
-end
-
----@param line string
----@param number integer
-function Reader:take_line(line, number)
-  if not line:find "%S" or self:take_heading(line) then return end
-  if (self.run.repeats or line:find(" seconds ", 1, true)) and self:take_footer(line, number) then
-    return
-  end
-  local record, mark = text_line.parse(line)
-  if record and record.event then
-    local cut = number == self.pass.unterminated_line and not record.metric and not record.running
-    if cut and not names.is_event(record.event) and not self.run.events[record.event] then
-      record = nil
-    end
-    if record and (record.unit == "seconds" or record.event == "seconds") then record = nil end
-  end
-  if record and self:expects(record) then
-    self:add(record, number)
-    self.run.mark = self.run.mark or mark
-  elseif not record and self:is_malformed(line) then
-    local gap = self.pass:warn_malformed(number)[1]
-    self.counter, self.waiting, gap.run = nil, {}, self.run.run
-    if self.pass.with_metrics then table.insert(self.records, gap) end
-  else
-    self.pass:skip_line(line, number)
-  end
-end
-
----The records whose counts agree with the decimal mark of their run: beside 0.5 seconds, the count
----`1,23` has lost a digit.
----@return table[]
-function Reader:valid_records()
-  local is_valid = {}
-  for _, record in ipairs(self.records) do
-    local mark = self.runs[record.run].mark
-    if record.mark and mark and record.mark ~= mark then
-      self.pass:warn_malformed(record.line)
-    else
-      is_valid[#is_valid + 1], record.mark, record.line = record, nil, nil
+  local rules = {}
+  local function add(new, within, enter)
+    if new then
+      rules[#rules + 1], new.within, new.enter = new, within, enter
     end
   end
-  return is_valid
+  local function add_counters(time, within, enter)
+    for _, id in ipairs(IDS) do
+      add(reading:rule(time, id, count, NAME, METRIC), within, enter)
+    end
+  end
+  local function continue_title(captures, number, context)
+    titles.open = titles.open or number
+    context.long_title = (titles.open == number and "" or context.long_title .. "\n") .. captures[1]
+  end
+  local function end_title(...)
+    continue_title(...)
+    titles.open = nil
+  end
+  local seconds = { "^ *(%d+%" .. mark .. "%d+) ", { "seconds", type = "number" } }
+  local footer = { "[-+%d., ]*seconds ([%a ]*%a)%f[^%a]", "footer" }
+
+  add_counters(TIMED, nil, "intervals")
+  add({ pattern = "^# +time ", clear = { "title" } }, nil, "intervals")
+  add({ pattern = "^# started on ", clear = { "title" }, count = "heading" }, nil, false)
+  add({ pattern = "^(.*'[ (%d%a)]*):%s*$", call = end_title }, "command", "counters")
+  add({ pattern = "^(.*)", call = continue_title }, "command")
+  add_counters({ "^ *" }, in_run)
+  add(reading:rule(seconds, footer), in_footer, "footer")
+  add(reading:rule(seconds, { "%([+-][%d.,]+%) #*%s*$", needs = "# Table" }), in_footer)
+  add { pattern = "^ +# [TF][ %a]+:" }
+  -- After intervals, a title heads their totals.
+  for _, within in ipairs { "intervals", false } do
+    local heading = not within and "heading" or nil
+    local whole =
+      { pattern = TITLE .. "(.*'[ (%d%a)]*):%s*$", context = { "title" }, count = heading }
+    local first = { pattern = TITLE .. "('.*)", set = { title = "\n" }, count = heading }
+    first.call = continue_title
+    add(whole, within or nil, "counters")
+    add(first, within or nil, "command")
+  end
+  add(reading:rule(TIMED, NO_COUNTER, METRIC))
+  add_counters(AFTER_OUTPUT, nil, "intervals")
+  add(reading:rule({ "^ *%f[^ %z]" }, NO_COUNTER, METRIC), in_run)
+  add(reading:other_lines { "^%s*%d", "^%s.*%s#%s", "^[CSN]P?U?%d", "^ .* %l+%-%l" }, "counters")
+  add(reading:other_lines { "^  +%d+[.,]%d%d%d%d%d+[ %a]*$", "^ +%d[%d.,]* msec " })
+  return rules, mark
 end
 
----@param pass perf.Pass
+---@param records moonstat.Frame
+---@return moonstat.Expression? # picks the counters with no title that are not perf's
+local function foreign_counters(records)
+  local doubtful = ~(col "interval" | col "title") & col "event"
+  if has_cells(records, "interval") and #records:select("interval"):where "not interval" == 0 then
+    return nil
+  end
+  if has_cells(records, "interval") or has_cells(records, "title") then
+    local timed = records:select("interval", "event"):where("interval and event"):distinct "event"
+    return doubtful & ~col("event"):is_in(timed:column("event"):values())
+  end
+  local function is_aligned(name) return name:find "^  " or names.UNITS[name:match "%S+"] end
+  return doubtful & ~(col("event"):map(names.is_event) | col("name"):map(is_aligned))
+end
+
+---@param reading perf.Reading
 ---@return moonstat.Frame
-return function(pass)
-  local reader = setmetatable({ pass = pass, records = {}, runs = {}, waiting = {} }, Reader)
-  reader:start_run()
-  for line, number in pass.source:lines() do
-    reader:take_line(line, number)
+return function(reading)
+  local titles, columns = {}, { "title", "long_title", "percentages", "seconds", "footer" }
+  local rules, mark = rules_for(reading, titles)
+  local records =
+    reading:match(rules, mark, columns, { name = parse_name, percentages = parse_percentages })
+  if titles.open then
+    reading.source:warn(titles.open, "skipped: a title with no end, and the rest")
   end
-  pass.runs, pass.marked = reader.runs, true
-  return moonstat.frame(reader:valid_records())
+  if has_cells(records, "long_title") then
+    records = records:derive { title = col("title"):eq "\n" & col "long_title" | col "title" }
+  end
+  local skipped, last = foreign_counters(records), records[#records] or {}
+  -- The file may end in the middle of an event's name.
+  if last.event and last.line == reading.unterminated and not names.is_event(last.event) then
+    local is_cut = not last.name:find " $" and #records:where(col("event"):eq(last.event)) == 1
+    skipped = is_cut and col("line"):eq(last.line) | (skipped or moonstat.literal(false)) or skipped
+  end
+  records = reading:valid(records, skipped, col "interval" | col "title")
+  -- A counter's percentages are on the last line of its metrics.
+  for _, name in ipairs { "running", "variance" } do
+    if records:has(name) then
+      records =
+        Reading.with_leads(records):sort("-line"):group_by("lead"):fill_down(name):sort "line"
+    end
+  end
+  if not reading:wants "running" then return records end
+  return records:derive { running = records:has "running" and col "running" | 100 or 100 }
 end

@@ -212,7 +212,104 @@ describe("perf-stat", function()
     end
   )
 
+  it("reads a command of several lines, and keeps different commands apart", function()
+    local function run(code, count)
+      local title = (" Performance counter stats for 'python3 -c import os\n%s':\n\n"):format(code)
+      return title .. ("   %d      cs\n"):format(count) .. FOOTER
+    end
+    local totals = silent(measure(run("\n  7      cs\nf()", 1) .. run("g()", 2) .. TITLE .. FOOTER))
+    assert.are.same({ "command" }, totals.meta.parameters)
+    assert.are.same({ 1, 2 }, values(totals:where "metric == 'context-switches'", "value"))
+    assert.are.same(
+      { "python3 -c import os\n\n  7      cs\nf()", "python3 -c import os\ng()", "./work" },
+      values(totals:where "metric == 'time'", "command")
+    )
+    assert.are.same({}, measure(run("g()", 1) .. run("g()", 2)).meta.parameters)
+    local attached = " Performance counter stats for process id '%d':\n   1      cs\n" .. FOOTER
+    assert.are.same({}, measure(attached:format(70) .. attached:format(71)).meta.parameters)
+    assert.are.same({ 1 }, warned_lines(read " Performance counter stats for 'sh -c a\nb\n"))
+  end)
+
+  it("reads -x that a spreadsheet has quoted", function()
+    for _, line in ipairs {
+      '"47.81","msec","task-clock","47810343","100.00","0.991","CPUs utilized"',
+      '47.81,"msec","task-clock",47810343,100.00,0.991,"CPUs utilized"',
+      '"47,81";"msec";"task-clock";"47810343";"100,00";"0";"CPUs utilized"',
+    } do
+      local expected = { run = 1, event = "task-clock", value = 47.81, unit = "msec" }
+      expected.runtime, expected.running = 47810343, 100
+      assert.are.same({ expected }, rows(silent(read(lines(line)))))
+      assert.are.equal("CPUs utilized", read(lines(line), { table = "metrics" })[1].metric)
+    end
+  end)
+
+  it("takes no counter from the program's own table, at any size", function()
+    for _, output in ipairs { "7,alpha,beta,10,11.5,12,done", "7,alpha,beta,10,11.50,12,done" } do
+      for _, count in ipairs { 1, 4000 } do
+        local counters = read(("5,,cycles,70,100.00,,\n"):rep(count) .. lines(output))
+        assert.are.same({ count, 0, 1 }, { #counters, #counters.warnings, #counters.notes })
+      end
+    end
+  end)
+
+  it("takes no event from a line that ends in the middle of its name", function()
+    for _, content in ipairs {
+      TITLE .. "   1      cs\n   2      cpu-mi",
+      "\n\n\n1,,cs,70,100.00,,\n22",
+    } do
+      local counters = read(content)
+      assert.are.same({ { 1 }, { 5 } }, { values(counters, "value"), warned_lines(counters) })
+    end
+  end)
+
+  it("reads the totals of each core", function()
+    local content = lines(
+      "0.100000000,S0-D0-C0,1,46,,cs,70,100,00,,",
+      "    summary,S0-D0-C0,1,46,,cs,70,100,00,,",
+      "    summary,S0-D0-C0,1,<not supported>,,cycles,0,100,00,,"
+    )
+    local totals = silent(read(content, { table = "totals" }))
+    assert.are.same({ { 46 }, { 1, 1 } }, { values(totals, "value"), values(totals, "cpus") })
+  end)
+
+  it("warns of counts in another locale than the file's", function()
+    local german = TITLE .. "   2.909      faults\n"
+    local counters = read(TITLE .. "   2,909      faults\n" .. FOOTER .. german)
+    assert.are.same({ { 2909 }, { 12 } }, { values(counters, "value"), warned_lines(counters) })
+  end)
+
+  it("reads an interval that the program's output has run into", function()
+    for _, row_format in ipairs {
+      "     %d.000000000     5      cs\n",
+      "  %d.000000000,5,,cs,7,100.00,,\n",
+    } do
+      local counters = read(row_format:format(1) .. "step 3..." .. row_format:format(2))
+      assert.are.same({ 1, 2 }, values(counters, "interval"))
+    end
+  end)
+
   describe("measurements", function()
+    it("average a gauge, and add up only power over the sockets", function()
+      local parts = {}
+      for step, level in ipairs { 45, 46, 47 } do
+        for socket = 0, 1 do
+          for _, gauge in ipairs { "'C,temp_cpu", "W,power1", "Joules,power/energy-pkg/" } do
+            local form = "%d.000000000,S%d,1,%d.00,%s,70,100.00,,"
+            parts[#parts + 1] = form:format(step, socket, level + 2 * socket, gauge)
+          end
+        end
+      end
+      assert.are.same({ 47, 94, 282 }, values(measure(lines(table.unpack(parts))), "value"))
+    end)
+
+    it("give a clock in seconds, though some versions print no unit", function()
+      for _, clock in ipairs { "250.40 msec", "250,400,000     ", "250.400000     " } do
+        local totals = measure(TITLE .. ("   %s task-clock:u\n"):format(clock) .. FOOTER)
+        near(0.2504, totals[1].value)
+        assert.are.equal("s", totals[1].unit)
+      end
+    end)
+
     it("are totals over intervals and CPUs, under one name", function()
       local content = lines(
         "0.100000000,CPU0,10,,cpu-cycles,70,100.00,,",
