@@ -7,8 +7,8 @@ local MISSING = { na = true, ["n/a"] = true, nan = true, none = true, null = tru
 ---@param path string
 ---@return boolean
 local function is_named_as_table(path)
-  local name = path:sub(-8):lower():gsub("%.gz$", ""):gsub("%.zst$", "")
-  return name:find "%.[ct]sv$" ~= nil
+  local name = path:sub(-8):lower()
+  return (name:find "%.[ct]sv$" or name:find "%.[ct]sv%.gz$" or name:find "%.[ct]sv%.zst$") ~= nil
 end
 
 ---@param sample string

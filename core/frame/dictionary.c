@@ -1,6 +1,6 @@
 #include "frame/dictionary.h"
 
-enum { FIRST_SLOT_COUNT = 8, PREFETCH_DISTANCE = 8 };
+enum { FIRST_SLOT_COUNT = 64, PREFETCH_DISTANCE = 8 };
 
 typedef uint64_t word_pair __attribute__((vector_size(16)));
 

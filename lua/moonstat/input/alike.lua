@@ -128,7 +128,7 @@ end
 ---@return moonstat.Frame # with a last column `file`
 function alike.join(model, others)
   local batches = list.union({ model }, others)
-  local origins = list.map(batches, function(batch) return batch.source.origin end)
+  local origins = list.map(batches, function(batch) return batch.source.origin end) --[[@as any]]
   local source = sources.joined(model.source, origins)
   local frame, sizes, names = alike.parse(model, source), {}, {}
   for number, batch in ipairs(batches) do

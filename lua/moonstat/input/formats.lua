@@ -226,6 +226,15 @@ local function plugin_location()
   return ""
 end
 
+local location = ""
+
+---@param message any
+---@return any
+local function note_location(message)
+  location = plugin_location()
+  return message
+end
+
 ---Calls into a plugin. A Lua error in a bundled one is reported as a bug in moonstat.
 ---@param plugin moonstat.Plugin
 ---@param source moonstat.Source
@@ -237,11 +246,7 @@ function formats.call(plugin, source, action, ...)
     local _ <close> = errors.while_calling(action)
     return action(...)
   end
-  local location = ""
-  local ok, result = xpcall(action, function(message)
-    location = plugin_location()
-    return message
-  end, ...)
+  local ok, result = xpcall(action, note_location, ...)
   if ok then return result end
   if sources.is_filter_error(result) then errors.rethrow(result) end
   if errors.is_input_error(result) or result == "interrupted" then errors.rethrow(result) end
