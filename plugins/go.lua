@@ -49,11 +49,16 @@ return {
     local scan = require "moonstat.plugins.go.scan"
     local tables = require "moonstat.plugins.go.tables"
     local text = is_event_stream(source.head) and text_of_events(source) or source
-    local report = scan(text, not request.measurements)
+    local wanted = " " .. table.concat(request.columns or {}, " ") .. " "
+    local report = scan(text, not request.measurements or wanted:find " iterations " ~= nil)
     return {
-      main = "results",
-      results = function() return tables.results(source, report) end,
-      measurements = function() return tables.measurements(source, report) end,
+      results = request.measurements and tables.values(report) or tables.results(source, report),
     }
   end,
+  measurements = {
+    columns = {},
+    map = function(values, source)
+      return require("moonstat.plugins.go.tables").measurements(source, values)
+    end,
+  },
 }

@@ -50,13 +50,21 @@ function tables.results(source, report)
     :select("name", "iterations", order, "error")
 end
 
----@param source moonstat.Source
+---A row for each value, to be mapped. No setting and no parameter has a space in its name.
 ---@param report go.Report
 ---@return moonstat.Frame
-function tables.measurements(source, report)
-  -- No setting and no parameter has a space in its name.
+function tables.values(report)
+  local rows =
+    report.rows:drop("line"):rename { name = "full name", configuration = "its settings" }
+  return rows:with_meta { scanned = report }
+end
+
+---@param source moonstat.Source
+---@param rows moonstat.Frame
+---@return moonstat.Frame
+function tables.measurements(source, rows)
   local keys = { "full name", "unit", "its settings", "error" }
-  local rows = report.rows:rename { name = "full name", configuration = "its settings" }
+  local report = rows.meta.scanned
   local cases, measured, has_unit = rows:select(keys):distinct(), {}, {}
   for case in cases:where("unit"):rows() do
     measured[case["full name"]], has_unit[case.unit] = true, true
@@ -93,7 +101,10 @@ function tables.measurements(source, report)
   named = #named:where(col "is exact") > 0 and named:rename { ["is exact"] = "exact" }
     or named:drop "is exact"
   local joined = rows:select(keys, "value"):join(named, keys)
-  return joined:drop("full name", "its settings"):with_meta(named.meta)
+  return joined
+    :drop("full name", "its settings")
+    :with_meta(named.meta)
+    :with_meta { scanned = false }
 end
 
 return tables

@@ -83,6 +83,12 @@ describe("the go plugin", function()
     assert.are.equal(6, frame.warnings[1].line)
   end)
 
+  it("lets a condition use the iterations", function()
+    local content = "BenchmarkA-8 5 100 ns/op\nBenchmarkA-8 50 200 ns/op\n"
+    local frame = support.measure_text(content, { where = "iterations > 10" })
+    assert.are.same({ 200e-9 }, support.values(frame, "value"))
+  end)
+
   it("warns of a truncated line", function()
     for _, cut in ipairs { "BenchmarkA 1 3", "BenchmarkA 1 3 ns/" } do
       local frame = measure("BenchmarkA 1 2 ns/op", cut)
