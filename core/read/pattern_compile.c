@@ -158,15 +158,15 @@ static void find_ranges(const ms_step *steps, ms_step *step) {
         if (step->passed[first] == step->ranges_stop) continue;
         while (last < 255 && step->passed[last + 1] != step->ranges_stop) last++;
         if (count == MS_STEP_RANGES) return;
-        memset(&step->firsts[count], (int)first, sizeof *step->firsts);
-        memset(&step->widths[count++], (int)(last - first), sizeof *step->widths);
+        memset(step->firsts[count], (int)first, sizeof *step->firsts);
+        memset(step->widths[count++], (int)(last - first), sizeof *step->widths);
     }
     step->range_count = (uint8_t)count;
     uint8_t highest = 0;
     for (const ms_step *other = steps; other < step; other++) {
         if (other->class_number && other->range_count == count &&
-            memcmp((const char *)other->firsts, step->firsts, sizeof step->firsts) == 0 &&
-            memcmp((const char *)other->widths, step->widths, sizeof step->widths) == 0) {
+            memcmp(other->firsts, step->firsts, sizeof step->firsts) == 0 &&
+            memcmp(other->widths, step->widths, sizeof step->widths) == 0) {
             step->class_number = other->class_number;
             return;
         }

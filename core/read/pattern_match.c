@@ -104,7 +104,15 @@ static inline window window_at(const uint8_t *start, const uint8_t *end) {
     return (window){start, end - start < WINDOW_SIZE ? UINT64_MAX << (end - start) : 0, 0};
 }
 
-static inline uint64_t top_bits(ms_sixteen_bytes bytes) {
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
+
+static inline sixteen_bytes load(const uint8_t *start) {
+    sixteen_bytes bytes;
+    memcpy(&bytes, start, sizeof bytes);
+    return bytes;
+}
+
+static inline uint64_t top_bits(sixteen_bytes bytes) {
 #ifdef __SSE2__
     return (uint64_t)_mm_movemask_epi8((__m128i)bytes);
 #else
@@ -116,12 +124,11 @@ static inline uint64_t top_bits(ms_sixteen_bytes bytes) {
 }
 
 static inline uint64_t find_members(const ms_step *step, const uint8_t *start) {
-    ms_sixteen_bytes inside[WINDOW_SIZE / 16] = {0};
+    sixteen_bytes inside[WINDOW_SIZE / 16] = {0};
     for (size_t range = 0; range < step->range_count; range++) {
         for (size_t i = 0; i < WINDOW_SIZE / 16; i++) {
-            ms_sixteen_bytes bytes;
-            memcpy(&bytes, start + 16 * i, sizeof bytes);
-            inside[i] |= (ms_sixteen_bytes)(bytes - step->firsts[range] <= step->widths[range]);
+            sixteen_bytes offsets = load(start + 16 * i) - load(step->firsts[range]);
+            inside[i] |= (sixteen_bytes)(offsets <= load(step->widths[range]));
         }
     }
     uint64_t members = 0;

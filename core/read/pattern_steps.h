@@ -16,8 +16,6 @@ typedef enum {
 
 enum { MS_STEP_RANGES = 4, MS_MAX_CLASSES = 16 };
 
-typedef uint8_t ms_sixteen_bytes __attribute__((vector_size(16)));
-
 typedef struct {
     ms_step_kind kind;
     uint32_t index;   /* among the steps that repeat or are optional */
@@ -30,8 +28,8 @@ typedef struct {
     uint8_t range_count;
     uint8_t class_number; /* of the ranges in the pattern, from 1; 0 to test byte by byte */
     bool ranges_stop;     /* the ranges hold the others */
-    ms_sixteen_bytes firsts[MS_STEP_RANGES];
-    ms_sixteen_bytes widths[MS_STEP_RANGES]; /* less one */
+    uint8_t firsts[MS_STEP_RANGES][16]; /* each sixteen times over */
+    uint8_t widths[MS_STEP_RANGES][16]; /* likewise, and less one */
     bool passed[256];
 
     bool set[256];

@@ -108,9 +108,10 @@ end
 ---@return moonstat.Frame
 local function convert_quantities(source, frame, set)
   for _, column in ipairs(set.columns) do
-    local name, units = column.field[1], column.converts and frame.cells[column.unit]
+    local name = column.field[1]
+    local units = column.converts and frame:has(column.unit) and frame:column(column.unit)
     if units and units.type == "text" then
-      local values, bases = quantities.to_base_units(frame.cells[name], units)
+      local values, bases = quantities.to_base_units(frame:column(name), units)
       local base = columns.distinct(bases)
       if base[2] then
         source:fail(nil, ("'%s' has units of different kinds: %s"):format(name, text.names(base)))

@@ -122,7 +122,7 @@ function rules.declare(set, field)
     elseif key ~= "from" and known ~= nil and known ~= value then
       errors.misuse(("the rules disagree on the '%s' of field '%s'"):format(key, name))
     end
-    if key ~= "from" or type(value) == "string" then column.field[key] = value end
+    if key ~= "from" or type(value) == "string" then rawset(column.field, key, value) end
   end
   if column.field.type == "quantity" then
     column.unit, column.converts = column.field.unit or name .. "\nunit", not column.field.unit
@@ -208,7 +208,7 @@ local function plan_rule(set, rule, label)
   if rule.enter ~= nil then plan.enters = set.sections[rule.enter] + 1 end
   if rule.within ~= nil then
     plan.sections = 0
-    for _, name in ipairs(type(rule.within) == "table" and rule.within or { rule.within }) do
+    for _, name in ipairs(rule.within and list.of(rule.within) or { false }) do
       if not set.sections[name] then
         errors.misuse(("no rule enters the section '%s'"):format(name))
       end
