@@ -143,15 +143,19 @@ end
 ---@param rows moonstat.Frame
 ---@return moonstat.Frame
 local function drop_truncated_unit(source, rows)
-  local tail, last = rows:tail(64), rows[#rows]
-  if not last then return rows end
-  local before = tail:where(col("line"):lt(last.line))
-  for row in before:rows() do
-    local whole = row.line == before[#before].line and row.unit:sub(1, #last.unit) == last.unit
-    if whole and row.unit ~= last.unit and #rows:where(col("unit"):eq(last.unit)) == 1 then
-      if #tail:where(col("unit"):eq(row.unit) & col("line"):eq(last.line)) > 0 then break end
-      source:warn(last.line, ("skipped: the value in '%s' seems truncated"):format(last.unit))
-      return rows:head(#rows - 1)
+  local lines, units, last = rows:column "line", rows:column "unit", #rows
+  local unit, previous, in_last = units[last], nil, {}
+  for row = last, 1, -1 do
+    local other = units[row]
+    previous = previous or lines[row] ~= lines[last] and lines[row]
+    if not previous then
+      in_last[other] = true
+    elseif lines[row] ~= previous then
+      break
+    elseif not in_last[other] and other:sub(1, #unit) == unit then
+      if #rows:select("unit"):where(col("unit"):eq(unit)) > 1 then break end
+      source:warn(lines[last], ("skipped: the value in '%s' seems truncated"):format(unit))
+      return rows:head(last - 1)
     end
   end
   return rows
