@@ -162,12 +162,12 @@ local function drop_truncated_unit(source, rows)
 end
 
 ---@param source moonstat.Source
----@param is_for_results boolean the table that needs `line` and `iterations`
+---@param has_iterations boolean
 ---@return go.Report
-return function(source, is_for_results)
+return function(source, has_iterations)
   local report = { configurations = {}, keys = {}, has_key = {}, units = {} }
   local kept =
-    { "line", "name", "value", "unit", "configuration", is_for_results and "iterations" or nil }
+    { "line", "name", "value", "unit", "configuration", has_iterations and "iterations" or nil }
   -- stylua: ignore
   local rows = source:match {
     rules = rules_for(source, report), fields = FIELDS, unmatched = "ignore", line = "line",
@@ -188,6 +188,5 @@ return function(source, is_for_results)
     moonstat.frame(failures, { columns = { "line", "name", "configuration", "error" } })
   )
   if failures[1] then report.rows = report.rows:sort "line" end
-  if not is_for_results then report.rows = report.rows:drop "line" end
   return report
 end
