@@ -6,7 +6,7 @@ local options = moonstat.options {
     .. "Commits are built away from your files. It exits with 0 if it names one, and with 1\n"
     .. "if it gives a range, or the change does not reproduce. Running it again resumes.",
   files = "GOOD BAD 'COMMAND'|EXPERIMENT.lua",
-  without = { "--text", "--separator", "--decimal", "--param", "--file-params" },
+  without = { "--text", "--missing", "--separator", "--decimal", "--param", "--file-params" },
   { "--build CMD", "Build each commit with this line of shell" },
   { "--metric NAME", "Follow this metric (default: the series that changed most)", type = "each" },
   { "--stat STATISTIC", "Of each run's samples: median (default), mean, min, max or p99" },

@@ -31,7 +31,7 @@ local RUN_OPTIONS = [[revisions build points rerun until duet instructions seed 
 ---@return moonstat.Options
 function rounds.options(command)
   command.gate = true
-  local without = { "--text", "--separator", "--decimal", "--param", "--file-params" }
+  local without = { "--text", "--missing", "--separator", "--decimal", "--param", "--file-params" }
   command.without =
     table.move(command.without or {}, 1, #(command.without or {}), #without + 1, without)
   local options = moonstat.options(table.move(FLAGS, 1, #FLAGS, #command + 1, command))

@@ -72,6 +72,7 @@ local INPUT_FLAGS = {
   { "--where EXPR", "Keep the rows for which this is true, as in 'threads > 2'", type = "each" },
   { "--metric NAME", "Keep only this metric of the measurements", type = "each" },
   { "--text COL", "Read this column as text, even if it looks numeric", type = "list" },
+  { "--missing TEXT", "Take cells of this text for missing ones", type = "each" },
   { "--separator CHAR", "The field separator (default: detected); 'tab' is a tab" },
   { "--decimal MARK", "The decimal mark of a table: . or ,", type = { ".", "," } },
   { "--param COLS", "Take these columns of a plain table as its parameters", type = "list" },

@@ -7,7 +7,9 @@ local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
+local nested = require "moonstat.input.nested"
 local quantities = require "moonstat.input.quantities"
+local reducers = require "moonstat.frame.reducers"
 local samples = require "moonstat.input.samples"
 local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
@@ -45,6 +47,7 @@ end
 ---@field parameters string[]
 ---@field numbers string[] the metrics, or only annotations if there is a `value` column
 ---@field guessed boolean
+---@field records string[] the columns that hold nested records
 
 ---Whether a column is numbers, perhaps with a few non-numeric cells.
 ---@param source moonstat.Source
@@ -60,6 +63,40 @@ local function holds_numbers(source, frame, name)
   end
   -- Plain numbers that are text, such as 007, are names.
   return parsed.non_numeric_count > 0 or parsed.ambiguous_row ~= nil
+end
+
+---Whether numbers are times since 1970, within this century, in seconds or a fraction of them.
+---@param column moonstat.Column
+---@return boolean
+local function are_epoch_times(column)
+  local ends = reducers.compute(column, "", core.runs({ 1, #column }, 0), 1, { "min", "max" })
+  local least, greatest = ends[1][1] or 0, ends[2][1] or 0
+  local scale = 1000 ^ math.floor(math.log(math.max(least, 1), 1000) - 2.9)
+  return least >= 9.4e8 * scale and greatest <= 4.1e9 * scale and scale >= 1
+end
+
+---Ids, status codes and timestamps are no metrics. Those that rows share tell series apart.
+---@param column moonstat.Column
+---@param name string
+---@return "parameter"|"annotation"|nil
+local function label_role(column, name)
+  if column.type == "text" then
+    local first = column[core.where(column)[1] or 1] or ""
+    return first:find "^%d%d%d%d[/-]%d%d[/-]%d%d[T ]%d%d:%d%d:%d%d" and "annotation" or nil
+  end
+  local kind = columns.is_numeric(column) and headers.label_kind(name)
+  if kind == "code" then return "parameter" end
+  if kind == "id" then
+    local are_unique = #select(2, core.group({ column }, #column)) == #column
+    return are_unique and "annotation" or "parameter"
+  end
+  -- Durations in nanoseconds may be as large, but do not come in order.
+  local is_clock = kind == "moment"
+    or kind == "time"
+      and #column >= 10
+      and are_epoch_times(column)
+      and core.are_all(core.sort({ column }, #column, { false }), #column)
+  return is_clock and are_epoch_times(column) and "annotation" or nil
 end
 
 ---Something must have been measured: a setting after all, or numbers that were put in quotes.
@@ -84,17 +121,24 @@ end
 ---@param has_value boolean
 ---@return moonstat.Classification
 local function classify_columns(source, frame, names, chosen, keys, has_value)
-  local parameters, numbers, guessed = {}, {}, false
+  local parameters, numbers, records, guessed = {}, {}, {}, false
   for _, name in ipairs(list.without(names, list.union(chosen, keys))) do
-    local kind, numeric = frame:column(name).type, holds_numbers(source, frame, name)
+    local kind, content = frame:column(name).type, nested.kind(frame:column(name))
+    local numeric = content == "numbers" and not headers.is_shape(name)
+      or not content and holds_numbers(source, frame, name)
+    local role = content == "records" and "annotation" or label_role(frame:column(name), name)
+    records[#records + 1] = content == "records" and name or nil
     -- A first column without a header numbers the rows, unless it cannot.
     local first_unnamed = name == "column1" and (kind ~= "integer" or #names == 1)
     -- Spreads that are all NaN are as good as an empty column.
     local is_empty = kind == "empty"
       or samples.is_spread(name) and #core.where(core.is_missing(frame:column(name))) == #frame
-    if not is_empty and (first_unnamed or not headers.is_annotation(name)) then
-      local is_parameter = not chosen and (not numeric or headers.is_setting(name))
-      if is_parameter or numeric then table.insert(is_parameter and parameters or numbers, name) end
+    local is_annotation = role == "annotation" or headers.is_annotation(name) and not first_unnamed
+    if not (is_empty or is_annotation) then
+      local is_parameter = not chosen and (not numeric or role or headers.is_setting(name))
+      if is_parameter or numeric and not role then
+        table.insert(is_parameter and parameters or numbers, name)
+      end
       guessed = guessed or numeric
     end
   end
@@ -105,6 +149,7 @@ local function classify_columns(source, frame, names, chosen, keys, has_value)
     parameters = list.union(chosen, grouped, list.without(parameters, numbers)),
     numbers = numbers,
     guessed = guessed and not chosen,
+    records = records,
   }
 end
 
@@ -150,6 +195,29 @@ local function note_total(source, frame)
   end
 end
 
+---Beside nested records, numbers of no known direction are more likely to describe the results
+---than to be them.
+---@param source moonstat.Source
+---@param classification moonstat.Classification
+local function check_records(source, classification)
+  local function is_result(header)
+    local stem, unit = units.public.split_header(header)
+    return direction.of(stem, unit and units.scale(unit).base)
+  end
+  local seen = ("%s holds nested records"):format(text.names(classification.records, 3))
+  if list.filter(classification.numbers, is_result)[1] then
+    return source:note(seen .. ", which are not measured")
+  end
+  local others = classification.numbers[1] and text.names(classification.numbers, 5)
+  source:fail(
+    nil,
+    seen
+      .. ", where the results probably are"
+      .. (others and "; the other numbers are " .. others or ""),
+    "'moonstat new plugin NAME' starts a plugin that reads them; with --param, the other numbers are measured"
+  )
+end
+
 ---A row for each metric of each row.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
@@ -165,6 +233,12 @@ local function stack_metrics(source, frame, kept, metrics)
   return frames.concat(list.map(metrics, function(header)
     local stem, unit = units.public.split_header(header)
     local metric = uses[stem] > 1 and header or stem:lower() == "time" and "time" or stem
+    if nested.kind(frame:column(header)) then
+      local rows = nested.explode(frames.with(kept, { value = frame:column(header) }), "value")
+      local labels =
+        { metric = columns.constant(metric, #rows), unit = columns.constant(unit, #rows) }
+      return frames.with(rows, labels)
+    end
     local values, own = column_types.as_numbers(source, frame, header)
     own = own or column_types.cell_unit(frame, header)
     return frames.with(kept, {
@@ -213,6 +287,9 @@ function convention.map(source, frame, options, guesses, has_paths)
     if not frame:has(name) then source:fail(nil, errors.unknown("column", name, frame:names())) end
   end
   local roles, new_names = find_roles(frame, list.set(chosen)), {}
+  if roles.value and nested.kind(frame:column(roles.value)) == "numbers" then
+    frame = nested.explode(frame, roles.value)
+  end
   if has_paths and frame:has "file" then roles.file = "file" end
   for role, name in pairs(roles) do
     new_names[name] = role
@@ -227,12 +304,17 @@ function convention.map(source, frame, options, guesses, has_paths)
     keys,
     roles.value ~= nil
   )
+  if classification.records[1] and not (chosen or roles.value) then
+    check_records(source, classification)
+  end
   if not roles.value and #classification.numbers == 0 then
     if #frame == 0 then return frames.new({}, {}, 0, frame) end
     source:fail(
       nil,
       "no column holds numbers to measure",
-      "the columns are " .. text.names(frame:names())
+      ("the columns are %s; --table picks another table, and 'moonstat new plugin NAME' starts a plugin"):format(
+        text.names(frame:names())
+      )
     )
   end
   note_total(source, frame)

@@ -7,6 +7,7 @@ local frames = require "moonstat.frame"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
+local refuse_unsupported = require "moonstat.input.unsupported"
 local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
 
@@ -53,7 +54,7 @@ local PLUGIN_KEYS = {
   timestamps = "boolean",
 }
 local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
-local USER_PRIORITY, BUNDLED_PRIORITY = 100, 50
+local USER_PRIORITY, BUNDLED_PRIORITY, GENERIC_PRIORITY = 100, 50, 30
 
 ---@alias moonstat.Format { plugin: moonstat.Plugin, priority: number, origin: string }
 
@@ -317,6 +318,10 @@ function formats.matches_tool(source, excerpt)
   return best_matches(source, excerpt, true)[1] ~= nil
 end
 
+---@param plugin moonstat.Plugin
+---@return boolean # whether it reads any tool's table, and not one tool's
+function formats.is_generic(plugin) return (plugin.priority or BUNDLED_PRIORITY) <= GENERIC_PRIORITY end
+
 ---@return string # what to try with a file that no plugin matches
 function formats.unknown_hint()
   local custom = list.filter(ranked(), function(format) return format.origin ~= "bundled" end)
@@ -331,6 +336,7 @@ end
 
 ---@param source moonstat.Source
 function formats.fail_unknown(source)
+  refuse_unsupported(source)
   local head = source.head
   local what = head:find("\0", 1, true) and "the file is binary"
     or ("it starts with %s"):format(text.names { head:match "%S[^\n]*" })

@@ -55,6 +55,35 @@ function headers.is_annotation(name)
     or false
 end
 
+local CODES = set_of "status exit exitcode response http return error rc"
+local MOMENTS = set_of [[
+  start started end ended begin finish finished created updated at unix epoch stamp timestamp ts date
+]]
+local SHAPES = set_of "shape shapes dims dimensions sizes grid block strides args params range"
+
+---What kind of number that measures nothing a column may hold, by its name.
+---@param name string
+---@return "id"|"code"|"moment"|"time"|nil
+function headers.label_kind(name)
+  local words = headers.words((units.public.split_header(name)))
+  local first, last = words[1], words[#words]
+  if last == "id" or last == "pid" or last == "tid" then return "id" end
+  if last == "code" and (#words == 1 or CODES[words[#words - 1]]) then return "code" end
+  if last == "status" or #words == 1 and (first == "rc" or first == "exitcode") then
+    return "code"
+  end
+  if MOMENTS[first] or MOMENTS[last] then return "moment" end
+  return #words == 1 and (first == "time" or first == "t" or first == "seconds") and "time" or nil
+end
+
+---Whether a list of numbers under this name describes the work, and is not its samples.
+---@param name string
+---@return boolean
+function headers.is_shape(name)
+  local words = headers.words(name)
+  return SHAPES[words[#words]] or headers.is_setting(name)
+end
+
 ---@type table<string, boolean> by name, since each file of a folder asks again
 local are_keys = {}
 

@@ -30,7 +30,8 @@ function json.plan(source, method, options)
     or "array"
   local candidates = options.columns or reader.special_names(source)
   local fields, takes_all = reader.plan_fields(source, options, candidates)
-  local others = takes_all and { missing = options.missing, kept = true } or nil
+  local missing = list.union(options.missing, source.settings.missing)
+  local others = takes_all and { missing = missing, kept = true } or nil
   local plan = { kind = kind, fields = fields, others = others, skip = options.skip }
   plan.path, plan.marks_nan = options.path, source.settings.has_samples
   return plan

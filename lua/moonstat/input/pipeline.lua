@@ -12,6 +12,7 @@ local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
 local paths = require "moonstat.input.paths"
 local preamble = require "moonstat.input.preamble"
+local refuse_unsupported = require "moonstat.input.unsupported"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.readers"
 local tables = require "moonstat.input.tables"
@@ -95,6 +96,9 @@ local function map(query, batch, frame)
     tables.check_frame(batch, mapped, "the measurements")
     frame = mapped:with_meta(list.merge(frame.meta, { parameters = {} }, mapped.meta))
   elseif not is_mapped then
+    if formats.is_generic(batch.plugin) and not query.options.from then
+      refuse_unsupported(source)
+    end
     frame = convention.map(source, frame, query.options, query.guesses, batch.has_paths)
   end
   frame = measurements.normalize(source, tables.unlinked(frame), is_mapped or mapping ~= nil)

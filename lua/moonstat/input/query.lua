@@ -54,6 +54,7 @@ function Query.new(options, many)
       has_samples = table_name == "measurements" or options.numbers ~= nil,
       text = list.set(list.of(options.text)),
       keys = list.set(keys),
+      missing = options.missing and list.of(options.missing),
       decimal = options.decimal,
       separator = SEPARATOR_NAMES[options.separator] or options.separator,
     },

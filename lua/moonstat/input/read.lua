@@ -23,6 +23,7 @@ local read = {}
 ---@field filter (fun(line: string, number: integer): string?)? Rewrites or drops each line first.
 ---@field separator string? The field separator of a table; detected by default.
 ---@field decimal "."|","? The decimal mark of a table; detected by default.
+---@field missing string|string[]? More spellings of a missing cell, such as "timeout" or "-1".
 ---@field text string|string[]? Columns to read as text, whatever they look like.
 ---@field keys string|string[]? Columns to read as text if numbers would alter them, as with 1.10.
 ---@field numbers string|string[]? Columns that must be numeric; a non-numeric cell gets a warning.
@@ -44,7 +45,7 @@ local OPTIONS = {
   where = "string|table|function", filter = "function", text = NAMES, keys = NAMES,
   numbers = NAMES, metric = NAMES, param = NAMES, file_params = "string", lower = NAMES,
   higher = NAMES, argument = "string", strict = "boolean", quiet = "boolean", threads = "integer",
-  separator = "string", decimal = "string", archived = "boolean",
+  separator = "string", decimal = "string", missing = NAMES, archived = "boolean",
 }
 
 read.reading = context.attachment

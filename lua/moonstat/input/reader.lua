@@ -73,7 +73,7 @@ local function plan_field(source, options, field, kept)
     key = tostring(field.from or name),
     position = type(field.from) == "number" and field.from or nil,
     type = kind,
-    missing = list.union(field.missing, options.missing),
+    missing = list.union(field.missing, options.missing, source.settings.missing),
     required = field.required,
     kept = kept,
   }

@@ -49,6 +49,7 @@ sources.methods = Source -- moonstat.input.readers adds the parsers
 
 ---The user's options, which the readers apply whatever the plugin asks for.
 ---@class moonstat.SourceSettings
+---@field missing string[]? the user's spellings of a missing cell
 ---@field text table<string, true>? columns to read as text
 ---@field keys table<string, true>? columns that stay text if numbers would alter them
 ---@field is_setting (fun(name: string): boolean)? for measurements: where `10s` is a name

@@ -1,0 +1,93 @@
+-- The generic readers measure only what was measured, and name the files that they cannot read.
+local support = require "support"
+
+local measure, values = support.measure_text, support.values
+
+local function metrics_of(frame) return values(frame:select("metric"):distinct(), "metric") end
+
+describe("lists of numbers", function()
+  it("are samples, unless they are a shape", function()
+    local frame =
+      measure '[{"name":"x","shape":[2,3],"times_ms":[1.5,2.5,null]},{"name":"y","shape":[4,3],"times_ms":[4]}]'
+    assert.are.same({ "name", "shape" }, frame.meta.parameters)
+    local present = frame:where "value"
+    assert.are.same({ 0.0015, 0.0025, 0.004 }, values(present, "value"))
+    assert.are.same({ "x", "x", "y" }, values(present, "name"))
+  end)
+
+  it("may be the members of one object, or a column `value`", function()
+    local frame = measure '{"sort":[1.2,1.3],"hash":[2.1]}'
+    assert.are.same(
+      { { "sort", "sort", "hash" }, { 1.2, 1.3, 2.1 } },
+      { values(frame, "metric"), values(frame, "value") }
+    )
+    assert.are.same({ 1.5, 2 }, values(measure '[{"benchmark":"a","value":[1.5,2]}]', "value"))
+  end)
+end)
+
+describe("numbers that measure nothing", function()
+  it("are no metrics", function()
+    local frame = measure(
+      "sent,request_id,gpu_id,statusCode,start_time,createdAt,latency_ms\n"
+        .. "2026-01-01 10:00:00,1,0,200,1798275749,1798275749000,5\n"
+        .. "2026-01-01 10:00:01,2,0,500,1798275750,1798275750000,6\n"
+    )
+    assert.are.same(
+      { { "latency" }, { "gpu_id", "statusCode" } },
+      { metrics_of(frame), frame.meta.parameters }
+    )
+  end)
+
+  it("are told from durations that are as large", function()
+    local function table_of(time)
+      return measure(
+        "time,rate\n"
+          .. table.concat(support.list_of(12, function(row) return time(row) .. ",1\n" end))
+      )
+    end
+    assert.are.same({ "rate" }, metrics_of(table_of(function(row) return 1798275749 + row end)))
+    assert.are.same(
+      { "time", "rate" },
+      metrics_of(table_of(function(row) return 1798275749 + row % 5 end))
+    )
+    assert.are.same({ "start", "end_time" }, metrics_of(measure "start,end_time\n12,15\n"))
+  end)
+end)
+
+describe("nested records", function()
+  local RUNS = '[{"cpus_seen":8,%s"runs":[{"values":[0.1,0.2]}]}]'
+
+  it("are refused where only metadata would be measured", function()
+    local message = support.raises("'runs' holds nested records", measure, RUNS:format "")
+    assert.matches("the other numbers are 'cpus_seen'.*moonstat new plugin", message)
+    assert.are.same({ 8 }, values(measure(RUNS:format "", { param = {} }), "value"))
+  end)
+
+  it("get a note beside a result", function()
+    local frame = measure(RUNS:format '"time_s":2,')
+    assert.are.same({}, frame.meta.parameters)
+    assert.matches("nested records", frame.notes[1].message)
+  end)
+end)
+
+describe("a known file that is not read", function()
+  it("is named, with the way to convert it", function()
+    support.raises("this is a Parquet file", support.read_text, "PAR1\21\4\0\0")
+    support.raises("nsys export", support.read, support.file("\0\1\2", "run.nsys-rep"))
+    local profile = '{"nodes":[{"id":1,"callFrame":{"lineNumber":3},"hitCount":2}]}'
+    support.raises("this is a V8 CPU profile", measure, profile)
+    assert.are.equal(1, #support.read_text(profile))
+  end)
+end)
+
+describe("the user's spellings of a missing cell", function()
+  it("apply to CSV and JSON", function()
+    for _, content in ipairs {
+      "run,time_s\n1,1.5\n2,timeout\n3,-1\n",
+      '[{"time_s":1.5},{"time_s":"timeout"},{"time_s":-1}]',
+    } do
+      local frame = measure(content, { missing = { "timeout", "-1" } })
+      assert.are.same({ { 1.5 }, {} }, { values(frame:where "value", "value"), frame.warnings })
+    end
+  end)
+end)
