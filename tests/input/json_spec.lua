@@ -215,3 +215,17 @@ describe("JSON Lines with a new key in each record", function()
     assert.are.equal(1, #support.read(path, { columns = { "a", "k7" } }):where "k7")
   end)
 end)
+
+describe("a record of an array that `mend` corrects", function()
+  it("keeps its place", function()
+    local fields = { { "ms", type = "number" } }
+    local function mend(record) return (record:gsub('"slow"', "99")) end
+    require("moonstat").register {
+      name = "mended-array",
+      read = function(source) return (source:json { path = "runs", fields = fields, mend = mend }) end,
+    }
+    local frame =
+      support.read_text('{"runs":[{"ms":1},{"ms":"slow"},{"ms":3}]}', { from = "mended-array" })
+    assert.are.same({ 1, 99, 3 }, support.values(frame, "ms"))
+  end)
+end)

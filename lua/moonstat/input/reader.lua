@@ -175,7 +175,11 @@ end
 ---@param line string
 ---@return table[]?
 local function parse_again(source, plan, line)
-  local scan, message = core.scan(core.source_from_text(line), list.merge(plan, { skip = 0 }))
+  local alone = list.merge(plan, { skip = 0 })
+  if plan.kind == "array" then
+    alone.kind, alone.path = "sequence", nil
+  end
+  local scan, message = core.scan(core.source_from_text(line), alone)
   if not scan then errors.raise_if_out_of_memory(message) end
   if not scan or scan.reject_count > 0 then return nil end
   local rows = {}
