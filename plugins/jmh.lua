@@ -1,6 +1,9 @@
--- What JMH writes with -rf json, csv and scsv.
+-- What JMH writes with -rf json, csv and scsv, and what it prints.
+local text_entries = require "moonstat.plugins.jmh.text"
+
 local COLUMNS = { "benchmark", "threads", "forks", "samples", "score", "scoreError", "scoreUnit" }
 local METRIC = { scoreUnit = "text", samples = "number", rawData = { { "cell" } } }
+METRIC.percentiles = { ["*"] = "number" }
 METRIC.rawDataHistogram = { { { { "cell" } } } }
 local RESULT = { mode = "text", threads = "cell", forks = "cell", primaryMetric = METRIC }
 RESULT.params, RESULT.secondaryMetrics = {}, { ["*"] = METRIC }
@@ -71,6 +74,7 @@ local function metric_of(source, name, given, primary)
     statistic = statistic or name:find(rule[1]) and rule[2]
   end
   metric[statistic or "mean"] = given.score
+  metric.percentiles = given.percentiles
   if given == primary then
     metric.better = unit and (unit:find "^ops/" and "higher" or unit:find "/op$" and "lower")
     metric.error = not (math.type(given.score) or (forks[1] or {})[1]) and "no score" or nil
@@ -85,6 +89,7 @@ local function result_of(source, entry)
   local primary, labels, parameters = entry.primaryMetric or {}, {}, entry.params or {}
   local name = entry.mode == "thrpt" and "throughput" or "time"
   local metrics = { entry.primaryMetric and metric_of(source, name, primary, primary) }
+  if metrics[1] and metrics[1].error then metrics[1].error = entry.failure or metrics[1].error end
   for label in pairs(entry.secondaryMetrics or {}) do
     labels[#labels + 1] = label
   end
@@ -168,17 +173,30 @@ local function csv_entries(source)
   return entries
 end
 
+---@param head string
+---@return any
+local function is_text(head)
+  if head:find '^%s*[{%[]%s*[{"]' then return false end -- JSON may quote a log
+  return head:find "# Benchmark mode: %u"
+      and head:find "# Benchmark: "
+      and head:find "Iteration +1: "
+    or head:find "Benchmark [^\n|]*Mode +%a+ +%a+ [^\n|]*Units%s*\n[^\n]* %d+[.,]%d"
+end
+
 return {
   name = "jmh",
-  description = "Results of the Java Microbenchmark Harness, as JSON or CSV",
-  keywords = { "primaryMetric", "jmhVersion", "Samples" },
+  description = "Results of the Java Microbenchmark Harness, as JSON, CSV or text",
+  keywords = { "primaryMetric", "jmhVersion", "Samples", "# Benchmark mode: ", " Units" },
   detect = function(head)
     return head:find '^%s*%[%s*{%s*"'
         and (head:find '"primaryMetric"%s*:%s*{' or head:find '"jmhVersion"%s*:')
       or head:find '^%s*"?Benchmark"?[,;\t]"?Mode"?[,;\t]"?Threads"?[,;\t]"?Samples'
+      or is_text(head)
   end,
   read = function(source)
-    local results = source.head:find "^%s*[{%[]" and json_entries(source) or csv_entries(source)
+    local results = is_text(source.head) and text_entries(source)
+      or source.head:find "^%s*[{%[]" and json_entries(source)
+      or csv_entries(source)
     for index, entry in ipairs(results) do
       results[index] = result_of(source, entry)
     end
