@@ -1,5 +1,6 @@
--- What hyperfine writes with --export-json and --export-csv. Every form is first given the shape
--- of version 2's JSON: `measurements` for each run, and a `summary` for each metric.
+-- What hyperfine writes with --export-json and --export-csv, and what it prints. Every form is
+-- first given the shape of version 2's JSON: `measurements` by run, a `summary` by metric.
+local console_entries = require "moonstat.plugins.hyperfine.console"
 local fold_templates = require "moonstat.plugins.hyperfine.templates"
 local moonstat = require "moonstat"
 
@@ -27,7 +28,7 @@ local function upgrade(entry)
       exit_code = codes[run] == nil and 0 or codes[run],
     }
   end
-  local count = runs[1] and #runs
+  local count = runs[1] and #runs or entry.count
   entry.measurements, entry.unit, entry.summary = runs, "s", { time_wall_clock = entry }
   entry.summary.time_user = { mean = entry.user, unit = "s", count = count }
   entry.summary.time_system = { mean = entry.system, unit = "s", count = count }
@@ -168,10 +169,21 @@ local function result_of(entry)
   return { benchmark = row.command, parameters = parameters, row = row, entry = entry }
 end
 
+---@param head string
+---@return any
+local function is_console(head)
+  if head:find '^%s*[{%[]%s*[{"]' then return false end -- JSON may quote a log
+  return head:find "Time %(mean %S+ %S+%): +[%d.]+ %S-s "
+    or head:find "Time %(abs %S+%): +[%d.]+ %S-s "
+    or head:find "Benchmark #?1: [^\n]*\nError: [^\n]*non%-zero exit code"
+end
+
 ---@param source moonstat.Source
 ---@return moonstat.Tables
 local function read(source)
-  local results = source.head:find "^%s*[{%[]" and json_entries(source) or csv_entries(source)
+  local results = is_console(source.head) and console_entries(source)
+    or source.head:find "^%s*[{%[]" and json_entries(source)
+    or csv_entries(source)
   for index, entry in ipairs(results) do
     results[index] = result_of(entry)
   end
@@ -202,8 +214,8 @@ end
 
 return {
   name = "hyperfine",
-  description = "hyperfine's JSON and CSV exports",
-  keywords = { '"results"', "stddev" },
+  description = "hyperfine's JSON and CSV exports, and its console output",
+  keywords = { '"results"', "stddev", "Time (", "non-zero exit code" },
   detect = function(head)
     local function has(key) return head:find('"' .. key .. '"%s*:') end
     if head:find "^%s*{" and head:find '"results"%s*:%s*%[' and has "command" then
@@ -212,6 +224,7 @@ return {
     local header = head:match("^%s*([^\n]*)"):sub(1, 80):gsub('"', ""):gsub("[;\t]", ",")
     return header:find "^command,mean,stddev,[median,]*user,system,min,max"
       or header:find "^command,([%l_]+)_unit,%1_mean,"
+      or is_console(head)
   end,
   read = read,
 }
