@@ -25,6 +25,8 @@ local formats = {}
 ---Reads many files at once, into tables that keep the column `file`.
 ---@field timestamps boolean? Keeps the timestamps that start the lines, as those of a CI log do.
 ---@field measurements moonstat.Mapping? Without it, the main table is mapped by convention.
+---@field history { point: string, order: string }? The files hold a history: the column of the
+---measurements that names its points, and the one that sorts them.
 
 ---What a plugin is asked for. It may give more, and leaves out the columns that the file lacks.
 ---@class moonstat.Request
@@ -52,6 +54,7 @@ local PLUGIN_KEYS = {
   read_many = "function",
   measurements = "table",
   timestamps = "boolean",
+  history = "table",
 }
 local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
 local USER_PRIORITY, BUNDLED_PRIORITY, GENERIC_PRIORITY = 100, 50, 30
@@ -95,6 +98,10 @@ local function add(plugin, origin, priority)
   if plugin.measurements then
     errors.check_options(plugin.measurements, MAPPING_KEYS, "measurements key")
     errors.expect(plugin.measurements.map, "function", "measurements.map")
+  end
+  if plugin.history then
+    errors.expect(plugin.history.point, "string", "history.point")
+    errors.expect(plugin.history.order, "string", "history.order")
   end
   registry[plugin.name] =
     { plugin = plugin, priority = plugin.priority or priority, origin = origin }

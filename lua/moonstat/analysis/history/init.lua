@@ -187,7 +187,7 @@ return function(results, options)
   local order = order_points(frame, options, { note = note, warn = warn })
   diagnostics.report(problems, {}, list.merge({ quiet = options.quiet }, options.reading))
 
-  local column, reading = options.order or "file", read.reading.of(frame) or {}
+  local column, reading = order.column, read.reading.of(frame) or {}
   local points = find_points(
     judged_series(frames.with(frame, { ["(point)"] = order.positions }), rules, reading):where(
       expression.column("(point)"):is_present()

@@ -5,6 +5,7 @@ local core = require "moonstat.core"
 local designs = require "moonstat.analysis.design"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
+local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local series = require "moonstat.frame.series"
@@ -161,6 +162,29 @@ local function by_column(column, options, log)
   return by_label(keys, function(key) return key end, keys)
 end
 
+---The columns that name and sort the points, if the one format of all the files declares them.
+---@param frame moonstat.Frame
+---@return { point: string, order: string }?
+local function declared_history(frame)
+  local names =
+    list.union(list.map(frame.meta.inputs or {}, function(input) return input.format end))
+  local history = #names == 1 and formats.named(names[1]).history or nil
+  return history and frame:has(history.point) and frame:has(history.order) and history or nil
+end
+
+---A point that was measured again keeps its first place. A full hash is shortened.
+---@param frame moonstat.Frame
+---@param history { point: string, order: string }
+---@return any[] labels, table<any, integer> positions
+local function by_declaration(frame, history)
+  local sorted = frame:select(history.point, history.order):distinct():sort(history.order)
+  local keys = columns.distinct(sorted:column(history.point))
+  local function name_of(key)
+    return tostring(key):find "^%x+$" and #tostring(key) >= 40 and key:sub(1, 12) or key
+  end
+  return by_label(keys, name_of, list.union(list.map(keys, name_of)))
+end
+
 ---Each point's commit: its label, or else a column that is named like one.
 ---@param frame moonstat.Frame
 ---@param order moonstat.Order
@@ -197,6 +221,7 @@ local function find_point(order, name)
 end
 
 ---@class moonstat.Order
+---@field column string the one whose values are the points
 ---@field labels any[] of the points, oldest first, as the input has them
 ---@field names string[] the same as text
 ---@field positions moonstat.Column each row's point; missing if it has none
@@ -208,20 +233,27 @@ end
 ---@param log moonstat.HistoryLog
 ---@return moonstat.Order
 return function(frame, options, log)
-  local name = options.order or frame:has(designs.SNAPSHOT) and designs.SNAPSHOT or "file"
+  local history = not options.order and declared_history(frame)
+  local name = options.order
+    or history and history.point
+    or frame:has(designs.SNAPSHOT) and designs.SNAPSHOT
+    or "file"
   local column = frame:column(frame:has(name) and name or series.parameter_name(name))
   local labels, positions, by_ancestry
   if name == "file" then
     labels, positions, by_ancestry = by_file(frame, options, log)
   elseif name == designs.SNAPSHOT then
     labels, positions = by_label(columns.distinct(column), tostring, columns.distinct(column))
+  elseif history and not options.git then
+    labels, positions = by_declaration(frame, history)
   else
-    labels, positions, by_ancestry = by_column(column, options, log)
+    labels, positions, by_ancestry = by_column(column, list.merge(options, { order = name }), log)
   end
   local function as_text(label)
     return type(label) == "number" and core.format_number(label) or label
   end
   local order = {
+    column = name,
     labels = labels,
     names = list.map(labels, as_text),
     positions = columns.apply(function(key) return positions[key] end, { column }, #column),
