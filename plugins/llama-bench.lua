@@ -56,6 +56,7 @@ local function throughput_of(row)
     local mean, stdev = cell:match "^([%d.]+) *[^%d.,]+([%d.]+)$"
     metric.mean, metric.stdev = tonumber(mean or cell), tonumber(stdev)
   end
+  if metric.stdev == 0 then metric.stdev = nil end -- one repetition, or rounded away
   if not (metric.mean or metric.samples[1]) then metric.samples = 0 / 0 end
   return metric
 end

@@ -38,6 +38,11 @@ describe("llama-bench", function()
     assert.are.equal("tg32 @ d1024 #2", frame[#frame].benchmark)
   end)
 
+  it("takes a deviation of zero for unknown", function()
+    local frame = support.measure_text((MARKDOWN:gsub("0%.25", "0.00")))
+    assert.are.same({ 50.5, 60, 1.5 }, support.values(frame, "value"))
+  end)
+
   it("reports a model that did not load", function()
     local frame = support.measure_text(MARKDOWN .. "main: error: failed to load model 'b.gguf'\n")
     assert.are.equal("failed to load model 'b.gguf'", frame[#frame].error)
