@@ -1,17 +1,15 @@
 -- The report of the Yahoo! Cloud Serving Benchmark: lines of `[OPERATION], name, value`.
 local moonstat = require "moonstat"
 
-local LINE = "%[([%w_-]+)%], "
+local CELLS = { "column1", "column2", "column3" } -- as in any CSV without a header
 -- stylua: ignore
 local RULES = {
   { pattern = "Command line: (.-)%s*$", context = { "command" } },
-  { pattern = LINE .. ">?%d+, " }, -- buckets of a histogram, or points of a time series
-  { pattern = "%[TOTAL_GC" },
-  { pattern = "%[(OVERALL)%], (RunTime%(ms%)), (%S+)%s*$", fields = { "operation", "name", "value" }, count = "run" },
-  { pattern = LINE .. "%s*([^,]-)%s*,%s+(%S+)%s*$", fields = { "operation", "name", "value" } },
+  { pattern = "(%[OVERALL%]), (RunTime%(ms%)), (%S+)%s*$", fields = CELLS, count = "run" },
+  { pattern = "(%[%u[^%]]*%]),%s+([^,]-)%s*,%s+(%S+)%s*$", fields = CELLS },
   { pattern = "^%[%u[%u-]*%],", warn = "expected an operation, a name and a value" },
 }
-local FIELDS = { { "value", type = "number", missing = { "NaN" } }, { "name", type = "text" } }
+local FIELDS = { { "column3", type = "number", missing = { "NaN" } }, { "column2", type = "text" } }
 local STATISTICS = { Average = "mean", Min = "min", Max = "max" }
 local SUCCESSES = { OK = true, BATCHED_OK = true, ["0"] = true }
 
@@ -58,14 +56,24 @@ local function is_same_workload(report, other)
   return report.command == other.command
 end
 
+---@param label string such as `[READ]`
+---@return string? # nil if it is not part of the workload
+local function operation_of(label)
+  return not (label:find "CLEANUP" or label:find "TOTAL_GC") and label:sub(2, -2) or nil
+end
+
 ---@param lines moonstat.Frame
 ---@param source moonstat.Source
 ---@return moonstat.Frame
 local function measurements(lines, source)
   local results, reports, report = {}, {}, nil
-  for row in
-    lines:where("value and operation ~= 'CLEANUP' and operation ~= 'Intended-CLEANUP'"):rows()
-  do
+  lines = lines:derive {
+    operation = moonstat.col("column1"):map(operation_of),
+    -- A number in place of a name is a bucket of a histogram, or a point of a time series.
+    name = moonstat.col("column2"):map(function(name) return name:match "^.*%a.*$" end),
+    value = "column3",
+  }
+  for row in lines:where("operation and name and value"):rows() do
     if not report or report.run ~= row.run then
       report = { run = row.run, command = row.command, operations = {}, counts = {}, total = 0 }
       reports[#reports + 1] = report

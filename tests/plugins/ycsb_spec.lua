@@ -22,6 +22,12 @@ describe("ycsb", function()
     assert.are.equal(1000, support.row(frame, { metric = "latency", statistic = "p99.9" }).count)
   end)
 
+  it("keeps each line in its main table", function()
+    local lines = support.read_text(report "READ")
+    assert.are.equal(10, #lines)
+    assert.are.equal(3, support.row(lines, { column1 = "[TOTAL_GCs]", column2 = "Count" }).column3)
+  end)
+
   it("keeps workloads apart", function()
     local frame = support.measure_text(report "INSERT" .. report "READ" .. report "READ")
     local names = support.values(frame:where "metric == 'throughput'", "benchmark")
