@@ -13,6 +13,7 @@ local frames = {}
 ---@class moonstat.Meta
 ---@field parameters string[]? The columns that name a series, with `benchmark` and `metric`.
 ---@field units table<string, string|true>? By column: its unit, or true for the row's `unit` cell.
+---@field roles table<string, moonstat.ColumnRole>? By column: what a printed table says of it.
 ---@field inputs { file: string, argument: string, format: string }[]? The files that were read.
 ---@field format string? The format that it was read as.
 ---@field table string? The table of the file that it holds.

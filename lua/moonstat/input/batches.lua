@@ -186,10 +186,14 @@ function batches.read(query, inputs)
     read_waiting(query, waiting, parts)
     for_many, waiting, bytes, names = {}, {}, 0, {}
   end
-  local texts = {}
+  local texts, doubtful, has_results = {}, {}, {}
   for index, input in ipairs(inputs) do
     if index % READ_AHEAD == 1 then texts = read_ahead(query, inputs, index) end
     local source, plugin = identify(query, input, texts[input.path]), input.plugin
+    if input.in_folder and formats.is_last_resort(plugin) then
+      doubtful[#doubtful + 1], plugin = input, nil
+    end
+    has_results[input.argument] = has_results[input.argument] or plugin
     local can_batch = plugin and input.regular and not query.options.filter
     local interrupts = plugin and for_many[1] and (for_many[1].plugin ~= plugin or not can_batch)
     -- A batch tells its files apart by name.
@@ -214,6 +218,17 @@ function batches.read(query, inputs)
     end
   end
   flush()
+  -- Beside results of another format, a README or a log is no result, whatever figures it has.
+  for _, input in ipairs(doubtful) do
+    local source = pipeline.open(query, input)
+    if has_results[input.argument] then
+      sources.find_crashes(source)
+      input.plugin = nil
+      keep_log(input, { warnings = source.log.warnings, notes = {} })
+    else
+      parts[#parts + 1] = read_together(query, { input }, source)
+    end
+  end
   return parts
 end
 

@@ -1,4 +1,5 @@
 -- Mapping a plain table to measurements, by the names and types of its columns.
+local column_roles = require "moonstat.input.roles"
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
@@ -318,6 +319,7 @@ function convention.map(source, frame, options, guesses, has_paths)
     )
   end
   note_total(source, frame)
+  if frame.meta.roles then column_roles.classify(frame, classification, chosen, keys) end
   if classification.guessed then note_guess(source, classification, roles.value ~= nil) end
   for _, name in ipairs(list.without(classification.parameters, list.union(chosen, keys))) do
     if columns.is_numeric(frame:column(name)) then
@@ -342,7 +344,8 @@ function convention.map(source, frame, options, guesses, has_paths)
   end
   kept = kept:with_meta({ parameters = classification.parameters }):rename(new_names)
   if roles.value then return complete_values(source, frame, kept, roles.value, guesses) end
-  return stack_metrics(source, frame, kept, classification.numbers)
+  local stack = frame.meta.roles and column_roles.stack or stack_metrics
+  return stack(source, frame, kept, classification.numbers)
 end
 
 return convention

@@ -57,6 +57,7 @@ local PLUGIN_KEYS = {
   history = "table",
 }
 local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
+local CSV_PRIORITY = 10
 local USER_PRIORITY, BUNDLED_PRIORITY, GENERIC_PRIORITY = 100, 50, 30
 
 ---@alias moonstat.Format { plugin: moonstat.Plugin, priority: number, origin: string }
@@ -193,6 +194,14 @@ function formats.named(name)
     errors.misuse(message, hint .. "; --plugin FILE loads one of your own")
   end
   return registry[name].plugin
+end
+
+---Whether a format picks results out of any text, and so must yield to other signs of results.
+---@param plugin moonstat.Plugin?
+---@return boolean?
+function formats.is_last_resort(plugin)
+  local format = plugin and registry[plugin.name]
+  return format and format.origin == "bundled" and format.priority < CSV_PRIORITY
 end
 
 ---@param head string

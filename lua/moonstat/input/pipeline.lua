@@ -45,9 +45,10 @@ end
 ---@return moonstat.Source # the part of the file that the plugin is for
 function pipeline.detect(input, source)
   local plugin, has_tool = formats.detect(source)
-  if not plugin or plugin.name == "csv" then
+  local is_unknown = not plugin or formats.is_last_resort(plugin)
+  if is_unknown or plugin and plugin.name == "csv" then
     input.preamble = has_tool and preamble.above_table(source, source.head)
-      or not plugin and not input.in_folder and preamble.above_results(source)
+      or is_unknown and not input.in_folder and preamble.above_results(source)
       or nil
   end
   if input.preamble then

@@ -1,0 +1,155 @@
+local support = require "support"
+local corpus_it = support.with_corpus(it, pending)
+
+local function value(frame, cells) return support.row(frame, cells).value end
+
+local function assert_refused(text)
+  local ok, message = pcall(support.measure_text, text)
+  assert.is_false(ok)
+  assert.matches("unknown format", tostring(message))
+end
+
+describe("text-table", function()
+  it("reads a commented header", function()
+    local frame = support.measure_text "# threads time\n1 2.0\n2 1.1\n"
+    assert.are.same({ "threads" }, frame.meta.parameters)
+    assert.are.equal(1.1, value(frame, { threads = 2, metric = "time" }))
+  end)
+
+  it("takes spreads and extremes as aggregates", function()
+    local frame = support.measure_text [[
+| Command | Mean [ms] | Min [ms] | Max [ms] | Relative |
+|:---|---:|---:|---:|---:|
+| `a \| b` | 35.5 ± 2.5 | 14.5 | 83.5 | 1.00 |
+]]
+    assert.are.same({ "mean", "stdev", "min", "max" }, support.values(frame, "statistic"))
+    assert.are.same({ 0.0355, 0.0025, 0.0145, 0.0835 }, support.values(frame, "value"))
+    assert.are.same({ "time", "a | b" }, { frame[1].metric, frame[1].Command })
+  end)
+
+  it("reads a box with a row of units, and warns of a word among numbers", function()
+    local frame = support.measure_text [[
+┌──────┬──────┬─────┐
+│ algo │ time │ rss │
+│      │ ms   │ KiB │
+├──────┼──────┼─────┤
+│ a b  │ 4.5  │ 12  │
+│ c    │ OOM  │ 14  │
+└──────┴──────┴─────┘
+]]
+    assert.are.equal(0.0045, value(frame, { algo = "a b", metric = "time" }))
+    assert.are.equal(14336, value(frame, { algo = "c", metric = "rss" }))
+    assert.are.equal(6, frame.warnings[1].line)
+  end)
+
+  it("keeps the rows after a failed or a short one", function()
+    local frame = support.measure_text "name n time\na 1 1.5\nb 2 fail\nc 3\nd 4 3.5\n"
+    assert.are.same({ 1.5, 3.5 }, support.values(frame, "value"))
+    assert.are.equal(2, #frame.warnings)
+  end)
+
+  it("tells tables apart by their titles", function()
+    local table = "\n\nname | time\n--- | ---\nsort | %s\n\n"
+    local frame =
+      support.measure_text("## gcc" .. table:format "1.2 s" .. "## clang" .. table:format "300 ms")
+    assert.are.equal(0.3, value(frame, { table = "clang" }))
+    frame = support.measure_text "# n time\n# gcc\n1 2.0\n2 3.0\n\n# clang\n1 2.5\n2 3.5\n"
+    assert.are.equal(3, value(frame, { table = "gcc", ["param.n"] = 2 }))
+  end)
+
+  it("reads values of several kinds", function()
+    local frame =
+      support.measure_text "| Metric | Value |\n|---|---|\n| latency | 12 ms |\n| rate | 30 MB/s |\n"
+    assert.are.same({ 0.012, 30e6 }, support.values(frame, "value"))
+  end)
+
+  it(
+    "refuses a table of no results among prose",
+    function()
+      assert_refused "Our plans\nare these\nfor now\n\n| Plan | Seats |\n|---|---|\n| a | 1 |\n| b | 5 |\n"
+    end
+  )
+
+  it("leaves out a folder's README where there are other results", function()
+    local folder = support.folder()
+    support.write(folder .. "/README.md", "| name | time |\n|---|---|\n| a | 1 s |\n")
+    assert.are.same({ 1 }, support.values(support.measurements(folder), "value"))
+    support.write(folder .. "/a.csv", "name,time\na,2\n")
+    assert.are.same({ 2 }, support.values(support.measurements(folder), "value"))
+  end)
+
+  -- stylua: ignore
+  for name, case in pairs {
+    ["babelstream.txt"] = { 4.36491299e11, Function = "Triad", unit = "B/s" },
+    ["benchee-in-markdown.md"] = { 1.85e-4, Name = "Day 01 Part 1", statistic = "p99" },
+    ["fastify-metrics.md"] = { 0.08057, name = "1-startup-routes.cjs", metric = "startup" },
+    ["fastify-readme.md"] = { 46850.4, name = "fastify", metric = "Requests/s" },
+    ["imb-allgather.txt"] = { 3.38e-5, processes = 2, bytes = 512, statistic = "mean" },
+    ["nccl-allreduce.txt"] = { 0.063896, ["size (B)"] = 8589934592, metric = "out-of-place time" },
+    ["osu-allreduce.txt"] = { 4.687e-5, Size = 4, statistic = "mean" },
+    ["osu-bw.txt"] = { 3.45526e9, Size = 4194304 },
+    ["pytest-benchmark.txt"] = { 5.2893e-3, Name = "test_sleep", statistic = "mean", count = 14 },
+    ["ripgrep-readme.md"] = { 0.082, Command = "rg -n -w '[A-Z]+_SUSPEND'", metric = "time" },
+    ["ripgrep-summary.txt"] = { 0.085, table = "linux_word (pattern: PM_RESUME)", name = "rg", statistic = "mean" },
+    ["stream.txt"] = { 3.632087e11, Function = "Triad", unit = "B/s" },
+  } do
+    corpus_it("reads " .. name, function()
+      local frame, expected = support.measurements(support.corpus("text-tables/" .. name)), table.remove(case)
+      assert.are.same({}, frame.warnings)
+      assert.near(expected, value(frame, case), expected * 1e-12)
+    end)
+  end
+end)
+
+describe("labelled-lines", function()
+  it("reads times and rates, and pools only repeats", function()
+    local frame =
+      support.measure_text "Run 1: 12 ms\nRun 2: 13 ms\nn=100: 4 ms\nload took 1m30s\ntimeout: 30 s\nget: 1,200 ops/s\n"
+    assert.are.same({ 0.012, 0.013, 0.004, 90, 1200 }, support.values(frame, "value"))
+    assert.are.same(
+      { "default", "default", "n=100", "load", "get" },
+      support.values(frame, "benchmark")
+    )
+  end)
+
+  it("tells figures apart by the settings and titles above them", function()
+    local frame = support.measure_text "threads: 1\ntime: 2.0 s\nthreads: 2\ntime: 1.1 s\n"
+    assert.are.same({ "threads" }, frame.meta.parameters)
+    assert.are.equal(1.1, value(frame, { threads = 2 }))
+    frame = support.measure_text "sort\n  time: 2.0 s\nfind\n  time: 1.1 s\n"
+    assert.are.equal(1.1, value(frame, { section = "find" }))
+  end)
+
+  it("reads pairs as a table", function()
+    local frame = support.measure_text "threads=1 time=1.5ms\nthreads=2 time=900us\n"
+    assert.are.equal(0.0009, value(frame, { threads = 2, metric = "time" }))
+  end)
+
+  it("fails what MLPerf calls invalid", function()
+    local text = "MLPerf Results Summary\nResult is : %s\n99.00 percentile latency (ns) : 2500\n"
+    local valid = support.measure_text(text:format "VALID")
+    assert.are.equal(2.5e-6, value(valid, { metric = "latency", statistic = "p99" }))
+    local invalid = support.measure_text(text:format "INVALID")[1]
+    assert.are.same({ "MLPerf's result is INVALID" }, { invalid.error, invalid.value })
+  end)
+
+  it("refuses settings, code, and a stray figure in a log", function()
+    assert_refused "port: 80\ntimeout: 30s\n"
+    assert_refused "int main() {\n  int time = 3;\n}\n"
+    assert_refused(("compiling a file\n"):rep(20) .. "linking took 3 s\n")
+  end)
+
+  -- stylua: ignore
+  for name, case in pairs {
+    ["console-time.txt"] = { 12.714, benchmark = "benchmark_1" },
+    ["graph500.txt"] = { 4.88423e-5, benchmark = "bfs", metric = "time", statistic = "mean" },
+    ["result-key-value.txt"] = { 1.31027, algo = "std::sort", size = 1024, iteration = 0, metric = "time" },
+    ["timeit-notes.txt"] = { 0.0021, benchmark = "Most things are now C typed", statistic = "mean", count = 7 },
+    ["took-seconds.txt"] = { 22.50202, benchmark = "Loading Translator" },
+  } do
+    corpus_it("reads " .. name, function()
+      local frame, expected = support.measurements(support.corpus("labelled-lines/" .. name)), table.remove(case)
+      assert.near(expected, value(frame, case), expected * 1e-12)
+    end)
+  end
+end)
