@@ -127,6 +127,13 @@ double ms_decimal_shift(double value, int places) {
     if (places == 0 || value == 0 || !isfinite(value)) return value;
     double size = fabs(value);
     bool whole = size < 0x1p53 && size == (double)(int64_t)size;
+    if (!whole && size < 1e9) {
+        /* No two decimals of up to fifteen digits give one double, so this one is the shortest. */
+        int64_t millionths = (int64_t)(size * 1e6 + 0.5);
+        if ((double)millionths / 1e6 == size) {
+            return copysign(ms_decimal_to_real((uint64_t)millionths, places - 6), value);
+        }
+    }
     decimal number = whole ? (decimal){(uint64_t)size, 0} : shortest(size);
     return copysign(ms_decimal_to_real(number.digits, number.exponent + places), value);
 }

@@ -17,6 +17,7 @@
 /* Each of these adds its functions to the table on top of the stack. */
 void ms_bind_column(lua_State *L);
 void ms_bind_rows(lua_State *L);
+void ms_bind_take(lua_State *L);
 void ms_bind_compute(lua_State *L);
 void ms_bind_inference(lua_State *L);
 void ms_bind_reshape(lua_State *L);
@@ -71,6 +72,26 @@ void ms_push_utf8(lua_State *L, ms_text text);
 
 /* Pushes a buffer that is released when it is collected. */
 ms_buffer *ms_push_buffer(lua_State *L);
+
+/* A column or a row list as Lua holds it. While it has a `source`, it has a type and a length but
+ * no cells: they are those of the source at `index`, which has no MS_NO_ROW. See take.c. */
+typedef struct {
+    ms_column column;
+    const ms_column *source;
+    const ms_rows *index; /* NULL where the source has one cell */
+} ms_lazy_column;
+
+typedef struct {
+    ms_rows rows;
+    const ms_rows *source;
+    const ms_rows *index;
+    uint32_t greatest; /* counted from 1; this and `has_gaps` are unset until a take needs them */
+    bool has_gaps;
+} ms_lazy_rows;
+
+/* These leave the cells as they are. The `check` functions fill them in, which may raise. */
+ms_lazy_column *ms_peek_column(lua_State *L, int index);
+ms_lazy_rows *ms_peek_rows(lua_State *L, int index);
 
 ms_column *ms_push_column(lua_State *L);
 ms_column *ms_check_column(lua_State *L, int index);

@@ -8,10 +8,10 @@
 #define MARKS_NAN "moonstat.marks_nan"
 
 ms_column *ms_push_column(lua_State *L) {
-    return ms_push_zeroed(L, COLUMN_TYPE, sizeof(ms_column), 0);
+    return ms_push_zeroed(L, COLUMN_TYPE, sizeof(ms_lazy_column), 2);
 }
 
-ms_column *ms_check_column(lua_State *L, int index) {
+ms_lazy_column *ms_peek_column(lua_State *L, int index) {
     return luaL_checkudata(L, index, COLUMN_TYPE);
 }
 
@@ -60,11 +60,13 @@ static int column_values(lua_State *L) {
 }
 
 static int column_index(lua_State *L) {
-    const ms_column *column = ms_check_column(L, 1);
+    const ms_lazy_column *lazy = ms_peek_column(L, 1);
+    const ms_column *column = &lazy->column;
     if (lua_type(L, 2) == LUA_TNUMBER) {
         lua_Unsigned row = (lua_Unsigned)lua_tointeger(L, 2) - 1;
         if (row >= column->length) return 0;
-        push_cell(L, column, row);
+        if (lazy->source) row = lazy->index ? lazy->index->items[row] : 0;
+        push_cell(L, lazy->source ? lazy->source : column, row);
         return 1;
     }
     const char *key = luaL_checkstring(L, 2);
@@ -79,7 +81,7 @@ static int column_index(lua_State *L) {
 }
 
 static int column_length(lua_State *L) {
-    lua_pushinteger(L, (lua_Integer)ms_check_column(L, 1)->length);
+    lua_pushinteger(L, (lua_Integer)ms_peek_column(L, 1)->column.length);
     return 1;
 }
 
@@ -91,7 +93,9 @@ static int column_to_string(lua_State *L) {
 }
 
 static int release_column(lua_State *L) {
-    ms_column_release(ms_check_column(L, 1));
+    ms_lazy_column *lazy = ms_peek_column(L, 1);
+    ms_column_release(&lazy->column);
+    *lazy = (ms_lazy_column){0};
     return 0;
 }
 
@@ -165,27 +169,18 @@ static int concat(lua_State *L) {
     ms_type type = MS_EMPTY;
     size_t length = 0;
     for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
-        type = ms_type_join(type, ms_check_column(L, -1)->type);
-        length += ms_check_column(L, -1)->length;
+        type = ms_type_join(type, ms_peek_column(L, -1)->column.type);
+        length += ms_peek_column(L, -1)->column.length;
+    }
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        const ms_column *part = &ms_peek_column(L, -1)->column;
+        if (part->length == length && part->type == type) return 1;
     }
     ms_builder_prepare(builder, type, length);
     for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
         ms_builder_add_column(builder, ms_check_column(L, -1));
     }
     return ms_return_column(L, ms_builder_finish(builder, ms_push_column(L)));
-}
-
-/* take(column, rows) */
-static int take(lua_State *L) {
-    const ms_column *column = ms_check_column(L, 1);
-    const ms_rows *rows = ms_check_rows(L, 2);
-    uint32_t greatest = 0; /* counted from 1, which makes MS_NO_ROW the least */
-    for (size_t i = 0; i < rows->length; i++) {
-        uint32_t row = rows->items[i] + 1;
-        greatest = row > greatest ? row : greatest;
-    }
-    luaL_argcheck(L, greatest <= column->length, 2, "a row lies outside the column");
-    return ms_return_column(L, ms_column_take(ms_push_column(L), column, rows));
 }
 
 /* numbers(column [, decimal_mark, units, all_or_none]) returns the parsed numbers, their units and
@@ -266,15 +261,10 @@ void ms_bind_column(lua_State *L) {
         {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"column", column_from_values},
-        {"empty_column", empty_column},
-        {"is_column", is_column},
-        {"concat", concat},
-        {"take", take},
-        {"numbers", numbers},
-        {"faults", faults},
-        {"mark_nan", mark_nan},
-        {NULL, NULL},
+        {"column", column_from_values}, {"empty_column", empty_column},
+        {"is_column", is_column},       {"concat", concat},
+        {"numbers", numbers},           {"faults", faults},
+        {"mark_nan", mark_nan},         {NULL, NULL},
     };
     ms_register_type(L, COLUMN_TYPE, methods, release_column);
     ms_register_type(L, BUILDER_TYPE, NULL, release_builder);

@@ -4,10 +4,20 @@
 #include "bind/bind.h"
 #include "frame/aggregate.h"
 
+static const ms_lazy_column *peek_operand(lua_State *L, int index, size_t length) {
+    const ms_lazy_column *lazy = ms_peek_column(L, index);
+    size_t own = lazy->column.length;
+    luaL_argcheck(L, own == length || own == 1, index, "wrong length");
+    return lazy;
+}
+
 static const ms_column *check_operand(lua_State *L, int index, size_t length) {
-    const ms_column *column = ms_check_column(L, index);
-    luaL_argcheck(L, column->length == length || column->length == 1, index, "wrong length");
-    return column;
+    peek_operand(L, index, length);
+    return ms_check_column(L, index);
+}
+
+static const ms_column *stored_cells(const ms_lazy_column *lazy) {
+    return lazy->source ? lazy->source : &lazy->column;
 }
 
 static const ms_column *numeric(lua_State *L, int index, const ms_column *column) {
@@ -23,9 +33,11 @@ static int arithmetic(lua_State *L) {
     ms_operator operation = (ms_operator)luaL_checkoption(L, 1, NULL, names);
     size_t length = ms_check_size(L, 4);
     const ms_column *left = numeric(L, 2, check_operand(L, 2, length));
-    const ms_column *right = numeric(L, 3, check_operand(L, 3, length));
     ms_column *out = ms_push_column(L);
-    return ms_return_column(L, ms_compute_arithmetic(out, operation, left, right, length));
+    const ms_lazy_column *lazy = peek_operand(L, 3, length);
+    const ms_column *right = numeric(L, 3, stored_cells(lazy));
+    bool made = ms_compute_arithmetic(out, operation, left, right, lazy->index, length);
+    return ms_return_column(L, made);
 }
 
 /* compare(operator, left, right, length) */
@@ -66,14 +78,15 @@ static int is_missing(lua_State *L) {
 /* choose(condition, chosen, other, length) */
 static int choose(lua_State *L) {
     size_t length = ms_check_size(L, 4);
-    const ms_column *condition = check_operand(L, 1, length);
-    const ms_column *chosen = check_operand(L, 2, length);
     const ms_column *other = check_operand(L, 3, length);
-    bool same_type = ms_type_join(chosen->type, other->type) == chosen->type;
-    if (same_type && chosen->length == length && ms_compute_always_holds(condition)) {
+    const ms_column *shape = &peek_operand(L, 2, length)->column;
+    if (ms_type_join(shape->type, other->type) == shape->type && shape->length == length &&
+        ms_compute_always_holds(stored_cells(peek_operand(L, 1, length)))) {
         lua_pushvalue(L, 2);
         return 1;
     }
+    const ms_column *condition = ms_check_column(L, 1);
+    const ms_column *chosen = ms_check_column(L, 2);
     ms_column *out = ms_push_column(L);
     return ms_return_column(L, ms_compute_choice(out, condition, chosen, other, length));
 }

@@ -118,6 +118,7 @@ static int open_core(lua_State *L) {
     lua_newtable(L);
     ms_bind_column(L);
     ms_bind_rows(L);
+    ms_bind_take(L);
     ms_bind_compute(L);
     ms_bind_inference(L);
     ms_bind_reshape(L);

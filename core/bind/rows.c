@@ -6,10 +6,10 @@
 #define ROWS_TYPE "moonstat.rows"
 
 ms_rows *ms_push_rows(lua_State *L) {
-    return ms_push_zeroed(L, ROWS_TYPE, sizeof(ms_rows), 0);
+    return ms_push_zeroed(L, ROWS_TYPE, sizeof(ms_lazy_rows), 3);
 }
 
-ms_rows *ms_check_rows(lua_State *L, int index) {
+ms_lazy_rows *ms_peek_rows(lua_State *L, int index) {
     return luaL_checkudata(L, index, ROWS_TYPE);
 }
 
@@ -38,12 +38,14 @@ static int rows_index(lua_State *L) {
 }
 
 static int rows_length(lua_State *L) {
-    lua_pushinteger(L, (lua_Integer)ms_check_rows(L, 1)->length);
+    lua_pushinteger(L, (lua_Integer)ms_peek_rows(L, 1)->rows.length);
     return 1;
 }
 
 static int release_rows(lua_State *L) {
-    ms_rows_release(ms_check_rows(L, 1));
+    ms_lazy_rows *lazy = ms_peek_rows(L, 1);
+    ms_rows_release(&lazy->rows);
+    *lazy = (ms_lazy_rows){0};
     return 0;
 }
 
@@ -116,17 +118,6 @@ static int sort(lua_State *L) {
     return return_rows(L, sorted);
 }
 
-/* group(keys, length) returns each row's group, and each group's first row. */
-static int group(lua_State *L) {
-    size_t length = ms_check_size(L, 2);
-    size_t count = 0;
-    const ms_column **keys = ms_check_columns(L, 1, length, &count);
-    ms_rows *ids = ms_push_rows(L);
-    ms_rows *firsts = ms_push_rows(L);
-    ms_check_allocation(L, ms_group(ids, firsts, keys, count, length), length * sizeof(uint32_t));
-    return 2;
-}
-
 /* trim(ids, group_count, head, tail) */
 static int trim(lua_State *L) {
     ms_groups groups = ms_check_groups(L, 1);
@@ -139,13 +130,12 @@ void ms_bind_rows(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"__index", rows_index},
         {"__len", rows_length},
+        {"__close", NULL}, /* columns share row lists */
         {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"runs", runs},       {"row_numbers", row_numbers},
-        {"where", where},     {"sort", sort},
-        {"group", group},     {"trim", trim},
-        {"are_all", are_all}, {NULL, NULL},
+        {"runs", runs}, {"row_numbers", row_numbers}, {"where", where}, {"sort", sort},
+        {"trim", trim}, {"are_all", are_all},         {NULL, NULL},
     };
     ms_register_type(L, ROWS_TYPE, methods, release_rows);
     luaL_setfuncs(L, functions, 0);

@@ -106,3 +106,11 @@ void ms_rows_release(ms_rows *rows) {
     ms_free(rows->items);
     *rows = (ms_rows){0};
 }
+
+bool ms_rows_take(ms_rows *out, const ms_rows *source, const ms_rows *rows) {
+    if (!ms_rows_allocate(out, rows->length)) return false;
+    for (size_t i = 0; i < rows->length; i++) {
+        out->items[i] = rows->items[i] == MS_NO_ROW ? MS_NO_ROW : source->items[rows->items[i]];
+    }
+    return true;
+}

@@ -50,7 +50,9 @@ static inline double real_result(ms_operator operation, double left, double righ
     case MS_GREATER: return left > right ? left : right;
     case MS_DIVIDE: return left / right;
     case MS_POWER: return pow(left, right);
-    case MS_SHIFT_POINT: return ms_decimal_shift(left, (int)fmax(-400, fmin(right, 400)));
+    case MS_SHIFT_POINT:
+        if (right == 0) return left;
+        return ms_decimal_shift(left, right < -400 ? -400 : right > 400 ? 400 : (int)right);
     default: {
         double remainder = fmod(left, right);
         return remainder != 0 && (remainder < 0) != (right < 0) ? remainder + right : remainder;
@@ -60,13 +62,13 @@ static inline double real_result(ms_operator operation, double left, double righ
 
 /* On overflow, succeeds and leaves `out` empty. */
 static bool integer_arithmetic(ms_column *out, ms_operator operation, const ms_column *left,
-                               const ms_column *right, size_t length) {
+                               const ms_column *right, const ms_rows *index, size_t length) {
     if (!ms_column_allocate(out, MS_INTEGER, length)) return false;
     size_t left_mask = row_mask(left);
     size_t right_mask = row_mask(right);
     for (size_t row = 0; row < length; row++) {
         size_t i = row & left_mask;
-        size_t j = row & right_mask;
+        size_t j = index ? index->items[row] : row & right_mask;
         integer_outcome outcome = UNDEFINED;
         if (!(left->gaps && left->gaps[i]) && !(right->gaps && right->gaps[j])) {
             outcome = integer_result(operation, left->integers[i], right->integers[j],
@@ -82,20 +84,21 @@ static bool integer_arithmetic(ms_column *out, ms_operator operation, const ms_c
 }
 
 bool ms_compute_arithmetic(ms_column *out, ms_operator operation, const ms_column *left,
-                           const ms_column *right, size_t length) {
+                           const ms_column *right, const ms_rows *index, size_t length) {
     if (left->type == MS_EMPTY || right->type == MS_EMPTY) {
         return ms_column_allocate(out, MS_EMPTY, length);
     }
     if (left->type == MS_INTEGER && right->type == MS_INTEGER && operation < MS_DIVIDE) {
-        if (!integer_arithmetic(out, operation, left, right, length)) return false;
+        if (!integer_arithmetic(out, operation, left, right, index, length)) return false;
         if (out->type == MS_INTEGER) return true;
     }
     if (!ms_column_allocate(out, MS_REAL, length)) return false;
     size_t left_mask = row_mask(left);
     size_t right_mask = row_mask(right);
     for (size_t row = 0; row < length; row++) {
-        out->reals[row] = real_result(operation, ms_column_real(left, row & left_mask),
-                                      ms_column_real(right, row & right_mask));
+        size_t j = index ? index->items[row] : row & right_mask;
+        out->reals[row] =
+            real_result(operation, ms_column_real(left, row & left_mask), ms_column_real(right, j));
     }
     return true;
 }

@@ -20,9 +20,10 @@ typedef enum {
     MS_SHIFT_POINT, /* left × 10^right, in decimal */
 } ms_operator;
 
-/* Integers give integers, as in Lua, but a result that overflows makes the column real. */
+/* Integers give integers, as in Lua, but a result that overflows makes the column real. With an
+ * `index`, the right cells are those at its rows. */
 bool ms_compute_arithmetic(ms_column *out, ms_operator operation, const ms_column *left,
-                           const ms_column *right, size_t length);
+                           const ms_column *right, const ms_rows *index, size_t length);
 
 /* A comparison is the set of orders for which it holds: `<=` is MS_BELOW | MS_EQUAL. */
 enum { MS_BELOW = 1, MS_EQUAL = 2, MS_ABOVE = 4 };

@@ -199,6 +199,24 @@ bool ms_group(ms_rows *ids, ms_rows *firsts, const ms_column *const *keys, size_
     return true;
 }
 
+bool ms_group_indexed(ms_rows *ids, ms_rows *firsts, const ms_column *const *keys, size_t key_count,
+                      const ms_rows *index) {
+    if (!ms_group(ids, firsts, keys, key_count, keys[0]->length)) return false;
+    uint32_t *numbers = ms_allocate_zeroed(firsts->length, sizeof *numbers); /* counted from 1 */
+    if (!numbers) return false;
+    uint32_t found = 0;
+    for (uint32_t row = 0; row < index->length && found < firsts->length; row++) {
+        uint32_t *number = &numbers[ids->items[index->items[row]]];
+        if (*number) continue;
+        firsts->items[found] = row;
+        *number = ++found;
+    }
+    firsts->length = found;
+    for (size_t row = 0; row < ids->length; row++) ids->items[row] = numbers[ids->items[row]] - 1;
+    ms_free(numbers);
+    return true;
+}
+
 uint32_t *ms_group_sizes(const ms_groups *groups) {
     uint32_t *sizes = ms_allocate_zeroed(groups->count + 1, sizeof *sizes);
     for (size_t row = 0; sizes && row < groups->length; row++) sizes[groups->ids[row]]++;

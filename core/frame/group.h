@@ -16,6 +16,11 @@ typedef struct {
 bool ms_group(ms_rows *ids, ms_rows *firsts, const ms_column *const *keys, size_t key_count,
               size_t length);
 
+/* The same for the cells of one or more keys at `index`, but `ids` is by row of the keys. It has
+ * MS_NO_ROW for a group that the index never reaches. */
+bool ms_group_indexed(ms_rows *ids, ms_rows *firsts, const ms_column *const *keys, size_t key_count,
+                      const ms_rows *index);
+
 /* The size of each group, in an array with one spare item that the caller frees. */
 uint32_t *ms_group_sizes(const ms_groups *groups);
 

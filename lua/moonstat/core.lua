@@ -115,6 +115,7 @@
 ---@field empty_column fun(length: integer): moonstat.Column
 ---@field is_column fun(value: any): boolean
 ---@field concat fun(columns: moonstat.Column[]): moonstat.Column
+---@field broadcast fun(scalar: moonstat.Column, length: integer): moonstat.Column
 ---@field take fun(column: moonstat.Column, rows: moonstat.Rows): moonstat.Column
 ---@field numbers fun(column: moonstat.Column, decimal_mark: string?, units: moonstat.Column?, all_or_none: boolean?): moonstat.ParsedNumbers?
 ---@field faults fun(column: moonstat.Column): moonstat.Column?

@@ -56,6 +56,7 @@ end
 function tables.values(report)
   local rows =
     report.rows:drop("line"):rename { name = "full name", configuration = "its settings" }
+  report.rows = rows
   return rows:with_meta { scanned = report }
 end
 

@@ -56,7 +56,7 @@ function columns.scalar(value) return columns.of({ value }, 1) end
 function columns.broadcast(column, length)
   if #column == length then return column end
   if column.type == "empty" then return core.empty_column(length) end
-  return core.take(column, core.runs({ 1, length }, 0))
+  return core.broadcast(column, length)
 end
 
 ---@param value moonstat.Value?

@@ -27,6 +27,36 @@ local function concat_keys(name, left, right)
   return core.concat { left, right }
 end
 
+---@param left moonstat.Frame
+---@param right moonstat.Frame
+---@param keys string[]
+---@param kind string
+---@return moonstat.Rows left_rows, moonstat.Rows right_rows
+local function match_rows(left, right, keys, kind)
+  local stacked = list.map(
+    keys,
+    function(key) return concat_keys(key, left:column(key), right:column(key)) end
+  )
+  local ids, firsts = core.group(stacked, #left + #right)
+  return core.join(ids, #firsts, #left, kind)
+end
+
+---Where a short frame has one match for each row of a long one, only the distinct keys are joined.
+---@param left moonstat.Frame
+---@param right moonstat.Frame
+---@param keys string[]
+---@param kind string
+---@return moonstat.Rows? ids the group of each left row
+---@return moonstat.Rows? firsts
+---@return moonstat.Rows? right_rows by group
+local function look_up(left, right, keys, kind)
+  if kind == "full" or #right * 4 > #left then return nil end
+  local ids, firsts = core.group(frames.columns(left, keys), #left)
+  local distinct = frames.take(frames.bare(left, list.union(keys)), firsts)
+  local left_rows, right_rows = match_rows(distinct, right, keys, kind)
+  if core.are_all(left_rows, #firsts) then return ids, firsts, right_rows end
+end
+
 ---Joins each row to the rows of another frame that have the same keys. As in `group_by`, a missing
 ---key matches a missing key. The other frame's columns get a suffix where their names are taken.
 ---@param other moonstat.Frame
@@ -41,22 +71,26 @@ function Frame:join(other, keys, options)
   if not list.set(JOIN_KINDS)[kind] then
     errors.misuse(errors.unknown("join kind", kind, JOIN_KINDS))
   end
-  local stacked = list.map(
-    keys,
-    function(key) return concat_keys(key, self:column(key), other:column(key)) end
-  )
-  local ids, firsts = core.group(stacked, #self + #other)
-  local left_rows, right_rows = core.join(ids, #firsts, #self, kind)
+  local ids, firsts, right_rows = look_up(self, other, keys, kind)
+  local left_rows
+  if not ids then
+    left_rows, right_rows = match_rows(self, other, keys, kind)
+  end
 
-  local joined, names, cells = frames.take(self, left_rows), {}, {}
+  local joined, names, cells = ids and self or frames.take(self, left_rows), {}, {}
   local units = list.merge(self.meta.units)
   for _, name in ipairs(list.without(other:names(), keys)) do
     local new_name = self:has(name) and name .. (options.suffix or "_2") or name
-    names[#names + 1], cells[new_name] = new_name, core.take(other:column(name), right_rows)
+    local column = core.take(other:column(name), right_rows)
+    names[#names + 1], cells[new_name] = new_name, ids and core.take(column, ids) or column
     units[new_name] = (other.meta.units or {})[name]
   end
   for _, name in ipairs(self:names()) do
     cells[name] = joined:column(name)
+  end
+  for _, key in ipairs(ids and keys or {}) do
+    -- With one index for all, the core groups by the short columns. Equal reals may differ in sign.
+    if cells[key].type ~= "real" then cells[key] = core.take(core.take(cells[key], firsts), ids) end
   end
   if kind == "full" then
     local has_left = core.row_numbers(left_rows)

@@ -31,8 +31,7 @@ local function text_column(frame, name, default)
   if column.type ~= "text" then
     column = frame:derive({ [name] = expression.node("tostring", col(name)) }):column(name)
   end
-  if not default or #core.where(core.is_missing(column)) == 0 then return column end
-  return core.choose(column, column, columns.scalar(default), #frame)
+  return default and core.choose(column, column, columns.scalar(default), #frame) or column
 end
 
 ---Whether a name that the user gave refers to a metric: `time_ms` and `Time` both mean `time`.
