@@ -89,9 +89,7 @@ static int row_numbers(lua_State *L) {
 /* are_all(rows, length) tells whether they are the rows from 1 to `length`, in order. */
 static int are_all(lua_State *L) {
     const ms_rows *rows = ms_check_rows(L, 1);
-    bool same = rows->length == ms_check_size(L, 2);
-    for (size_t i = 0; same && i < rows->length; i++) same = rows->items[i] == i;
-    lua_pushboolean(L, same);
+    lua_pushboolean(L, ms_rows_are_all(rows, ms_check_size(L, 2)));
     return 1;
 }
 

@@ -158,6 +158,10 @@ static int group_sources(lua_State *L, size_t count) {
         sources[i] = ms_peek_column(L, -1)->source;
     }
     ms_check_allocation(L, ms_group_indexed(by_source, firsts, sources, count, rows), 0);
+    if (ms_rows_are_all(by_source, by_source->length)) {
+        lua_copy(L, index, -2);
+        return 2;
+    }
     *ms_peek_rows(L, -2) = (ms_lazy_rows){{.length = rows->length}, by_source, rows, 0, false};
     lua_pushvalue(L, list + 2);
     lua_setiuservalue(L, -3, SOURCE);
@@ -186,10 +190,11 @@ static int group(lua_State *L) {
         lua_rawseti(L, 3, (lua_Integer)++count);
     }
     if (first && share_index) return group_sources(L, count);
+    ms_check_allocation(L, true, length * sizeof(uint32_t)); /* collecting first lowers the peak */
     const ms_column **keys = ms_check_columns(L, 3, length, &count);
     ms_rows *ids = ms_push_rows(L);
     ms_rows *firsts = ms_push_rows(L);
-    ms_check_allocation(L, ms_group(ids, firsts, keys, count, length), length * sizeof(uint32_t));
+    ms_check_allocation(L, ms_group(ids, firsts, keys, count, length), 0);
     return 2;
 }
 

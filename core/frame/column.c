@@ -107,6 +107,12 @@ void ms_rows_release(ms_rows *rows) {
     *rows = (ms_rows){0};
 }
 
+bool ms_rows_are_all(const ms_rows *rows, size_t length) {
+    bool same = rows->length == length;
+    for (size_t i = 0; same && i < length; i++) same = rows->items[i] == i;
+    return same;
+}
+
 bool ms_rows_take(ms_rows *out, const ms_rows *source, const ms_rows *rows) {
     if (!ms_rows_allocate(out, rows->length)) return false;
     for (size_t i = 0; i < rows->length; i++) {

@@ -83,6 +83,9 @@ bool ms_column_take(ms_column *out, const ms_column *column, const ms_rows *rows
 bool ms_rows_allocate(ms_rows *out, size_t length);
 void ms_rows_release(ms_rows *rows);
 
+/* Whether they are the first `length` rows, in order. */
+bool ms_rows_are_all(const ms_rows *rows, size_t length);
+
 /* As ms_column_take, of a row list. */
 bool ms_rows_take(ms_rows *out, const ms_rows *source, const ms_rows *rows);
 

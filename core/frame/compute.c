@@ -1,7 +1,10 @@
 #include "frame/compute.h"
 
 #include "base/decimal.h"
+#include "base/threads.h"
 #include "frame/builder.h"
+
+enum { ROWS_PER_TASK = 1 << 17 };
 
 /* ANDed with a row number, this repeats the one cell of a constant. */
 static size_t row_mask(const ms_column *column) {
@@ -83,6 +86,26 @@ static bool integer_arithmetic(ms_column *out, ms_operator operation, const ms_c
     return true;
 }
 
+typedef struct {
+    ms_column *out;
+    ms_operator operation;
+    const ms_column *left, *right;
+    const ms_rows *index;
+} real_arithmetic;
+
+static void calculate_reals(void *context, size_t task) {
+    const real_arithmetic job = *(const real_arithmetic *)context;
+    size_t left_mask = row_mask(job.left);
+    size_t right_mask = row_mask(job.right);
+    size_t first = task * ROWS_PER_TASK;
+    size_t end = job.out->length - first < ROWS_PER_TASK ? job.out->length : first + ROWS_PER_TASK;
+    for (size_t row = first; row < end; row++) {
+        size_t j = job.index ? job.index->items[row] : row & right_mask;
+        job.out->reals[row] = real_result(job.operation, ms_column_real(job.left, row & left_mask),
+                                          ms_column_real(job.right, j));
+    }
+}
+
 bool ms_compute_arithmetic(ms_column *out, ms_operator operation, const ms_column *left,
                            const ms_column *right, const ms_rows *index, size_t length) {
     if (left->type == MS_EMPTY || right->type == MS_EMPTY) {
@@ -93,13 +116,9 @@ bool ms_compute_arithmetic(ms_column *out, ms_operator operation, const ms_colum
         if (out->type == MS_INTEGER) return true;
     }
     if (!ms_column_allocate(out, MS_REAL, length)) return false;
-    size_t left_mask = row_mask(left);
-    size_t right_mask = row_mask(right);
-    for (size_t row = 0; row < length; row++) {
-        size_t j = index ? index->items[row] : row & right_mask;
-        out->reals[row] =
-            real_result(operation, ms_column_real(left, row & left_mask), ms_column_real(right, j));
-    }
+    real_arithmetic job = {out, operation, left, right, index};
+    size_t tasks = length / ROWS_PER_TASK + 1;
+    ms_parallel_for(tasks, tasks > 1 ? ms_thread_count() : 1, calculate_reals, &job);
     return true;
 }
 
