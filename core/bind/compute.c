@@ -122,6 +122,8 @@ static int aggregate(lua_State *L) {
         outs[i] = ms_push_column(L);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
+    /* It needs a copy of the values, so garbage is collected first. */
+    ms_check_allocation(L, true, column->length * sizeof(double));
     bool made = ms_aggregate(outs, statistics, count, column, &groups);
     ms_check_allocation(L, made, count * groups.count * sizeof(double));
     return 1;
