@@ -58,7 +58,7 @@ local function scan(lines)
     { figures = {}, rows = {}, keys = {}, text_count = 0 }, nil, 0, {}
   local is_settings, context = false, {}
   for raw, number in lines do
-    local line = #raw <= MAX_LINE and parse.message_of(raw) or ""
+    local line = #raw <= MAX_LINE and parse.message_of((raw:gsub("\u{A0}", " "))) or ""
     local row, keys = parse.pairs_of(line)
     local figure = not row and not is_settings and line:find "%d" and parse.labelled(line, above)
     if row and keys then
@@ -76,6 +76,8 @@ local function scan(lines)
       for index = found.first or 1, #found.figures do
         found.figures[index].error = found.error
       end
+    elseif line:find ": *FAILED" or line:find "%S: *[Ff]ailed%s*$" then
+      found.failure = found.failure or number
     elseif line:find "^MLPerf Results Summary" then
       found.first, found.error, is_settings = #found.figures + 1, nil, false
     elseif line:find "%a" then
@@ -111,6 +113,7 @@ end
 local function read(source)
   local lines, _, _, _ <close> = source:lines()
   local found = scan(lines)
+  if found.failure then source:warn(found.failure, "the program reports a failure") end
   if found.rows[1] and 2 * #found.rows >= #found.figures then
     if found.figures[1] then
       source:note(

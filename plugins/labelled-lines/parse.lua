@@ -49,7 +49,11 @@ end
 local function quantity(text)
   local digits, rest = text:match("^[%s!]*(" .. NUMBER .. ")(.*)")
   if not digits then return nil end
-  local value, unit = units.parse((digits .. rest:match "^%S*"):match "^.*[^.,;)]")
+  local number = (digits .. rest:match "^%S*"):match "^.*[^.,;)]"
+  local value, unit = units.parse(number)
+  if not value and digits:find "^%d+,%d+$" then
+    value, unit = units.parse(number, ",")
+  end
   if not value or rest:find "^:%d+:" or rest:find "^:%d+%f[^%d.]" then return nil end
   rest = rest:match "^%S*(.*)"
   local word, after = rest:match "^ +([%aµ/%%]+)%f[^%wµ/%%](.*)"

@@ -9,6 +9,7 @@ local units = moonstat.units
 ---@field values any[] by row
 ---@field role moonstat.ColumnRole?
 ---@field unit string? that of the values
+---@field may_be_label boolean? so that words among its numbers, such as `auto`, are kept
 ---@field is_numeric boolean?
 
 -- stylua: ignore
@@ -69,6 +70,7 @@ local function read_numbers(column, implied, warn)
       decimal = ","
     end
   end
+  local bare = {}
   for row, text in ipairs(column.values) do
     local value, unit, spread = cells.quantity(text, decimal)
     unit = value and (unit and unit:gsub("^([KMG]?)ops/s$", "%1/s") or column.unit or implied)
@@ -78,10 +80,22 @@ local function read_numbers(column, implied, warn)
       value, spread =
         units.convert(value, unit, target), spread and units.convert(spread, unit, target)
     end
+    if value and value ~= 0 and not unit then bare[#bare + 1] = row end
     if not value and not cells.is_missing(text) then others[#others + 1] = row end
     values[row], spreads[row], count = value, spread, count + (value and 1 or 0)
   end
   if count == 0 or count < #others then return nil end
+  if others[1] and not target and column.may_be_label then return nil end
+  for _, row in ipairs(target and bare or {}) do
+    warn(
+      row,
+      ("'%s' in column '%s' lacks a unit, and counts as missing"):format(
+        column.values[row],
+        column.name
+      )
+    )
+    values[row], spreads[row] = nil, nil
+  end
   for _, row in ipairs(others) do
     warn(
       row,
@@ -172,9 +186,12 @@ return function(printed, warn)
     local statistic, metric = split_statistic(stem)
     local column, word, spreads = { name = name, values = {}, unit = unit }, stem:lower(), nil
     for row, texts in ipairs(printed.rows) do
-      column.values[row] = texts[index]
+      -- A name that is left out stands for the one above.
+      local is_ditto = index == 1 and texts[1] == "" and row > 1
+      column.values[row] = is_ditto and column.values[row - 1] or texts[index]
     end
-    local is_label = LABELS[word] or word == "size" and (column.values[1] or ""):find "%a$"
+    column.may_be_label = index < #printed.names and not statistic
+    local is_label = LABELS[word] or word == "size" and table.concat(column.values):find "%a"
     if not is_label and word ~= "relative" then
       spreads = read_numbers(
         column,

@@ -57,6 +57,18 @@ describe("text-table", function()
     assert.are.equal(3, value(frame, { table = "gcc", ["param.n"] = 2 }))
   end)
 
+  it("keeps the labels of rows whole", function()
+    local frame =
+      support.measure_text "algo | threads | time\n--|--|--\na | 1 | 1\n|| auto | 2\nb | 1 | 3\n"
+    assert.are.equal(2, value(frame, { algo = "a", threads = "auto" }))
+  end)
+
+  it("does not guess the unit of a cell", function()
+    local frame = support.measure_text "| a | 1 thread |\n|--|--|\n| x | 1 ms |\n| y | 2 |\n"
+    assert.are.same({ 0.001 }, support.values(frame, "value"))
+    assert.are.equal(4, frame.warnings[1].line)
+  end)
+
   it("reads values of several kinds", function()
     local frame =
       support.measure_text "| Metric | Value |\n|---|---|\n| latency | 12 ms |\n| rate | 30 MB/s |\n"
@@ -118,6 +130,11 @@ describe("labelled-lines", function()
     assert.are.equal(1.1, value(frame, { threads = 2 }))
     frame = support.measure_text "sort\n  time: 2.0 s\nfind\n  time: 1.1 s\n"
     assert.are.equal(1.1, value(frame, { section = "find" }))
+  end)
+
+  it("reads a decimal comma, and warns of a failure", function()
+    local frame = support.measure_text "copy: 1,5 ms\nfind: FAILED\n"
+    assert.are.same({ 0.0015, 2 }, { frame[1].value, frame.warnings[1].line })
   end)
 
   it("reads pairs as a table", function()

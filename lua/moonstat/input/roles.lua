@@ -29,7 +29,7 @@ function roles.classify(frame, guess, chosen, keys)
     local role, unit = stated[name] or {}, unit_of[name]
     if role.kind then
       is_number[name], is_parameter[name] = nil, role.kind == "parameter" and not chosen
-    elseif role.statistic then
+    elseif role.statistic or unit and name:find "^%d" then -- such as the times under `4 threads`
       is_number[name], is_parameter[name], has_result = true, nil, true
     elseif is_number[name] and not has_result then
       has_result = unit or direction.of(role.metric or name)
