@@ -57,6 +57,9 @@ return {
   end,
   measurements = {
     columns = {},
+    by_file = function(head)
+      return not (is_event_stream(head) or head:find("\nUnit", 1, true) or head:find "^Unit")
+    end,
     map = function(values, source)
       return require("moonstat.plugins.go.tables").measurements(source, values)
     end,

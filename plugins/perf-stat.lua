@@ -65,7 +65,8 @@ local function detect(head)
     true, titled or start:find "^# started on " or start:find "^#  +time "
   for _, line in ipairs(lines) do
     if line:find "^# +time .*counts +.*events" then return "text" end
-    local separator = not titled and separator_of(line:gsub('"', ""), opens)
+    local bare = line:find('"', 1, true) and line:gsub('"', "") or line
+    local separator = not titled and separator_of(bare, opens)
     if separator then return "csv", separator end
     -- A row of text, as is left when someone copies it without the title.
     local rest = opens and (line:match "^[ %d.,]*%d( +%a.*)" or line:match "^[ %d.]*<not %a+>(.*)")
@@ -74,7 +75,9 @@ local function detect(head)
     opens = opens and (not line:find "%S" or line:find "^# started on " ~= nil)
   end
   for _, word in ipairs(METRIC_WORDS) do
-    may_be_metrics = may_be_metrics or start:find(word, 1, true)
+    -- A processor's name ends in the like of 2.20GHz.
+    may_be_metrics = may_be_metrics
+      or start:find(word, 1, true) and (word ~= "GHz" or start:find "%f[%w]GHz")
   end
   if may_be_metrics and part("metric_only").fits(lines) then return "metric_only" end
   if titled or head:find "^# started on %u%l%l %u%l%l [ %d]%d [%d:]+ %d+%s*$" then return "text" end

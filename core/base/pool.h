@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-enum { MS_POOL_ALIGNMENT = 16, MS_POOL_LARGEST = 512, MS_POOL_SIZE = 4 << 20 };
+enum { MS_POOL_ALIGNMENT = 16, MS_POOL_LARGEST = 512, MS_POOL_SIZE = 8 << 20 };
 
 /* Zero-initialize it. */
 typedef struct {

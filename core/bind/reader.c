@@ -253,12 +253,13 @@ static void set_suspects(lua_State *L, const ms_batch *batch) {
     const char *text = batch->suspect_text.bytes;
     lua_newtable(L);
     for (size_t i = 0; i < batch->suspects.length / sizeof *suspects; i++) {
-        lua_createtable(L, 0, 3);
+        lua_createtable(L, 0, 6);
         ms_set_integer(L, "line", suspects[i].line);
         ms_set_flag(L, "is_row", suspects[i].is_row);
         if (suspects[i].rule) {
             ms_set_integer(L, "rule", (int64_t)suspects[i].rule);
             ms_set_integer(L, "row", (int64_t)suspects[i].row);
+            ms_set_integer(L, "source", (int64_t)suspects[i].source);
         }
         set_text(L, "text", text, suspects[i].length);
         text += suspects[i].length;

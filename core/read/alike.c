@@ -52,9 +52,19 @@ static bool end_context(ms_batch *batch) {
     return true;
 }
 
+/* Gives the lines that rules have listed their source. False if any line may show a crash. */
+static bool label_listed(ms_batch *batch, size_t index) {
+    ms_suspect *suspects = (ms_suspect *)batch->suspects.bytes;
+    for (size_t i = 0; i < batch->suspects.length / sizeof *suspects; i++) {
+        if (!suspects[i].rule) return false;
+        suspects[i].source = index + 1;
+    }
+    return true;
+}
+
 static bool scan_cleanly(const joining *self, size_t index, ms_scan_result *own) {
     return ms_scan(own, self->format, self->sources[index], &(ms_scan_options){0}) &&
-           !own->damage && own->batch.reject_count == 0 && own->batch.suspects.length == 0 &&
+           !own->damage && own->batch.reject_count == 0 && label_listed(&own->batch, index) &&
            own->unterminated.length == 0 && own->batch.row_count > 0;
 }
 

@@ -101,7 +101,7 @@ void ms_batch_list_suspect(ms_batch *batch, ms_suspect suspect, const char *text
 
 void ms_batch_watch(ms_batch *batch, ms_text line, bool is_row) {
     if (!ms_batch_is_watched(batch, line)) return;
-    ms_suspect suspect = {ms_batch_line(batch, line.bytes), line.length, is_row, 0, 0};
+    ms_suspect suspect = {ms_batch_line(batch, line.bytes), line.length, is_row, 0, 0, 0};
     ms_batch_list_suspect(batch, suspect, line.bytes);
 }
 

@@ -38,6 +38,7 @@ typedef struct {
     bool is_row;   /* it was split into the cells of a table */
     size_t rule;   /* from 1, or 0 */
     size_t row;    /* with a rule: how many rows come before it */
+    size_t source; /* from 1, where several are read as one */
 } ms_suspect;
 
 /* One cell of the current record, in padded text. */

@@ -263,8 +263,8 @@ static void apply_rule(lines_parser *parser, const ms_rule *rule, ms_text line, 
     ms_cell *cells = (ms_cell *)parser->cells.bytes;
     if (rule->enters) state->section = rule->enters - 1;
     if (rule->is_listed) {
-        ms_suspect listed = {batch->line_feeds + 1, line.length, false, index + 1,
-                             batch->row_count};
+        ms_suspect listed = {
+            batch->line_feeds + 1, line.length, false, index + 1, batch->row_count, 0};
         ms_batch_list_suspect(batch, listed, line.bytes);
     }
     /* Context that is rejected is still cleared, or the rows would get that of others. */

@@ -49,7 +49,7 @@
 ---@field length integer
 ---@field rejects { row: integer, line: integer, reason: string, text: string }[]
 ---@field reject_count integer
----@field suspects { line: integer, text: string, is_row: boolean, rule: integer?, row: integer? }[] lines with a watched word, or for the `call` of a rule
+---@field suspects { line: integer, text: string, is_row: boolean, rule: integer?, row: integer?, source: integer? }[] lines with a watched word, or for the `call` of a rule
 ---@field last_line integer
 ---@field finished boolean
 ---@field unterminated string? the last record, if it had no line end

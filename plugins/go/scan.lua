@@ -53,10 +53,15 @@ end
 ---@param report go.Report
 ---@return moonstat.Rule[]
 local function rules_for(source, report)
+  local known = {} -- by a line and the configuration before it, since files repeat them
   local function set(captures, number, context)
-    local key, value = captures[1]:match(SETTING)
-    if not key or source:check_crash(number, captures[1]) then return end
-    context.configuration = configure(report, context.configuration, key, value:match "^.*%S")
+    local step = captures[1] .. "\n" .. (context.configuration or "")
+    if not known[step] then
+      local key, value = captures[1]:match(SETTING)
+      if not key or source:check_crash(number, captures[1]) then return end
+      known[step] = configure(report, context.configuration, key, value:match "^.*%S")
+    end
+    context.configuration = known[step]
   end
   local function describe_unit(captures)
     report.units[captures[1]] = report.units[captures[1]] or {}
@@ -161,6 +166,20 @@ local function drop_truncated_unit(source, rows)
   return rows
 end
 
+---Of several files, those with events or a unit that may be truncated are left to be read alone.
+---@param rows moonstat.Frame
+---@return moonstat.Frame
+local function plain_files(rows)
+  local units, stems = rows:select("unit"):distinct():where("unit"):column("unit"):values(), {}
+  table.sort(units)
+  for index = 2, #units do
+    stems[units[index - 1]] = units[index]:find(units[index - 1], 1, true) == 1 or nil
+  end
+  local is_odd = col "event" | col("unit"):map(function(unit) return stems[unit] and unit end)
+  local odd = rows:select("file", "event", "unit"):where(is_odd):column("file"):values()
+  return odd[1] and rows:where(~col("file"):is_in(odd)) or rows
+end
+
 ---@param source moonstat.Source
 ---@param has_iterations boolean
 ---@return go.Report
@@ -175,6 +194,10 @@ return function(source, has_iterations)
   }
   if not rows:has "configuration" then
     rows = rows:derive { configuration = moonstat.literal(nil) }
+  end
+  if rows:has "file" then
+    report.rows = plain_files(rows):select("file", kept):derive { error = moonstat.literal(nil) }
+    return report
   end
   local failures = {}
   if rows:column("event").type ~= "empty" then

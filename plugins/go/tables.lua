@@ -60,28 +60,61 @@ function tables.values(report)
   return rows:with_meta { scanned = report }
 end
 
+---What a name or a unit means depends on the others in its file. Files that have the same cases
+---are named once, as the first of them.
+---@param cases moonstat.Frame
+---@return table<string, string> models by file
+---@return table<string, { split: function, metrics: table }> meanings by model
+local function interpret(cases)
+  local files, names = cases:column("file"):values(), cases:column("full name"):values()
+  local units, settings = cases:column("unit"):values(), cases:column("its settings"):values()
+  local models, meanings, model_of, words, first = {}, {}, {}, {}, 1
+  for last, file in ipairs(files) do
+    words[#words + 1], words[#words + 2], words[#words + 3] =
+      names[last] or "", units[last] or "", settings[last] or ""
+    if files[last + 1] ~= file then
+      local signature, measured, time_unit = table.concat(words, "\0"), {}, "sec/op"
+      if not model_of[signature] then
+        for index = first, last do
+          if units[index] then measured[names[index]] = true end
+          if units[index] == "ns/op" then time_unit = "ns/op" end
+        end
+        model_of[signature] = file
+        meanings[file] =
+          { split = gomaxprocs(measured), metrics = { time = "unit.time", [time_unit] = "time" } }
+      end
+      models[file], words, first = model_of[signature], {}, last + 1
+    end
+  end
+  return models, meanings
+end
+
 ---@param source moonstat.Source
 ---@param rows moonstat.Frame
 ---@return moonstat.Frame
 function tables.measurements(source, rows)
-  local keys = { "full name", "unit", "its settings", "error" }
-  local report = rows.meta.scanned
-  local cases, measured, has_unit = rows:select(keys):distinct(), {}, {}
-  for case in cases:where("unit"):rows() do
-    measured[case["full name"]], has_unit[case.unit] = true, true
+  local keys = { "file", "full name", "unit", "its settings", "error" }
+  local report, file, name, unit = rows.meta.scanned, col "file", col "full name", col "unit"
+  if not rows:has "file" then rows = rows:derive { file = literal(source.path) } end
+  local cases = rows:select(keys):distinct()
+  local models, meanings = interpret(cases)
+  local model = file:map(function(path) return models[path] end)
+  cases = cases:where(model:eq(file))
+  local function by_file(column, change)
+    return (column & (file .. literal "\0" .. column)):map(function(both)
+      local path, cell = both:match "^([^\0]*)\0(.*)"
+      return change(meanings[path], cell)
+    end)
   end
-  local split_suffix, time_unit = gomaxprocs(measured), has_unit["ns/op"] and "ns/op" or "sec/op"
-  local metrics, name, unit =
-    { time = "unit.time", [time_unit] = "time" }, col "full name", col "unit"
   local function says(key, values)
     return unit:map(function(cell) return values[(report.units[cell] or {})[key]] end)
   end
   local cells, context =
     {
-      benchmark = name:map(function(cell) return (split_suffix(cell)) end),
+      benchmark = by_file(name, function(meaning, cell) return (meaning.split(cell)) end),
       -- A failure in the trial run is reported without a suffix, whatever GOMAXPROCS is.
-      gomaxprocs = name:map(function(cell) return select(2, split_suffix(cell)) end) | unit & literal "1",
-      metric = unit:map(function(cell) return metrics[cell] or cell end) | literal "time",
+      gomaxprocs = by_file(name, function(meaning, cell) return select(2, meaning.split(cell)) end) | unit & literal "1",
+      metric = by_file(unit, function(meaning, cell) return meaning.metrics[cell] or cell end) | literal "time",
       better = says("better", { lower = "lower", higher = "higher" }),
       ["is exact"] = says("assume", { exact = true }),
     }, {}
@@ -101,9 +134,11 @@ function tables.measurements(source, rows)
   if named:has "exact" then named = named:rename { exact = "param.exact" } end
   named = #named:where(col "is exact") > 0 and named:rename { ["is exact"] = "exact" }
     or named:drop "is exact"
-  local joined = rows:select(keys, "value"):join(named, keys)
+  local joined =
+    rows:select(keys, "value"):derive({ ["its file"] = file, file = model }):join(named, keys)
   return joined
-    :drop("full name", "its settings")
+    :drop("file", "full name", "its settings")
+    :rename({ ["its file"] = "file" })
     :with_meta(named.meta)
     :with_meta { scanned = false }
 end

@@ -66,6 +66,29 @@ describe("a folder of small files", function()
     end
   )
 
+  it("gives each Go file its own settings, suffixes, units and failures", function()
+    local HEAD = "goos: linux\npkg: a\n"
+    local function results(name, unit)
+      return ("Benchmark%s \t10\t5 %s\t3 B/op\n"):format(name, unit or "ns/op"):rep(2)
+    end
+    local function ordinary(number)
+      return ("%scommit: c%d\n"):format(HEAD, number // 2) .. results("A/n=v" .. number .. "-8")
+    end
+    among(ordinary, {
+      results "A/n=v1-8",
+      HEAD .. results "A/x-8" .. results "B" .. results "C",
+      HEAD .. results("A-8", "sec/op"),
+      HEAD .. "Unit B/op better=higher\n" .. results "A-8",
+      HEAD .. "n: many\n" .. results "A-8",
+      HEAD .. results "A-8" .. "pkg: b\n" .. results "A-8" .. "note: last\n",
+      HEAD .. results "A-8" .. "--- FAIL: BenchmarkB\nFAIL\n",
+      HEAD .. results "A-8" .. "BenchmarkB-8 \thello\n  10\t7 ns/op\n",
+      HEAD .. results "A-8" .. "BenchmarkB-8 \t10\t5 ns/op\t3 B\n",
+      HEAD .. results "A-8" .. "BenchmarkB-8 \t10\t-5 ns/op\n",
+      HEAD .. results "A-8" .. "panic: oh\n",
+    }, "txt")
+  end)
+
   it("decides each file's decimal mark", function()
     local function ordinary(number) return ("name;time\na;%d.5\nb;2.25\n"):format(number) end
     among(ordinary, { "name;time\na;900\nb;1.200\n", "name;time\na;1,5\n" }, "csv")

@@ -78,9 +78,13 @@ end
 ---@param others moonstat.WaitingBatch[]
 ---@return moonstat.Part?
 local function read_alike(query, model, others)
-  local batch, parsed = alike.join(model, others)
+  local batch, parsed = alike.join(model, others, query:request(model.plugin))
   local frame = batch and pipeline.convert(query, batch, parsed)
   if not (batch and frame and is_clean(batch.source.log)) then return nil end
+  -- Rows that a mapping has left without their file get the model's.
+  if model.plugin.measurements and #frame > 0 and frame:column("file")[1] == model.source.path then
+    return nil
+  end
   local positions = pipeline.by_input(batch, frame, function(input) return input.position end)
   return {
     frame = frame,
@@ -104,7 +108,8 @@ local function read_waiting(query, waiting, parts)
       end
       keep_log(model.inputs[1], model.source.log)
     else
-      parts[#parts + 1] = part_of(query, model, alike.parse(model, model.source))
+      parts[#parts + 1] =
+        part_of(query, model, alike.parse(model, model.source, query:request(model.plugin)))
       local others = {}
       local is_model = model.tries < MAX_TRIES and is_clean(model.source.log)
       for later = index + 1, is_model and #waiting or 0 do
@@ -201,7 +206,7 @@ function batches.read(query, inputs)
     names[input.name] = true
     if plugin and can_batch and plugin.read_many then
       for_many[#for_many + 1] = input
-    elseif plugin and source and source.is_small and not query:maps_with(plugin) then
+    elseif plugin and source and source.is_small and query:may_join(plugin, source) then
       local batch = { plugin = plugin, inputs = { input }, source = source, tries = 0 }
       batch.call = pipeline.parse(query, batch, true)
       if alike.is_call(batch.call) then

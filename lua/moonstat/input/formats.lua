@@ -42,6 +42,7 @@ local formats = {}
 ---@class moonstat.Mapping
 ---@field table string? The table to map; the main one by default.
 ---@field columns string[]? The columns that `map` needs; all by default.
+---@field by_file (fun(head: string): any)? Whether a small file may be read and mapped with others.
 ---@field map fun(frame: moonstat.Frame, source: moonstat.Source): moonstat.Frame
 
 local PLUGIN_KEYS = {
@@ -56,8 +57,8 @@ local PLUGIN_KEYS = {
   timestamps = "boolean",
   history = "table",
 }
-local MAPPING_KEYS = { table = "string", columns = "table", map = "function" }
 local CSV_PRIORITY = 10
+local MAPPING_KEYS = { table = "string", columns = "table", map = "function", by_file = "function" }
 local USER_PRIORITY, BUNDLED_PRIORITY, GENERIC_PRIORITY = 100, 50, 30
 
 ---@alias moonstat.Format { plugin: moonstat.Plugin, priority: number, origin: string }

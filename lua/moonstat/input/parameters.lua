@@ -117,15 +117,18 @@ local function tells_apart(identities, keys, column)
   return false
 end
 
+---@param source moonstat.Source
 ---@param identities moonstat.Identity[]
 ---@param context string[]
 ---@param names string[] gets the columns that become parameters
 ---@return string[] annotations the others
-local function add_context(identities, context, names)
+local function add_context(source, identities, context, names)
   local annotations, is_taken = {}, list.set(names)
   local keys = list.map(identities, function(identity) return key_of(identity, names) end)
   for _, column in ipairs(context) do
     local name = series.parameter_name(column)
+    -- Files that are mapped together are then mapped alone.
+    if is_taken[name] and source.origins then source:fail(nil, "the name depends on the file") end
     name = is_taken[name] and "config." .. column or name
     for _, identity in ipairs(identities) do
       identity.values[name] = identity.cells[column]
@@ -195,7 +198,8 @@ end
 function parameters.assign(source, identities, layout, declared)
   local names = collect(identities, layout, declared)
   if layout.split then restore_names(identities, names) end
-  local annotations = layout.context and add_context(identities, layout.context, names) or {}
+  local annotations = layout.context and add_context(source, identities, layout.context, names)
+    or {}
   if layout.instance then number_namesakes(source, identities, names, layout.instance) end
   for _, name in ipairs(names) do
     local is_text = (source.settings.text or {})[name] or not is_numeric(identities, name)

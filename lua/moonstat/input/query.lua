@@ -4,6 +4,7 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
+local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
@@ -84,8 +85,13 @@ function Query:request(plugin)
 end
 
 ---@param plugin moonstat.Plugin
----@return any # whether its own mapping is used, which must see each file alone
-function Query:maps_with(plugin) return self.table == "measurements" and plugin.measurements end
+---@param source moonstat.Source
+---@return any # false if the plugin's own mapping is used, and must see this file alone
+function Query:may_join(plugin, source)
+  local mapping = self.table == "measurements" and plugin.measurements
+  return not mapping
+    or mapping.by_file and formats.call(plugin, source, mapping.by_file, source.head)
+end
 
 ---@param frame moonstat.Frame one file's table
 ---@return boolean? # whether its rows must name the file

@@ -293,6 +293,36 @@ local function fix_rejects(source, scan, frame, plan, options)
   return add_context(frame, history, wanted)
 end
 
+---Passes the lines that the core has listed to their rule's `call`, or checks them for a crash.
+---@param source moonstat.Source
+---@param scan moonstat.Scan
+---@param plan table
+---@return moonstat.ContextHistory
+local function visit_listed(source, scan, plan)
+  local context, history, origins, file, last_row = {}, {}, source.origins, 0, 0
+  for index, listed in ipairs(scan.suspects) do
+    local number = sources.file_line(source, listed.line)
+    if not listed.rule then
+      crashes.check_line(source, listed.text, number, listed.is_row)
+    elseif origins and not origins.by_file then
+      origins.particular[listed.source] = true
+    else
+      plan.rules[listed.rule].call(listed.text, number, context)
+      local following = scan.suspects[index + 1] or {}
+      if following.row ~= listed.row then record_changes(history, context, listed.row) end
+      if origins and following.source ~= listed.source then -- context ends with its file
+        while file < listed.source do
+          file, last_row = file + 1, last_row + origins.counts[file + 1]
+        end
+        record_changes(history, context, listed.row)
+        context = {}
+        record_changes(history, context, last_row)
+      end
+    end
+  end
+  return history
+end
+
 ---@param source moonstat.Source
 ---@param plan table what core.scan takes, except what `options` gives
 ---@param options moonstat.ReaderOptions
@@ -312,16 +342,7 @@ function reader.run(source, plan, options)
   end
   ---@cast scan moonstat.Scan
   source.log.last_scan = { source = source, plan = plan }
-  local context, history = {}, {}
-  for _, listed in ipairs(scan.suspects) do
-    local number = sources.file_line(source, listed.line)
-    if listed.rule then
-      plan.rules[listed.rule].call(listed.text, number, context)
-      record_changes(history, context, listed.row)
-    else
-      crashes.check_line(source, listed.text, number, listed.is_row)
-    end
-  end
+  local history = visit_listed(source, scan, plan)
   crashes.check_text(source, scan.after, scan.last_line + 1)
   local frame = frame_of(source, scan, plan)
   if next(history) then

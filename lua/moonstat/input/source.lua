@@ -25,7 +25,12 @@ local MAX_WARNINGS = 1000
 ---@field filter_error any an error in a filter, which cannot be raised through the core
 
 ---Files to parse as one. The core adds each one's number of rows: 0 if it is unlike the first.
----@alias moonstat.Origins { [integer]: moonstat.Origin, counts: table<integer, integer> }
+---@class moonstat.Origins
+---@field [integer] moonstat.Origin
+---@field counts table<integer, integer>
+---@field names string[]
+---@field particular table<integer, true> those that must be read alone after all
+---@field by_file boolean? the plugin knows that they are several
 
 ---@class moonstat.Source
 ---@field path string As the user gave it; "stdin" for standard input.

@@ -48,6 +48,9 @@ function errors.is_input_error(err) return err == last_input_error end
 ---@return boolean # whether the function is the library's own
 function errors.is_bundled(info) return info.source:sub(1, #BUNDLED) == BUNDLED end
 
+---@type function? known to be bundled, since a plugin is called for each of thousands of files
+local last_bundled
+
 ---The stack frames of the user's own code, innermost first.
 ---@return debuginfo[]
 local function user_frames()
@@ -72,8 +75,12 @@ local callee
 ---@param action function
 ---@return table?
 function errors.while_calling(action)
+  if action == last_bundled then return nil end
   local info, outer = debug.getinfo(action, "S"), callee
-  if errors.is_bundled(info) then return nil end
+  if errors.is_bundled(info) then
+    last_bundled = action
+    return nil
+  end
   callee = { location = errors.location(file_of(info), info.linedefined), depth = #user_frames() }
   return setmetatable({}, { __close = function() callee = outer end })
 end
