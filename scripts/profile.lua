@@ -7,7 +7,7 @@ local options = moonstat.options {
     .. "or a quoted glob. With two sides, names are ranked by their share of the change, and\n"
     .. "each file is one run. -o also takes X.html, X.folded and X.trace.json.",
   files = "PROFILE [NEW]",
-  without = { "--metric", "--param", "--file-params", "--lower", "--higher" },
+  without = { "--param", "--file-params", "--lower", "--higher" },
   { "--tree", "Show the call tree, with its hot path marked" },
   { "--focus NAME", "Keep only this name and what it calls; * is a wildcard", type = "each" },
   { "--hide NAME", "Remove this name and add its self time to its callers", type = "each" },
@@ -56,7 +56,7 @@ local ROUNDED = { ratio = "%.3f", ratio_low = "%.3f", ratio_high = "%.3f", p_adj
 local function for_display(rows)
   local units, shown, formulas = { share = "%" }, {}, {}
   for _, name in ipairs(rows:names()) do
-    units[name] = rows.meta.units[name] == "s" and "s" or units[name]
+    units[name] = rows.meta.units[name] ~= "samples" and rows.meta.units[name] or units[name]
     if not DETAILS[name] then shown[#shown + 1] = name end
     formulas[name] = ROUNDED[name] and ("tonumber(format('%s', %s))"):format(ROUNDED[name], name)
       or name == "share" and "100 * share"

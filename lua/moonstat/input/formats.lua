@@ -197,6 +197,10 @@ function formats.named(name)
   return registry[name].plugin
 end
 
+---@param name string?
+---@return boolean? # whether the format is a plugin of the user's
+function formats.is_custom(name) return registry[name] and registry[name].origin ~= "bundled" end
+
 ---Whether a format picks results out of any text, and so must yield to other signs of results.
 ---@param plugin moonstat.Plugin?
 ---@return boolean?

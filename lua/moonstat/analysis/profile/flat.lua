@@ -48,7 +48,7 @@ local function of_one(paths, options)
     :derive({ share = col "self" / grand_total })
     :sort("-self", "-total", "name")
   if options.min_share then rows = rows:where(col("share"):ge(options.min_share)) end
-  return outline.in_units(rows, { "self", "total" }, outline.is_sampled(paths))
+  return outline.in_units(rows, { "self", "total" }, paths)
 end
 
 ---A name that a run lacks took no time in it.
@@ -121,7 +121,7 @@ local function of_two(base, new, options)
   end
   if options.min_share then rows = rows:where(col("size"):ge(options.min_share * grand_total)) end
   rows = rows:sort("-size", "-change", "name"):select(shown)
-  return outline.in_units(rows, { "base", "new", "change" }, outline.is_sampled(base)):with_meta {
+  return outline.in_units(rows, { "base", "new", "change" }, base):with_meta {
     inputs = list.union(base.meta.inputs, new.meta.inputs),
     emphasis = EMPHASIS,
   }

@@ -7,7 +7,8 @@ local tree = require "moonstat.analysis.profile.tree"
 local profile = {}
 
 ---Reads profiles into a frame with a row for each file and call path, callers first: `file`,
----`name`, `depth`, `n` and `self`, in nanoseconds or in samples.
+---`name`, `depth`, `n` and `self`, in `meta.units.self`. Where a format counts the samples behind
+---`self`, they are in `samples`. The option `metric` picks the event or sample type.
 ---@param arguments string|string[]
 ---@param options (moonstat.ProfileOptions|moonstat.ReadOptions|moonstat.Options)?
 ---@return moonstat.Frame

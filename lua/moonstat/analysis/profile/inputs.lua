@@ -1,4 +1,5 @@
 -- Finding the profiles among some files, and reading each as ranges or as stacks.
+local columns = require "moonstat.frame.columns"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
@@ -17,11 +18,17 @@ local inputs = {}
 inputs.runs = frames.attachment()
 
 local HINT = "a profile is a Chrome trace, folded stacks, or nsys's nvtx_pushpop_trace"
+  .. ", or comes from perf, pprof, callgrind, V8, speedscope or JFR"
 local HINTS = {
   nsys = "in a pipe, an NVTX trace needs --from nsys",
   json = "a Chrome trace has nothing before its JSON, and 'traceEvents' early on or else --from",
 }
-local PROFILE_FORMATS = list.set { "chrome-trace", "folded", "nsys" }
+-- The bundled formats that are worth reading in a folder.
+-- stylua: ignore
+local PROFILE_FORMATS = list.set {
+  "callgrind", "chrome-trace", "cpuprofile", "folded", "jfr", "nsys", "perf-data", "perf-script",
+  "pprof", "speedscope",
+}
 
 ---@param input moonstat.Input
 ---@param options moonstat.ReadOptions
@@ -31,10 +38,31 @@ local function format_of(input, options)
   return (formats.detect(reports.open(input)) or {}).name
 end
 
+---Keeps the stacks of one metric, by default the first, since different ones cannot be added.
+---@param stacks moonstat.Frame
+---@param file string
+---@param wanted string?
+---@param options moonstat.ReadOptions
+---@return moonstat.Frame
+local function of_metric(stacks, file, wanted, options)
+  if #stacks == 0 then return stacks end
+  local names = stacks:has "metric" and columns.distinct(stacks:column "metric") or {}
+  if wanted and not list.set(names)[wanted] then
+    errors.input(file, nil, errors.unknown("metric", wanted, names))
+  end
+  if #names < 2 then return stacks end
+  if not wanted then
+    local message = "the metric is %s; --metric picks another: %s"
+    message = message:format(text.names { names[1] }, text.names { table.unpack(names, 2) })
+    diagnostics.report({}, { { file = file, message = message } }, options)
+  end
+  return stacks:where(expression.column("metric"):is_in { wanted or names[1] })
+end
+
 ---@param input moonstat.Input
 ---@param format string?
 ---@param options moonstat.ReadOptions
----@return moonstat.Frame # with `stack` and `count`, or with `name`, `start_ns` and `duration_ns`
+---@return moonstat.Frame? # with `stack` and `count`, or with `name`, `start_ns` and `duration_ns`
 local function read_one(input, format, options)
   if format == "nsys" then
     local ranges = read_ranges(input.path, options)
@@ -44,6 +72,7 @@ local function read_one(input, format, options)
   local is_trace = frame:has "name" and frame:has "start_ns" and frame:has "duration_ns"
   if is_trace then return frames.padded(frame, { "pid", "tid", "async" }) end
   if #frame > 0 and not (frame:has "stack" and frame:has "count") then
+    if input.in_folder and not (options.from or options.filter) then return nil end
     local hint = HINTS[frame.meta.format] or HINT
     local message = ("this is not a profile: its format is '%s'"):format(frame.meta.format)
     errors.input(input.name, nil, message, hint)
@@ -58,13 +87,21 @@ end
 ---@return moonstat.Frame # all that `visit` gave, with `file`, and the files in `inputs.runs`
 function inputs.each(arguments, options, visit)
   errors.expect(arguments, "string|table", "the path")
+  local metrics = list.of(options.metric or {})
+  if metrics[2] then errors.misuse "a profile shows one metric at a time" end
+  local metric = metrics[1]
+  options = list.merge(options)
+  options.metric = nil
   local parts, runs, files, skipped, seen = {}, {}, {}, {}, {}
   for _, input in ipairs(reports.find(arguments, reports.TRACE.file_names)) do
     if seen[input.name] then errors.input(input.name, nil, "the profile is given twice") end
     seen[input.name] = true
     local format = format_of(input, options)
     local wanted = not input.in_folder or options.from or options.filter or PROFILE_FORMATS[format]
-    local frame = wanted and read_one(input, format, options)
+    local frame = (wanted or formats.is_custom(format)) and read_one(input, format, options)
+    frame = frame and of_metric(frame, input.name, metric, options)
+    -- The first file's metric is that of the others.
+    metric = metric or frame and #frame > 0 and frame:has "metric" and frame[1].metric or nil
     -- An empty file is not a run in which everything took no time.
     if frame and (#frame > 0 or options.where and #frame:names() > 0) then
       parts[#parts + 1] = visit(frame, input.name):derive { file = expression.literal(input.name) }

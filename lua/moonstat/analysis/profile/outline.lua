@@ -9,6 +9,14 @@ local list = require "moonstat.util.list"
 
 local outline = {}
 
+---What a profile measures, if its format says.
+---@type moonstat.Attachment<string|false>
+outline.metric = frames.attachment()
+
+---@param paths moonstat.Frame
+---@return string[] # the columns that add up; `samples` counts those behind `self`
+function outline.amounts(paths) return { "n", "self", paths:has "samples" and "samples" or nil } end
+
 ---Adds the `order` and the `depth` of each row's path.
 ---@param rows moonstat.Frame with `name`
 ---@param parents moonstat.Rows
@@ -74,7 +82,7 @@ function outline.prune(rows, condition)
   return outline.aggregate(
     rows:derive({ n = "kept and n or 0" }):where "target",
     "target",
-    { "n", "self" }
+    outline.amounts(rows)
   )
 end
 
@@ -87,10 +95,10 @@ function outline.focus(rows, condition)
   return outline.prune(frames.with(rows, { inside = inside }), "inside")
 end
 
----Whether a profile counts samples, and not time.
+---Whether a profile was made of stacks, and not of timed ranges.
 ---@param paths moonstat.Frame
 ---@return boolean
-function outline.is_sampled(paths) return paths.meta.units.self == "samples" end
+function outline.is_sampled(paths) return paths.meta.units.self ~= "ns" end
 
 ---Checks that the sides are profiles, and of one kind.
 ---@param base moonstat.Frame
@@ -100,22 +108,27 @@ function outline.check_sides(base, new)
     frames.expect(side, "a profile")
     if not inputs.runs.of(side) then errors.misuse "a profile should come from profile.read" end
   end
-  if new and outline.is_sampled(new) ~= outline.is_sampled(base) then
-    local message = "one side counts samples and the other time, so they cannot be compared"
-    errors.input(inputs.runs.of(new)[1], nil, message)
+  if not new then return end
+  local kinds = list.map({ base, new }, function(side)
+    local unit = side.meta.units.self
+    return outline.metric.of(side) or unit == "ns" and "time" or unit
+  end)
+  if kinds[1] ~= kinds[2] or base.meta.units.self ~= new.meta.units.self then
+    local message = "one side counts %s and the other %s, so they cannot be compared"
+    errors.input(inputs.runs.of(new)[1], nil, message:format(kinds[1], kinds[2]))
   end
 end
 
----Turns amounts into seconds, unless they are samples, and gives them their units.
+---Gives amounts the unit of a profile, with nanoseconds as seconds.
 ---@param rows moonstat.Frame
 ---@param amounts string[]
----@param sampled boolean
+---@param paths moonstat.Frame from `profile.read`
 ---@return moonstat.Frame
-function outline.in_units(rows, amounts, sampled)
-  local formulas, units = {}, {}
+function outline.in_units(rows, amounts, paths)
+  local formulas, units, unit = {}, {}, paths.meta.units.self
   for _, name in ipairs(amounts) do
-    formulas[name], units[name] =
-      not sampled and name .. " / 1e9" or nil, sampled and "samples" or "s"
+    formulas[name] = unit == "ns" and name .. " / 1e9" or nil
+    units[name] = unit == "ns" and "s" or unit ~= "" and unit or nil
   end
   return rows:derive(formulas):with_meta { units = units }
 end

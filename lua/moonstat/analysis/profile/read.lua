@@ -27,9 +27,15 @@ local function of_stacks(stacks)
   local parents, names, leaves = core.unfold(stacks:column "stack")
   local paths = frames.new({ "name" }, { name = names }, #names, stacks)
   paths = outline.add_order(paths, parents)
-  local ends = frames.take(paths, leaves):derive { self = stacks:column "count", n = "1" }
-  paths = outline.aggregate(paths:derive({ self = "0", n = "0" }):concat(ends), "order", AMOUNTS)
-  return paths:derive { n = outline.totals(paths, "n") }
+  local samples = stacks:has "samples" and stacks:column "samples" or nil
+  local calls = stacks:has "calls" and stacks:column "calls" or nil
+  local ends =
+    frames
+      .take(paths, leaves)
+      :derive { self = stacks:column "count", n = calls or samples or "1", samples = samples }
+  paths = paths:derive({ self = "0", n = "0", samples = samples and "0" }):concat(ends)
+  paths = outline.aggregate(paths, "order", outline.amounts(paths))
+  return calls and paths or paths:derive { n = outline.totals(paths, "n") }
 end
 
 local TRACK = { "pid", "tid", "async" }
@@ -136,21 +142,31 @@ return function(arguments, options)
   pruning, options = errors.check_options(pruning, PRUNE_OPTIONS), read.check_options(options)
   if (pruning.depth or 0) < 0 then errors.misuse "the depth cannot be negative" end
 
-  local sampled
+  local unit, metric
   local paths = inputs.each(arguments, options, function(frame, file)
     local has_stacks = not frame:has "start_ns"
-    if sampled == not has_stacks then
-      errors.input(file, nil, "folded stacks and traces cannot be pooled: their units differ")
+    local first = has_stacks and #frame > 0 and frame[1] or {}
+    local own = not has_stacks and "ns" or frame:has "unit" and (first.unit or "") or "samples"
+    if has_stacks and own == "ns" then
+      frame, own = frame:derive { count = "count / 1e9" }, "s"
     end
-    sampled = has_stacks
-    return sampled and of_stacks(frame) or of_ranges(frame, file, options)
+    if #frame > 0 or not frame:has "unit" then
+      if unit and unit ~= own then
+        local kinds = (own == "ns" or unit == "ns") and "folded stacks and traces" or "the profiles"
+        errors.input(file, nil, kinds .. " cannot be pooled: their units differ")
+      end
+      unit, metric = own, frame:has "metric" and first.metric or nil
+    end
+    return has_stacks and of_stacks(frame) or of_ranges(frame, file, options)
   end)
   if pruning.focus then paths = outline.focus(paths, is_named(paths, pruning.focus, options)) end
   if pruning.hide then paths = outline.prune(paths, ~is_named(paths, pruning.hide, options)) end
   if pruning.depth then
     paths = outline.prune(paths, expression.column("depth"):le(pruning.depth))
   end
-  return paths:select("file", "name", "depth", "n", "self"):with_meta {
-    units = { self = sampled and "samples" or "ns" },
-  }
+  paths = paths:select("file", "name", "depth", outline.amounts(paths))
+  return outline.metric.put(
+    paths:with_meta { units = { self = unit or "samples" } },
+    metric or false
+  )
 end

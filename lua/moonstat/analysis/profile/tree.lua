@@ -60,5 +60,5 @@ return function(base, new, options)
     or { "self", "total" }
   local shown = new and amounts or { "n", "self", "total", "share" }
   rows = rows:select(options.paths and { "path" } or {}, "name", "depth", shown, "hot")
-  return outline.in_units(rows, amounts, outline.is_sampled(base))
+  return outline.in_units(rows, amounts, base)
 end
