@@ -71,6 +71,7 @@ static void get_field(lua_State *L, ms_field *field) {
     luaL_checktype(L, -1, LUA_TTABLE);
     field->name = get_text(L, -1, "name");
     field->key = get_text(L, -1, "key");
+    field->joint = get_text(L, -1, "joint");
     field->position = get_size(L, -1, "position") - 1;
     field->type = (ms_field_type)get_option(L, -1, "type", types);
     field->kept = get_flag(L, -1, "kept");
@@ -157,7 +158,7 @@ static ms_rule_cells get_rule_cells(lua_State *L, const char *key, const ms_requ
 }
 
 static bool start_lines(lua_State *L, reading *self) {
-    static const char *const rows[] = {"none", "starts", "extends", NULL};
+    static const char *const rows[] = {"none", "starts", "extends", "prepends", NULL};
     static const char *const splits[] = {"none", "each", "header", "cells", NULL};
     ms_lines_format *lines = &self->lines;
     ms_error *error = &self->result.batch.error;

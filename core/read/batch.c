@@ -299,6 +299,33 @@ static bool spread(ms_column *out, const ms_column *cells, const int64_t *places
     return made;
 }
 
+/* Leaves one cell for each place: all that it had, the last first. */
+static bool join_cells(ms_column *cells, int64_t *places, ms_text joint) {
+    ms_dictionary *joined = ms_dictionary_new();
+    ms_buffer text = {0};
+    size_t count = 0;
+    bool ok = joined;
+    for (size_t start = 0, end = 0; ok && start < cells->length; start = end) {
+        while (end < cells->length && places[end] == places[start]) end++;
+        text.length = 0;
+        for (size_t i = end; i-- > start;) {
+            if (cells->codes[i] == 0) continue;
+            if (text.length > 0) ms_buffer_append(&text, joint.bytes, joint.length);
+            ms_text part = ms_column_text(cells, i);
+            ms_buffer_append(&text, part.bytes, part.length);
+        }
+        uint32_t code = text.length ? ms_dictionary_intern(joined, ms_buffer_text(&text)) : 0;
+        ok = !text.failed && (code != 0 || text.length == 0);
+        cells->codes[count] = code;
+        places[count++] = places[start];
+    }
+    ms_buffer_release(&text);
+    ms_dictionary_release(cells->dictionary);
+    cells->dictionary = joined;
+    cells->length = count;
+    return ok;
+}
+
 bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
     ms_batch_column *column = ms_batch_column_at(batch, index);
     ms_builder *builder = &column->builder;
@@ -313,6 +340,9 @@ bool ms_batch_finish_column(ms_batch *batch, uint32_t index, ms_column *out) {
     ms_column cells = {0};
     bool made = ms_builder_finish(builder, &cells);
     if (made && column->field->type == MS_FIELD_COUNT) accumulate(&cells);
+    if (made && column->field->joint.bytes && cells.type == MS_TEXT) {
+        made = join_cells(&cells, (int64_t *)column->places.bytes, column->field->joint);
+    }
     made = made && spread(out, &cells, (const int64_t *)column->places.bytes, batch->row_count);
     ms_column_release(&cells);
     ms_buffer_release(&column->places);

@@ -249,7 +249,8 @@ static size_t read_rule(lines_parser *parser, const ms_rule *rule) {
 /* A rule that has extended the row already starts the next, so that no cell is overwritten. */
 static bool extends_row(line_state *state, const ms_rule *rule, size_t index) {
     uint64_t bit = (uint64_t)(rule->row == MS_EXTENDS_ROW) << index % 64;
-    bool extends = bit && state->has_row && !(state->extended[index / 64] & bit);
+    bool extends =
+        rule->row >= MS_EXTENDS_ROW && state->has_row && !(state->extended[index / 64] & bit);
     if (!extends) memset(state->extended, 0, sizeof state->extended);
     state->extended[index / 64] |= bit;
     state->has_row = true;
@@ -270,7 +271,7 @@ static void apply_rule(lines_parser *parser, const ms_rule *rule, ms_text line, 
     /* Context that is rejected is still cleared, or the rows would get that of others. */
     if (rule->context.count)
         ms_batch_add_cells(batch, cells, parser->context_count, MS_FOR_CONTEXT);
-    if (rule->row != MS_EXTENDS_ROW && (rule->row || rule->context.count)) state->has_row = false;
+    if (rule->row < MS_EXTENDS_ROW && (rule->row || rule->context.count)) state->has_row = false;
     if (parser->complaint || rule->warning.bytes) {
         reject(batch, line, parser->complaint ? ms_text_of(parser->complaint) : rule->warning);
     } else {

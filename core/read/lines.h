@@ -23,7 +23,7 @@ typedef struct {
     size_t count;
 } ms_rule_cells;
 
-typedef enum { MS_NO_NEW_ROW, MS_STARTS_ROW, MS_EXTENDS_ROW } ms_rule_row;
+typedef enum { MS_NO_NEW_ROW, MS_STARTS_ROW, MS_EXTENDS_ROW, MS_PREPENDS_TO_ROW } ms_rule_row;
 
 /* What becomes of the pattern's last capture. */
 typedef enum {

@@ -27,6 +27,7 @@ typedef struct {
     ms_field_type type;
     const ms_text *missing; /* texts that mean a missing cell */
     size_t missing_count;
+    ms_text joint;     /* lines: each further cell of a row goes in front, with this between */
     size_t unit_field; /* lines: where the unit of a quantity goes, from 1 */
     uint64_t marks;    /* a bit of its own if it is required, or MS_MARK_WAIVES_REQUIRED */
     bool kept;         /* false if it is there only to be checked */

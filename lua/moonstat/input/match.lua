@@ -84,6 +84,7 @@ local function plan_fields(source, options, set, decimal)
     field.type = column.unit and field.type ~= "text" and "quantity"
       or is_free and column.type
       or field.type
+    field.joint = column.joint
     field.sparse, field.optional, numbers[field.name] = column.sparse, not column.field[1], number
   end
   for _, field in ipairs(fields) do

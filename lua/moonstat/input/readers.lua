@@ -2,6 +2,7 @@
 -- first use, so that a small job starts quickly.
 local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
+local process = require "moonstat.util.process"
 local sources = require "moonstat.input.source"
 local tables = require "moonstat.input.tables"
 
@@ -40,6 +41,20 @@ function Source:sql(query, values) return require "moonstat.input.sql"(self, que
 ---in arrays are `false`, whole numbers are integers, and integers past 2^53 lose digits.
 ---@return any
 function Source:document() return require("moonstat.input.json").document(self) end
+
+---A source over what a program prints, for a binary format that only its own tool can read.
+---@param command string[] the program and its arguments, among them `source.path`
+---@param package string what to install, if the program is missing
+---@return moonstat.Source
+function Source:convert(command, package)
+  errors.expect(command, "table", "the command")
+  if not process.find_program { command = command } then
+    self:fail(nil, ("reading this file needs '%s'"):format(command[1]), "install " .. package)
+  end
+  local output, failure = process.capture(command)
+  if not output then self:fail(nil, ("'%s' cannot read it: %s"):format(command[1], failure)) end
+  return self:part(output --[[@as string]])
+end
 
 ---One table of this source, as the plugin of another format reads it.
 ---@param format string as for `--from`

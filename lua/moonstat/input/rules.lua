@@ -14,6 +14,7 @@ local MAX_RULES, MAX_SECTIONS = 256, 62
 ---@field context (string|moonstat.Field)[]? Columns of all the rows that follow.
 ---@field fields (string|moonstat.Field)[]? The cells of a new row.
 ---@field extends boolean? Adds the cells to the last row instead.
+---@field prepend string? Puts them in front of the last row's instead, with this text between.
 ---@field set table<string, string|number|boolean>? Constant cells; context, if it makes no row.
 ---@field clear string[]? Context to forget.
 ---@field count string? Context that counts the lines taken.
@@ -36,7 +37,7 @@ local RULE_KEYS = {
   pattern = "string", context = "table", fields = "table", extends = "boolean", set = "table",
   clear = "table", count = "string", within = "string|boolean|table", enter = "string|boolean",
   each = "table", header = "boolean", cells = "boolean", separator = "string", warn = "string",
-  call = "function", crash = "boolean",
+  call = "function", crash = "boolean", prepend = "string",
 }
 
 -- stylua: ignore
@@ -91,6 +92,7 @@ end
 ---@field field moonstat.Field
 ---@field type string? what the core reads it as, if no field says
 ---@field sparse boolean? see core/read/lines.h
+---@field joint string? what a rule that prepends puts between its cells
 ---@field unit string? the column of a quantity's unit
 ---@field converts boolean? that column is only there to convert it
 
@@ -184,7 +186,8 @@ local function plan_rule(set, rule, label)
   plan.separator, plan.warning, plan.sections = rule.separator, rule.warn, math.maxinteger
   plan.crash = rule.crash
   local splits = list.filter({ "each", "header", "cells" }, function(key) return rule[key] end)
-  local keys = rule.extends and list.union({ "extends" }, splits) or splits
+  local keys = list.filter({ "extends", "prepend" }, function(key) return rule[key] end)
+  list.extend(keys, splits)
   if keys[2] then
     errors.misuse(("'%s' and '%s'%s exclude each other"):format(keys[1], keys[2], label))
   end
@@ -193,11 +196,15 @@ local function plan_rule(set, rule, label)
     errors.misuse(("'%s'%s needs a capture to split"):format(plan.split, label))
   end
   plan.row = rule.extends and "extends"
+    or rule.prepend and "prepends"
     or (rule.fields or rule.each or rule.cells) and "starts"
     or nil
   add_constants(set, rule, plan)
   add_captures(set, rule.context, 1, count, plan.context)
   add_captures(set, rule.fields, #(rule.context or {}) + 1, count, plan.cells)
+  for _, field in ipairs(rule.prepend and rule.fields or {}) do
+    rules.declare(set, { rules.declare(set, field).field[1], type = "text" }).joint = rule.prepend
+  end
   if rule.each then
     local each = errors.check_options(rule.each, { pattern = "string", fields = "table" }, "key")
     local repeated = rules.check_pattern(each.pattern, "the pattern in 'each'" .. label)
@@ -229,7 +236,7 @@ local function mark_sparse(set, plan)
     for _, cell in ipairs(plan[key]) do
       for _, name in ipairs { cell.name, set.by_name[cell.name].unit } do
         local column = set.by_name[name]
-        column.sparse = column.sparse or key == "context" or plan.row == "extends" or seen[name]
+        column.sparse = column.sparse or key == "context" or plan.row ~= "starts" or seen[name]
         seen[name] = true
       end
     end

@@ -6,8 +6,6 @@ local FOLDED = "convert it to folded stacks"
 -- What it is; a pattern for its head, or with `name` for its path; and what to do.
 -- stylua: ignore
 local FORMATS = {
-  { "perf.data", "^PERFILE2", FOLDED .. ": perf script | stackcollapse-perf.pl" },
-  { "the output of perf script", " %d+%.%d+: +%d* *[%w:/_-]+:%s+%x+ ", FOLDED .. " with stackcollapse-perf.pl" },
   { "a pprof profile", name = "%.pb%.gz$", nil, FOLDED .. ": go tool pprof -raw FILE | stackcollapse-go.pl" },
   { "a pprof profile", name = "%.pp?rof$", nil, FOLDED .. ": go tool pprof -raw FILE | stackcollapse-go.pl" },
   { "a callgrind or cachegrind profile", "\nevents: %a.*\nf[ln]=", "read it with callgrind_annotate" },
