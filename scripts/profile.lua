@@ -9,6 +9,10 @@ local options = moonstat.options {
   files = "PROFILE [NEW]",
   without = { "--param", "--file-params", "--lower", "--higher" },
   { "--tree", "Show the call tree, with its hot path marked" },
+  { "--total", "Rank and test the time with callees, not self time" },
+  { "--callers NAME", "Split this name's total by its callers" },
+  { "--callees NAME", "Split this name's total by what it calls" },
+  { "--sort COL", "Sort by this column, largest first; '+COL' is ascending" },
   { "--focus NAME", "Keep only this name and what it calls; * is a wildcard", type = "each" },
   { "--hide NAME", "Remove this name and add its self time to its callers", type = "each" },
   { "--depth N", "Add deeper calls to their callers' self time (roots: 0)", type = "count" },
@@ -41,6 +45,11 @@ elseif form == "trace" and (options.focus or options.hide or options.depth) then
   moonstat.fail("--focus, --hide and --depth do not apply to a trace", "--where selects its ranges")
 elseif exports and (options.min_share or options.head) then
   moonstat.fail("--min-share and --head apply only to tables", "--depth and --focus prune the tree")
+elseif
+  (exports or options.tree)
+  and (options.total or options.callers or options.callees or options.sort)
+then
+  moonstat.fail "--total, --callers, --callees and --sort apply only to the table of names"
 elseif (options.alpha or options.noise) and (options.tree or not options.files[2]) then
   moonstat.fail "--alpha and --noise apply only to the verdicts of two sides, without --tree"
 elseif options.min_share and not (options.min_share >= 0 and options.min_share < 1) then
@@ -49,6 +58,7 @@ end
 
 local MAX_INDENT = 40
 local DETAILS = { depth = true, hot = true, p = true, test = true }
+local ASCENDING = { name = true, p = true, p_adjusted = true }
 local ROUNDED = { ratio = "%.3f", ratio_low = "%.3f", ratio_high = "%.3f", p_adjusted = "%.2g" }
 
 ---@param rows moonstat.Frame
@@ -75,6 +85,13 @@ local function for_display(rows)
   return rows:derive(formulas):select(shown):with_meta { units = units }
 end
 
+---@param rows moonstat.Frame
+---@return moonstat.Frame # with the largest amount first, but names and p-values ascending
+local function sorted(rows)
+  local sign, name = options.sort:match "^([+-]?)(.*)$"
+  return rows:sort((sign == "-" or sign == "" and not ASCENDING[name]) and "-" .. name or name)
+end
+
 local base, new
 if form ~= "trace" or options.chart then
   local read_options =
@@ -94,11 +111,15 @@ elseif form == "folded" then
 else
   local readable, min_share = form == "table" or form == "html", options.min_share
   result = options.tree and profile.tree(base, new, { min_share = min_share, paths = not readable })
-    or profile.flat(
-      base,
-      new,
-      { min_share = min_share, alpha = options.alpha, noise = options.noise }
-    )
+    or profile.flat(base, new, {
+      total = options.total,
+      callers = options.callers,
+      callees = options.callees,
+      min_share = min_share,
+      alpha = options.alpha,
+      noise = options.noise,
+    })
+  if options.sort then result = sorted(result) end
   result = result:head(options.head or #result)
   if readable then result = for_display(result) end
   if form == "html" and flame then

@@ -5,6 +5,7 @@ local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
 local inputs = require "moonstat.analysis.profile.inputs"
 local list = require "moonstat.util.list"
+local match = require "moonstat.analysis.profile.match"
 local outline = require "moonstat.analysis.profile.outline"
 local stats = require "moonstat.stats.describe"
 
@@ -41,7 +42,8 @@ end
 return function(base, new, options)
   options = errors.check_options(options, { min_share = "number", paths = "boolean" })
   outline.check_sides(base, new)
-  local rows = new and merge_sides(base, new) or outline.merge(base:drop "file", { "n", "self" })
+  local rows = new and merge_sides(match(base, new))
+    or outline.merge(base:drop "file", { "n", "self" })
   if not new then rows = rows:derive { total = outline.totals(rows, "self") } end
   local share = col "total" / (stats.sum(rows:column "self") or 0)
   if new then
