@@ -1,4 +1,5 @@
 -- Folded stacks, the input of flame graphs: `main;parse;read 42`.
+local leaf = require "moonstat.plugins.folded.leaf"
 local moonstat = require "moonstat"
 
 local NO_STACK = "[no stack]"
@@ -63,7 +64,7 @@ return {
   measurements = {
     map = function(stacks)
       return stacks
-        :derive({ benchmark = "stack:match '^.*;(.*)' or stack" })
+        :derive({ benchmark = moonstat.col("stack"):map(leaf) })
         :group_by("benchmark")
         :summarize({ { "count", "sum", as = "value" } })
         :derive { metric = moonstat.literal "samples", better = moonstat.literal "lower" }

@@ -1,4 +1,5 @@
 -- The samples of `perf record`: the text of `perf script`, or perf.data by way of that command.
+local leaf = require "moonstat.plugins.folded.leaf"
 local moonstat = require "moonstat"
 
 local MAGIC = "^PERFILE2"
@@ -112,7 +113,7 @@ return {
   measurements = {
     map = function(samples)
       return samples
-        :derive({ benchmark = "stack:match '^.*;([^ ].*)' or stack" })
+        :derive({ benchmark = moonstat.col("stack"):map(leaf) })
         :group_by("benchmark", "metric", "unit")
         :summarize({ { "count", "sum", as = "value" } })
         :derive { better = moonstat.literal "lower" }

@@ -2,6 +2,7 @@
 #include "frame/reshape.h"
 #include "bind/bind.h"
 #include "frame/outline.h"
+#include "frame/stacks.h"
 #include "frame/tree.h"
 
 static const ms_column *check_column_of(lua_State *L, int index, size_t length) {
@@ -132,15 +133,18 @@ static int pair(lua_State *L) {
     return 1;
 }
 
-/* unfold(stacks) returns the parents and the names of a tree, and each stack's row in it. */
+/* unfold(stacks, roots) returns the names and depths of an outline, and each stack's row in it. */
 static int unfold(lua_State *L) {
     const ms_column *stacks = check_typed(L, 1, ms_check_column(L, 1)->length, MS_TEXT);
     for (size_t row = 0; row < stacks->length; row++) {
         luaL_argcheck(L, !ms_column_is_missing(stacks, row), 1, "a stack is missing");
     }
-    ms_rows *parents = ms_push_rows(L);
-    ms_column *names = ms_push_column(L);
-    ms_check_allocation(L, ms_tree_unfold(parents, names, ms_push_rows(L), stacks), 0);
+    const ms_column *roots =
+        lua_isnoneornil(L, 2) ? NULL : check_typed(L, 2, stacks->length, MS_TEXT);
+    ms_unfolded out = {.names = ms_push_column(L)};
+    out.depths = ms_push_column(L);
+    out.leaves = ms_push_rows(L);
+    ms_check_allocation(L, ms_stacks_unfold(&out, stacks, roots), 0);
     return 3;
 }
 

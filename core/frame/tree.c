@@ -191,43 +191,6 @@ static uint32_t extend_path(walk *self, uint32_t parent, uint32_t name) {
     return self->paths.failed ? 0 : number;
 }
 
-/* The number of the stack's path, or 0 if memory ran out. */
-static uint32_t unfold_stack(walk *self, ms_dictionary *names, ms_text stack) {
-    const char *end = stack.bytes + stack.length;
-    uint32_t number = 0;
-    for (const char *at = stack.bytes;;) {
-        const char *stop = memchr(at, ';', (size_t)(end - at));
-        ms_text text = {at, (size_t)((stop ? stop : end) - at)};
-        uint32_t name = ms_dictionary_intern_padded(names, text);
-        number = name ? extend_path(self, number, name) : 0;
-        if (!stop || number == 0) return number;
-        at = stop + 1;
-    }
-}
-
-bool ms_tree_unfold(ms_rows *parents, ms_column *names, ms_rows *leaves, const ms_column *stacks) {
-    walk self = {.identities = ms_dictionary_new()};
-    ms_dictionary *texts = ms_dictionary_new();
-    bool done = self.identities && texts && ms_rows_allocate(leaves, stacks->length);
-    for (size_t row = 0; done && row < stacks->length; row++) {
-        uint32_t number = unfold_stack(&self, texts, ms_column_text(stacks, row));
-        leaves->items[row] = number - 1;
-        done = number > 0;
-    }
-    size_t count = self.paths.length / sizeof(path);
-    done = done && ms_rows_allocate(parents, count) && ms_column_allocate(names, MS_TEXT, count);
-    if (done) names->dictionary = ms_dictionary_retain(texts);
-    for (size_t row = 0; done && row < count; row++) {
-        const path *own = (const path *)self.paths.bytes + row;
-        parents->items[row] = own->parent ? own->parent - 1 : MS_NO_ROW;
-        names->codes[row] = own->name;
-    }
-    ms_dictionary_release(texts);
-    ms_dictionary_release(self.identities);
-    ms_buffer_release(&self.paths);
-    return done;
-}
-
 /* Climbs to a row whose path is known, then numbers the rows on the way back down. */
 static bool number_row(walk *self, uint32_t row, ms_error *error) {
     ms_buffer *climb = &self->climb;

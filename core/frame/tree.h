@@ -40,10 +40,6 @@ typedef struct {
  * label, or any label if it has none. Each gets the other, and a row left over gets MS_NO_ROW. */
 bool ms_tree_pair(ms_rows *partners, const ms_tree_marks *marks);
 
-/* Splits texts such as "a;b;c" at ';' into a tree with a row for each distinct prefix. `leaves`
- * gets, by text, the row of the whole. No text may be missing. */
-bool ms_tree_unfold(ms_rows *parents, ms_column *names, ms_rows *leaves, const ms_column *stacks);
-
 /* Each row's amount less its children's. */
 bool ms_tree_self(ms_column *out, const ms_rows *parents, const ms_column *amounts);
 

@@ -143,7 +143,7 @@
 ---@field self_amounts fun(parents: moonstat.Rows, amounts: moonstat.Column): moonstat.Column
 ---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?, omit_texts: boolean?): moonstat.Rows?, any, any
 ---@field pair fun(stacks: moonstat.Rows, count: integer, namesakes: moonstat.Rows, count: integer, opens: moonstat.Column, labels: moonstat.Column): moonstat.Rows
----@field unfold fun(stacks: moonstat.Column): moonstat.Rows, moonstat.Column, moonstat.Rows
+---@field unfold fun(stacks: moonstat.Column, roots: moonstat.Column?): moonstat.Column, moonstat.Column, moonstat.Rows
 ---@field outline_parents fun(depths: moonstat.Column): moonstat.Rows
 ---@field outline_totals fun(depths: moonstat.Column, amounts: moonstat.Column): moonstat.Column
 ---@field outline_outermost fun(depths: moonstat.Column, names: moonstat.Rows, count: integer): moonstat.Column

@@ -56,6 +56,12 @@ describe("perf script", function()
     )
   end)
 
+  it("has each command as a root", function()
+    local sample = " 1 1.5: 3 cycles: \n\t  1f f+0x1 (/a)\n\n"
+    local rows = by_name(support.file("a" .. sample .. "b" .. sample .. "a" .. sample))
+    assert.same({ 6, 3, 9 }, { rows.a.total, rows.b.total, rows.f.self })
+  end)
+
   it("says why perf.data cannot be read", function()
     local done, failure = pcall(moonstat.read, support.file("PERFILE2\0\0\0\0", "perf.data"))
     assert.is_false(done)

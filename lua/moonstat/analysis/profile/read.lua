@@ -3,6 +3,7 @@ local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local inputs = require "moonstat.analysis.profile.inputs"
@@ -24,17 +25,17 @@ local AMOUNTS = { "n", "self" }
 ---@return moonstat.Frame
 local function of_stacks(stacks)
   stacks = stacks:where "stack ~= nil and count ~= nil"
-  local parents, names, leaves = core.unfold(stacks:column "stack")
-  local paths = frames.new({ "name" }, { name = names }, #names, stacks)
-  paths = outline.add_order(paths, parents)
-  local samples = stacks:has "samples" and stacks:column "samples" or nil
-  local calls = stacks:has "calls" and stacks:column "calls" or nil
-  local ends =
-    frames
-      .take(paths, leaves)
-      :derive { self = stacks:column "count", n = calls or samples or "1", samples = samples }
-  paths = paths:derive({ self = "0", n = "0", samples = samples and "0" }):concat(ends)
-  paths = outline.aggregate(paths, "order", outline.amounts(paths))
+  local roots = stacks:has "command" and stacks:column "command"
+  local names, depths, leaves =
+    core.unfold(stacks:column "stack", roots and roots.type == "text" and roots or nil)
+  local paths = frames.new({ "name", "depth" }, { name = names, depth = depths }, #names, stacks)
+  local function sums(amounts)
+    local column = core.aggregate(evaluate.column(amounts, stacks), leaves, #names, { "sum" })[1]
+    return evaluate.column("sum or 0", frames.with(paths, { sum = column }))
+  end
+  local calls = stacks:has "calls" and sums "calls"
+  local samples = stacks:has "samples" and sums "samples" or nil
+  paths = paths:derive { self = sums "count", n = calls or samples or sums "1", samples = samples }
   return calls and paths or paths:derive { n = outline.totals(paths, "n") }
 end
 
