@@ -108,6 +108,7 @@ return {
       "run", "interval", "cpu", "core", "die", "socket", "node", "cache", "cluster", "thread",
       "event", "value", "unit", "cgroup", "variance", "running",
     },
+    by_file = function(head) return detect(head) == "text" and part("text").layout_of_one_run(head) end,
     map = function(frame, source) return part "measurements"(frame, source) end,
   },
 }

@@ -99,12 +99,15 @@ return function(frame, source)
       :derive({ better = literal "none" })
       :with_meta { parameters = present(frame, table.unpack(names.IDS)) }
   end
-  local footers = frame.meta.footers
+  local footers, has_files = frame.meta.footers, frame:has "file"
+  -- Files that are read together have one run each, so they are added up as runs.
+  if has_files then frame = frame:derive { run = col "file" } end
   if not frame.meta.has_headings and not frame:has "interval" then
     frame = split_runs(frame, source)
   end
   local totals = add_up(frame:derive { metric = col("event"):map(names.canonical) }, source)
   if footers then totals = add_footers(totals, footers[1], footers[2]) end
+  if has_files then totals = totals:derive { file = col "run", run = 1 } end
   -- Different commands are different series, but a process has another id each time.
   local is_attached = footers and #footers[1]:where(col("command"):find "^%l+ id '") > 0
   local measurements = source:measurements(totals:derive { better = literal "lower" }, {

@@ -42,7 +42,7 @@ local FIELDS = {
 ---@param with_metrics boolean
 ---@return perf.Reading
 function Reading.new(source, columns, with_metrics)
-  local wanted = columns and { event = true, value = true, group = true }
+  local wanted = columns and { event = true, value = true, group = true, file = true }
   for _, name in ipairs(columns or {}) do
     wanted[name] = true
   end

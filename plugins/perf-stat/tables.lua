@@ -5,7 +5,7 @@ local moonstat = require "moonstat"
 local col, literal, has_cells = moonstat.col, moonstat.literal, Reading.has_cells
 
 local PLACE = "run interval cpu core die socket node cache cluster thread "
-local COUNTER_COLUMNS = PLACE .. "cpus event value unit cgroup variance runtime running"
+local COUNTER_COLUMNS = PLACE .. "cpus event value unit cgroup variance runtime running file"
 local METRIC_COLUMNS = PLACE .. "event group cgroup metric value running"
 local ALWAYS = { run = true, event = true, value = true, unit = true, metric = true }
 local FOOTERS = { ["time elapsed"] = "elapsed", user = "user", sys = "sys" }
@@ -33,6 +33,7 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Frame
 local function number_runs(records, source)
+  if records:has "file" then return records:derive { run = 1 } end -- files of one run each
   local marks = records
   if not records:has "interval" or moonstat.stats.n(records:column "interval") < #records then
     local clock = col "event" & TOTALS
@@ -106,7 +107,7 @@ return function(source, request, form, separator)
   local function read(columns, with_metrics)
     local reading = Reading.new(source, columns, with_metrics)
     local parser = require("moonstat.plugins.perf-stat." .. form)
-    local records = (form == "json" and parser.read or parser)(reading, separator)
+    local records = (form ~= "csv" and parser.read or parser)(reading, separator)
     reading:finish()
     if not records:has "event" then records = records:derive { event = literal(nil) } end
     local timed = records:has "interval" and moonstat.stats.n(records:column "interval") or 0
@@ -129,6 +130,7 @@ return function(source, request, form, separator)
     counters = arrange(counters, COUNTER_COLUMNS, reading)
     if not request.measurements then return counters end
     local has_headings = has_cells(records, "heading") or source.head:find "^# started on "
+    if records:has "file" then records = records:derive { run = col "file" } end
     local footers = form == "text" and { runs_of(records) }
     return counters:with_meta { footers = footers, has_headings = form == "text" or has_headings }
   end

@@ -153,9 +153,28 @@ local function foreign_counters(records)
   return doubtful & ~(col("event"):map(names.is_event) | col("name"):map(is_aligned))
 end
 
+---How a file writes its numbers, if it is one plain run: no intervals, ids or percentages.
+---@param head string
+---@return string?
+local function layout_of_one_run(head)
+  local _, title_end = head:find("\n " .. TITLE .. "'", 1, true)
+  if not title_end or not head:find("^[^\n]*':\n", title_end) then return nil end
+  if head:find(TITLE, 1, true) < title_end - #TITLE or head:find(TITLE, title_end, true) then
+    return nil
+  end
+  for _, sign in ipairs { "%)", "%]", " id '", "# Table", '"counter-value"' } do
+    if head:find(sign, 1, true) then return nil end
+  end
+  for _, piece in ipairs { TIMED, table.unpack(IDS, 2) } do
+    if head:find(piece.needs) then return nil end
+  end
+  if not head:find(" seconds time elapsed\n", 1, true) or head:byte(-1) ~= 10 then return nil end
+  return select(2, count_format(head))[1]
+end
+
 ---@param reading perf.Reading
 ---@return moonstat.Frame
-return function(reading)
+local function read(reading)
   local titles, columns = {}, { "title", "long_title", "percentages", "seconds", "footer" }
   local rules, mark = rules_for(reading, titles)
   local records =
@@ -183,3 +202,5 @@ return function(reading)
   if not reading:wants "running" then return records end
   return records:derive { running = records:has "running" and col "running" | 100 or 100 }
 end
+
+return { read = read, layout_of_one_run = layout_of_one_run }

@@ -89,6 +89,25 @@ describe("a folder of small files", function()
     }, "txt")
   end)
 
+  it("adds up each file of perf stat by itself", function()
+    local function run(command, rows)
+      local text =
+        "\n Performance counter stats for '%s':\n\n%s\n       0.501234567 seconds time elapsed\n\n"
+      return text:format(command, "              1.25 msec task-clock\n" .. rows)
+    end
+    local function ordinary(number)
+      return run("a" .. number, "             1," .. number .. "00      cycles\n")
+    end
+    among(ordinary, {
+      ordinary(5) .. ordinary(6),
+      run("b", "     <not counted>      cycles\n"),
+      run("b", "                 7      cycles\n                 8      cycles\n"),
+      run("b", "                 7      cycles         (50.00%)\n"),
+      run("b", "                 7      cycles\nhello\n"),
+      (run("b", "             1.500      cycles\n"):gsub("1%.25", "1,25"):gsub("0%.501", "0,501")),
+    }, "txt")
+  end)
+
   it("decides each file's decimal mark", function()
     local function ordinary(number) return ("name;time\na;%d.5\nb;2.25\n"):format(number) end
     among(ordinary, { "name;time\na;900\nb;1.200\n", "name;time\na;1,5\n" }, "csv")

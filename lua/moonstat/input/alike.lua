@@ -57,6 +57,7 @@ function alike.is_call(result) return getmetatable(result) == ReaderCall end
 ---A file whose reader has not been called yet.
 ---@class moonstat.WaitingBatch: moonstat.FileBatch
 ---@field call moonstat.ReaderCall
+---@field key any what the mapping's `by_file` gave
 ---@field tries integer how often it has been found unlike another
 
 ---@param batch moonstat.WaitingBatch
@@ -98,6 +99,7 @@ end
 function alike.fits(model, other)
   local has_layout = model.source.has_same_layout
   return other.plugin == model.plugin
+    and other.key == model.key
     and (not has_layout or has_layout(other.source))
     and is_equal(model.call, other.call)
 end

@@ -81,6 +81,7 @@ local function read_alike(query, model, others)
   local batch, parsed = alike.join(model, others, query:request(model.plugin))
   local frame = batch and pipeline.convert(query, batch, parsed)
   if not (batch and frame and is_clean(batch.source.log)) then return nil end
+  if not model.call.method and batch.source.log.notes[1] then return nil end -- of which file?
   -- Rows that a mapping has left without their file get the model's.
   if model.plugin.measurements and #frame > 0 and frame:column("file")[1] == model.source.path then
     return nil
@@ -204,10 +205,11 @@ function batches.read(query, inputs)
     -- A batch tells its files apart by name.
     if interrupts or names[input.name] then flush() end
     names[input.name] = true
+    local key = plugin and source and source.is_small and query:join_key(plugin, source)
     if plugin and can_batch and plugin.read_many then
       for_many[#for_many + 1] = input
-    elseif plugin and source and source.is_small and query:may_join(plugin, source) then
-      local batch = { plugin = plugin, inputs = { input }, source = source, tries = 0 }
+    elseif plugin and key then
+      local batch = { plugin = plugin, inputs = { input }, source = source, tries = 0, key = key }
       batch.call = pipeline.parse(query, batch, true)
       if alike.is_call(batch.call) then
         waiting[#waiting + 1], bytes = batch, bytes + #source.head

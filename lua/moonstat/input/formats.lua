@@ -42,7 +42,7 @@ local formats = {}
 ---@class moonstat.Mapping
 ---@field table string? The table to map; the main one by default.
 ---@field columns string[]? The columns that `map` needs; all by default.
----@field by_file (fun(head: string): any)? Whether a small file may be read and mapped with others.
+---@field by_file (fun(head: string): any)? Small files with one true result are mapped as one.
 ---@field map fun(frame: moonstat.Frame, source: moonstat.Source): moonstat.Frame
 
 local PLUGIN_KEYS = {

@@ -86,8 +86,8 @@ end
 
 ---@param plugin moonstat.Plugin
 ---@param source moonstat.Source
----@return any # false if the plugin's own mapping is used, and must see this file alone
-function Query:may_join(plugin, source)
+---@return any # equal for files that may be read together; false if a mapping must see it alone
+function Query:join_key(plugin, source)
   local mapping = self.table == "measurements" and plugin.measurements
   return not mapping
     or mapping.by_file and formats.call(plugin, source, mapping.by_file, source.head)
