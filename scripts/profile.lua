@@ -57,6 +57,7 @@ elseif options.min_share and not (options.min_share >= 0 and options.min_share <
 end
 
 local MAX_INDENT = 40
+local FIGURE_SPACE = "\u{2007}" -- about as wide as an asterisk, in a proportional font
 local DETAILS = { depth = true, hot = true, p = true, test = true }
 local ASCENDING = { name = true, p = true, p_adjusted = true }
 local ROUNDED = { ratio = "%.3f", ratio_low = "%.3f", ratio_high = "%.3f", p_adjusted = "%.2g" }
@@ -67,8 +68,10 @@ local function for_display(rows)
   local units, shown, formulas = { share = "%" }, {}, {}
   for _, name in ipairs(rows:names()) do
     units[name] = rows.meta.units[name] ~= "samples" and rows.meta.units[name] or units[name]
-    if not DETAILS[name] then shown[#shown + 1] = name end
+    -- A narrow terminal drops the last columns, so the verdict goes before its evidence.
+    if not DETAILS[name] then table.insert(shown, name == "verdict" and 7 or #shown + 1, name) end
     formulas[name] = ROUNDED[name] and ("tonumber(format('%s', %s))"):format(ROUNDED[name], name)
+      or name == "error" and not units[name] and "tonumber(format('%.3g', error))"
       or name == "share" and "100 * share"
       or nil
   end
@@ -79,7 +82,7 @@ local function for_display(rows)
           .. (depth > MAX_INDENT and depth .. " " or "")
       end
     )
-    local mark = col "hot" & "* " | "  "
+    local mark = col "hot" & "* " | (form == "html" and FIGURE_SPACE .. " " or "  ")
     formulas.name = moonstat.literal("%s%s%s"):format(mark, indent, col "name")
   end
   return rows:derive(formulas):select(shown):with_meta { units = units }
@@ -92,6 +95,22 @@ local function sorted(rows)
   return rows:sort((sign == "-" or sign == "" and not ASCENDING[name]) and "-" .. name or name)
 end
 
+---@param rows moonstat.Frame
+---@return string
+local function table_caption(rows)
+  if not options.files[2] then return "" end
+  local name = options.callers or options.callees
+  local amount = options.tree and "each call path's amounts"
+    or name and ("the total of %s by %s"):format(name, options.callers and "caller" or "callee")
+    or options.total and "each name's total, with what it calls"
+    or "each name's self amount, without what it calls"
+  local stat = (rows:has "verdict" and "median") or rows.meta.stat
+  return ("The table shows %s%s."):format(
+    amount,
+    stat and (", as the %s of each side's runs"):format(stat) or ""
+  )
+end
+
 local base, new
 if form ~= "trace" or options.chart then
   local read_options =
@@ -99,9 +118,21 @@ if form ~= "trace" or options.chart then
   base = profile.read(options.files[1], read_options)
   new = options.files[2] and profile.read(options.files[2], read_options)
 end
+
+---Where the roots are threads' numbers, each path is in one run only, so its median is 0.
+---@return moonstat.Frame # with the table's statistic, unless that would hide most of the time
+local function tree_to_draw()
+  if options.tree or not new then return profile.tree(base, new) end
+  local means, medians = profile.tree(base, new), profile.tree(base, new, { stat = "median" })
+  local drawn = medians:where("depth == 0 and total + base_total > 0"):select "name"
+  local roots = means:where("depth == 0"):derive { size = "total + base_total" }
+  local function size(rows) return moonstat.stats.sum(rows:column "size") or 0 end
+  return 2 * size(roots:join(drawn, "name")) > size(roots) and medians or means
+end
+
 local flame = (options.chart or form == "html")
   and #base + #(new or {}) > 0
-  and moonstat.chart.flame(profile.tree(base, new))
+  and moonstat.chart.flame(tree_to_draw())
 
 local result
 if form == "trace" then
@@ -123,7 +154,9 @@ else
   result = result:head(options.head or #result)
   if readable then result = for_display(result) end
   if form == "html" and flame then
-    result = moonstat.report(new and "Change in profile" or "Profile"):chart(flame):table(result)
+    local page = moonstat.report(new and "Change in profile" or "Profile")
+    result =
+      page:text(result.meta.footnote or ""):chart(flame):text(table_caption(result)):table(result)
   end
 end
 moonstat.output(result, options)

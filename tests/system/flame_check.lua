@@ -1,4 +1,4 @@
--- Flame graphs in headless Chromium: two in one report, used by mouse and by keyboard.
+-- Flame graphs in headless Chromium: three in one report, used by mouse and by keyboard.
 local browse = require "system.browser"
 local moonstat = require "moonstat"
 
@@ -6,7 +6,7 @@ local HOSTILE = "<img src=x onerror=document.title='hacked'></script><!--<b>\"\\
 
 local PROBE = [[
 <script>
-const [first, second] = document.querySelectorAll(".flame"), seen = {};
+const [first, second, third] = document.querySelectorAll(".flame"), seen = {};
 const boxes = (flame = first) => Array.from(flame.querySelectorAll(".boxes button"));
 const box = name => boxes().find(box => box.title.startsWith(name));
 const share = name => box(name) ? Math.round(100 * box(name).offsetWidth / box("all").offsetWidth) : 0;
@@ -41,6 +41,28 @@ seen.searches = ["LEX", "tiny", ".*", ""].map(words => search(first, words));
 search(first, "lex");
 seen.marked = boxes().filter(box => box.classList.contains("match")).length;
 seen.differential = search(second, "cache");
+third.querySelector('[title^="long"]').focus();
+const [name, amount] = third.querySelector(".detail").children;
+seen.readout = [amount.textContent, name.scrollWidth > name.clientWidth,
+  amount.getBoundingClientRect().right <= third.getBoundingClientRect().right + 0.5];
+const isVisible = element => {
+  const { left, top, width, height } = element.getBoundingClientRect();
+  return element.contains(document.elementFromPoint(left + width / 2, top + height / 2));
+};
+seen.inView = ["level90:", "shallow:"].map(title => {
+  third.querySelector(".tools button").click();
+  const find = () => boxes(third).find(box => box.title.startsWith(title));
+  boxes(third).at(-1).scrollIntoView();
+  find().click();
+  return [find(), ...third.querySelectorAll("input, .tools button")].every(isVisible);
+});
+const starts = Array.from(document.querySelectorAll("td"), cell => {
+  const range = document.createRange();
+  range.setStart(cell.firstChild, cell.textContent.search(/\S/));
+  range.setEnd(cell.firstChild, cell.textContent.length);
+  return range.getBoundingClientRect().left;
+});
+seen.indented = starts[1] > starts[0];
 seen.markup = [document.querySelectorAll("main img, main b").length, document.title];
 seen.requests = performance.getEntriesByType("resource").length;
 seen.overflow = document.documentElement.scrollWidth > window.innerWidth;
@@ -72,10 +94,18 @@ local function make_page()
   for index = 1, 19998 do
     table.insert(changed, { name = "f" .. index, depth = 1, base_total = 1, total = 1 })
   end
+  local deep = { { name = ("long"):rep(200), depth = 0, total = 10 } }
+  for depth = 1, 100 do
+    table.insert(deep, { name = "level" .. depth, depth = depth, total = 5 })
+  end
+  table.insert(deep, { name = "shallow", depth = 1, total = 5 })
   return moonstat
     .report("Flames")
     :chart(moonstat.chart.flame(moonstat.frame(plain)))
     :chart(moonstat.chart.flame(moonstat.frame(changed)))
+    :chart(moonstat.chart.flame(moonstat.frame(deep)))
+    :table(moonstat.frame { { name = "main" }, { name = "  parse" } })
+    :text(("More.\n\n"):rep(100))
     :html()
 end
 
@@ -111,6 +141,18 @@ describe("flame graphs in Chromium", function()
       .. "20% is in merged paths, which are not searched"
     assert.are.equal(expected, seen.differential)
   end)
+
+  it(
+    "shorten the name in the readout, and never the amount",
+    function() assert.are.same({ ": 10 (100%)", true, true }, seen.readout) end
+  )
+
+  it(
+    "keep the zoomed box, the search and the reset in view",
+    function() assert.are.same({ true, true }, seen.inView) end
+  )
+
+  it("stand above a table that keeps its indentation", function() assert.is_true(seen.indented) end)
 
   it("keep names as text inside their boxes, and make no request", function()
     assert.are.same({ HOSTILE, { 0, "Flames" } }, { seen.hostile, seen.markup })

@@ -27,14 +27,12 @@ local MOST, NEARLY_ALL = 0.5, 0.9
 ---@param amount string
 ---@return moonstat.Frame # `value` and `samples` for each `name` and `file`
 local function runs_of(paths, names, amount)
-  local files =
-    frames.from_rows(list.map(inputs.runs.of(paths), function(file) return { file = file } end))
   local sums = paths:group_by("name", "file"):summarize {
     { amount, "sum", as = "value" },
     { amount == "total" and "total_samples" or "samples", "sum", as = "samples" },
   }
   return names
-    :join(files, {})
+    :join(inputs.run_files(paths), {})
     :join(sums, { "name", "file" }, { kind = "left" })
     :derive { seen = "value ~= nil and 1 or 0", value = "value or 0", samples = "samples or 0" }
 end
@@ -174,18 +172,17 @@ return function(base, new, options)
   local net = wholes[2] - wholes[1]
   local totals, total_runs = changes "total"
   totals = add_depth(totals, sides[net < 0 and 1 or 2])
+  -- Tests over runs are slow, so the footnote alone tests only the names that it could give.
+  local explains = (col "change" / net):gt(MOST)
+  totals = test(has_runs and not options.total and totals:where(explains) or totals, total_runs)
   local footnote
   if math.abs(net) > 1e-12 * math.max(wholes[1], wholes[2]) then
-    local explains = (col "change" / net):gt(MOST)
-    local causes = test(has_runs and totals:where(explains) or totals, total_runs)
-    causes = causes:where(explains & col "significant"):sort("-depth", "name")
+    local causes = totals:where(explains & col "significant"):sort("-depth", "name")
     footnote = describe_cause(causes, net, base)
   end
 
-  local rows
-  if options.total then
-    rows = test(totals, total_runs)
-  else
+  local rows = totals
+  if not options.total then
     rows = test(changes "self"):derive { depth = "0" }
     wholes = { stats.sum(rows:column "base") or 0, stats.sum(rows:column "new") or 0 }
     net = stats.sum(rows:column "change") or 0

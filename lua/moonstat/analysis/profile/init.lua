@@ -30,7 +30,7 @@ function profile.ranges(arguments, options) return inputs.ranges(arguments, opti
 function profile.flat(base, new, options) return flat(base, new, options) end
 
 ---A row for each call path, in printed order, with the largest sibling first. With two sides, the
----largest change is first, and the amounts are means over the files.
+---largest change is first, and the amounts are means or medians over the files.
 ---@param base moonstat.Frame from `profile.read`
 ---@param new moonstat.Frame?
 ---@param options moonstat.CallTreeOptions?

@@ -17,6 +17,14 @@ local inputs = {}
 ---@type moonstat.Attachment<string[]>
 inputs.runs = frames.attachment()
 
+---@param paths moonstat.Frame
+---@return moonstat.Frame # a row for each run, with `file`
+function inputs.run_files(paths)
+  return frames.from_rows(
+    list.map(inputs.runs.of(paths), function(file) return { file = file } end)
+  )
+end
+
 local HINT = "a profile is a Chrome trace, folded stacks, or nsys's nvtx_pushpop_trace"
   .. ", or comes from perf, pprof, callgrind, V8, speedscope or JFR"
 local HINTS = {

@@ -29,7 +29,7 @@ input { font: inherit; color: inherit; background: var(--paper); border: 1px sol
 .scroll { max-height: 70vh; width: fit-content; max-width: 100%; overflow: auto; border: 1px solid var(--line); border-radius: 4px; }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; }
-td { max-width: 30rem; overflow-wrap: break-word; border-top: 1px solid var(--line); }
+td { max-width: 30rem; white-space: pre-wrap; overflow-wrap: break-word; border-top: 1px solid var(--line); }
 th { position: sticky; top: 0; background: var(--shade); white-space: nowrap; }
 th button { all: unset; cursor: pointer; }
 th button:focus-visible { outline: 2px solid var(--ink); }

@@ -52,8 +52,9 @@ local function data_of(model)
   )
 end
 
-local TOOLS = '<p class="tools"><input type="search" placeholder="Search names"'
+local CONTROLS = '<div class="controls"><p class="tools"><input type="search" placeholder="Search names"'
   .. ' aria-label="Search names"><button type="button">Reset zoom</button><output></output></p>'
+  .. '<p class="detail"><span></span><span></span></p></div>'
 local KEYBOARD_HELP = "Click a box to zoom. Arrows move, Enter zooms, Escape resets and / searches."
 
 ---@param model moonstat.FlameModel
@@ -76,8 +77,8 @@ function flame.figure(model, svg)
     model.title and html.element("p", model.title, "lead") or "",
     html.element("p", boxes.caption(model) .. " " .. KEYBOARD_HELP, "faint"),
     #legend > 0 and '<p class="legend">' .. table.concat(legend) .. "</p>" or "",
-    TOOLS,
-    '<p class="detail"></p><div class="boxes" role="group" aria-label="Flame graph"></div>',
+    CONTROLS,
+    '<div class="boxes" role="group" aria-label="Flame graph"></div>',
     '</section><script type="application/json">' .. data_of(model) .. "</script></div>",
   }, "\n")
 end

@@ -3,15 +3,17 @@ local assets = {}
 
 assets.style = [[
 .flame p { max-width: none; }
-.flame .tools { flex-wrap: wrap; }
+.flame .tools { flex-wrap: wrap; row-gap: 0; }
 .flame .tools button { font: inherit; padding: .2rem .6rem; }
 .flame .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: 13px; }
 .flame .legend i { display: inline-block; width: 1.1em; height: .8em; margin-right: .35em; }
-.flame .detail { position: sticky; top: 0; z-index: 2; margin: 0; height: 1.7em; font-size: 13px;
-  background: var(--paper); white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
+.flame .controls { position: sticky; top: 0; z-index: 2; padding-top: .3rem; background: var(--paper); }
+.flame .detail { display: flex; margin: 0; height: 1.7em; font-size: 13px; white-space: pre; }
+.flame .detail :first-child { overflow: hidden; text-overflow: ellipsis; }
+.flame .detail :last-child { flex: none; }
 .flame .boxes { position: relative; print-color-adjust: exact; }
 .flame .boxes button { all: unset; position: absolute; display: flex; height: 19px; overflow: hidden;
-  font-size: 12px; line-height: 19px; white-space: pre; cursor: pointer; scroll-margin-top: 2em;
+  font-size: 12px; line-height: 19px; white-space: pre; cursor: pointer; scroll-margin-top: 8em;
   box-shadow: inset -1px 0 var(--paper); }
 .flame .boxes span { padding: 0 3px; overflow: hidden; text-overflow: ellipsis; }
 .flame .boxes span + span { flex: none; padding-left: 0; }
@@ -125,6 +127,8 @@ function startFlame(figure) {
   function zoom(node) {
     zoomed = node;
     draw();
+    // The graph may have become shorter, and left the window.
+    area.querySelector('[tabindex="0"]').scrollIntoView({ block: "nearest" });
   }
 
   function neighbour(box, key) {
@@ -139,7 +143,11 @@ function startFlame(figure) {
   }
 
   const boxOf = event => event.target.closest("button");
-  const describe = event => detail.textContent = boxOf(event)?.title ?? "";
+  function describe(event) {
+    const node = boxOf(event)?.position.node;
+    detail.firstChild.textContent = node?.name ?? "";
+    detail.lastChild.textContent = node ? `: ${node.detail}` : "";
+  }
   area.addEventListener("mouseover", describe);
   area.addEventListener("focusin", describe);
   area.addEventListener("click", event => boxOf(event) && zoom(boxOf(event).position.node));

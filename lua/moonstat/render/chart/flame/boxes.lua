@@ -93,6 +93,9 @@ function boxes.caption(model)
   local caption = root.base
       and ("In total, %s. Widths are the mean of both sides."):format(boxes.detail(model, root))
     or ("The full width is %s."):format(format_amount(root.weight, model.unit))
+  if model.stat then
+    caption = ("%s Amounts are the %s of each side's runs."):format(caption, model.stat)
+  end
   return model.is_truncated and caption .. " Deeper levels are left out." or caption
 end
 

@@ -20,6 +20,7 @@ local MAX_PATHS, MAX_LEVELS = 10000, 500
 ---@class moonstat.FlameModel: moonstat.ChartModel
 ---@field root moonstat.FlameNode above the tree's roots
 ---@field unit string?
+---@field stat string? what its amounts are of each side's runs, such as "median"
 ---@field is_truncated boolean whether there are levels below the last
 
 ---@param tree moonstat.Frame
@@ -67,6 +68,7 @@ end
 ---@param totals number[]
 ---@param bases number[]?
 ---@return number[] weights by row, and at 0 that of all the roots
+---@return integer widened how many paths are wider than their own amounts
 local function compute_weights(parents, totals, bases)
   local weights, widened = { [0] = 0.0 }, 0
   for row = 1, #parents do
@@ -78,11 +80,7 @@ local function compute_weights(parents, totals, bases)
     if own > children_weight then weights[row] = own end
     weights[parents[row]] = weights[parents[row]] + weights[row]
   end
-  if widened > 0 then
-    local message = "the chart widens %s to hold children that add up to more"
-    diagnostics.note(message:format(text.count(widened, "path")))
-  end
-  return weights
+  return weights, widened
 end
 
 ---@param weights number[]
@@ -106,7 +104,12 @@ return function(tree, options)
   local names, totals = tree:column "name", amounts_of(tree, "total")
   local bases = tree:has "base_total" and amounts_of(tree, "base_total") or nil
   local parents, levels = find_parents(tree)
-  local weights = compute_weights(parents, totals, bases)
+  local weights, widened = compute_weights(parents, totals, bases)
+  model.stat = bases and type(tree.meta.stat) == "string" and tree.meta.stat or nil
+  if widened > 0 and model.stat ~= "median" then -- medians are not expected to add up
+    local message = "the chart widens %s to hold children that add up to more"
+    diagnostics.note(message:format(text.count(widened, "path")))
+  end
   if weights[0] == 0 then errors.misuse "there is nothing to draw: no path has a total above 0" end
   for row = 1, #tree do
     if levels[row] > MAX_LEVELS and weights[row] > 0 then
