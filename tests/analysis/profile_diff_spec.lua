@@ -48,6 +48,14 @@ describe("a diff of totals", function()
     )
   end)
 
+  it("says so once below a table in a pipe, and never in CSV", function()
+    local base, new = select(2, side(BASE)), select(2, side(NEW))
+    local function count(form)
+      return select(2, support.run("profile", base, new, "--to", form).stdout:gsub("Most of", ""))
+    end
+    assert.are.same({ 1, 0 }, { count "table", count "csv" })
+  end)
+
   it("tests totals over runs", function()
     local base, new = {}, {}
     for run = 1, 6 do

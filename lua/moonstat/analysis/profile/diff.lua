@@ -146,6 +146,15 @@ local function describe_cause(causes, net, side)
   return sentence .. "."
 end
 
+---A footnote alone shows only on a terminal, but the cause belongs in a log too.
+---@param rows moonstat.Frame
+---@param form string
+---@return moonstat.Passage[]?
+local function with_cause(rows, form)
+  if form ~= "table" or not rows.meta.footnote then return nil end
+  return { { frame = rows:with_meta { footnote = false } }, { text = rows.meta.footnote } }
+end
+
 ---@param base moonstat.Frame
 ---@param new moonstat.Frame
 ---@param options moonstat.FlatOptions
@@ -209,5 +218,6 @@ return function(base, new, options)
     inputs = list.union(base.meta.inputs, new.meta.inputs),
     emphasis = EMPHASIS,
     footnote = footnote,
+    view = footnote and with_cause,
   }
 end
