@@ -69,4 +69,19 @@ describe("asv", function()
       support.measurements(support.corpus "asv/v2/axon-cluster/fd6654d6-virtualenv-py3.11.json")
     support.near(2.261e-4, frame[1].value, 1e-5)
   end)
+
+  it("says that a description alone holds no measurements", function()
+    for name, text in pairs {
+      ["machine.json"] = '{"machine":"m","num_cpu":"4","version":1}',
+      ["benchmarks.json"] = '{"a.time_x":{"code":"","param_names":[]}}',
+    } do
+      local result = support.run("summary", support.file(text, name))
+      assert.matches(
+        name .. ": note: read as asv, it holds no measurements",
+        result.stderr,
+        1,
+        true
+      )
+    end
+  end)
 end)

@@ -80,6 +80,26 @@ local function check_skipped(inputs, notes)
   return corrupt
 end
 
+---Reports the files that gave no measurement and no reason. In a folder of results, some only
+---describe the others.
+---@param parts moonstat.Part[]
+local function note_empty(parts)
+  local has_rows = {}
+  for _, part in ipairs(parts) do
+    for _, input in ipairs(#part.frame > 0 and part.inputs or {}) do
+      has_rows[input.argument] = true
+    end
+  end
+  for _, part in ipairs(parts) do
+    for _, input in ipairs(#part.frame == 0 and part.inputs or {}) do
+      if not (has_rows[input.argument] or input.warnings or input.notes) then
+        local message = ("read as %s, it holds no measurements"):format(input.plugin.name)
+        input.notes = { { file = input.name, message = message } }
+      end
+    end
+  end
+end
+
 ---@param count integer?
 ---@return table # closing it restores the count
 local function use_threads(count)
@@ -115,6 +135,7 @@ function read.read(arguments, options)
   if options.file_params then paths.apply_template(options.file_params, inputs) end
   local query = Query.new(options, #inputs > 1 or not inputs[1].named)
   local parts = batches.read(query, inputs)
+  if query.table == "measurements" and not options.where then note_empty(parts) end
   local warnings, notes, files = {}, {}, {}
   for _, input in ipairs(inputs) do
     list.extend(warnings, input.warnings)
