@@ -12,6 +12,10 @@ local XML = {
     fields = { "elapsed", "timeStamp", "success", { "label", type = "text" } } },
   { pattern = "^<%a*[sS]ample ", warn = "the sample lacks one of t, ts, s and lb" },
 }
+-- The summariser prints the last interval with `+`, and the totals so far with `=`.
+local TOTALS =
+  "= +(%d+) in +[%d:.,s]+ = +([%d.,]+)/s Avg: +(%d+) Min: +(%d+) Max: +(%d+) Err: +(%d+)"
+local INTERVAL = "%+ +%d+ in +[%d:.,s]+ = +[%d.,]+/s Avg: "
 -- The columns of a file without a header, and the keys that older reports have for one.
 -- stylua: ignore
 local NAMES = {
@@ -40,6 +44,29 @@ local function measure_report(rows, source)
   local layout = { benchmark = "Label", instance = true, metrics = { latency, THROUGHPUT, ERRORS } }
   rows = rows:derive { errors = errors, throughput = col "Throughput" }
   return (source:measurements(rows, layout))
+end
+
+---Only a run's last totals count. A count that does not grow starts another run.
+---@param source moonstat.Source
+---@return moonstat.Frame
+local function read_summariser(source)
+  local fields = { "requests", { "throughput", type = "text" }, "mean", "min", "max", "errors" }
+  local runs = {}
+  for row in source:match({ pattern = TOTALS, fields = fields, unmatched = "ignore" }):rows() do
+    local continues = runs[1] and row.requests > runs[#runs].requests
+    row.run, row.throughput =
+      #runs + (continues and 0 or 1), tonumber((row.throughput:gsub(",", ".")))
+    runs[row.run] = row
+  end
+  if not runs[1] then source:fail(nil, "the summariser printed no totals") end
+  fields[2], fields[#fields + 1] = "throughput", "run"
+  return moonstat.frame(runs, { columns = fields })
+end
+
+---@param head string
+---@return any
+local function is_summariser(head)
+  return not head:find '^%s*[%[{]%s*[{"]' and (head:find(TOTALS) or head:find(INTERVAL))
 end
 
 ---`elapsed` is the time of a whole request; JMeter's own `Latency` ends at the first response.
@@ -94,8 +121,16 @@ end
 
 return {
   name = "jmeter",
-  description = "JMeter's results (JTL) as CSV or XML, and its aggregate and summary reports",
-  keywords = { "elapsed", "# Samples", "sampler_label", "<testResults", ",text,true,", ".jtl" },
+  description = "JMeter's results (JTL) as CSV or XML, its reports and its summariser",
+  keywords = {
+    "elapsed",
+    "# Samples",
+    "sampler_label",
+    "<testResults",
+    ",text,true,",
+    ".jtl",
+    "/s Avg: ",
+  },
   detect = function(head)
     local line = head:match "[^\n]*"
     return has_columns(line, "elapsed", "label", "timeStamp")
@@ -103,9 +138,11 @@ return {
       or has_columns(line, "Label", "# Samples", "Average", "Error %", "Throughput")
       or has_columns(line, "sampler_label", "aggregate_report_count", "aggregate_report_rate")
       or line:find(HEADERLESS)
+      or is_summariser(head)
       or head:find "<testResults" and head:find '\n<%a*[sS]ample t="'
   end,
   read = function(source, request)
+    if is_summariser(source.head) then return read_summariser(source) end
     local first = source:lines()() or ""
     if first:find "^%s*<" then
       local requests = source:match { rules = XML, unmatched = "ignore" }
@@ -121,6 +158,11 @@ return {
   end,
   measurements = {
     map = function(rows, source)
+      if is_summariser(source.head) then
+        local latency =
+          { "latency", unit = "ms", count = "requests", mean = "mean", min = "min", max = "max" }
+        return (source:measurements(rows, { metrics = { latency, THROUGHPUT, ERRORS } }))
+      end
       for old, new in pairs(NAMES) do
         if rows:has(old) and not rows:has(new) then rows = rows:rename { [old] = new } end
       end

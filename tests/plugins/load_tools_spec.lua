@@ -119,6 +119,18 @@ Percentage of the requests served within a certain time (ms)
 end)
 
 describe("jmeter", function()
+  it("takes the last totals of each run from the summariser", function()
+    local run = [[
+summary =     10 in 00:00:05 =    2.0/s Avg:    90 Min:     5 Max:   200 Err:     0 (0.00%)
+summary +     30 in 00:00:05 =    6.0/s Avg:    10 Min:     4 Max:    20 Err:     2 (6.67%) Active: 0
+summary =     40 in 00:00:10 =    4,0/s Avg:    30 Min:     4 Max:   200 Err:     2 (5.00%)
+]]
+    local frame = support.measure_text(run .. run)
+    assert.are.same({ 4, 4 }, values(frame, "throughput"))
+    assert.are.same({ 2, 2 }, values(frame, "errors"))
+    assert.are.equal(0.03, value(frame:where "run == 2", "latency", "mean"))
+  end)
+
   local ROWS = "1700000000000,100,a,200,OK,T 1-1,text,true,9\n"
     .. "1700000000200,300,a,200,OK,T 1-1,text,true,9\n"
   local HEADER =
@@ -238,6 +250,22 @@ describe("locust", function()
     assert.are.equal(0.011, value(frame, "latency", "median", "GET /a"))
     assert.are.same({ 8, 2 }, values(frame, "throughput"))
     check_gate(STATISTICS, (STATISTICS:gsub("40,0", "40,1")))
+  end)
+
+  it("counts the files of one run once", function()
+    local folder = support.folder()
+    support.write(folder .. "/a_stats.csv", STATISTICS)
+    support.write(
+      folder .. "/a_stats_history.csv",
+      "Timestamp," .. STATISTICS:gsub("\n(.)", "\n1,%1")
+    )
+    support.write(folder .. "/a_failures.csv", "Method,Name,Error,Occurrences\nGET,/a,refused,3\n")
+    support.write(folder .. "/a_exceptions.csv", "Count,Message,Traceback,Nodes\n")
+    local frame = support.measurements(folder)
+    assert.are.same({ 8, 2 }, values(frame, "throughput"))
+    assert.are.equal(#support.measure_text(STATISTICS), #frame)
+    assert.are.equal(0, support.run("compare", folder, folder, "--fail-above", "5%").status)
+    assert.are.equal(3, support.read(folder .. "/a_failures.csv")[1].Occurrences)
   end)
 
   it("takes only the last table of each run on the console", function()
