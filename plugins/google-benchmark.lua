@@ -147,7 +147,7 @@ local function measure(runs, source)
   local measurements = source:measurements(runs, {
     benchmark = "run_name",
     split = "^([^:]+):([^:].*)$", -- one colon only, so that `std::string` is not a pair
-    context = { "executable" },
+    context = { "executable", "host_cpus" },
     instance = "family_index",
     metrics = metrics,
   })

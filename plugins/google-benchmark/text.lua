@@ -26,6 +26,8 @@ local RULES = {
   { pattern = NAME .. TIME .. " %%%s+" .. TIME .. " %%%s*(%d*)",
     fields = words("name", "real_time", "cpu_time", "iterations"), set = { aggregate_unit = "percentage" } },
   { pattern = "^Running (%S+)$", context = words "executable" },
+  -- The clock rate differs from run to run, so only the count of CPUs tells machines apart.
+  { pattern = "^Run on %((%d+) X ", context = words "host_cpus" },
   { pattern = "%d [num]?s%s+%d", warn = "an incomplete result" },
   { pattern = "%s%s[%d.]+ [num]?s?%s*$", warn = "an incomplete result" },
 }
@@ -65,7 +67,7 @@ end
 ---@param name string
 ---@param word string
 local function set_counter(row, name, word)
-  local is_taken = row[name] ~= nil or TEXT[name] or name == "executable"
+  local is_taken = row[name] ~= nil or TEXT[name] or name == "executable" or name == "host_cpus"
   row[is_taken and "counter." .. name or name] = counter_value(word)
   if name == "bytes_per_second" then row[BINARY_RATE] = counter_value(word, true) end
 end

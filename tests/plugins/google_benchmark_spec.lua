@@ -123,4 +123,14 @@ describe("the google-benchmark plugin", function()
     local times = csv:where "benchmark == 'BM_Sum/64' and metric == 'time'"
     assert.are.same({ 17.311e-9, 17.049e-9, 17.0095e-9 }, values(times, "value"))
   end)
+
+  it("keeps the reports of different machines apart", function()
+    local report =
+      "Run on (%d X %d MHz CPU s)\nBenchmark   Time   CPU   Iterations\nsort   9 ns   9 ns   100\n"
+    local frame = support.measure_text(report:format(16, 3000) .. report:format(4, 1400))
+    assert.are.same({ "host_cpus" }, frame.meta.parameters)
+    assert.are.equal(4, #frame)
+    frame = support.measure_text(report:format(16, 3000) .. report:format(16, 3600))
+    assert.are.same({}, frame.meta.parameters)
+  end)
 end)
