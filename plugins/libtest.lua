@@ -1,4 +1,5 @@
 -- The log of `cargo bench`, in which libtest's lines, as text or JSON, and Criterion's alternate.
+local cjson = require "cjson"
 local moonstat = require "moonstat"
 
 local col, literal = moonstat.col, moonstat.literal
@@ -16,7 +17,7 @@ local MEDIAN, DEVIATION, RATE =
 local BOUNDS = { quantity "low", quantity("estimate", "unit"), quantity "high" }
 local TEST, BENCH = "^%s*test (.-)%f[ ] +%.%.%.", "bench: *([%d,.]+ %S+)/iter %(%+/%- ([%d,.]+)%)"
 local JSON, JSON_NAME, JSON_NUMBER =
-  '^%s*{ ?"type": ?', '.-"name": ?"(.-)"[,} ]', '": ?([%d.eE+-]+)'
+  '^%s*{ ?"type": ?', '.-"name": ?"(.-)" ?[,}]%s*%f["\0]', '": ?([%d.eE+-]+)'
 local JSON_BENCH = JSON
   .. '"bench"'
   .. JSON_NAME
@@ -24,7 +25,8 @@ local JSON_BENCH = JSON
   .. JSON_NUMBER
   .. '.-"deviation'
   .. JSON_NUMBER
-local EVENT, EVENT_NAME = '.-"event": ?"(%l+)"', { "name", type = "text", from = 2 }
+local ESCAPED = { "escaped", type = "text" }
+local EVENT, EVENT_NAME = '.-"event": ?"(%l+)"', { "escaped", type = "text", from = 2 }
 local AMOUNT = "([%d.]+ +[^%s%d%]]+)"
 local TIME = "time: +%[ *" .. AMOUNT .. " +" .. AMOUNT .. " +" .. AMOUNT .. "%]"
 local THROUGHPUT = "^%s*thrpt: +%[ *[%d.]+ +%S+ +" .. AMOUNT .. " "
@@ -56,10 +58,10 @@ local RULES = {
   { pattern = "^%s*(ok)%s*$", within = "test", fields = { "state" }, enter = false },
 
   -- Its JSON. The key of the rate says MiB, but libtest divides by a million.
-  { pattern = JSON_BENCH .. '.-"mib_per_second' .. JSON_NUMBER .. ".*}", fields = { NAME, MEDIAN, DEVIATION, RATE },
+  { pattern = JSON_BENCH .. '.-"mib_per_second' .. JSON_NUMBER .. ".*}", fields = { ESCAPED, MEDIAN, DEVIATION, RATE },
     set = { unit = "ns", throughput_unit = "MB/s" } },
-  { pattern = JSON_BENCH .. ".*}", fields = { NAME, MEDIAN, DEVIATION }, set = { unit = "ns" } },
-  { pattern = JSON .. '"test"' .. JSON_NAME .. EVENT, fields = { NAME, "state" } },
+  { pattern = JSON_BENCH .. ".*}", fields = { ESCAPED, MEDIAN, DEVIATION }, set = { unit = "ns" } },
+  { pattern = JSON .. '"test"' .. JSON_NAME .. EVENT, fields = { ESCAPED, "state" } },
   { pattern = JSON .. '"test"' .. EVENT .. JSON_NAME, fields = { { "state", from = 1 }, EVENT_NAME } },
   { pattern = JSON .. '"suite".-"started"', count = "suite" },
   { pattern = JSON .. '"bench"', warn = REASON },
@@ -104,6 +106,13 @@ end
 ---@return string? # as a terminal shows it
 local function shown(name)
   return name:gsub("^.*\rBenchmarking ", ""):gsub("^.*\r", ""):match "^.*%S"
+end
+
+---@param name string as it stands between JSON's quotes
+---@return string
+local function unescaped(name)
+  local is_valid, text = pcall(cjson.decode, '"' .. name .. '"')
+  return is_valid and text or name
 end
 
 ---@param name string of a bound, which has a unit of its own
@@ -187,7 +196,8 @@ local function read(source)
   local events = source:match { rules = RULES, unmatched = "ignore", line = "line" }
   events = events:derive {
     error = "error or state == 'failed' and 'FAILED' or nil",
-    name = (col "name" | col "low" & (col "above" | literal "default") | col "current"):map(shown),
+    name = col("escaped"):map(unescaped)
+      | (col "name" | col "low" & (col "above" | literal "default") | col "current"):map(shown),
     target = col("executable"):map(function(file) return file:match "^(.*)%-" end),
   }
   local results = results_of(events)

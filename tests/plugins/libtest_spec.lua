@@ -96,4 +96,12 @@ describe("libtest", function()
     local frame = support.read(support.corpus "cargo-bench/libtest-json.jsonl")
     assert.are.equal(80215, support.row(frame, { name = "fill_large" }).throughput)
   end)
+
+  it("decodes the names in JSON", function()
+    local frame = support.measure_text [[
+{ "type": "test", "event": "started", "name": "a \"b\", c\\d \u00e9" }
+{ "type": "bench", "name": "a \"b\", c\\d \u00e9", "median": 5, "deviation": 1 }
+]]
+    assert.are.same({ 'a "b", c\\d é' }, support.values(frame, "benchmark"))
+  end)
 end)

@@ -30,4 +30,11 @@ describe("shell-time", function()
     local frame = support.measure_text(bash("", "0m1.000s") .. "real\t0m1.000s\nuser\t0m0.0\n")
     assert.are.equal(6, frame.warnings[1].line)
   end)
+
+  it("takes a no-break space for a space", function()
+    local line = "ls -l  0.01s user 0.02s system 3% cpu 1.500 total\n"
+    local text = line .. line:gsub(" ", "\u{A0}") .. line:gsub(" total", "\u{A0}total")
+    assert.are.same({ "ls -l", "ls -l", "ls -l" }, times(text, "benchmark"))
+    assert.are.same({ 1.5 }, times(line:gsub(" ", "\u{A0}"), "value"))
+  end)
 end)
