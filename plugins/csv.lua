@@ -58,7 +58,7 @@ local function detect(head, path)
   local dialect = moonstat.sniff_csv(head)
   if not dialect or is_named then return dialect ~= nil end
   local sample = head:sub(1, SAMPLE_SIZE)
-  if dialect.separator == "|" and has_rule(sample) then return false end
+  if dialect.separator == "|" and has_rule(head) then return false end
   if #dialect.names == 1 then return is_list_of_numbers(sample) end
   if sample:find "[\1-\8\14-\25]" or is_prose(sample, dialect.separator) then return false end
   local is_header_alone = dialect.row_count == 1 and dialect.titles == 0

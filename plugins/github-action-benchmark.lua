@@ -45,9 +45,24 @@ local function metrics_of(run, bench, seen)
   return name, metrics
 end
 
+---@param head string
+---@return any # whether it is the action's custom input, with more than names, values and units
+local function is_custom(head)
+  local keys = head:find "^%s*%[%s*{" and {}
+  for key in (keys and head or ""):gmatch '[{,]%s*"([^"\\]*)"%s*:' do
+    if not BENCH[key] then return false end
+    keys[key] = true
+  end
+  return keys and keys.name and keys.unit and keys.value and (keys.range or keys.extra)
+end
+
 ---@param source moonstat.Source
 ---@return moonstat.Tables
 local function read(source)
+  if is_custom(source.head) then -- a plain table, but these two change from run to run
+    local remark = { kind = "annotation" }
+    return source:json():with_meta { roles = { range = remark, extra = remark } }
+  end
   local json = source:part((source:text():gsub(PREFIX, ""):gsub("};%s*$", "}")))
   local entries = source:check_shape(json:document(), { entries = { ["*"] = { RUN } } }).entries
   local suites, results = {}, {}
@@ -96,9 +111,11 @@ end
 return {
   name = "github-action-benchmark",
   description = "The data.js of github-action-benchmark, or the same as JSON",
-  keywords = { "BENCHMARK_DATA", '"lastUpdate"' },
+  keywords = { "BENCHMARK_DATA", '"lastUpdate"', '"range"', '"extra"' },
   detect = function(head)
-    return head:find(PREFIX) or head:find '^%s*{%s*"lastUpdate"' and head:find '"benches"%s*:'
+    return is_custom(head)
+      or head:find(PREFIX)
+      or head:find '^%s*{%s*"lastUpdate"' and head:find '"benches"%s*:'
   end,
   history = { point = "commit", order = "date" },
   read = read,

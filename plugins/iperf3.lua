@@ -112,6 +112,7 @@ return {
     return head:find "^iperf3: error %- "
       or head:find("\n" .. DOCUMENT)
       or head:find "/sec[^\n]* receiver%s" and head:find "%] +0%.00%-[%d.]+ +sec "
+      or head:find "^%[ *%d+%] +0%.0+%- *[%d.]+ +sec +[%d.]+ %a*Bytes "
       or head:find "%] local %S+ port %d+ connected to " and head:find "%[ ID%]"
   end,
   read = function(source, request)

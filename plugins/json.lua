@@ -28,7 +28,7 @@ end
 ---@param head string
 ---@return boolean
 local function detect(head)
-  if head:find "^%s*%[[%d.]+%] +%a" then return false end -- a log's rank or time
+  if head:find "^%s*%[ *[%d.]+%][ \t]+[^%s%[{,]" then return false end -- a log's rank or time
   for _, start in ipairs(STARTS) do
     if head:find(start) then return true end
   end

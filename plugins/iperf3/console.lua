@@ -1,6 +1,6 @@
 -- iperf3's console output, as the sums that its JSON has.
 local ROW =
-  "%[ *(%w+)%]%[?([TRXCS-]*)%]? +([%d.]+)%-([%d.]+) +sec +[%d.]+ %a+ +([%d.]+) (%a+)/sec(.*)"
+  "%[ *(%w+)%]%[?([TRXCS-]*)%]? +([%d.]+)%- *([%d.]+) +sec +[%d.]+ %a+ +([%d.]+) (%a+)/sec(.*)"
 -- stylua: ignore
 local RULES = {
   { pattern = "iperf Done", clear = { "host", "side", "reverse", "header" }, count = "test", enter = false },
@@ -57,8 +57,9 @@ local function console_tests(source)
       test.by_id[row.stream] = stream
       local sum, last = sum_of(row), stream.intervals[#stream.intervals]
       test.is_udp = test.is_udp or sum.jitter_ms or (row.header or ""):find "Datagrams"
-      -- Before 3.2, nothing marks the one summary of UDP but that it starts from zero again.
-      if not side and sum.jitter_ms and tonumber(row.from) == 0 and last and not last.omitted then
+      -- In iperf 2, and for UDP before 3.2, nothing marks the summary but that it starts from zero.
+      local is_unmarked = sum.jitter_ms or not row.host
+      if not side and is_unmarked and tonumber(row.from) == 0 and last and not last.omitted then
         side = row.side == "server" and "receiver" or "sender"
       end
       if side then stream[side] = sum end

@@ -52,4 +52,12 @@ describe("github-action-benchmark", function()
       support.run("history", support.corpus "github-action-benchmark/cargo-40-commits.data.js")
     assert.matches("parse[^\n]*worse[^\n]*moonstat bisect %x+ %x+", run.stdout)
   end)
+
+  it("does not name a custom result by its range or remarks", function()
+    local frame =
+      support.measure_text [=[[{"name":"a","unit":"ms","value":5,"range":"3","extra":"9 runs"},
+      {"name":"b","unit":"ms","value":7,"range":"± 1"}]]=]
+    assert.are.same({ "name" }, frame.meta.parameters)
+    assert.are.same({ 0.005, 0.007 }, support.values(frame, "value"))
+  end)
 end)

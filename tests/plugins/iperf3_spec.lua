@@ -100,4 +100,14 @@ Accepted connection from 10.0.0.1, port 3999
     support.near(0.19904544001642668e-3, values(measure "udp", "jitter")[1])
     assert.are.equal("control socket has closed unexpectedly", measure("error")[1].error)
   end)
+
+  it("reads the intervals of iperf 2, and tells its summary from them", function()
+    local frame = support.measure_text [[
+[  3]  0.0- 1.0 sec  1.00 MBytes  8.00 Mbits/sec
+[  3]  1.0- 2.0 sec  2.00 MBytes  16.0 Mbits/sec
+[  3]  0.0- 2.0 sec  3.00 MBytes  12.0 Mbits/sec
+]]
+    assert.are.same({ 12e6, 8e6, 16e6 }, support.values(frame, "value"))
+    assert.are.equal("sent_throughput", frame[1].metric)
+  end)
 end)
