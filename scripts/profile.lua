@@ -5,7 +5,7 @@ local options = moonstat.options {
   description = "Where does the time go, and where did it change?\n\n"
     .. "A profile is a Chrome trace, folded stacks or an NVTX trace. A side is a file, a folder\n"
     .. "or a quoted glob. With two sides, names are ranked by their share of the change, and\n"
-    .. "each file is one run. -o also takes X.html, X.folded and X.trace.json.",
+    .. "each file is one run. -o also takes X.html, X.folded, X.pb.gz and X.trace.json.",
   files = "PROFILE [NEW]",
   without = { "--param", "--file-params", "--lower", "--higher" },
   { "--tree", "Show the call tree, with its hot path marked" },
@@ -32,7 +32,7 @@ local options = moonstat.options {
   },
 }
 local form = options:form()
-local exports = form == "folded" or form == "trace"
+local exports = form == "folded" or form == "pprof" or form == "trace"
 if options.chart then moonstat.chart.check_path(options.chart, "flame") end
 if #options.files > 2 then
   moonstat.fail(
@@ -40,7 +40,7 @@ if #options.files > 2 then
     "give several profiles as a folder or a quoted glob"
   )
 elseif exports and options.files[2] then
-  moonstat.fail "only one side can be written as folded stacks or as a trace"
+  moonstat.fail "only one side can be written as folded stacks, pprof or a trace"
 elseif form == "trace" and (options.focus or options.hide or options.depth) then
   moonstat.fail("--focus, --hide and --depth do not apply to a trace", "--where selects its ranges")
 elseif exports and (options.min_share or options.head) then
@@ -137,7 +137,7 @@ local flame = (options.chart or form == "html")
 local result
 if form == "trace" then
   result = profile.ranges(options.files, options)
-elseif form == "folded" then
+elseif exports then
   result = profile.tree(base, nil, { paths = true })
 else
   local readable, min_share = form == "table" or form == "html", options.min_share

@@ -1,7 +1,8 @@
-/* Text in Lua: encoding, display width, wildcards and sort order. */
+/* Text in Lua: encoding, compression, display width, wildcards and sort order. */
 #include "bind/bind.h"
 
 #include <fnmatch.h>
+#include <isa-l/igzip_lib.h>
 #include <utf8proc.h>
 
 enum { EMOJI_SELECTOR = 0xFE0F };
@@ -97,11 +98,35 @@ static int natural_key(lua_State *L) {
     return 1;
 }
 
+/* gzip(bytes) returns them compressed. */
+static int gzip(lua_State *L) {
+    enum { OVERHEAD = 1024 };
+    ms_text bytes = ms_check_text(L, 1);
+    luaL_argcheck(L, bytes.length < INT32_MAX, 1, "2 GiB is the most that can be compressed");
+    size_t room = bytes.length + bytes.length / 8 + OVERHEAD;
+    struct isal_zstream *stream = lua_newuserdatauv(L, sizeof *stream, 0);
+    luaL_Buffer result;
+    isal_deflate_stateless_init(stream);
+    stream->next_in = (uint8_t *)bytes.bytes;
+    stream->avail_in = (uint32_t)bytes.length;
+    stream->next_out = (uint8_t *)luaL_buffinitsize(L, &result, room);
+    stream->avail_out = (uint32_t)room;
+    stream->end_of_stream = 1;
+    stream->gzip_flag = IGZIP_GZIP;
+    if (isal_deflate_stateless(stream) != COMP_OK) return luaL_error(L, "compression failed");
+    luaL_pushresultsize(&result, stream->total_out);
+    return 1;
+}
+
 void ms_bind_text(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"as_utf8", as_utf8},         {"text_width", text_width},
-        {"grapheme", grapheme},       {"matches_wildcard", matches_wildcard},
-        {"natural_key", natural_key}, {NULL, NULL},
+        {"as_utf8", as_utf8},
+        {"text_width", text_width},
+        {"grapheme", grapheme},
+        {"matches_wildcard", matches_wildcard},
+        {"natural_key", natural_key},
+        {"gzip", gzip},
+        {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);
 }

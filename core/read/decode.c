@@ -182,7 +182,10 @@ static bool ends_lines_with_returns(ms_text head) {
 
 static bool normalize_line_ends(ms_stream **stream, ms_text head, ms_error *error) {
     if (starts_with(head, MS_BYTE_ORDER_MARK)) ms_stream_skip(*stream, 3);
-    bool binary = memchr(head.bytes, 0, head.length < 64 ? head.length : 64);
+    bool binary = false; /* by control characters that no terminal's output has */
+    for (size_t i = 0; i < head.length && i < 64; i++) {
+        binary |= head.bytes[i] == 0 || (head.bytes[i] >= 0x10 && head.bytes[i] < 0x1A);
+    }
     if (binary || !ends_lines_with_returns(head)) return true;
     decoder *self = stack(stream);
     if (!self) return ms_fail_memory(error);

@@ -192,6 +192,7 @@
 ---@field format_number fun(number: number): string
 ---@field parse_number fun(text: string, decimal_mark: string?): number?
 ---@field shift fun(number: number, places: integer): number
+---@field gzip fun(bytes: string): string
 ---@field as_utf8 fun(text: string): string
 ---@field fail_allocations fun(heap: "core"|"lua", first: integer, count: integer, action: function): integer, boolean, any Only with MS_CHECKED.
 ---@field threads fun(count: integer?): integer

@@ -74,9 +74,8 @@ describe("a known file that is not read", function()
   it("is named, with the way to convert it", function()
     support.raises("this is a Parquet file", support.read_text, "PAR1\21\4\0\0")
     support.raises("nsys export", support.read, support.file("\0\1\2", "run.nsys-rep"))
-    local profile = '{"nodes":[{"id":1,"callFrame":{"lineNumber":3},"hitCount":2}]}'
-    support.raises("this is a V8 CPU profile", measure, profile)
-    assert.are.equal(1, #support.read_text(profile))
+    local log = "#[Histogram log format version 1.3]\n"
+    support.raises("this is an HdrHistogram log", measure, log)
   end)
 end)
 

@@ -88,7 +88,7 @@ local INPUT_FLAGS = {
 local OUTPUT_FLAGS = {
   {
     "--to FORMAT",
-    "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace or folded",
+    "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace, folded or pprof",
   },
   { "-o --output FILE", "Write to a file; its extension selects the format (.db included)" },
   { "--raw-text", "In CSV, do not escape text that a spreadsheet would run as a formula" },

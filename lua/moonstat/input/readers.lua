@@ -56,6 +56,12 @@ function Source:convert(command, package)
   return self:part(output --[[@as string]])
 end
 
+---The tables of a profile: `stacks`, in which equal stacks are added up, and its measurements.
+---@param metrics table[] the preferred first. Each has `metric` and `unit`, and lists its samples:
+---a `stack` of names from the root, its weight as `count`, and perhaps `samples` or `calls`
+---@return moonstat.Tables
+function Source:stacks(metrics) return require "moonstat.input.stacks"(metrics) end
+
 ---One table of this source, as the plugin of another format reads it.
 ---@param format string as for `--from`
 ---@param name string? the main table by default

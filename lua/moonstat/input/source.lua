@@ -274,18 +274,31 @@ function Source:rows(separator)
   return next_row, nil, nil, stream
 end
 
+---@param source moonstat.Source
+---@return string
+local function read_all(source)
+  local stream <close> = open(source)
+  local blocks = {}
+  repeat
+    local block, message = stream:read(BLOCK_SIZE)
+    blocks[#blocks + 1] = block or source:fail(nil, message)
+  until #block < BLOCK_SIZE
+  sources.report_damage(source, nil, stream:damage())
+  return table.concat(blocks)
+end
+
+---The whole of a binary file, decompressed.
+---@return string
+function Source:bytes()
+  self.origin:clean(false, false)
+  return read_all(self)
+end
+
 ---The whole text.
 ---@return string
 function Source:text()
   sources.expect_text(self)
-  local stream <close> = open(self)
-  local blocks = {}
-  repeat
-    local block, message = stream:read(BLOCK_SIZE)
-    blocks[#blocks + 1] = block or self:fail(nil, message)
-  until #block < BLOCK_SIZE
-  sources.report_damage(self, nil, stream:damage())
-  local text = core.as_utf8(table.concat(blocks))
+  local text = core.as_utf8(read_all(self))
   crashes.check_text(self, text, 1)
   return text
 end

@@ -1,17 +1,9 @@
 -- The files of known tools that no plugin reads, and how to convert them.
 local MAX_HEAD = 4096
 
-local FOLDED = "convert it to folded stacks"
-
 -- What it is; a pattern for its head, or with `name` for its path; and what to do.
 -- stylua: ignore
 local FORMATS = {
-  { "a pprof profile", name = "%.pb%.gz$", nil, FOLDED .. ": go tool pprof -raw FILE | stackcollapse-go.pl" },
-  { "a pprof profile", name = "%.pp?rof$", nil, FOLDED .. ": go tool pprof -raw FILE | stackcollapse-go.pl" },
-  { "a callgrind or cachegrind profile", "\nevents: %a.*\nf[ln]=", "read it with callgrind_annotate" },
-  { "a V8 CPU profile", '^%s*{%s*"nodes"%s*:%s*%[.*"callFrame"', "record a trace instead, which 'moonstat profile' reads" },
-  { "a speedscope profile", "speedscope%.app/file%-format%-schema", "have the profiler write folded stacks" },
-  { "a Java Flight Recorder file", "^FLR\0", FOLDED .. " with jfrconv" },
   { "an Nsight Systems report", name = "%.nsys%-rep$", nil, "export it: nsys export --type sqlite FILE" },
   { "an Nsight Compute report", name = "%.ncu%-rep$", nil, "export it: ncu --import FILE --csv" },
   { "a sysstat archive", "^\x96\xD5\x75\x21", "export it: sadf -d FILE" },

@@ -10,7 +10,7 @@ local output = {}
 
 -- luacheck: push no max comment line length
 
----@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"|"trace"|"folded"
+---@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"|"trace"|"folded"|"pprof"
 
 -- luacheck: pop
 
@@ -20,8 +20,11 @@ local output = {}
 
 local OPTIONS = { to = "string", raw_text = "boolean" }
 
-output.FORMS =
-  { "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db", "trace", "folded" }
+-- stylua: ignore
+output.FORMS = {
+  "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db", "trace", "folded",
+  "pprof",
+}
 
 ---@type table<string, moonstat.Form>
 -- stylua: ignore
@@ -29,6 +32,7 @@ local BY_EXTENSION = {
   txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",
   md = "markdown", tex = "latex", html = "html", htm = "html",
   db = "db", sqlite = "db", sqlite3 = "db", ["trace.json"] = "trace", folded = "folded",
+  pprof = "pprof", ["pb.gz"] = "pprof",
 }
 
 local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
@@ -94,7 +98,7 @@ local function emit(sink, frame, form, options, layout)
   if form == "markdown" or form == "latex" then
     return sink:write(require("moonstat.render.markup")[form](frame))
   end
-  if form == "trace" or form == "folded" then
+  if form == "trace" or form == "folded" or form == "pprof" then
     return require("moonstat.render.profile")[form](sink, frame)
   end
   local names = frame:names()

@@ -1,7 +1,8 @@
--- The two output formats for other tools' profile viewers: Chrome traces and folded stacks.
+-- The output formats for other tools' profile viewers: Chrome traces, folded stacks and pprof.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
+local encode_pprof = require "moonstat.render.pprof"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
@@ -192,11 +193,12 @@ function profile.trace(sink, frame)
   return sink:write "\n]}\n"
 end
 
----@param sink moonstat.Sink
 ---@param frame moonstat.Frame
----@return true?, string
-function profile.folded(sink, frame)
-  require_columns(frame, "folded", { "path", "self" })
+---@param form string
+---@return moonstat.Frame stacks with `path` and a whole, positive `weight`
+---@return string? unit
+local function weighted_stacks(frame, form)
+  require_columns(frame, form, { "path", "self" })
   local unit = unit_of(frame, "self")
   local base = unit and units.base(unit)
   local weight_unit = base == "s" and "ns" or base
@@ -218,10 +220,26 @@ function profile.folded(sink, frame)
     local inexact = #stacks:where "math.abs(weight - self) > 1e-6"
     warn_of("the stacks round %s to a whole number", inexact, "weight")
   end
-  if weight_unit and weight_unit ~= "" then
-    diagnostics.note("the weights of the folded stacks are in " .. weight_unit)
+  return stacks:where "weight > 0", weight_unit
+end
+
+---@param sink moonstat.Sink
+---@param frame moonstat.Frame
+---@return true?, string
+function profile.pprof(sink, frame)
+  local stacks, unit = weighted_stacks(frame, "pprof")
+  local paths = stacks:derive({ path = "tostring(path)" }):column "path"
+  return sink:write(encode_pprof(paths:values(), stacks:column("weight"):values(), unit))
+end
+
+---@param sink moonstat.Sink
+---@param frame moonstat.Frame
+---@return true?, string
+function profile.folded(sink, frame)
+  local stacks, unit = weighted_stacks(frame, "folded")
+  if unit and unit ~= "" then
+    diagnostics.note("the weights of the folded stacks are in " .. unit)
   end
-  stacks = stacks:where "weight > 0"
   local names = { "path", "weight" }
   return sink:folded(names, frames.columns(stacks, names), #stacks)
 end
