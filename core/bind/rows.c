@@ -74,6 +74,30 @@ static int runs(lua_State *L) {
     return 1;
 }
 
+/* concat_rows(indexes, counts) joins indexes without gaps into columns of `counts` cells, to index
+ * those columns joined. A number stands for the first row, that many times. */
+static int concat_rows(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    size_t length = 0;
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        length += lua_isinteger(L, -1) ? ms_check_size(L, -1) : ms_check_rows(L, -1)->length;
+    }
+    ms_rows *rows = ms_push_rows(L);
+    return_rows(L, ms_rows_allocate(rows, length));
+    uint32_t *item = rows->items;
+    uint32_t offset = 0;
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 2)) {
+        const ms_rows *part = lua_isinteger(L, -1) ? NULL : ms_check_rows(L, -1);
+        size_t count = part ? part->length : ms_check_size(L, -1);
+        for (size_t j = 0; j < count; j++) *item++ = offset + (part ? part->items[j] : 0);
+        lua_rawgeti(L, 2, i);
+        offset += (uint32_t)ms_check_size(L, -1);
+    }
+    lua_pop(L, 1);
+    return 1;
+}
+
 /* row_numbers(rows) returns them as a column. */
 static int row_numbers(lua_State *L) {
     const ms_rows *rows = ms_check_rows(L, 1);
@@ -132,8 +156,14 @@ void ms_bind_rows(lua_State *L) {
         {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"runs", runs}, {"row_numbers", row_numbers}, {"where", where}, {"sort", sort},
-        {"trim", trim}, {"are_all", are_all},         {NULL, NULL},
+        {"runs", runs},
+        {"concat_rows", concat_rows},
+        {"row_numbers", row_numbers},
+        {"where", where},
+        {"sort", sort},
+        {"trim", trim},
+        {"are_all", are_all},
+        {NULL, NULL},
     };
     ms_register_type(L, ROWS_TYPE, methods, release_rows);
     luaL_setfuncs(L, functions, 0);

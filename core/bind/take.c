@@ -143,6 +143,14 @@ static int broadcast(lua_State *L) {
     return 1;
 }
 
+/* source_of(column) returns the source and the index of a column that waits. */
+static int source_of(lua_State *L) {
+    ms_peek_column(L, 1);
+    push_part(L, 1, SOURCE);
+    push_part(L, 1, INDEX);
+    return 2;
+}
+
 /* Groups by the sources of the keys in the list on top of the stack, which share an index. */
 static int group_sources(lua_State *L, size_t count) {
     int list = lua_gettop(L);
@@ -200,9 +208,7 @@ static int group(lua_State *L) {
 
 void ms_bind_take(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"take", take},
-        {"broadcast", broadcast},
-        {"group", group},
+        {"take", take}, {"broadcast", broadcast}, {"group", group}, {"source_of", source_of},
         {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);

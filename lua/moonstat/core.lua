@@ -116,6 +116,8 @@
 ---@field is_column fun(value: any): boolean
 ---@field concat fun(columns: moonstat.Column[]): moonstat.Column
 ---@field broadcast fun(scalar: moonstat.Column, length: integer): moonstat.Column
+---@field source_of fun(column: moonstat.Column): moonstat.Column?, moonstat.Rows?
+---@field concat_rows fun(indexes: (moonstat.Rows|integer)[], counts: integer[]): moonstat.Rows
 ---@field take fun(column: moonstat.Column, rows: moonstat.Rows): moonstat.Column
 ---@field numbers fun(column: moonstat.Column, decimal_mark: string?, units: moonstat.Column?, all_or_none: boolean?): moonstat.ParsedNumbers?
 ---@field faults fun(column: moonstat.Column): moonstat.Column?

@@ -1,5 +1,6 @@
 -- Short columns that are spread over many rows wait to be filled in. Plain Lua is the reference.
 local core = require "moonstat.core"
+local frames = require "moonstat.frame"
 local moonstat = require "moonstat"
 
 local KINDS = { { "a", "b", "c" }, { 1, 2, 3 }, { 0.5, 1.5, 2.5 }, { true, false }, {} }
@@ -112,6 +113,43 @@ describe("repeated columns", function()
     local joined = left:join(right, "value", { kind = "left" })
     assert.same({ value = 2, key = "c", constant = 7, upper = "C" }, joined[1])
     assert.same({ value = 99 }, joined[2])
+  end)
+
+  it("are concatenated with constants, other types, plain and absent columns", function()
+    for seed = 1, 40 do
+      math.randomseed(seed)
+      local parts, plain = {}, {}
+      for number = 1, 3 do
+        local length, count = number == 2 and seed % 4 * 500 or 1500, math.random(2, 6)
+        local indexes, cells, copies =
+          { random_rows(length, count), (random_rows(length, count)) }, {}, {}
+        for _, name in ipairs { "a", "b", "c", "d" } do
+          local kind, way = KINDS[math.random(#KINDS)], math.random(12)
+          local column =
+            core.take(core.column(random_values(count, kind), count), indexes[way == 1 and 2 or 1])
+          if way == 2 then column = core.broadcast(core.column(kind, 1), length) end
+          if way == 3 then column:values() end
+          local values = {}
+          for row = 1, length do
+            values[row] = column[row]
+          end
+          if way ~= 4 then
+            cells[name] = column
+            -- An empty part gives the copy its type, even if no cell is present.
+            copies[name] =
+              core.concat { core.take(column, core.runs({}, 0)), core.column(values, length) }
+            copies[name]:values()
+          end
+        end
+        local blank = frames.new({}, {}, length)
+        parts[number], plain[number] = blank:derive(cells), blank:derive(copies)
+      end
+      local actual, expected = frames.concat(parts), frames.concat(plain)
+      for _, name in ipairs(expected:names()) do
+        assert.equal(expected:column(name).type, actual:column(name).type)
+        check_cells(expected:column(name):values(), actual:column(name), #expected)
+      end
+    end
   end)
 
   it("never show a function a value that was filtered out", function()

@@ -5,9 +5,12 @@ local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
 local list = require "moonstat.util.list"
+local repeats = require "moonstat.frame.repeats"
 local units = require "moonstat.util.units"
 
 local frames = {}
+
+local LONG_PART = 1000 -- rows; for shorter frames, looking for repeats costs more than it saves
 
 ---A frame's metadata. Plugins add their own keys.
 ---@class moonstat.Meta
@@ -328,9 +331,15 @@ function frames.concat(parts)
     length = length + #part
   end
   local cells = {}
+  local is_long = #list.filter(parts, function(part) return #part > 0 end) > 1
+    and length >= LONG_PART * #parts
+  if is_long then
+    local unitless = list.without(names, list.sorted_keys(metadata.meta.units or {}))
+    cells = repeats.concat(parts, unitless)
+  end
   for name, piece in pairs(pieces) do
     pad(name)
-    cells[name] = #piece == 1 and piece[1] or core.concat(piece)
+    cells[name] = cells[name] or #piece == 1 and piece[1] or core.concat(piece)
   end
   return frames.new(names, cells, length, metadata)
 end
