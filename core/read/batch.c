@@ -301,27 +301,22 @@ static bool spread(ms_column *out, const ms_column *cells, const int64_t *places
 
 /* Leaves one cell for each place: all that it had, the last first. */
 static bool join_cells(ms_column *cells, int64_t *places, ms_text joint) {
-    ms_dictionary *joined = ms_dictionary_new();
     ms_buffer text = {0};
     size_t count = 0;
-    bool ok = joined;
+    bool ok = true;
     for (size_t start = 0, end = 0; ok && start < cells->length; start = end) {
         while (end < cells->length && places[end] == places[start]) end++;
         text.length = 0;
-        for (size_t i = end; i-- > start;) {
-            if (cells->codes[i] == 0) continue;
-            if (text.length > 0) ms_buffer_append(&text, joint.bytes, joint.length);
-            ms_text part = ms_column_text(cells, i);
-            ms_buffer_append(&text, part.bytes, part.length);
+        for (size_t i = end; end > start + 1 && i-- > start;) {
+            if (cells->codes[i]) ms_append_joined(&text, joint, ms_column_text(cells, i));
         }
-        uint32_t code = text.length ? ms_dictionary_intern(joined, ms_buffer_text(&text)) : 0;
+        uint32_t code = cells->codes[start];
+        if (text.length > 0) code = ms_dictionary_intern(cells->dictionary, ms_buffer_text(&text));
         ok = !text.failed && (code != 0 || text.length == 0);
         cells->codes[count] = code;
         places[count++] = places[start];
     }
     ms_buffer_release(&text);
-    ms_dictionary_release(cells->dictionary);
-    cells->dictionary = joined;
     cells->length = count;
     return ok;
 }

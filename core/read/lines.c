@@ -28,6 +28,11 @@ typedef struct {
     char reason[QUOTED_SIZE * 2];
     ms_buffer header_columns;   /* of uint32_t */
     const ms_rule *header_rule; /* that they were found for; NULL if the header has changed */
+
+    /* Cells to prepend wait here, so that a stack is stored once and not frame by frame. */
+    ms_buffer parts; /* of ms_text */
+    uint32_t parts_column;
+    ms_buffer joined;
 } lines_parser;
 
 static void free_parser(void *argument) {
@@ -35,6 +40,8 @@ static void free_parser(void *argument) {
     ms_buffer_release(&parser->matcher.tried);
     ms_buffer_release(&parser->cells);
     ms_buffer_release(&parser->header_columns);
+    ms_buffer_release(&parser->parts);
+    ms_buffer_release(&parser->joined);
     ms_free(parser);
 }
 
@@ -257,6 +264,38 @@ static bool extends_row(line_state *state, const ms_rule *rule, size_t index) {
     return extends;
 }
 
+static void flush_parts(lines_parser *parser) {
+    if (parser->parts.length == 0) return;
+    const ms_text *parts = (const ms_text *)parser->parts.bytes;
+    ms_text joint = ms_batch_column_at(parser->batch, parser->parts_column)->field->joint;
+    parser->joined.length = 0;
+    for (size_t i = parser->parts.length / sizeof *parts; i-- > 0;) {
+        ms_append_joined(&parser->joined, joint, parts[i]);
+    }
+    parser->parts.length = 0;
+    if (!ms_buffer_seal(&parser->joined)) {
+        ms_batch_fail_memory(parser->batch);
+        return;
+    }
+    ms_cell cell = {.text = ms_buffer_text(&parser->joined), .column = parser->parts_column};
+    ms_batch_add_cells(parser->batch, &cell, 1, MS_FOR_LAST_ROW);
+}
+
+/* Takes a line that does nothing but prepend one cell. */
+static bool defer_part(lines_parser *parser, const ms_rule *rule) {
+    const ms_cell *cell = (const ms_cell *)parser->cells.bytes;
+    bool is_plain = rule->row == MS_PREPENDS_TO_ROW && parser->state.has_row &&
+                    parser->cells.length == sizeof *cell && !rule->context.count &&
+                    rule->cells.items[0].capture && !cell->is_missing && !rule->enters &&
+                    !rule->is_listed && !rule->warning.bytes;
+    if (!is_plain || cell->column != parser->parts_column) flush_parts(parser);
+    if (!is_plain) return false;
+    parser->parts_column = cell->column;
+    ms_buffer_append(&parser->parts, &cell->text, sizeof cell->text);
+    if (parser->parts.failed) ms_batch_fail_memory(parser->batch);
+    return true;
+}
+
 static void apply_rule(lines_parser *parser, const ms_rule *rule, ms_text line, size_t row_count) {
     ms_batch *batch = parser->batch;
     line_state *state = &parser->state;
@@ -307,7 +346,7 @@ static void read_line(lines_parser *parser, ms_text line) {
         if (parser->cells.failed) ms_batch_fail_memory(batch);
         if (batch->failed) return;
         if (row_count == 0) continue;
-        apply_rule(parser, rule, line, row_count);
+        if (!defer_part(parser, rule)) apply_rule(parser, rule, line, row_count);
         return;
     }
     if (format->ignores_unmatched) {
@@ -333,6 +372,7 @@ static size_t parse(void *argument, ms_text text, bool last) {
         batch->counted = feed + 1;
         batch->line_feeds++;
     }
+    flush_parts(parser);
     return done;
 }
 
