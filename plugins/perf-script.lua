@@ -25,7 +25,7 @@ local function add_sample_rules(rules, ending, frame)
     for _, cpu in ipairs { "", "%[%d+%] +" } do
       local start = "^ *([^%s#].-) +(%-?%d[%d/-]*) +" .. cpu .. time
       rules[#rules + 1] = {
-        pattern = start .. "(%d*) *%f[%S](%w%S*):" .. ending,
+        pattern = start .. "(%d*) *%f[%S](%w%S-):" .. ending,
         fields = {
           { "command", type = "text" },
           { "thread", type = "key" },
@@ -46,7 +46,7 @@ local function make_rules()
     return { pattern = pattern, fields = { STACK }, prepend = ";", within = "sample", set = set }
   end
   local rules = {
-    frame "^\t *%x+ ([^+;]+)%+0x%x+ %(", -- most lines, so it is first and never backtracks
+    frame "^\t *[^ ]+ ([^+;]+)%+0x", -- most lines, so it is first and never backtracks
     { pattern = "^%s*$", enter = false },
     { pattern = "^#" },
     frame("^%s+%x+ (L[^%s;]+;::[^+]*[^+%s])%S* %(/.*%)$", { is_java = true }),

@@ -113,8 +113,10 @@ end
 
 local base, new
 if form ~= "trace" or options.chart then
+  local has_tree = options.tree or options.chart or exports or form == "html"
+  local flat = not (has_tree or options.callers or options.callees or options.files[2])
   local read_options =
-    options:with { focus = options.focus, hide = options.hide, depth = options.depth }
+    options:with { focus = options.focus, hide = options.hide, depth = options.depth, flat = flat }
   base = profile.read(options.files[1], read_options)
   new = options.files[2] and profile.read(options.files[2], read_options)
 end

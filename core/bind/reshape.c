@@ -133,18 +133,38 @@ static int pair(lua_State *L) {
     return 1;
 }
 
-/* unfold(stacks, roots) returns the names and depths of an outline, and each stack's row in it. */
-static int unfold(lua_State *L) {
+/* The first two arguments: stacks, and perhaps their roots. */
+static ms_weighted_stacks check_stacks(lua_State *L) {
     const ms_column *stacks = check_typed(L, 1, ms_check_column(L, 1)->length, MS_TEXT);
     for (size_t row = 0; row < stacks->length; row++) {
         luaL_argcheck(L, !ms_column_is_missing(stacks, row), 1, "a stack is missing");
     }
-    const ms_column *roots =
-        lua_isnoneornil(L, 2) ? NULL : check_typed(L, 2, stacks->length, MS_TEXT);
+    return (ms_weighted_stacks){
+        .stacks = stacks,
+        .roots = lua_isnoneornil(L, 2) ? NULL : check_typed(L, 2, stacks->length, MS_TEXT)};
+}
+
+/* flatten(stacks, roots, weights, samples) returns names, and their samples, self and total. */
+static int flatten(lua_State *L) {
+    ms_weighted_stacks in = check_stacks(L);
+    in.weights = check_column_of(L, 3, in.stacks->length);
+    in.samples = check_column_of(L, 4, in.stacks->length);
+    luaL_argcheck(L, ms_type_is_number(in.weights->type), 3, "not numbers");
+    luaL_argcheck(L, ms_type_is_number(in.samples->type), 4, "not numbers");
+    ms_column *names = ms_push_column(L);
+    ms_column *sums[MS_FLAT_SUMS];
+    for (size_t i = 0; i < MS_FLAT_SUMS; i++) sums[i] = ms_push_column(L);
+    ms_check_allocation(L, ms_stacks_flatten(names, sums, &in), 0);
+    return 1 + MS_FLAT_SUMS;
+}
+
+/* unfold(stacks, roots) returns the names and depths of an outline, and each stack's row in it. */
+static int unfold(lua_State *L) {
+    ms_weighted_stacks in = check_stacks(L);
     ms_unfolded out = {.names = ms_push_column(L)};
     out.depths = ms_push_column(L);
     out.leaves = ms_push_rows(L);
-    ms_check_allocation(L, ms_stacks_unfold(&out, stacks, roots), 0);
+    ms_check_allocation(L, ms_stacks_unfold(&out, in.stacks, in.roots), 0);
     return 3;
 }
 
@@ -227,6 +247,7 @@ void ms_bind_reshape(lua_State *L) {
         {"paths", paths},
         {"pair", pair},
         {"unfold", unfold},
+        {"flatten", flatten},
         {"outline_parents", outline_parents},
         {"outline_totals", outline_totals},
         {"outline_outermost", outline_outermost},

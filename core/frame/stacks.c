@@ -9,12 +9,16 @@ typedef struct {
     uint32_t name;
 } path;
 
+typedef struct {
+    ms_dictionary *texts;
+    ms_buffer is_open; /* by name, from 0: it leaves a bracket open */
+} name_set;
+
 /* A path that a stack has just added is followed by its first child, so most steps need no
  * look-up. Only the other children are in `branches`. */
 typedef struct {
     ms_buffer paths;
-    ms_dictionary *names;
-    ms_buffer is_open;       /* by name, from 0: it leaves a bracket open */
+    name_set names;
     ms_dictionary *branches; /* a parent's number and a name's code */
     ms_buffer branch_paths;  /* of uint32_t, by branch, from 0 */
 } trie;
@@ -44,9 +48,9 @@ static bool leaves_bracket_open(ms_text name) {
     return square > 0 || round > 0;
 }
 
-/* This and the next two give 0 if memory ran out. */
-static uint32_t find_name(trie *self, ms_text text) {
-    uint32_t name = ms_dictionary_intern_padded(self->names, text);
+/* The functions that give a name or a path give 0 if memory ran out. */
+static uint32_t find_name(name_set *self, ms_text text) {
+    uint32_t name = ms_dictionary_intern_padded(self->texts, text);
     if (name > self->is_open.length) {
         ms_buffer_append_byte(&self->is_open, (char)leaves_bracket_open(text));
     }
@@ -77,23 +81,28 @@ static const char *find_separator(const char *at, const char *end) {
     return found ? found : end;
 }
 
-static uint32_t add_stack(trie *self, uint32_t number, ms_text stack) {
-    const char *end = stack.bytes + stack.length;
-    for (const char *at = stack.bytes;;) {
-        const char *stop = find_separator(at, end);
-        uint32_t name = find_name(self, (ms_text){at, (size_t)(stop - at)});
-        if (name && self->is_open.bytes[name - 1]) {
-            for (const char *from = at, *closed;
-                 (closed = skip_brackets(from, stop, end)) > stop;) {
-                from = closed;
-                stop = find_separator(closed, end);
-            }
-            name = find_name(self, (ms_text){at, (size_t)(stop - at)});
+/* Takes the first name off a stack, whose bytes are NULL after the last. */
+static inline uint32_t take_name(name_set *self, ms_text *stack) {
+    const char *at = stack->bytes;
+    const char *end = at + stack->length;
+    const char *stop = find_separator(at, end);
+    uint32_t name = find_name(self, (ms_text){at, (size_t)(stop - at)});
+    if (name && self->is_open.bytes[name - 1]) {
+        for (const char *closed; (closed = skip_brackets(at, stop, end)) > stop;) {
+            at = closed;
+            stop = find_separator(closed, end);
         }
-        number = find_child(self, number, name);
-        if (stop == end || number == 0) return number;
-        at = stop + 1;
+        name = find_name(self, (ms_text){stack->bytes, (size_t)(stop - stack->bytes)});
     }
+    *stack = stop == end ? (ms_text){NULL, 0} : (ms_text){stop + 1, (size_t)(end - stop - 1)};
+    return name;
+}
+
+static uint32_t add_stack(trie *self, uint32_t number, ms_text stack) {
+    do {
+        number = find_child(self, number, take_name(&self->names, &stack));
+    } while (number && stack.bytes);
+    return number;
 }
 
 static bool add_stacks(trie *self, uint32_t *leaves, const ms_column *stacks,
@@ -109,7 +118,7 @@ static bool add_stacks(trie *self, uint32_t *leaves, const ms_column *stacks,
         }
         bool has_root = roots && roots->codes[row];
         uint32_t root =
-            has_root ? find_child(self, 0, find_name(self, ms_column_text(roots, row))) : 0;
+            has_root ? find_child(self, 0, find_name(&self->names, ms_column_text(roots, row))) : 0;
         leaves[row] = add_stack(self, root, ms_column_text(stacks, row));
         done = leaves[row] && (root || !has_root);
         *last = row + 1;
@@ -127,7 +136,7 @@ static bool place_paths(const ms_unfolded *out, const trie *self) {
     bool done = ends && ms_column_allocate(out->depths, MS_INTEGER, count) &&
                 ms_column_allocate(out->names, MS_TEXT, count);
     if (done) {
-        out->names->dictionary = ms_dictionary_retain(self->names);
+        out->names->dictionary = ms_dictionary_retain(self->names.texts);
         for (size_t i = count; i > 0; i--) ends[paths[i].parent] += ends[i] + 1;
         ends[0] = 0;
         int64_t *depths = out->depths->integers;
@@ -148,16 +157,72 @@ static bool place_paths(const ms_unfolded *out, const trie *self) {
 }
 
 bool ms_stacks_unfold(const ms_unfolded *out, const ms_column *stacks, const ms_column *roots) {
-    trie self = {.names = ms_dictionary_new(), .branches = ms_dictionary_new()};
+    trie self = {.names.texts = ms_dictionary_new(), .branches = ms_dictionary_new()};
     ms_buffer_append_zeros(&self.paths, sizeof(path));
-    bool done = self.names && self.branches && !self.paths.failed &&
+    bool done = self.names.texts && self.branches && !self.paths.failed &&
                 ms_rows_allocate(out->leaves, stacks->length) &&
                 (stacks->length == 0 || add_stacks(&self, out->leaves->items, stacks, roots));
     ms_dictionary_release(self.branches);
     ms_buffer_release(&self.branch_paths);
     done = done && place_paths(out, &self);
-    ms_dictionary_release(self.names);
-    ms_buffer_release(&self.is_open);
+    ms_dictionary_release(self.names.texts);
+    ms_buffer_release(&self.names.is_open);
     ms_buffer_release(&self.paths);
+    return done;
+}
+
+typedef struct {
+    double sums[MS_FLAT_SUMS];
+    size_t last_row; /* that had the name, plus one, so that recursion counts once */
+} name_sums;
+
+static bool sum_stack(ms_buffer *by_name, name_set *names, const ms_weighted_stacks *in,
+                      size_t row) {
+    double weight = ms_column_real(in->weights, row);
+    double samples = ms_column_real(in->samples, row);
+    ms_text stack = ms_column_text(in->stacks, row);
+    for (bool at_root = in->roots && in->roots->codes[row];; at_root = false) {
+        uint32_t name =
+            at_root ? find_name(names, ms_column_text(in->roots, row)) : take_name(names, &stack);
+        size_t size = name * sizeof(name_sums);
+        if (size > by_name->length) ms_buffer_append_zeros(by_name, size - by_name->length);
+        if (name == 0 || by_name->failed) return false;
+        name_sums *own = (name_sums *)by_name->bytes + name - 1;
+        if (own->last_row != row + 1) {
+            own->sums[MS_FLAT_SAMPLES] += samples;
+            own->sums[MS_FLAT_TOTAL] += weight;
+            own->last_row = row + 1;
+        }
+        if (at_root || stack.bytes) continue;
+        own->sums[MS_FLAT_SELF] += weight;
+        return true;
+    }
+}
+
+bool ms_stacks_flatten(ms_column *names, ms_column *sums[MS_FLAT_SUMS],
+                       const ms_weighted_stacks *in) {
+    name_set set = {.texts = ms_dictionary_new()};
+    ms_buffer by_name = {0};
+    bool done = set.texts;
+    for (size_t row = 0; done && row < in->stacks->length; row++) {
+        done = sum_stack(&by_name, &set, in, row);
+    }
+    const name_sums *found = (const name_sums *)by_name.bytes;
+    size_t known = by_name.length / sizeof *found;
+    size_t count = 0; /* the part of a name before a bracketed ';' is known, but in no stack */
+    for (size_t i = 0; i < known; i++) count += found[i].last_row > 0;
+    done = done && ms_column_allocate(names, MS_TEXT, count);
+    if (done) names->dictionary = ms_dictionary_retain(set.texts);
+    for (size_t kind = 0; kind < MS_FLAT_SUMS; kind++) {
+        done = done && ms_column_allocate(sums[kind], MS_REAL, count);
+        for (uint32_t i = 0, row = 0; done && i < known; i++) {
+            if (found[i].last_row == 0) continue;
+            names->codes[row] = i + 1;
+            sums[kind]->reals[row++] = found[i].sums[kind];
+        }
+    }
+    ms_dictionary_release(set.texts);
+    ms_buffer_release(&set.is_open);
+    ms_buffer_release(&by_name);
     return done;
 }

@@ -146,6 +146,7 @@
 ---@field paths fun(parents: moonstat.Rows, names: moonstat.Column, starts: moonstat.Column?, omit_texts: boolean?): moonstat.Rows?, any, any
 ---@field pair fun(stacks: moonstat.Rows, count: integer, namesakes: moonstat.Rows, count: integer, opens: moonstat.Column, labels: moonstat.Column): moonstat.Rows
 ---@field unfold fun(stacks: moonstat.Column, roots: moonstat.Column?): moonstat.Column, moonstat.Column, moonstat.Rows
+---@field flatten fun(stacks: moonstat.Column, roots: moonstat.Column?, weights: moonstat.Column, samples: moonstat.Column): moonstat.Column, moonstat.Column, moonstat.Column, moonstat.Column
 ---@field outline_parents fun(depths: moonstat.Column): moonstat.Rows
 ---@field outline_totals fun(depths: moonstat.Column, amounts: moonstat.Column): moonstat.Column
 ---@field outline_outermost fun(depths: moonstat.Column, names: moonstat.Rows, count: integer): moonstat.Column

@@ -63,6 +63,7 @@ end
 ---@param options moonstat.FlatOptions
 ---@return moonstat.Frame # with `whole`, `total` and `total_samples`
 function amounts.of(paths, options)
+  if paths:has "total" then return paths:derive { whole = "self", outermost = "true" } end
   if not paths:has "samples" then paths = paths:derive { samples = "0" } end
   paths = paths:derive {
     total = outline.totals(paths, "self"),

@@ -50,7 +50,7 @@ end
 ---@return moonstat.Frame
 return function(base, new, options)
   options = list.merge(errors.check_options(options, OPTIONS))
-  outline.check_sides(base, new)
+  outline.check_sides(base, new, not (new or options.callers or options.callees))
   if options.callers and options.callees then errors.misuse "give callers or callees, not both" end
   if new then
     base, new = match(base, new)

@@ -103,10 +103,14 @@ function outline.is_sampled(paths) return paths.meta.units.self ~= "ns" end
 ---Checks that the sides are profiles, and of one kind.
 ---@param base moonstat.Frame
 ---@param new moonstat.Frame?
-function outline.check_sides(base, new)
+---@param needs_no_tree boolean?
+function outline.check_sides(base, new, needs_no_tree)
   for _, side in ipairs { base, new } do
     frames.expect(side, "a profile")
     if not inputs.runs.of(side) then errors.misuse "a profile should come from profile.read" end
+    if side:has "total" and not needs_no_tree then
+      errors.misuse("the profile has no call tree", "read it without 'flat'")
+    end
   end
   if not new then return end
   local kinds = list.map({ base, new }, function(side)

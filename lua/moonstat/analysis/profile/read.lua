@@ -3,11 +3,11 @@ local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
-local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local inputs = require "moonstat.analysis.profile.inputs"
 local list = require "moonstat.util.list"
+local of_stacks = require "moonstat.analysis.profile.stacks"
 local outline = require "moonstat.analysis.profile.outline"
 local read = require "moonstat.input.read"
 local text = require "moonstat.util.text"
@@ -17,27 +17,11 @@ local text = require "moonstat.util.text"
 ---@field focus string|string[]? Keeps only these names, as roots, and what they call.
 ---@field hide string|string[]? Removes these names; their self time goes to their callers.
 ---@field depth integer? Counts deeper calls as their callers' self time. The roots have depth 0.
+---@field flat boolean? May skip the call tree, so it suits only `profile.flat` of one side.
 
-local PRUNE_OPTIONS = { focus = "string|table", hide = "string|table", depth = "integer" }
+local PRUNE_OPTIONS =
+  { focus = "string|table", hide = "string|table", depth = "integer", flat = "boolean" }
 local AMOUNTS = { "n", "self" }
-
----@param stacks moonstat.Frame
----@return moonstat.Frame
-local function of_stacks(stacks)
-  stacks = stacks:where "stack ~= nil and count ~= nil"
-  local roots = stacks:has "command" and stacks:column "command"
-  local names, depths, leaves =
-    core.unfold(stacks:column "stack", roots and roots.type == "text" and roots or nil)
-  local paths = frames.new({ "name", "depth" }, { name = names, depth = depths }, #names, stacks)
-  local function sums(amounts)
-    local column = core.aggregate(evaluate.column(amounts, stacks), leaves, #names, { "sum" })[1]
-    return evaluate.column("sum or 0", frames.with(paths, { sum = column }))
-  end
-  local calls = stacks:has "calls" and sums "calls"
-  local samples = stacks:has "samples" and sums "samples" or nil
-  paths = paths:derive { self = sums "count", n = calls or samples or sums "1", samples = samples }
-  return calls and paths or paths:derive { n = outline.totals(paths, "n") }
-end
 
 local TRACK = { "pid", "tid", "async" }
 
@@ -143,6 +127,7 @@ return function(arguments, options)
   pruning, options = errors.check_options(pruning, PRUNE_OPTIONS), read.check_options(options)
   if (pruning.depth or 0) < 0 then errors.misuse "the depth cannot be negative" end
 
+  local is_flat = pruning.flat and not (pruning.focus or pruning.hide or pruning.depth)
   local unit, metric
   local paths = inputs.each(arguments, options, function(frame, file)
     local has_stacks = not frame:has "start_ns"
@@ -158,14 +143,18 @@ return function(arguments, options)
       end
       unit, metric = own, frame:has "metric" and first.metric or nil
     end
-    return has_stacks and of_stacks(frame) or of_ranges(frame, file, options)
+    return has_stacks and of_stacks(frame, is_flat) or of_ranges(frame, file, options)
   end)
+  if paths:has "total" and #paths:where "total == nil" > 0 then
+    errors.input(nil, nil, "profiles of calls and of samples cannot be pooled")
+  end
   if pruning.focus then paths = outline.focus(paths, is_named(paths, pruning.focus, options)) end
   if pruning.hide then paths = outline.prune(paths, ~is_named(paths, pruning.hide, options)) end
   if pruning.depth then
     paths = outline.prune(paths, expression.column("depth"):le(pruning.depth))
   end
-  paths = paths:select("file", "name", "depth", outline.amounts(paths))
+  local totals = paths:has "total" and { "total" } or {}
+  paths = paths:select("file", "name", "depth", outline.amounts(paths), totals)
   return outline.metric.put(
     paths:with_meta { units = { self = unit or "samples" } },
     metric or false
