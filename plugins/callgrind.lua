@@ -110,10 +110,11 @@ local function parse(source)
   )
   for line, number in source:lines() do
     local key, mark, value = line:match "^(%a+)([=:])%s*(.*)"
+    value = value and (value:match "^.*%S" or "")
     if mark == "=" then
       reader:specification(key, value, number)
     elseif mark then
-      reader:header(key, value:match "^(.*%S)" or "", number)
+      reader:header(key, value, number)
     elseif line:find "^==== NEW PROFILING FILE" then
       reader.names = {}
     elseif line:find "^%s*[^#%s]" then

@@ -73,6 +73,16 @@ describe("callgrind", function()
     assert.are.same({ 10, 10 }, amounts(rows.leaf))
   end)
 
+  it(
+    "ignores spaces after a name",
+    function()
+      assert.are.equal(
+        5,
+        by_name(support.file "events: Ir \nfn=(1) a \n1 2\nfn=(1) \n1 3\n").a.self
+      )
+    end
+  )
+
   it("warns of costs that are missing", function()
     local short = support.read_text "events: Ir\nfn=a\n1 5\ntotals: 9\n"
     assert.matches("add up to 5", short.warnings[1].message)
