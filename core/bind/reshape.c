@@ -107,12 +107,12 @@ static int link_rows(lua_State *L) {
 /* nest(ids, count, order, starts, ends, tolerance) */
 static int nest(lua_State *L) {
     ms_groups groups = ms_check_groups(L, 1);
-    const ms_rows *order = check_own_rows(L, 3, false);
-    luaL_argcheck(L, order->length == groups.length, 3, "wrong length");
+    ms_rows order = *check_own_rows(L, 3, false); /* its ties are reordered in place */
+    luaL_argcheck(L, order.length == groups.length, 3, "wrong length");
     const ms_column *starts = check_numbers(L, 4, groups.length);
     const ms_column *ends = check_numbers(L, 5, groups.length);
     double tolerance = luaL_checknumber(L, 6);
-    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), order, &groups, starts, ends, tolerance),
+    ms_check_allocation(L, ms_tree_nest(ms_push_rows(L), &order, &groups, starts, ends, tolerance),
                         0);
     return 1;
 }

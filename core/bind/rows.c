@@ -110,6 +110,21 @@ static int row_numbers(lua_State *L) {
     return ms_return_column(L, made);
 }
 
+/* numbered_rows(column) is the reverse, or nil unless every cell is missing or one of its rows. */
+static int numbered_rows(lua_State *L) {
+    const ms_column *numbers = ms_check_column(L, 1);
+    if (numbers->type != MS_INTEGER) return 0;
+    ms_rows *rows = ms_push_rows(L);
+    bool made = ms_rows_allocate(rows, numbers->length);
+    for (size_t i = 0; made && i < rows->length; i++) {
+        bool is_missing = ms_column_is_missing(numbers, i);
+        uint64_t row = (uint64_t)numbers->integers[i] - 1;
+        if (!is_missing && row >= rows->length) return 0;
+        rows->items[i] = is_missing ? MS_NO_ROW : (uint32_t)row;
+    }
+    return return_rows(L, made);
+}
+
 /* are_all(rows, length) tells whether they are the rows from 1 to `length`, in order. */
 static int are_all(lua_State *L) {
     const ms_rows *rows = ms_check_rows(L, 1);
@@ -159,6 +174,7 @@ void ms_bind_rows(lua_State *L) {
         {"runs", runs},
         {"concat_rows", concat_rows},
         {"row_numbers", row_numbers},
+        {"numbered_rows", numbered_rows},
         {"where", where},
         {"sort", sort},
         {"trim", trim},

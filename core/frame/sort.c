@@ -56,8 +56,12 @@ static uint64_t rank_of(const ms_column *column, const uint32_t *string_ranks, u
  * NULL if it is interrupted. */
 static ranked_row *radix_sort(ranked_row *items, ranked_row *spare, size_t count) {
     uint64_t varying = 0;
-    for (size_t i = 0; i < count; i++) varying |= items[i].rank ^ items[0].rank;
-    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+    bool in_order = true;
+    for (size_t i = 1; i < count; i++) {
+        varying |= items[i].rank ^ items[0].rank;
+        in_order &= items[i - 1].rank <= items[i].rank;
+    }
+    for (unsigned shift = 0; !in_order && shift < 64; shift += DIGIT_BITS) {
         if ((varying >> shift) % DIGIT_COUNT == 0) continue;
         if (ms_interrupted()) return NULL;
         uint32_t starts[DIGIT_COUNT + 1] = {0};

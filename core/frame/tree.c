@@ -72,11 +72,38 @@ static double gap(const ms_column *from, uint32_t row, const ms_column *to, uint
     return whole ? (double)exact : ms_column_real(to, other) - ms_column_real(from, row);
 }
 
+static int compare_ends(const void *left, const void *right, void *ends) {
+    uint32_t first = *(const uint32_t *)left;
+    uint32_t second = *(const uint32_t *)right;
+    int missing = ms_column_is_missing(ends, first) - ms_column_is_missing(ends, second);
+    int earlier = ends_before(ends, first, second) - ends_before(ends, second, first);
+    if (missing || earlier) return missing ? missing : earlier;
+    return first < second ? -1 : 1;
+}
+
+/* Of ranges that start together, the longest goes first. Few do, so this beats a third key. */
+static void order_ties(ms_rows *order, const ms_groups *groups, const ms_column *starts,
+                       const ms_column *ends) {
+    uint32_t *rows = order->items;
+    for (size_t first = 0, end = 1; first < order->length; first = end++) {
+        if (ms_column_is_missing(starts, rows[first])) continue;
+        while (end < order->length && groups->ids[rows[end]] == groups->ids[rows[first]] &&
+               !ms_column_is_missing(starts, rows[end]) &&
+               !ends_before(starts, rows[first], rows[end])) {
+            end++;
+        }
+        if (end > first + 1) {
+            qsort_r(rows + first, end - first, sizeof *rows, compare_ends, (void *)ends);
+        }
+    }
+}
+
 /* The ranges that are still open are the latest one and its ancestors, so no stack is needed. */
-bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
+bool ms_tree_nest(ms_rows *parents, ms_rows *order, const ms_groups *groups,
                   const ms_column *starts, const ms_column *ends, double tolerance) {
     if (!ms_rows_allocate(parents, order->length)) return false;
     for (size_t row = 0; row < parents->length; row++) parents->items[row] = MS_NO_ROW;
+    if (ends->type != MS_EMPTY) order_ties(order, groups, starts, ends);
     uint32_t open = MS_NO_ROW;
     for (size_t i = 0; i < order->length; i++) {
         uint32_t row = order->items[i];

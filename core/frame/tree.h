@@ -24,9 +24,9 @@ bool ms_tree_link(ms_rows *parents, const ms_tree_ids *ids, ms_tree_faults *orph
                   ms_tree_faults *repeats);
 
 /* Finds parents by time: the innermost range of the same group that encloses each. `order` sorts
- * the rows by group, by start, and then by falling end. A range without both ends is a root. One
+ * the rows by group and start; its ties are reordered. A range without both ends is a root. One
  * that starts inside another may outlast it by `tolerance`, as rounded times do. */
-bool ms_tree_nest(ms_rows *parents, const ms_rows *order, const ms_groups *groups,
+bool ms_tree_nest(ms_rows *parents, ms_rows *order, const ms_groups *groups,
                   const ms_column *starts, const ms_column *ends, double tolerance);
 
 typedef struct {

@@ -124,6 +124,7 @@
 ---@field mark_nan fun(on: boolean?): boolean?
 ---@field runs fun(firsts_and_counts: integer[], step: 0|1): moonstat.Rows
 ---@field row_numbers fun(rows: moonstat.Rows): moonstat.Column
+---@field numbered_rows fun(numbers: moonstat.Column): moonstat.Rows?
 ---@field are_all fun(rows: moonstat.Rows, length: integer): boolean
 ---@field where fun(condition: moonstat.Column): moonstat.Rows
 ---@field sort fun(keys: moonstat.Column[], length: integer, descending: boolean[]): moonstat.Rows

@@ -53,7 +53,7 @@ function Frame:nest(options)
   local starts, ends =
     numbers_of(self, options.start, "start"), numbers_of(self, options.finish, "finish")
   local ids, firsts = core.group(frames.columns(self, list.of(options.within)), #self)
-  local order = core.sort({ core.row_numbers(ids), starts, ends }, #self, { false, false, true })
+  local order = core.sort({ core.row_numbers(ids), starts }, #self, { false, false })
   local parents = core.nest(ids, #firsts, order, starts, ends, options.slack or 0)
   local parent_ids = options.id and core.take(self:column(options.id), parents)
     or core.row_numbers(parents)
@@ -98,12 +98,13 @@ end
 ---@field within string|string[]? Ids are unique only where these agree.
 ---@field amount string? A column such as the duration, to compute `self` from.
 ---@field start string? Orders sibling paths; without it they go by their first rows.
+---@field paths boolean? `false` leaves out `path`, whose text is large in a deep tree.
 ---@field quiet boolean? Does not print warnings; they are still in the frame.
 
 -- stylua: ignore
 local TREE_OPTIONS = {
   parent = "string", id = "string", name = "string", within = "string|table", amount = "string",
-  start = "string", quiet = "boolean",
+  start = "string", paths = "boolean", quiet = "boolean",
 }
 
 ---Describes a row for a message, with its file and line if the frame has them.
@@ -129,6 +130,9 @@ end
 ---@param options moonstat.TreeOptions
 ---@return moonstat.Rows parents, moonstat.Warning[]
 local function link(frame, options)
+  local by_number = not (options.id or options.within)
+    and core.numbered_rows(frame:column(options.parent))
+  if by_number then return by_number, {} end
   local ids = options.id and frame:column(options.id)
     or core.row_numbers(core.runs({ 1, #frame }, 1))
   local parent_ids = frame:column(options.parent)
@@ -168,7 +172,8 @@ function Frame:tree(options)
   end
   local parents, warnings = link(self, options)
   local starts = options.start and numbers_of(self, options.start, "start")
-  local path_of_row, texts, depths = core.paths(parents, names, starts, not options.name)
+  local has_paths = options.name and options.paths ~= false or nil
+  local path_of_row, texts, depths = core.paths(parents, names, starts, not has_paths)
   if not path_of_row then
     local message, cycle_row =
       texts, --[[@as string]]
@@ -179,7 +184,7 @@ function Frame:tree(options)
   end
   ---@cast path_of_row moonstat.Rows
   local cells = {
-    path = options.name and core.take(texts, path_of_row),
+    path = has_paths and core.take(texts, path_of_row),
     depth = core.take(depths, path_of_row),
     order = options.name and core.row_numbers(path_of_row),
     self = options.amount

@@ -26,50 +26,45 @@ local AMOUNTS = { "n", "self" }
 local TRACK = { "pid", "tid", "async" }
 
 ---A range of no length touches its neighbours, so only the order of their events tells its parent.
----@param ranges moonstat.Frame with `begin_event` and `end_event`
----@param parents moonstat.Rows by time
----@return moonstat.Rows
-local function by_event_order(ranges, parents)
-  local numbers = core.row_numbers(core.runs({ 1, #ranges }, 1))
-  ranges = ranges:derive {
-    by_time = core.row_numbers(parents),
-    is_in_pair = core.take(ranges:column "end_event", parents),
-    is_point = "duration_ns == 0 and end_event ~= nil",
-    number = numbers,
-  }
+---@param ranges moonstat.Frame with `begin_event`, `end_event`, and a `parent` by time
+---@return moonstat.Frame
+local function by_event_order(ranges)
+  local parents = core.numbered_rows(ranges:column "parent")
+  if not parents then return ranges end
   -- One that is in no other pair may still be in a complete event.
-  local chosen = ranges
+  return ranges
+    :group_by()
+    :number("number")
+    :derive({
+      by_time = "parent",
+      is_in_pair = core.take(ranges:column "end_event", parents),
+      is_point = "duration_ns == 0 and end_event ~= nil",
+    })
     :derive({
       span = "not end_event and duration_ns > 0 and number or nil",
-      finish = "(is_point or not end_event) and start_ns + duration_ns or nil",
+      finish = "(is_point or not end_event) and finish or nil",
     })
     :nest({ start = "begin_event", finish = "end_event", within = TRACK, as = "pair" })
     :nest({ start = "start_ns", finish = "finish", within = TRACK, id = "span" })
     :group_by(TRACK, "start_ns", "is_point")
     :annotate("parent", { "first" })
     :derive({ parent = "is_point and is_in_pair and (pair or first or 0) or by_time" })
-    :column "parent"
-  local keys, firsts = core.group({ core.concat { numbers, chosen } }, 2 * #ranges)
-  return (core.link(keys, #firsts, numbers, chosen, core.group({}, #ranges), 1))
+    :derive { parent = "parent ~= 0 and parent or nil" }
 end
 
----Nests ranges by their times, on each thread.
+---Nests ranges by their times, on each thread, and then links them as NVTX's ranges are.
 ---@param ranges moonstat.Frame
 ---@return moonstat.Frame # with `order`, `depth` and `self_ns`
 local function nested(ranges)
-  ranges = frames.padded(ranges, { "async" }):derive { name = "tostring(name) or ''" }
-  local starts, durations = ranges:column "start_ns", ranges:column "duration_ns"
-  local ends = core.arithmetic("+", starts, durations, #ranges)
-  local tracks, firsts = core.group(frames.columns(ranges, TRACK), #ranges)
-  local order = core.sort(
-    { core.row_numbers(tracks), starts, ends },
-    #ranges,
-    { false, false, true }
-  )
-  local parents = core.nest(tracks, #firsts, order, starts, ends, ranges.meta.resolution_ns or 0)
-  if ranges:has "end_event" then parents = by_event_order(ranges, parents) end
-  local selfs = core.self_amounts(parents, durations)
-  return outline.add_order(ranges:select "name", parents):derive { self_ns = selfs }
+  ranges = frames
+    .padded(ranges, { "async" })
+    :derive({ name = "tostring(name) or ''", finish = "start_ns + duration_ns" })
+    :nest { start = "start_ns", finish = "finish", within = TRACK, slack = ranges.meta.resolution_ns }
+  if ranges:has "end_event" then ranges = by_event_order(ranges) end
+  return ranges
+    :select("name", "parent", "duration_ns")
+    :tree({ parent = "parent", name = "name", amount = "duration_ns", paths = false })
+    :rename { self = "self_ns" }
 end
 
 ---@param ranges moonstat.Frame
