@@ -12,6 +12,11 @@ local RULES = {
   { pattern = "^[%s│]*├─ ", within = "table", warn = "this benchmark has no result" },
   { pattern = "^[%s│]*╰─ ", within = "table", warn = "this benchmark has no result" },
 }
+-- One `cargo bench` runs every target, whatever its harness.
+local OTHER_HARNESSES = {
+  { pattern = "time: +%[[%d.]+ ", fields = {} },
+  { pattern = "bench: +[%d,.]+ %S+/iter", fields = {} },
+}
 local FIELDS = {}
 for index, name in ipairs { "executable", "lead", "slowest", "median", "mean" } do
   FIELDS[index] = { name, type = "text" }
@@ -77,6 +82,9 @@ local function read(source)
   end
   local layout = { context = { "executable" }, instance = true, columns = COLUMNS }
   local measurements, own = source:measurements(results, layout)
+  if #source:match { rules = OTHER_HARNESSES, unmatched = "ignore", line = "line" } > 0 then
+    measurements = measurements:concat(source:read_as("libtest", "measurements"))
+  end
   return {
     main = "benchmarks",
     benchmarks = own:with_meta { units = UNITS },

@@ -113,7 +113,7 @@ return {
       or head:find("\n" .. DOCUMENT)
       or head:find "/sec[^\n]* receiver%s" and head:find "%] +0%.00%-[%d.]+ +sec "
       or head:find "^%[ *%d+%] +0%.0+%- *[%d.]+ +sec +[%d.]+ %a*Bytes "
-      or head:find "%] local %S+ port %d+ connected to " and head:find "%[ ID%]"
+      or head:find "%] local %S+ port %d+ connected [tw]" and head:find "%[ ID%]"
   end,
   read = function(source, request)
     local results, tables = {}, { main = "tests" }

@@ -12,6 +12,7 @@ local SHAPE = {
   testResults = { ["*"] = { BENCHMARK } }, -- before version 1.6
 }
 
+local MARK = "[\128-\255]%S* " -- ✓, ❯ or ·, which PowerShell saves in another code page
 local ROW = "^%s*(.-)" .. (" +([%d,.]+)"):rep(8) .. " +%S-([%d.]+)%% +(%d+)%f[%s%z]"
 local FIELDS = { { "name", type = "text" } }
 for _, name in ipairs {
@@ -38,6 +39,7 @@ local RULES = {
   { pattern = "^%s*BENCH +Summary", enter = "summary" },
   { pattern = "^%s*✓ (.+)", context = GROUP },
   { pattern = "^%s*❯ (.+)", context = GROUP },
+  { pattern = "^ ? ?" .. MARK .. "(%S+%.%a+ .+)", context = GROUP },
   { pattern = "^ +NaNx faster than (.*%S)", within = "summary", fields = { "name" } },
   { pattern = "^  %S.- %- (.*%S)", within = "summary", context = GROUP },
 }
@@ -80,7 +82,7 @@ local function console_rows(source)
   local rows, seen = {}, {}
   for row in source:match({ rules = RULES, unmatched = "ignore" }):rows() do
     row.group = row.group and row.group:gsub(" [%d.]+m?s%s*$", ""):gsub(" %(%d+%)$", "")
-    row.name = (row.name or ""):gsub("^· ", ""):gsub("^✓ ", "")
+    row.name = (row.name or ""):gsub("^" .. MARK, "")
     -- A time has four decimals, so a short one is better known from its rate, and 0 is unknown.
     for _, name in ipairs(TIMES) do
       row[name] = row[name] ~= 0 and row[name] or nil

@@ -5,7 +5,10 @@ local ROW =
 local RULES = {
   { pattern = "iperf Done", clear = { "host", "side", "reverse", "header" }, count = "test", enter = false },
   { pattern = "Connecting to host ([^%s,]+)", context = { "host" }, set = { side = "client" }, clear = { "reverse", "header" }, count = "test", enter = false },
+  { pattern = "Client connecting to ([^%s,]+)", context = { "host" }, set = { side = "client", version = 2 }, count = "test", enter = false },
+  { pattern = "Server listening on %u%uP port", set = { side = "server", version = 2 }, clear = { "host" }, count = "test", enter = false },
   { pattern = "^", within = "echo" },
+  { pattern = "%] Server Report:", enter = "echo" },
   { pattern = "Server output:", enter = "echo" }, -- the same test again
   { pattern = ROW, fields = { { "stream", type = "text" }, "role", "from", "to", { "rate", type = "number" }, "unit", { "rest", type = "text" } } },
   { pattern = "Accepted connection from ([^%s,]+)", context = { "host" }, set = { side = "server" }, clear = { "reverse", "header" }, count = "test" },
@@ -58,7 +61,7 @@ local function console_tests(source)
       local sum, last = sum_of(row), stream.intervals[#stream.intervals]
       test.is_udp = test.is_udp or sum.jitter_ms or (row.header or ""):find "Datagrams"
       -- In iperf 2, and for UDP before 3.2, nothing marks the summary but that it starts from zero.
-      local is_unmarked = sum.jitter_ms or not row.host
+      local is_unmarked = sum.jitter_ms or row.version == 2 or not row.host
       if not side and is_unmarked and tonumber(row.from) == 0 and last and not last.omitted then
         side = row.side == "server" and "receiver" or "sender"
       end
@@ -79,6 +82,9 @@ return function(source)
       count, only = count + (id == "SUM" and 0 or 1), stream
     end
     local test = found.by_id.SUM or count == 1 and only or { intervals = {} }
+    if first.version == 2 and #test.intervals == 1 and not (test.sender or test.receiver) then
+      test[first.side == "server" and "receiver" or "sender"] = table.remove(test.intervals)
+    end
     if not (test.sender or test.receiver or found.error) then
       source:warn(first.line, "this test has no summary")
     end

@@ -51,4 +51,16 @@ describe("divan", function()
       )
     end
   )
+
+  it("keeps the results of the other harnesses in Cargo's log", function()
+    local frame = support.measure_text [[
+parse                   time:   [1.0000 s 2.0000 s 3.0000 s]
+sums     fastest │ slowest │ median │ mean │ samples │ iters
+╰─ add             │         │        │      │         │
+   ╰─ t=2  4 s     │ 7 s     │ 5 s    │ 6 s  │ 10      │ 10
+]]
+    assert.are.equal(2, support.row(frame, { benchmark = "parse", statistic = "mean" }).value)
+    assert.are.equal(6, support.row(frame, { benchmark = "add", statistic = "mean" }).value)
+    assert.are.same({ "threads" }, frame.meta.parameters)
+  end)
 end)

@@ -110,4 +110,17 @@ Accepted connection from 10.0.0.1, port 3999
     assert.are.same({ 12e6, 8e6, 16e6 }, support.values(frame, "value"))
     assert.are.equal("sent_throughput", frame[1].metric)
   end)
+
+  it("takes the one line of an iperf 2 test for its summary", function()
+    local test = [[
+Client connecting to b, TCP port 5001
+[  3] local a port 4000 connected with b port 5001
+[ ID] Interval       Transfer     Bandwidth
+[  3]  0.0-10.0 sec  10.0 MBytes  8.00 Mbits/sec
+]]
+    local frame = support.measure_text(test .. test)
+    assert.are.same({ "sent_throughput", "sent_throughput" }, support.values(frame, "metric"))
+    assert.are.same({ 8e6, 8e6 }, support.values(frame, "value"))
+    assert.are.same({}, frame.warnings)
+  end)
 end)

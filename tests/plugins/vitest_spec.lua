@@ -55,4 +55,13 @@ describe("vitest", function()
       support.near(mean, support.measurements(support.corpus("vitest/" .. name))[1].value, 1e-7)
     end
   end)
+
+  it("reads a console whose marks were saved in another code page", function()
+    local frame = support.measure_text [[
+ Γ£ô a.bench.ts > sort 600ms
+     name     hz  min  max  mean  p75  p99  p995  p999     rme  samples
+   ┬╖ quick  500  1.0  3.0   2.0  2.0  3.0   3.0   3.0  ┬▒1.00%     250
+]]
+    assert.are.equal("a.bench.ts > sort > quick", frame[1].benchmark)
+  end)
 end)
