@@ -36,7 +36,8 @@ end
 local function nanoseconds(events, name)
   local times = events:column(name)
   if times.type ~= "real" then return col(name) * 1000 end
-  if (moonstat.stats.max(times) or 0) < 1e11 then return (col(name) * 1000 + 0.5):floor() end
+  local is_small = #events:select(name):where(col(name):ge(1e11)) == 0
+  if is_small then return (col(name) * 1000 + 0.5):floor() end
   local whole = col(name):floor()
   return whole * 1000 + ((col(name) - whole) * 1000 + 0.5):floor()
 end
@@ -89,7 +90,10 @@ local function paired(source, events, within)
     events = events:group_by():number("begin_event"):pair(pairing)
     events = events:derive { end_event = col "end_event" | #events + 1 }
   end
-  return events:where "opens"
+  local order = events:has "end_event" and { "begin_event", "end_event" } or {}
+  local kept = { "name", "category", "pid", "tid", "start_ns", "duration_ns", "line", "opens" }
+  events = events:select(kept, events:has "async" and { "async" } or {}, order)
+  return events:where("opens"):drop "opens"
 end
 
 ---An unclosed range ends with its enclosing range, or else with the trace.
@@ -129,7 +133,7 @@ local function read_ranges(source)
   }
   local ranges = moonstat.concat {
     paired(source, of_phases { "B", "E" }, { "pid", "tid" }),
-    complete(source, of_phases({ "X" }, "dur", "tdur")),
+    complete(source, of_phases({ "X" }, "dur", "tdur")):drop("ph", "dur", "tdur"),
     paired(source, async, { "process", "async" }),
   }
   local order = ranges:has "end_event" and { "begin_event", "end_event" } or {}
@@ -140,7 +144,8 @@ local function read_ranges(source)
   end
   if #ranges == 0 then source:note "no event has a duration; the table 'events' has the others" end
   local is_whole = events:column("ts").type ~= "real" and events:column("dur").type ~= "real"
-  local latest = is_whole and 0 or moonstat.stats.max(events:column "start_ns") or 0
+  local inexact = events:select("start_ns"):where(col("start_ns"):ge(1 << 52))
+  local latest = moonstat.stats.max(inexact:column "start_ns") or 0
   return ranges:derive({ name = "name or ''" }):select(COLUMNS, order):with_meta {
     units = { start_ns = "ns", duration_ns = "ns" },
     -- By this much rounding can make a range outlast its parent.
