@@ -25,7 +25,7 @@ local function add_sample_rules(rules, ending, frame)
     for _, cpu in ipairs { "", "%[%d+%] +" } do
       local start = "^ *([^%s#].-) +(%-?%d[%d/-]*) +" .. cpu .. time
       rules[#rules + 1] = {
-        pattern = start .. "(%d*) *%f[%S](%w%S-):" .. ending,
+        pattern = start .. "(%d*) *%f[%S](%d*%a%S-):" .. ending,
         fields = {
           { "command", type = "text" },
           { "thread", type = "key" },
@@ -49,6 +49,7 @@ local function make_rules()
     frame "^\t *[^ ]+ ([^+;]+)%+0x", -- most lines, so it is first and never backtracks
     { pattern = "^%s*$", enter = false },
     { pattern = "^#" },
+    { pattern = "^[^\t].-: PERF_RECORD_", enter = false }, -- from --show-task-events
     frame("^%s+%x+ (L[^%s;]+;::[^+]*[^+%s])%S* %(/.*%)$", { is_java = true }),
   }
   add_sample_rules(rules, " *$")
@@ -97,6 +98,7 @@ local function detect(head)
   for at in head:gmatch "[%w/]: ()" do
     local has_frame = head:find("^ *%x+ [^\n]* %([/%[][^\n]*%)\n", at)
       or head:find("^[^\n]*\n%s+%x+ [^\n]* %([/%[i][^\n]*%)\n", at)
+      or head:find("^[^\n]*\n\t *%x+ [^\n]*%+0x%x+\n", at)
     local before = has_frame and head:sub(math.max(at - 200, 1), at - 1)
     if before and before:find " %d[%d/.]*[%]:]? +%d* *%w%S*: $" then return true end
   end
@@ -107,7 +109,7 @@ end
 return {
   name = "perf-script",
   description = "The samples of perf record: perf.data, or the text of perf script",
-  keywords = { "PERFILE2", ")\n" },
+  keywords = { "PERFILE2", ")\n", "+0x" },
   detect = detect,
   read = function(source) return { stacks = read_samples(source) } end,
   measurements = {

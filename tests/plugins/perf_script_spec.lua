@@ -21,6 +21,7 @@ describe("perf script", function()
       "\t  12 f(int (*)(int))+0x1a (/opt/my app/a.out (deleted))",
       "\t  13 [unknown] (/lib/libc.so.6)",
       "",
+      "cc1 9 5.4: PERF_RECORD_COMM exec: cc1:9/9",
       "cc1 9 5.5: 2000000 cpu-clock: ",
       "\t  14 La/B;::outer->La/C;::inner+0x4 (/tmp/perf-9.map)",
       "",
