@@ -193,7 +193,7 @@ static int group(lua_State *L) {
         luaL_argcheck(L, key->column.length == length, 1, "the columns differ in length");
         if (key->column.type == MS_EMPTY || (key->source && !key->index)) continue;
         if (!first) first = key;
-        share_index = share_index && key->index && key->index == first->index &&
+        share_index = share_index && key->source && first->source && key->index == first->index &&
                       key->source->length == first->source->length;
         lua_rawseti(L, 3, (lua_Integer)++count);
     }
