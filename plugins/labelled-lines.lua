@@ -20,7 +20,12 @@ local RESERVED = {
 ---@param line string
 ---@return table<string, any>
 local function with_line(context, line)
-  local key, value = line:match "^(%a[%w_ ]-) ?[:=] *([%w_.+-]+)%s*$"
+  local key, value = line:match "^(%a[%w_ ]-) ?[:=] *([%w_./+-]+)%s*$"
+  if not key and #line > MAX_TITLE then -- too long for a title, but it may list settings
+    for pair in line:gmatch "%a[%w_]*=[%w_./+-]+" do
+      context = #pair < #line and with_line(context, pair) or context
+    end
+  end
   if not key and #line <= MAX_TITLE then
     key, value = "section", parse.uncounted(line):match "^[-=#*%s]*(.-)[-=#*.:%s]*$"
   end

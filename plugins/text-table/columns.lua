@@ -121,6 +121,17 @@ local function split_units(columns)
   columns[#columns + 1] = { name = "unit", values = unit_names }
 end
 
+---@param column moonstat.PrintedColumn
+---@param row_count integer
+---@return boolean # whether it is 0 in half of the rows and 1 in the others, as a setting is
+local function is_switch(column, row_count)
+  local counts = { [0] = 0, 0 }
+  for _, value in pairs(column.values) do
+    if counts[value] then counts[value] = counts[value] + 1 end
+  end
+  return row_count >= 8 and 2 * counts[0] == row_count and 2 * counts[1] == row_count
+end
+
 ---Names the metric of each aggregate. A lone `Max RSS` is a metric, not the maximum of one.
 ---@param columns moonstat.PrintedColumn[]
 local function name_metrics(columns)
@@ -218,6 +229,11 @@ return function(printed, warn)
       column.role = { kind = "annotation" }
       if REMARKS[word] == "count" and column.is_numeric then count = name end
     elseif word == "params" or word == "bytes" and index == 1 then
+      column.role = { kind = "parameter" }
+    elseif
+      not (column.unit or statistic or word:find "err" or word:find "fail")
+      and is_switch(column, #printed.rows)
+    then
       column.role = { kind = "parameter" }
     elseif column.is_numeric then
       column.role = { metric = metric, statistic = statistic or spreads and "mean" }

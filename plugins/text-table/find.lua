@@ -29,6 +29,7 @@ local BARS = { ["│"] = "|", ["┃"] = "|", ["║"] = "|", ["┆"] = "|", ["┊
 ---@return string # with box drawing in ASCII, and one spelling of ±
 local function plain(line)
   line = line:gsub("\xE2[\x94\x95].", function(drawn) return BARS[drawn] or "-" end)
+  line = line:gsub("%( *(%d+%.%d%d%d%d%d%d)%)%s*$", " %1") -- in Ruby, a column and no remark
   return (line:gsub("%+/%-", "±"):gsub(" %+%- ", " ± "):gsub("\t", "  "):gsub("\u{A0}", " "))
 end
 

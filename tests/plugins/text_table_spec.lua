@@ -111,6 +111,21 @@ describe("text-table", function()
       assert.near(expected, value(frame, case), expected * 1e-12)
     end)
   end
+
+  it("keeps the columns of Ruby's Benchmark under their headers", function()
+    local frame = support.read_text [[
+           user     system      total        real
+map    0.500000   0.250000   0.750000 (  0.800000)
+each   0.125000   0.000000   0.125000 (  0.200000)
+]]
+    assert.are.same({ "name", "user", "system", "total", "real" }, frame:names())
+    assert.are.same({ 0.5, 0.8 }, { frame[1].user, frame[1].real })
+  end)
+
+  it("takes a column that is half 0 and half 1 for a setting", function()
+    local text = "name  time (s)  cached\n" .. ("a     2.5       0\na     0.5       1\n"):rep(4)
+    assert.are.same({ "name", "cached" }, support.measure_text(text).meta.parameters)
+  end)
 end)
 
 describe("labelled-lines", function()
@@ -130,6 +145,14 @@ describe("labelled-lines", function()
     assert.are.equal(1.1, value(frame, { threads = 2 }))
     frame = support.measure_text "sort\n  time: 2.0 s\nfind\n  time: 1.1 s\n"
     assert.are.equal(1.1, value(frame, { section = "find" }))
+  end)
+
+  it("tells figures apart by the settings in a long line", function()
+    local text =
+      "Starting the solver on the second partition with input=data/large.bin, ranks=%d\ntime: %d s\n"
+    local frame = support.measure_text(text:format(1, 8) .. text:format(4, 3))
+    assert.are.same({ "ranks" }, frame.meta.parameters)
+    assert.are.equal(3, value(frame, { ranks = 4 }))
   end)
 
   it("reads a decimal comma, and warns of a failure", function()
