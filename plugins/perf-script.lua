@@ -7,12 +7,12 @@ local STACK = { "stack", type = "text" }
 
 -- What follows an address. Code without a symbol is named after its object.
 local SYMBOLS = {
-  "%[unknown%] %(.-([^/]+)%)$",
-  "(.*)%+0x%x+ %(.*%)$",
-  "(.-) %([/%[].*%)$",
-  "(.*) %(.*%)$",
-  "(.*)%+0x%x+$",
-  "(.+)",
+  "%[unknown%] %(.-([^/]+)%) *$",
+  "(.*)%+0x%x+ %(.*%) *$",
+  "(.-) %([/%[].*%) *$",
+  "(.*) %(.*%) *$",
+  "(.*)%+0x%x+ *$",
+  "(.*%S)",
 }
 
 ---A sample's first line is `command thread [cpu] time: period event:`, and then perhaps its only
@@ -50,7 +50,7 @@ local function make_rules()
     { pattern = "^%s*$", enter = false },
     { pattern = "^#" },
     { pattern = "^[^\t].-: PERF_RECORD_", enter = false }, -- from --show-task-events
-    frame("^%s+%x+ (L[^%s;]+;::[^+]*[^+%s])%S* %(/.*%)$", { is_java = true }),
+    frame("^%s+%x+ (L[^%s;]+;::[^+]*[^+%s])%S* %(/.*%) *$", { is_java = true }),
   }
   add_sample_rules(rules, " *$")
   for index = 1, 4 do
@@ -96,9 +96,9 @@ end
 ---@return any
 local function detect(head)
   for at in head:gmatch "[%w/]: ()" do
-    local has_frame = head:find("^ *%x+ [^\n]* %([/%[][^\n]*%)\n", at)
-      or head:find("^[^\n]*\n%s+%x+ [^\n]* %([/%[i][^\n]*%)\n", at)
-      or head:find("^[^\n]*\n\t *%x+ [^\n]*%+0x%x+\n", at)
+    local has_frame = head:find("^ *%x+ [^\n]* %([/%[][^\n]*%) *\n", at)
+      or head:find("^[^\n]*\n%s+%x+ [^\n]* %([/%[i][^\n]*%) *\n", at)
+      or head:find("^[^\n]*\n\t *%x+ [^\n]*%+0x%x+ *\n", at)
     local before = has_frame and head:sub(math.max(at - 200, 1), at - 1)
     if before and before:find " %d[%d/.]*[%]:]? +%d* *%w%S*: $" then return true end
   end

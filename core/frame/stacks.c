@@ -186,7 +186,7 @@ static bool sum_stack(ms_buffer *by_name, name_set *names, const ms_weighted_sta
             at_root ? find_name(names, ms_column_text(in->roots, row)) : take_name(names, &stack);
         size_t size = name * sizeof(name_sums);
         if (size > by_name->length) ms_buffer_append_zeros(by_name, size - by_name->length);
-        if (name == 0 || by_name->failed) return false;
+        if (name == 0 || !by_name->bytes || by_name->failed) return false;
         name_sums *own = (name_sums *)by_name->bytes + name - 1;
         if (own->last_row != row + 1) {
             own->sums[MS_FLAT_SAMPLES] += samples;

@@ -19,7 +19,7 @@ describe("perf script", function()
       "Web Content 2 71/72 [003] 5.25:     300 cycles:u: ",
       "\t  11 operator+(A const&) (inlined)",
       "\t  12 f(int (*)(int))+0x1a (/opt/my app/a.out (deleted))",
-      "\t  13 [unknown] (/lib/libc.so.6)",
+      "\t  13 [unknown] (/lib/libc.so.6)  ",
       "",
       "cc1 9 5.4: PERF_RECORD_COMM exec: cc1:9/9",
       "cc1 9 5.5: 2000000 cpu-clock: ",
