@@ -12,6 +12,7 @@ local options = moonstat.options {
   { "--stat STATISTIC", "Of each run's samples: median (default), mean, min, max or p99" },
   { "--duet", "Run two commits at once on one core, and judge their CPU time" },
   { "--instructions", "Count and judge instructions, with perf or else valgrind" },
+  { "--profile", "Also show which functions the commit changed, with perf or else callgrind" },
   { "--until GOAL", "'decided', as it always is", type = { "decided" } },
   {
     "--max-runs N",

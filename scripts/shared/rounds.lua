@@ -18,13 +18,15 @@ local FLAGS = {
   },
   { "--duet", "Run the commands at once on one core, and judge their CPU time" },
   { "--instructions", "Count and judge instructions, with perf or else valgrind" },
+  { "--profile", "After a slowdown, show which functions changed, with perf or else callgrind" },
   { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
   { "--metric NAME", "Compare this metric, and apply --until to it", type = "each" },
   { "--stat STATISTIC", "Compare the median (default), mean, min, max or a percentile: p99" },
   { "--chart FILE", "Also draw the ratios or the history, as .svg, .pdf, .png or .html" },
 }
 
-local RUN_OPTIONS = [[revisions build points rerun until duet instructions seed stat store runs
+local RUN_OPTIONS = [[revisions build points rerun until duet instructions profile
+  seed stat store runs
   max_runs where lower higher fail_above budgets forbid_removed inconclusive ]]
 
 ---@param command moonstat.Command with its own flags

@@ -5,15 +5,19 @@ local support = require "support"
 local PROJECTS = {
   C = {
     file = "main.c",
-    code = "int main(void) { for (volatile long i = 0; i < %d; i++) {} return 0; }\n",
+    code = "void steady(void) { for (volatile long i = 0; i < 5000000; i++) {} }\n"
+      .. "void spin(void) { for (volatile long i = 0; i < %d; i++) {} }\n"
+      .. "int main(void) { steady(); spin(); return 0; }\n",
     steps = 10000000,
-    flags = "--build 'cc -O1 -o program main.c' ./program --duet",
+    culprit = "spin",
+    flags = "--build 'cc -O0 -o program main.c' ./program --duet",
   },
   Go = {
     file = "spin_test.go",
     code = 'package spin\nimport "testing"\nvar sink int\n'
       .. "func BenchmarkSpin(b *testing.B) { for i := 0; i < b.N*%d; i++ { sink = sink*3 + i } }\n",
     steps = 10000,
+    culprit = "spin.BenchmarkSpin",
     flags = "--build 'go test -c -o bench' './bench -test.bench . -test.benchtime 1000x'",
   },
 }
@@ -45,10 +49,25 @@ for language, project in pairs(PROJECTS) do
       assert.matches("^The gate failed.*" .. hashes[1]:sub(1, 12), result.stdout)
     end)
 
+    it("is profiled, and the planted function comes first", function()
+      local line = "moonstat bench --revisions %s,. --runs 10 --profile %s -o %s"
+      local comment, page = support.folder() .. "/comment.md", support.folder() .. "/page.html"
+      local result = shell(line:format(hashes[1], project.flags, comment))
+      assert.are.equal(0, result.status, result.stderr)
+      local first, flame =
+        support.slurp(comment):match "| function |[^\n]*\n[^\n]*\n| (%S+) |.-<pre>(.*)</pre>"
+      assert.are.equal(project.culprit, first, result.stderr)
+      assert.matches(project.culprit, flame, 1, true)
+      shell(line:format(hashes[1], project.flags, page))
+      assert.matches("Verdicts.*<h2>Profiles.*<svg", support.slurp(page))
+    end)
+
     it("is bisected", function()
-      local result = shell(("moonstat bisect %s main %s"):format(hashes[1], project.flags))
+      local result =
+        shell(("moonstat bisect %s main --profile %s"):format(hashes[1], project.flags))
       assert.are.equal(0, result.status, result.stdout .. result.stderr)
       assert.matches("^" .. hashes[5] .. " is the first bad commit", result.stdout)
+      assert.are.equal(project.culprit, result.stdout:match "\nfunction [^\n]*\n(%S+)")
       assert.are.equal("", shell("git status --porcelain --ignored").stdout)
     end)
   end)

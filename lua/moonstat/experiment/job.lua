@@ -10,6 +10,7 @@ local list = require "moonstat.util.list"
 local methods = require "moonstat.experiment.methods"
 local percentage = require "moonstat.util.percentage"
 local points = require "moonstat.experiment.points"
+local profiling = require "moonstat.experiment.profiling"
 local reducers = require "moonstat.frame.reducers"
 local revisions = require "moonstat.experiment.revisions"
 local slurm = require "moonstat.experiment.slurm"
@@ -31,6 +32,7 @@ local jobs = {}
 ---@field max_runs integer? The most runs of a point for those two; 100 by default.
 ---@field duet boolean? Runs the configs of a setting at once on one core, and judges `cpu`.
 ---@field instructions boolean? Counts and judges `instructions`, with perf or else valgrind.
+---@field profile boolean? After a slowdown, profiles both sides with perf or else callgrind.
 ---@field metrics string[]? In place of the experiment's.
 ---@field where string? An expression that picks the measurements to compare.
 ---@field seed integer? In place of the experiment's.
@@ -69,6 +71,7 @@ local jobs = {}
 ---@field baselines table<moonstat.Point, moonstat.Point> what each is compared with, or itself
 ---@field restarted table<moonstat.Point, true> those that start with no runs
 ---@field method moonstat.Method?
+---@field profiler moonstat.Profiler?
 ---@field metrics string[]? those that the options or the experiment name
 ---@field peeks boolean it looks at the gate to know when to stop
 
@@ -76,7 +79,8 @@ local jobs = {}
 jobs.OPTIONS = list.merge(gates.OPTIONS, {
   store = "string", only = "table", rerun = "boolean", dry_run = "boolean", seed = "integer",
   ["until"] = "string", precision = "string|number", max_runs = "integer", duet = "boolean",
-  instructions = "boolean", metrics = "table", where = "string", on = "string", stat = "string",
+  instructions = "boolean", profile = "boolean",
+  metrics = "table", where = "string", on = "string", stat = "string",
   lower = "table", higher = "table", revisions = "string|table", build = "string|table|function",
   points = "integer", variables = "table", runs = "integer",
 })
@@ -179,6 +183,10 @@ function jobs.new(experiment, options, settings)
   add_points(job)
   job.restarted, job.method = list.set(options.rerun and job.picked or {}), methods.choose(options)
   job.metrics = options.metrics or not job.method and experiment.metrics or nil
+  if options.profile and (job.is_range or options.on == "slurm") then
+    errors.misuse "--profile needs a comparison on this machine, not a range or Slurm"
+  end
+  job.profiler = options.profile and profiling.choose() or nil
   job.peeks = options["until"] == "decided"
   for _, point in ipairs(job.all) do
     point.method = job.method

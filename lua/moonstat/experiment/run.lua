@@ -3,6 +3,7 @@ local Progress = require "moonstat.experiment.progress"
 local add_rounds = require "moonstat.experiment.stopping"
 local col = require("moonstat.frame.expression").column
 local columns = require "moonstat.frame.columns"
+local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
 local designs = require "moonstat.analysis.design"
 local dry_run = require "moonstat.experiment.dry_run"
@@ -10,6 +11,7 @@ local errors = require "moonstat.util.errors"
 local history = require "moonstat.analysis.history"
 local jobs = require "moonstat.experiment.job"
 local list = require "moonstat.util.list"
+local profiling = require "moonstat.experiment.profiling"
 local read = require "moonstat.input.read"
 local results = require "moonstat.experiment.results"
 local revisions = require "moonstat.experiment.revisions"
@@ -28,6 +30,7 @@ local RECENT = 600 -- seconds
 ---@field metrics string[]? Those of them to compare.
 ---@field comparison moonstat.Frame? If the baseline and another side have runs.
 ---@field history moonstat.Frame? In its place, for a range of revisions.
+---@field profile moonstat.Frame? With that option, after a slowdown: the change in each function.
 ---@field made integer
 ---@field reused integer
 ---@field failed integer With those that Slurm lost.
@@ -82,7 +85,7 @@ end
 ---@param job moonstat.Job
 ---@return table # the fields of moonstat.RunResult that depend on the runs
 local function make(job)
-  local ages, stored, measured = {}, {}, nil
+  local ages, stored, measured, diff = {}, {}, nil, nil
   local outcome = session(job, function(context)
     local rounds
     rounds, ages = schedule.missing(context, context.store)
@@ -93,6 +96,9 @@ local function make(job)
     if job.is_range or not context.unbuilt[1] then add_rounds(context) end
     stored = schedule.stored(job, context.store)
     measured = job.revisions and describe_revisions(context, stored)
+    if job.profiler and not (core.stop_signal() or context.unbuilt[1]) then
+      diff = profiling.diff(context, results.measurements(job, stored, true))
+    end
   end)
   local result = { made = outcome.made, failed = outcome.failed, signal = outcome.signal }
   result.reused = #ages
@@ -106,7 +112,7 @@ local function make(job)
   if result.failed == 0 and not job.options.where then jobs.check_metrics(job, metrics_of(all)) end
   local is_stale = ages[1] and result.made + result.failed == 0
   result.measurements, result.metrics = all, job.metrics or metrics_of(results.judged(job, all))
-  if job.is_probe then return result end
+  if job.is_probe then return list.merge(result, { diff = diff }) end
   local stale = is_stale and ("Nothing was measured: the runs are %s."):format(Progress.age(ages))
   local caveats = list.union({ measured }, { stale or nil })
   local function is_old(age) return age > RECENT end
@@ -120,6 +126,8 @@ local function make(job)
     caveat = caveats[1] and table.concat(caveats, " "),
     failures = list.union(results.failures(all), outcome.failures),
   })
+  result.comparison = result.comparison and profiling.attach(result.comparison, diff)
+  result.profile = diff and diff.functions
   return result
 end
 

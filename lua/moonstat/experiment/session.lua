@@ -30,6 +30,7 @@ local text = require "moonstat.util.text"
 ---@field unbuilt moonstat.FailedBuild[]
 ---@field say fun(message: string) prints it, unless the job is quiet
 ---@field make fun(rounds: moonstat.Round[]) makes rounds, and keeps them in the store
+---@field make_with fun(rounds: moonstat.Round[], run: function) in its place, from then on
 
 ---@class moonstat.SessionResult
 ---@field made integer
@@ -179,6 +180,10 @@ local function set_up_and_work(context, work)
   if failure then fail_setup(context.path, failure, log) end
   context.superseded = context.store:set_current(context)
   local run = (context.options.on == "slurm" and slurm.runner or local_runner)(context)
+  function context.make_with(rounds, other)
+    run = other
+    context.make(rounds)
+  end
   function context.make(rounds)
     context.progress:expect(rounds)
     if context.setting_steps then return run_by_setting(context, run, rounds) end

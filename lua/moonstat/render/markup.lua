@@ -38,12 +38,12 @@ local function alignments(frame, right, left)
   )
 end
 
-local ENTITIES = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" }
+markup.ENTITIES = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" }
 
 ---@param value string
 ---@return string
 function markup.escape_markdown(value)
-  value = text.printable(value):gsub("[\\`*%[%]|~$]", "\\%0"):gsub("[<>&]", ENTITIES)
+  value = text.printable(value):gsub("[\\`*%[%]|~$]", "\\%0"):gsub("[<>&]", markup.ENTITIES)
   -- Underscores inside a word start no emphasis, and names are full of them.
   return (
     value:gsub("()(_+)()", function(first, run, after)

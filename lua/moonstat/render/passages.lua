@@ -12,6 +12,7 @@ local passages = {}
 ---@field text string?
 ---@field items string[]?
 ---@field frame moonstat.Frame?
+---@field verbatim string? Printable lines that keep their layout.
 ---@field fold string? In Markdown, hides what follows, up to the next fold, under this title.
 
 -- GitHub refuses a comment of more than 65,536 characters.
@@ -43,6 +44,7 @@ function passages.table(all, layout)
     local starts_section = passage.heading or passage.text
     local follows_table = passage.items and (all[index - 1] or {}).frame
     if (starts_section or follows_table) and index > 1 then parts[#parts + 1] = "\n" end
+    parts[#parts + 1] = passage.verbatim and passage.verbatim .. "\n"
     if passage.frame then parts[#parts + 1] = format_table(passage.frame, layout) end
     if starts_section then
       local line = wrapped(text.printable(starts_section), layout.width, "")
@@ -66,6 +68,9 @@ local function markdown_of(passage)
   if passage.frame then return markup.markdown(passage.frame) end
   if passage.items then return table.concat(list.map(passage.items, item_of)) end
   if passage.heading then return "**" .. escape(passage.heading) .. "**\n" end
+  if passage.verbatim then
+    return "<pre>\n" .. passage.verbatim:gsub("[<>&]", markup.ENTITIES) .. "\n</pre>\n"
+  end
   if passage.text then return escape(passage.text) .. "\n" end
   return "<details><summary>" .. escape(passage.fold or "") .. "</summary>\n"
 end

@@ -11,6 +11,7 @@ local folders = require "moonstat.util.folders"
 local git = require "moonstat.util.git"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
+local profiling = require "moonstat.experiment.profiling"
 local report = require "moonstat.experiment.bisect.report"
 local revisions = require "moonstat.experiment.revisions"
 local search = require "moonstat.experiment.bisect.search"
@@ -21,6 +22,7 @@ local text = require "moonstat.util.text"
 ---`timeout`, `ignore_failure`, `data` and `from` as `moonstat.bench` does.
 ---@class moonstat.BisectOptions
 ---@field max_runs integer? To reproduce it, 100 by default; the search may take six times that.
+---@field profile boolean? Profiles the commit that is found, and its parent.
 ---@field store string? Keeps the runs. By default they are kept only until it has finished.
 ---@field [string] any
 
@@ -89,8 +91,9 @@ end
 
 ---@param prober moonstat.Prober
 ---@param max_runs integer
+---@param profiles boolean?
 ---@return moonstat.BisectResult
-local function bisect(prober, max_runs)
+local function bisect(prober, max_runs, profiles)
   local commits = prober.commits
   local count = #commits - 1
   diagnostics.print(("measuring both ends of %s"):format(text.count(count, "commit")))
@@ -106,11 +109,12 @@ local function bisect(prober, max_runs)
   local found = search(count, reproduced, probe, SEARCH_FACTOR * max_runs)
   -- The rounds that confirmed it may be too few to show its size as well as that of the whole.
   local rounds = found.changes and math.max(#found.changes, row.base_n)
+  prober.options.profile = profiles
   local across = rounds and prober:measure(found.earlier, found.later, rounds)
   local own = across and prober:compare(across, found.earlier)
   return {
     outcome = own and found.later - found.earlier == 1 and "found" or "range",
-    commits = report.commits(prober, found, row, own and own[1]),
+    commits = profiling.attach(report.commits(prober, found, row, own and own[1]), prober.diff),
   }
 end
 
@@ -123,7 +127,9 @@ return function(good, bad, subject, options)
   errors.expect(good, "string", "the good revision")
   errors.expect(bad, "string", "the bad revision")
   errors.expect(subject, "string", "the command")
-  options = errors.check_options(options, list.merge(RUN_OPTIONS, COMMAND_OPTIONS))
+  options =
+    errors.check_options(options, list.merge(RUN_OPTIONS, COMMAND_OPTIONS, { profile = "boolean" }))
+  if options.profile then profiling.choose() end
   local max_runs = options.max_runs or 100
   if max_runs < FIRST_ROUNDS then errors.misuse "a change needs at least 10 rounds to reproduce" end
   local repository = git.repository()
@@ -143,7 +149,7 @@ return function(good, bad, subject, options)
   if not options.store then folders.make_parents(run_options.store) end
 
   local prober = Prober.new(repository, commits, experiment, run_options, path)
-  local done, result = xpcall(bisect, errors.message_handler, prober, max_runs)
+  local done, result = xpcall(bisect, errors.message_handler, prober, max_runs, options.profile)
   if prober.signal then
     diagnostics.print "stopped; the same command goes on from here"
     return { signal = prober.signal }

@@ -26,6 +26,7 @@ local text = require "moonstat.util.text"
 ---@field name string its name
 ---@field formula string a round's change, which is positive if it is like that of the two ends
 ---@field signal integer?
+---@field diff moonstat.ProfileDiff? of the last pair, if its options asked for one
 ---@field announced table<integer, true>
 local Prober = {}
 Prober.__index = Prober
@@ -67,7 +68,7 @@ function Prober:measure(earlier, later, rounds)
       choose_primary = is_printed and capture.choose_primary or nil,
     }
   ) --[[@as table]]
-  self.signal = result.signal
+  self.signal, self.diff = result.signal, result.diff
   if self.signal then errors.rethrow "stopped" end
   if result.unbuilt then
     local unbuilt = result.unbuilt[1]

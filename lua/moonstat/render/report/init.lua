@@ -16,7 +16,7 @@ local report = {}
 ---@class moonstat.ReportSection
 ---@field title string of a page that holds nothing else
 ---@field fits fun(frame: moonstat.Frame): boolean false once a script has reshaped the frame
----@field parts fun(frame: moonstat.Frame): string[] HTML
+---@field parts fun(frame: moonstat.Frame, page: moonstat.Report): string[] HTML
 ---@field method fun(frame: moonstat.Frame): string[] sentences
 
 ---@type moonstat.Attachment<moonstat.ReportSection>
@@ -77,7 +77,7 @@ function Report:table(frame)
   table.insert(self.shown, frame)
   local section = section_of(frame)
   if section then
-    list.extend(self.parts, section.parts(frame))
+    list.extend(self.parts, section.parts(frame, self))
     list.extend(self.sentences, section.method(frame))
   else
     table.insert(self.parts, html.table(frame))
