@@ -33,7 +33,9 @@ for _, path in ipairs { table.unpack(arg, 3) } do
   local plugin = path:match "^plugins/([^/]*)%.lua$"
   if plugin then
     local own = content_of(path):match "\n  keywords = ({.-}),\n+  detect"
-    keywords[#keywords + 1] = ("[%q] = %s,"):format(plugin, own or "false")
+    -- Below the priority of `csv` lie those that any text may be, which are loaded last.
+    local is_last = content_of(path):find "\n  priority = %d,"
+    keywords[#keywords + 1] = ("[%q] = %s,"):format(plugin, own or is_last and "{}" or "false")
   end
   -- A file named core.lua only declares the types of bindings.
   if not path:find "/core%.lua$" then

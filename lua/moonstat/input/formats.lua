@@ -74,6 +74,9 @@ local unloaded = list.merge(bundled_keywords)
 ---Every plugin's keywords, as `core.find_keywords` takes them.
 local keywords = ""
 
+-- The plugins with an empty list of them join in only once a file has matched no other.
+local has_last_resorts = false
+
 ---@param name string
 ---@param own string[]|false|nil without any, the empty one is found everywhere
 local function add_keywords(name, own)
@@ -304,7 +307,12 @@ local function best_matches(source, head, is_excerpt)
       end
     end
   end
-  return matching, has_tool
+  if matching[1] or is_excerpt or has_last_resorts then return matching, has_tool end
+  has_last_resorts = true
+  for name, own in pairs(bundled_keywords) do
+    if own and not own[1] then add_keywords(name) end
+  end
+  return best_matches(source, head)
 end
 
 ---The plugin of the highest priority that matches; a tie is an error.
