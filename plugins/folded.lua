@@ -1,5 +1,4 @@
 -- Folded stacks, the input of flame graphs: `main;parse;read 42`.
-local leaf = require "moonstat.plugins.folded.leaf"
 local moonstat = require "moonstat"
 
 local NO_STACK = "[no stack]"
@@ -64,7 +63,7 @@ return {
   measurements = {
     map = function(stacks)
       return stacks
-        :derive({ benchmark = moonstat.col("stack"):map(leaf) })
+        :derive({ benchmark = moonstat.col("stack"):map(moonstat.profile.leaf) })
         :group_by("benchmark")
         :summarize({ { "count", "sum", as = "value" } })
         :derive { metric = moonstat.literal "samples", better = moonstat.literal "lower" }

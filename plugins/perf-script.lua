@@ -1,5 +1,4 @@
 -- The samples of `perf record`: the text of `perf script`, or perf.data by way of that command.
-local leaf = require "moonstat.plugins.folded.leaf"
 local moonstat = require "moonstat"
 
 local MAGIC = "^PERFILE2"
@@ -115,7 +114,7 @@ return {
   measurements = {
     map = function(samples)
       return samples
-        :derive({ benchmark = moonstat.col("stack"):map(leaf) })
+        :derive({ benchmark = moonstat.col("stack"):map(moonstat.profile.leaf) })
         :group_by("benchmark", "metric", "unit")
         :summarize({ { "count", "sum", as = "value" } })
         :derive { better = moonstat.literal "lower" }

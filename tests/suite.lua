@@ -103,7 +103,9 @@ local function account_for(number, status)
   bad = (tonumber(bad) or 0) + #reports + (crashed and 1 or 0)
   passed, failed, skipped = passed + good, failed + bad, skipped + pending
 
-  print(("%-4s %s (%d)"):format(bad > 0 and "FAIL" or "ok", specs[number], good + bad))
+  local seconds = tonumber(output:match "pending : ([%d.]+) seconds") or 0
+  local verdict = bad > 0 and "FAIL" or "ok"
+  print(("%-4s %s (%d, %.0f s)"):format(verdict, specs[number], good + bad, seconds))
   if bad > 0 then
     print((output:gsub("%d+ passed, %d+ failed, %d+ skipped\n", "")))
     if crashed then print(("It ended with status %d."):format(status)) end

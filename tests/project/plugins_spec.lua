@@ -1,9 +1,6 @@
 -- Bundled plugins and scripts are written as a user's would be.
 local support = require "support"
 
--- These still borrow a module of another plugin.
-local BORROWERS = {}
-
 local LIBRARIES = { moonstat = true, cjson = true, lfs = true, lpeg = true }
 
 -- scripts/docs makes the manual from the library's insides, and is no command.
@@ -27,15 +24,8 @@ describe("bundled plugins and scripts", function()
     assert.is_truthy(foreign_module("plugins/a/b.lua", 'require "moonstat.plugins.ab.c"'))
     assert.is_truthy(foreign_module("scripts/a.lua", 'require("moonstat.core")'))
     assert.is_true(#files > 30)
-    local is_known = {}
-    for _, path in ipairs(BORROWERS) do
-      is_known[path] = true
-    end
     for _, file in ipairs(files) do
-      assert.is_nil(
-        not is_known[file.path] and foreign_module(file.path, file.code) or nil,
-        file.path
-      )
+      assert.is_nil(foreign_module(file.path, file.code), file.path)
     end
   end)
 

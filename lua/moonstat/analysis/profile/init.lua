@@ -37,4 +37,21 @@ function profile.flat(base, new, options) return flat(base, new, options) end
 ---@return moonstat.Frame
 function profile.tree(base, new, options) return tree(base, new, options) end
 
+---@param bracketed string
+---@return string
+local function mask(bracketed) return (bracketed:gsub(";", ",")) end
+
+---The last name of a folded stack such as `main;parse`. A `;` inside brackets is part of a name.
+---@param stack string
+---@return string
+function profile.leaf(stack)
+  local start = stack:match "^.*;()" or 1
+  if stack:find("[%])]", start) then
+    local tail = math.max(start - 1024, 1)
+    local masked = stack:sub(tail):gsub("%b[]", mask):gsub("%b()", mask)
+    start = tail - 1 + (masked:match "^.*;()" or 1)
+  end
+  return stack:sub(start)
+end
+
 return profile
