@@ -62,6 +62,17 @@ for language, project in pairs(PROJECTS) do
       assert.matches("Verdicts.*<h2>Profiles.*<svg", support.slurp(page))
     end)
 
+    if language == "C" then
+      it("is profiled by callgrind where perf may not record", function()
+        local tools = support.folder()
+        support.shell(("ln -s /bin/false %s/perf"):format(tools))
+        local line = "PATH=%s:$PATH moonstat bench --revisions %s,. --runs 10 --profile %s"
+        local result = shell(line:format(tools, hashes[1], project.flags))
+        assert.are.equal(0, result.status, result.stderr)
+        assert.are.equal("spin", result.stdout:match "\nfunction [^\n]*\n(%S+)", result.stdout)
+      end)
+    end
+
     it("is bisected", function()
       local result =
         shell(("moonstat bisect %s main --profile %s"):format(hashes[1], project.flags))

@@ -147,7 +147,7 @@ function profiling.diff(context, all)
     return {
       title = ("Profiles: %s → %s"):format(context.baselines[point].label, point.label),
       functions = profile.flat(base, new, { min_share = MIN_SHARE, quiet = true }):sort "-change",
-      flame = chart.flame(profile.tree(base, new)),
+      flame = chart.flame(profile.tree(base, new, { stat = "median" })),
       notes = {
         is_harness
             and "a harness that runs for a fixed time hides part of the change; fix its iterations"

@@ -34,7 +34,7 @@ local HINTS = {
 -- The bundled formats that are worth reading in a folder.
 -- stylua: ignore
 local PROFILE_FORMATS = list.set {
-  "callgrind", "chrome-trace", "cpuprofile", "folded", "jfr", "nsys", "perf-data", "perf-script",
+  "callgrind", "chrome-trace", "cpuprofile", "folded", "jfr", "nsys", "perf-script",
   "pprof", "speedscope",
 }
 
