@@ -15,6 +15,23 @@ describe("lists of numbers", function()
     assert.are.same({ "x", "x", "y" }, values(present, "name"))
   end)
 
+  it("make parameters of the whole numbers beside them", function()
+    local frame =
+      measure '[{"files":10,"errors":0,"timings":[1.5,2.5]},{"files":20,"errors":1,"timings":[3.5,4.5]}]'
+    assert.are.same({ "files" }, frame.meta.parameters)
+    assert.are.same(
+      { 3.5, 4.5 },
+      values(frame:where "files == 20 and metric == 'timings'", "value")
+    )
+  end)
+
+  it("are columns along a list of rising whole numbers", function()
+    local frame = measure '{"keys":[10,50,100],"time":[0.5,0.25,2.5]}'
+    assert.are.same({ "keys" }, frame.meta.parameters)
+    assert.are.same({ 0.25 }, values(frame:where "keys == 50 and metric == 'time'", "value"))
+    assert.are.same({}, measure('{"time_ms":[1,2,3],"rss_kb":[4,5,9]}').meta.parameters)
+  end)
+
   it("may be the members of one object, or a column `value`", function()
     local frame = measure '{"sort":[1.2,1.3],"hash":[2.1]}'
     assert.are.same(

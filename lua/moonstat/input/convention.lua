@@ -196,15 +196,43 @@ local function note_total(source, frame)
   end
 end
 
+---@param header string
+---@return boolean # whether its direction is known
+local function is_result(header)
+  local stem, unit = units.public.split_header(header)
+  return direction.of(stem, unit and units.scale(unit).base) ~= nil
+end
+
+---@param header string
+---@return boolean
+local function may_be_axis(header)
+  return not header:lower():find "shape" and (headers.is_setting(header) or not is_result(header))
+end
+
+---Beside lists of samples, whole numbers that are no result say what was run.
+---@param frame moonstat.Frame
+---@param classification moonstat.Classification changed in place
+---@param axis string? the list that the others were measured along
+local function add_settings(frame, classification, axis)
+  local numbers = classification.numbers
+  local function is_list(name) return nested.kind(frame:column(name)) ~= nil end
+  local has_lists = list.filter(numbers, is_list)[1]
+  local settings = list.filter(
+    numbers,
+    function(name)
+      return name == axis
+        or has_lists and frame:column(name).type == "integer" and not is_result(name)
+    end
+  )
+  classification.parameters = list.union(classification.parameters, settings)
+  classification.numbers = list.without(numbers, settings)
+end
+
 ---Beside nested records, numbers of no known direction are more likely to describe the results
 ---than to be them.
 ---@param source moonstat.Source
 ---@param classification moonstat.Classification
 local function check_records(source, classification)
-  local function is_result(header)
-    local stem, unit = units.public.split_header(header)
-    return direction.of(stem, unit and units.scale(unit).base)
-  end
   local seen = ("%s holds nested records"):format(text.names(classification.records, 3))
   if list.filter(classification.numbers, is_result)[1] then
     return source:note(seen .. ", which are not measured")
@@ -288,6 +316,8 @@ function convention.map(source, frame, options, guesses, has_paths)
     if not frame:has(name) then source:fail(nil, errors.unknown("column", name, frame:names())) end
   end
   local roles, new_names = find_roles(frame, list.set(chosen)), {}
+  local axis
+  frame, axis = nested.zip(frame, may_be_axis)
   if roles.value and nested.kind(frame:column(roles.value)) == "numbers" then
     frame = nested.explode(frame, roles.value)
   end
@@ -305,6 +335,7 @@ function convention.map(source, frame, options, guesses, has_paths)
     keys,
     roles.value ~= nil
   )
+  if not chosen then add_settings(frame, classification, axis) end
   if classification.records[1] and not (chosen or roles.value) then
     check_records(source, classification)
   end

@@ -41,4 +41,43 @@ function nested.explode(frame, name)
   return frames.with(frames.take(frame, core.runs(runs, 0)), { [name] = columns.of(values, count) })
 end
 
+---@param items any[]
+---@return boolean
+local function is_axis(items)
+  for index, item in ipairs(items) do
+    if type(item) ~= "number" or item % 1 ~= 0 or index > 1 and item <= items[index - 1] then
+      return false
+    end
+  end
+  return #items > 1
+end
+
+---Lists of one length are the columns of a table, and not samples, if one of them is an axis:
+---rising whole numbers that are no result, as in `{"sizes": [1, 8], "times": [0.1, 0.7]}`.
+---@param frame moonstat.Frame
+---@param may_be_axis fun(name: string): boolean
+---@return moonstat.Frame # with a row for each position, if so
+---@return string? axis
+function nested.zip(frame, may_be_axis)
+  local function is_list(name) return nested.kind(frame:column(name)) == "numbers" end
+  local function items(name, row) return cjson.decode(frame:column(name)[row] or "[]") end
+  local lists = list.filter(frame:names(), is_list)
+  local function fits(axis)
+    for row = 1, #frame do
+      local steps = items(axis, row)
+      if not is_axis(steps) then return false end
+      for _, name in ipairs(lists) do
+        if #items(name, row) ~= #steps then return false end
+      end
+    end
+    return true
+  end
+  local axis, cells = lists[2] and list.filter(list.filter(lists, may_be_axis), fits)[1], {}
+  if not axis then return frame end
+  for _, name in ipairs(lists) do
+    cells[name] = nested.explode(frame:select(name), name):column(name)
+  end
+  return frames.with(nested.explode(frame, axis), cells), axis
+end
+
 return nested
