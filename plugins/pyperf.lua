@@ -5,7 +5,9 @@ local col = moonstat.col
 
 local METADATA = { name = "text", unit = "text", loops = "number", inner_loops = "number" }
 local RUN = { metadata = METADATA, values = { "number" }, samples = { "number" } }
-local SHAPE = { metadata = METADATA, benchmarks = { { metadata = METADATA, runs = { RUN } } } }
+-- Before version 1.0, what runs share was `common_metadata`.
+local BENCHMARK = { metadata = METADATA, common_metadata = METADATA, runs = { RUN } }
+local SHAPE = { metadata = METADATA, common_metadata = METADATA, benchmarks = { BENCHMARK } }
 local COLUMNS = { "benchmark", "run", "value", "unit", "loops", "inner_loops" }
 local METRICS = { s = "time", B = "memory" }
 local BINARY = { kB = "KiB", MB = "MiB" }
@@ -34,8 +36,8 @@ local function read_json(source)
     for number, run in ipairs(benchmark.runs or {}) do
       local function inherited(key)
         return (run.metadata or {})[key]
-          or (benchmark.metadata or {})[key]
-          or (suite.metadata or {})[key]
+          or (benchmark.metadata or benchmark.common_metadata or {})[key]
+          or (suite.metadata or suite.common_metadata or {})[key]
       end
       for _, value in ipairs(run.values or run.samples or {}) do
         -- stylua: ignore

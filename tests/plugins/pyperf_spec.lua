@@ -12,6 +12,12 @@ describe("pyperf", function()
     assert.are.same({ "s", "s", "s", "B" }, support.values(frame, "unit"))
   end)
 
+  it("finds names and units in the common metadata of old versions", function()
+    local frame = support.measure_text [=[{"benchmarks":[{"common_metadata":{"name":"a","unit":"byte"},
+      "runs":[{"metadata":{},"samples":[512],"warmups":[[1,9]]}]}],"version":4}]=]
+    assert.are.same({ "a", 512, "B" }, { frame[1].benchmark, frame[1].value, frame[1].unit })
+  end)
+
   it("reads the console, and counts pyperformance's report once", function()
     local frame = support.measure_text(
       "....\nnbody: Mean +- std dev: 1.50 sec +- 20 ms\nERROR: Benchmark chaos failed: Benchmark died\n\n"
