@@ -13,6 +13,22 @@ local function folder_with(files)
   return folder
 end
 
+describe("a symbolic link", function()
+  it("counts unless its target is in the same argument", function()
+    local folder = folder_with {
+      ["runs/run1.csv"] = "n\n1\n",
+      ["runs/run2.csv"] = "n\n2\n",
+      ["old.csv"] = "n\n3\n",
+    }
+    support.shell("ln -s run2.csv latest.csv; ln -s ../old.csv z.csv", folder .. "/runs")
+    for _, argument in ipairs { "/runs", "/runs/*.csv" } do
+      assert.are.same({ 1, 2, 3 }, values(support.read(folder .. argument), "n"))
+    end
+    local both = { folder .. "/runs/latest.csv", folder .. "/runs/run2.csv" }
+    assert.are.same({ 2, 2 }, values(support.read(both), "n"))
+  end)
+end)
+
 describe("read_many", function()
   local calls
 

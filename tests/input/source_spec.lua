@@ -106,6 +106,37 @@ describe("lines", function()
   end)
 end)
 
+describe("a filter that gives over 16 MiB", function()
+  local COUNT = 18000
+  local path = support.file("noise\n" .. ("\27[1m" .. ("x"):rep(999) .. "\n"):rep(COUNT))
+  moonstat.register {
+    name = "two-passes",
+    read = function(source)
+      local count = 0
+      for _ in source:lines() do
+        count = count + 1
+      end
+      return source:match({ pattern = "^(x)", line = "line" }):derive { count = count }
+    end,
+  }
+
+  it("runs again for a second pass", function()
+    local function filter(line) return line ~= "noise" and "\27[0m" .. line or nil end
+    local frame = support.read(path, { from = "two-passes", filter = filter })
+    assert.are.same({ COUNT, COUNT }, { #frame, frame[1].count })
+    assert.are.same({ 2, COUNT + 1 }, { frame[1].line, frame[COUNT].line })
+  end)
+
+  it("is refused if it then gives other lines", function()
+    local calls = 0
+    local function filter(line)
+      calls = calls + 1
+      return calls > 1 and line or nil
+    end
+    support.raises("gave other text", support.read, path, { from = "two-passes", filter = filter })
+  end)
+end)
+
 describe("a filter", function()
   it("sees each line once, and keeps the file's line numbers", function()
     for _, format in ipairs(FORMATS) do

@@ -2,11 +2,11 @@
 local alike = require "moonstat.input.alike"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
-local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local passes = require "moonstat.input.passes"
 local pipeline = require "moonstat.input.pipeline"
 local sources = require "moonstat.input.readers"
 local text = require "moonstat.util.text"
@@ -38,11 +38,6 @@ local function part_of(query, batch, parsed)
   local frame = pipeline.convert(query, batch, parsed)
   for _, input in ipairs(batch.many and batch.inputs or {}) do
     local source = batch.many:opened(input)
-    if source and source.following then
-      local found, others = documents.split(source.following)
-      sources.report_trailing_text(source, others)
-      if found[1] then source:warn(found[1].line, "skipped: further JSON documents") end
-    end
     if source then keep_log(input, source.log) end
   end
   keep_log(batch.inputs[#batch.inputs], batch.source.log)
@@ -229,7 +224,7 @@ function batches.read(query, inputs)
   for _, input in ipairs(doubtful) do
     local source = pipeline.open(query, input)
     if has_results[input.argument] then
-      sources.find_crashes(source)
+      passes.find_crashes(source)
       input.plugin = nil
       keep_log(input, { warnings = source.log.warnings, notes = {} })
     else

@@ -4,12 +4,12 @@ local core = require "moonstat.core"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local passes = require "moonstat.input.passes"
 local quantities = require "moonstat.input.quantities"
 local samples = require "moonstat.input.samples"
-local sources = require "moonstat.input.source"
+local split_header = require("moonstat.util.units").public.split_header
 local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
-local split_header = require("moonstat.util.units").public.split_header
 
 local column_types = {}
 
@@ -93,7 +93,7 @@ function column_types.as_numbers(source, frame, name)
   if parsed.non_numeric_row then
     local message = describe(frame, name, parsed) .. ", and counts as missing"
     source:warn(first_non_numeric_line(source, frame, name, parsed), message)
-    sources.find_crashes(source) -- a message with a comma in it may have passed for a row
+    passes.find_crashes(source) -- a message with a comma in it may have passed for a row
   end
   return parsed.numbers, parsed.units.type == "text" and parsed.units or nil, parsed
 end

@@ -196,11 +196,7 @@ function crashes.check_text(source, text, first_line)
   if not crashes.words:occur(text) and not text:find("FAIL", 1, true) then return end
   local number = first_line
   for line in text:gmatch "[^\n]*" do
-    crashes.check_line(
-      source,
-      line,
-      source.original_line and source.original_line(number) or number
-    )
+    crashes.check_line(source, line, source:file_line(number))
     number = number + 1
   end
 end

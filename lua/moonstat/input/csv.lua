@@ -4,11 +4,10 @@ local dialect = require "moonstat.input.dialect"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local passes = require "moonstat.input.passes"
 local quantities = require "moonstat.input.quantities"
 local reader = require "moonstat.input.reader"
-local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
-local truncation = require "moonstat.input.truncation"
 local units = require "moonstat.util.units"
 
 ---@class moonstat.CsvOptions: moonstat.ReaderOptions
@@ -83,16 +82,14 @@ end
 ---@param separator string
 ---@return string text, string[] fields
 local function first_record(source, skip, separator)
-  local stream <close>, message = source.origin:open()
-  if not stream then source:fail(nil, message) end
-  ---@cast stream moonstat.Stream
+  local stream <close> = passes.open(source)
   for _ = 1, skip do
     stream:line()
   end
   local record, fields = stream:record(separator)
-  local line = sources.file_line(source, skip + 1)
+  local line = source:file_line(skip + 1)
   if record == nil then source:fail(line, fields) end
-  if not record then sources.report_damage(source, skip + 1, stream:damage()) end
+  if not record then passes.report_damage(source, skip + 1, stream:damage()) end
   if record and not fields then source:fail(line, "a quote in the header is not closed") end
   if record and #fields > MAX_COLUMNS then
     source:fail(line, "there are more columns than the limit of 65,536")
@@ -150,7 +147,7 @@ local function locate_fields(source, fields, names, line)
     field.position = field.position or positions[field.key] or positions[field.key:lower()]
     local present = field.position and field.position >= 1 and field.position <= #names
     if field.required and not present then
-      source:fail(sources.file_line(source, line), errors.unknown("column", field.key, names))
+      source:fail(source:file_line(line), errors.unknown("column", field.key, names))
     end
     return present
   end)
@@ -235,7 +232,8 @@ local function refuse_second_header(source, plan, scan, names)
       for index, name in ipairs(names) do
         fields[index] = { name = name, key = name, position = index, type = "text", kept = true }
       end
-      all = all or core.scan(source.origin, list.merge(plan, { fields = fields, line = "line" }))
+      all = all
+        or core.scan(passes.origin(source), list.merge(plan, { fields = fields, line = "line" }))
       if not all or all.length ~= scan.length then return end
       local rows, stems = core.where(core.is_missing(parsed.numbers)), list.map(names, stem_of)
       local cells = list.map(all.columns, function(own) return core.take(own.column, rows) end)
@@ -244,7 +242,7 @@ local function refuse_second_header(source, plan, scan, names)
         local row = list.map(cells, function(own) return own[firsts[index]] end)
         if is_header(row, stems) and table.concat(row, "\0") ~= table.concat(names, "\0") then
           source:fail(
-            sources.file_line(source, all.lines[rows[firsts[index]]]),
+            source:file_line(all.lines[rows[firsts[index]]]),
             ("a second header, %s, differs from the first, %s"):format(
               text.names(row),
               text.names(names)
@@ -262,7 +260,7 @@ end
 ---@return moonstat.Frame
 return function(source, options)
   options = errors.check_options(options, OPTIONS)
-  sources.expect_text(source)
+  passes.expect_text(source)
   local settings = source.settings
   options = list.merge({ separator = settings.separator, decimal = settings.decimal }, options)
   local resolved = resolve_dialect(source, options)
@@ -303,7 +301,6 @@ return function(source, options)
   end
   source.has_same_layout = source.is_small and layout_test(source, options, resolved, plan.header)
     or nil
-  truncation.check(source, scan.last_line, scan.unterminated, resolved)
 
   -- Separators at the end of every line make no columns.
   local function is_empty(name) return frame:has(name) and frame:column(name).type == "empty" end

@@ -72,6 +72,8 @@ local function sample_rows(head, separator)
   return rows
 end
 
+dialect.sample_rows = sample_rows
+
 ---@param row moonstat.SampleRow
 ---@return boolean
 local function is_data(row) return not row.comment end
@@ -345,44 +347,6 @@ function dialect.sniff(head, separator)
     last = { head = head, separator = separator, found = detect(whole_lines(head), separator) }
   end
   return last.found and list.merge(last.found)
-end
-
----@param cell string
----@return integer
-local function count_decimals(cell) return #(cell:match "[.,](%d*)$" or "") end
-
----The last cell of an unterminated line, if it is plainly the start of a longer number: empty,
----without the decimals that all those above are padded to, or far below its own row's repeats.
----@param head string
----@param line string
----@param separator string
----@param decimal string
----@return string?
-function dialect.truncated_number(head, line, separator, decimal)
-  local row = sample_rows(line, separator)[1]
-  local cell = row and not line:find '["\r]$' and row.fields[#row.fields]
-  local value = cell and core.parse_number(cell == "" and "0" or cell, decimal)
-  if not value then return nil end
-  ---@cast cell string
-  local width, own_decimals = #row.fields, count_decimals(cell)
-  local series = table.concat(row.fields, separator, 1, width - 1)
-  local count, repeats, is_smaller, is_padded, decimals = 0, 0, own_decimals == 0, false, {}
-  for _, above in ipairs(sample_rows(head:match "^.*\n" or "", separator)) do
-    local other = above.fields[width]
-    local number = other and core.parse_number(other, decimal)
-    if other == "" and cell == "" then return nil end
-    if number then
-      count, decimals[count_decimals(other)] = count + 1, true
-      is_padded = is_padded or other:find "[.,]%d*0$" ~= nil
-      if table.concat(above.fields, separator, 1, width - 1) == series then
-        repeats, is_smaller = repeats + 1, is_smaller and math.abs(value) < math.abs(number) / 4
-      end
-    end
-  end
-  local usual = next(decimals)
-  local lacks_decimals = is_padded and not next(decimals, usual) and own_decimals < usual
-  return count >= 2 and (cell == "" or lacks_decimals or is_smaller and repeats >= 2) and cell
-    or nil
 end
 
 return dialect

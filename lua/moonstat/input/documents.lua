@@ -1,5 +1,6 @@
 -- JSON among other text: a program's output around a document, and several documents in a row.
 local core = require "moonstat.core"
+local list = require "moonstat.util.list"
 
 local documents = {}
 
@@ -77,11 +78,10 @@ end
 ---A span of a file's text.
 ---@alias moonstat.TextSpan { text: string, line: integer }
 
----Splits what follows a first document into further ones. The last may be damaged.
 ---@param rest moonstat.TextSpan
 ---@return moonstat.TextSpan[] documents
 ---@return moonstat.TextSpan[] others the lines between them
-function documents.split(rest)
+local function split(rest)
   local text, line, position = rest.text, rest.line, 1
   local found, others = {}, {}
   local function advance(finish, into)
@@ -110,6 +110,24 @@ function documents.split(rest)
       advance((text:find("\n", position, true) or #text) + 1, others)
     end
   end
+end
+
+---Takes the documents that follow a source's first, of which the last may be damaged, and reports
+---the lines between them. JSON fragments among those suggest corruption.
+---@param source moonstat.Source
+---@return moonstat.TextSpan[]
+function documents.take_following(source)
+  if not source.following then return {} end
+  local found, others = split(source.following)
+  local fragment =
+    list.filter(others, function(other) return documents.is_fragment(other.text) end)[1]
+  source.following = nil
+  if fragment then
+    source:warn(source:file_line(fragment.line), "skipped: what follows the JSON is damaged")
+  elseif others[1] then
+    source:note("skipped what follows the JSON", source:file_line(others[1].line))
+  end
+  return found
 end
 
 return documents

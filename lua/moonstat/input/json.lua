@@ -5,7 +5,6 @@ local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
 local reader = require "moonstat.input.reader"
-local sources = require "moonstat.input.source"
 
 local json = {}
 
@@ -96,7 +95,7 @@ end
 local function lines_above(source)
   local lines = source.lines_above or documents.start(source.head) or 0
   if lines > 0 then
-    source:note("skipped what comes before the JSON", sources.file_line(source, lines + 1))
+    source:note("skipped what comes before the JSON", source:file_line(lines + 1))
   end
   return lines
 end
@@ -109,7 +108,7 @@ local function decode(source, text, line_offset)
   local length, message, line = core.check_json(text)
   if not length then
     local closed = message == "the JSON is truncated" and documents.close(text)
-    local place = sources.file_line(source, line + line_offset)
+    local place = source:file_line(line + line_offset)
     if not closed then source:fail(place, message) end
     ---@cast closed string
     source:warn(place, message .. "; the complete records before it are kept")
@@ -161,7 +160,7 @@ end
 local function warn_of_open_array(source, scan, options)
   local reject = not options.mend and scan.rejects[#scan.rejects]
   if scan.damage or reject and reject.reason == "the record is truncated" then return end
-  local line = sources.file_line(source, math.max(scan.last_line, 1))
+  local line = source:file_line(math.max(scan.last_line, 1))
   source:warn(line, "the JSON is truncated: the array is never closed")
 end
 
@@ -182,10 +181,7 @@ local function rest_of(source, scan)
     local rest = decode(source, text, offset)
     return rest, take_marker(rest)
   end
-  source:warn(
-    sources.file_line(source, line + offset),
-    message .. "; the records before it are kept"
-  )
+  source:warn(source:file_line(line + offset), message .. "; the records before it are kept")
 end
 
 ---@param source moonstat.Source

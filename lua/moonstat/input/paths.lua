@@ -13,6 +13,7 @@ local paths = {}
 ---@field parameters table<string, any>? from the path
 ---@field argument string the label of the argument that it came from
 ---@field in_folder boolean? found in a folder, where files of no known format are skipped
+---@field identity string? of a regular file: its device and inode
 ---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
 ---@field position integer among the inputs; a read fills in the fields below
@@ -66,12 +67,32 @@ local function collect(path, argument, files, visited)
       path = path,
       name = path == "-" and "stdin" or core.as_utf8(path),
       argument = argument,
-      position = #files + 1,
+      identity = mode == "file" and identity or nil,
       in_folder = visited and true,
       regular = mode == "file" and path ~= "-" and not path:find "^/dev/std",
     }
   end
   return mode
+end
+
+---Leaves out each symbolic link whose target is among the files too, such as `latest.csv`.
+---@param files moonstat.Input[]
+---@return moonstat.Input[]
+local function without_aliases(files)
+  local counts, is_link, has_target = {}, {}, {}
+  for _, file in ipairs(files) do
+    if file.identity then counts[file.identity] = (counts[file.identity] or 0) + 1 end
+  end
+  for _, file in ipairs(files) do
+    if file.identity and counts[file.identity] > 1 then
+      is_link[file] = lfs.symlinkattributes(file.path, "mode") == "link"
+      has_target[file.identity] = has_target[file.identity] or not is_link[file]
+    end
+  end
+  return list.filter(
+    files,
+    function(file) return not (is_link[file] and has_target[file.identity]) end
+  )
 end
 
 ---@param argument string
@@ -109,18 +130,21 @@ function paths.expand(arguments)
     end
     uses[label] = (uses[label] or 0) + 1
     label = uses[label] > 1 and ("%s (%d)"):format(label, uses[label]) or label
-    local before, named = #files, exists(path)
+    local own, named = {}, exists(path)
     if not named and not path:find "[*?[{~]" then fail_missing(path) end
     for _, match in ipairs(named and { path } or text.sort_naturally(core.glob(path))) do
-      local mode = collect(match, core.as_utf8(label), files)
-      if named and mode ~= "directory" then files[#files].named = true end
+      local mode = collect(match, core.as_utf8(label), own)
+      if named and mode ~= "directory" then own[1].named = true end
     end
-    if #files == before then
+    if #own == 0 then
       errors.input(
         path,
         nil,
         named and "the folder holds no files" or "no file matches this pattern"
       )
+    end
+    for _, file in ipairs(without_aliases(own)) do
+      files[#files + 1], file.position = file, #files + 1
     end
   end
   if #files == 0 then errors.misuse "no file was given" end

@@ -10,12 +10,14 @@ local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
+local passes = require "moonstat.input.passes"
 local paths = require "moonstat.input.paths"
 local preamble = require "moonstat.input.preamble"
 local refuse_unsupported = require "moonstat.input.unsupported"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.readers"
 local tables = require "moonstat.input.tables"
+local truncation = require "moonstat.input.truncation"
 
 local pipeline = {}
 
@@ -59,7 +61,7 @@ function pipeline.detect(input, source)
   if plugin then
     sources.keep_timestamps(source, plugin.timestamps)
   else
-    sources.find_crashes(source)
+    passes.find_crashes(source)
     if not input.in_folder then formats.fail_unknown(source) end
   end
   return source
@@ -175,10 +177,8 @@ end
 ---@return moonstat.Frame
 local function add_documents(query, batch, first)
   local source, parts = batch.source, { first }
-  local found, others = documents.split(source.following)
-  source.following = nil
-  for _, document in ipairs(found) do
-    local line = sources.file_line(source, document.line)
+  for _, document in ipairs(documents.take_following(source)) do
+    local line = source:file_line(document.line)
     local own = list.merge(batch, { source = source:part(document.text, line) })
     local ok, part = pcall(function() return rows_of(query, own, pipeline.parse(query, own)) end)
     if ok then
@@ -189,7 +189,6 @@ local function add_documents(query, batch, first)
       source:warn(line, "skipped: a further JSON document: " .. reason)
     end
   end
-  sources.report_trailing_text(source, others)
   if #parts == 1 then return first end
   if query.table ~= "measurements" then return frames.concat(parts) end
   -- Each document is a run, or several.
@@ -209,9 +208,20 @@ end
 ---@return moonstat.Frame
 function pipeline.convert(query, batch, parsed)
   local _ <close> = errors.while_reading(batch.source.path)
-  local frame = rows_of(query, batch, parsed)
+  local frame = add_documents(query, batch, rows_of(query, batch, parsed))
   query.first = query.first or batch
-  return batch.source.following and add_documents(query, batch, frame) or frame
+  truncation.report(batch.source.log)
+  for _, input in ipairs(batch.many and batch.inputs or {}) do
+    local source = batch.many:opened(input)
+    if source then
+      local further = documents.take_following(source)[1]
+      if further then
+        source:warn(source:file_line(further.line), "skipped: further JSON documents")
+      end
+      truncation.report(source.log)
+    end
+  end
+  return frame
 end
 
 return pipeline

@@ -7,6 +7,7 @@ local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
+local passes = require "moonstat.input.passes"
 local quantities = require "moonstat.input.quantities"
 local sources = require "moonstat.input.source"
 local truncation = require "moonstat.input.truncation"
@@ -144,7 +145,7 @@ local function frame_of(source, scan, plan)
     end
   end
   for index, entry in ipairs(entries) do
-    local name, line = entry.name, sources.file_line(source, entry.non_numeric_line)
+    local name, line = entry.name, source:file_line(entry.non_numeric_line)
     cell_formats[name] = (line or source.settings.decimal)
         and {
           line = line,
@@ -238,7 +239,7 @@ local function report_reject(source, scan, plan, reject)
       ("skipped what %s the JSON"):format(reject.row == 0 and "comes before" or "follows")
     )
   else
-    source:warn(sources.file_line(source, reject.line), "skipped: " .. reject.reason)
+    source:warn(source:file_line(reject.line), "skipped: " .. reject.reason)
   end
 end
 
@@ -253,7 +254,7 @@ local function fix_rejects(source, scan, frame, plan, options)
   local added, order, taken = {}, {}, 0
   local context, history = {}, {}
   for _, reject in ipairs(scan.rejects) do
-    local number = sources.file_line(source, reject.line) --[[@as integer]]
+    local number = source:file_line(reject.line) --[[@as integer]]
     local rows = options.mend((reject.text:gsub("\r+$", "")), number, context)
     errors.expect(rows, "string|table|boolean|nil", "what mend returns")
     record_changes(history, context, reject.row + #added)
@@ -301,7 +302,7 @@ end
 local function visit_listed(source, scan, plan)
   local context, history, origins, file, last_row = {}, {}, source.origins, 0, 0
   for index, listed in ipairs(scan.suspects) do
-    local number = sources.file_line(source, listed.line)
+    local number = source:file_line(listed.line)
     if not listed.rule then
       crashes.check_line(source, listed.text, number, listed.is_row)
     elseif origins and not origins.by_file then
@@ -328,17 +329,17 @@ end
 ---@param options moonstat.ReaderOptions
 ---@return moonstat.Frame, moonstat.Scan
 function reader.run(source, plan, options)
-  sources.expect_text(source)
+  passes.expect_text(source)
   local progress = source.settings.progress
   local line_wanted = not options.columns or list.set(options.columns)[options.line]
   plan.line = line_wanted and options.line or nil
   plan.keeps_rejects, plan.block_size = options.mend ~= nil, reader.block_size
   plan.progress = progress and function(done, total) progress(source.path, done, total) end
   plan.watched, plan.marks_nan = crashes.words, source.settings.has_samples
-  local scan, message, line = core.scan(source.origins or source.origin, plan)
+  local scan, message, line = core.scan(source.origins or passes.origin(source), plan)
   if not scan then
-    if line then sources.find_crashes(source) end
-    source:fail(sources.file_line(source, line), message)
+    if line then passes.find_crashes(source) end
+    source:fail(source:file_line(line), message)
   end
   ---@cast scan moonstat.Scan
   source.log.last_scan = { source = source, plan = plan }
@@ -358,8 +359,12 @@ function reader.run(source, plan, options)
       sources.warn_more(source, scan.reject_count - #scan.rejects)
     end
   end
-  sources.report_damage(source, scan.last_line + 1, scan.damage)
-  if plan.kind == "match" then truncation.check(source, scan.last_line, scan.unterminated) end
+  passes.report_damage(source, scan.last_line + 1, scan.damage)
+  if plan.kind == "csv" or plan.kind == "match" then
+    local cells = plan.separator
+      and { separator = plan.separator, decimal = plan.decimal_comma and "," or nil }
+    truncation.watch(source, scan.last_line, scan.unterminated, cells)
+  end
   return frame, scan
 end
 

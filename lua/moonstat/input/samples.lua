@@ -5,7 +5,6 @@ local direction = require "moonstat.input.direction"
 local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
-local sources = require "moonstat.input.source"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -83,7 +82,7 @@ local function line_in_table(source, metric, fault, value)
     local row = rows[index]
     local is_of_metric = not metrics or metrics[row] == metric
     if is_of_metric and faults[row] == fault and is_same(column[row], fault, value) then
-      return sources.file_line(last.source, scan.lines[row])
+      return last.source:file_line(scan.lines[row])
     end
   end
 end
@@ -100,7 +99,7 @@ local function line_in_text(source, fault, value)
     local line = stream and stream:line()
     if not line then return nil end
     for word in line:lower():gmatch(spelling) do
-      if is_same(tonumber(word), fault, value) then return sources.file_line(source, number) end
+      if is_same(tonumber(word), fault, value) then return source:file_line(number) end
     end
   end
 end

@@ -1,16 +1,14 @@
 -- The source: one input as a plugin sees it, already opened, decompressed and decoded.
 local core = require "moonstat.core"
 local crashes = require "moonstat.input.crashes"
-local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local line_filter = require "moonstat.input.filter"
 local list = require "moonstat.util.list"
-local truncation = require "moonstat.input.truncation"
+local passes = require "moonstat.input.passes"
 
 local sources = {}
 
-local HEAD_SIZE, BLOCK_SIZE = 64 << 10, 1 << 20
-local MAX_WARNINGS = 1000
+local HEAD_SIZE, MAX_WARNINGS = 64 << 10, 1000
 
 ---What a source shares with its parts and with its filtered versions.
 ---@class moonstat.Log
@@ -18,7 +16,7 @@ local MAX_WARNINGS = 1000
 ---@field notes moonstat.Warning[]
 ---@field seen table<string, true> for deduplication, since a second pass repeats the warnings
 ---@field cell_formats table<string, moonstat.CellFormat> by column, as a reader last found them
----@field truncation_warning moonstat.Warning? that the last line may be truncated
+---@field last_lines moonstat.LastLine[] those without a newline
 ---@field crash_count integer how many of the first warnings are signs of a crash
 ---@field has_failure boolean? a crash or a failed benchmark, which explains a later exit status
 ---@field last_scan { source: moonstat.Source, plan: table }? to find the line of a row
@@ -42,7 +40,8 @@ local MAX_WARNINGS = 1000
 ---@field origins moonstat.Origins? what the readers parse in place of the origin
 ---@field is_small boolean? a file that is all in the head, and is kept in memory
 ---@field has_same_layout (fun(other: moonstat.Source): boolean)? as a reader found this one to have
----@field has_colours boolean
+---@field strips { colours: boolean, timestamps: boolean }? what each pass leaves out
+---@field renew (fun(): moonstat.Origin?)? a new origin, once this one allows no further pass
 ---@field timestamped_head string? the head with the timestamps that have been removed
 ---@field lines_above integer? those before the JSON, if the head has been moved down to it
 ---@field following moonstat.TextSpan? what comes after the first JSON document
@@ -82,11 +81,12 @@ function Source:fail(line, message, hint)
   errors.input(self.path, line, message, hint)
 end
 
----@param source moonstat.Source
+---The line of the file that a line of this source, which may be a part or filtered, is from.
 ---@param line integer?
 ---@return integer?
-function sources.file_line(source, line)
-  return line and source.original_line and source.original_line(line) or line
+---@nodoc
+function Source:file_line(line)
+  return line and self.original_line and self.original_line(line) or line
 end
 
 ---Counts warnings that are not kept, in one entry at the end of the list.
@@ -111,11 +111,7 @@ local function record(source, entries, line, message)
   errors.expect(message, "string", "the message")
   local key = tostring(line) .. message
   if source.log.seen[key] then return end
-  local earlier = source.log.truncation_warning
-  if earlier and earlier.line == line and entries == source.log.warnings then
-    -- The plugin knows more about that line.
-    earlier.message, source.log.seen[key], source.log.truncation_warning = message, true, nil
-  elseif #entries < MAX_WARNINGS then
+  if #entries < MAX_WARNINGS then
     source.log.seen[key] = true
     entries[#entries + 1] = { file = source.path, line = line, message = message }
   elseif entries == source.log.warnings then
@@ -143,178 +139,32 @@ function Source:check_crash(line, output)
   return crashes.check_line(self, output, line)
 end
 
----@param source moonstat.Source
----@return moonstat.Stream
-local function open(source)
-  local stream, message = source.origin:open()
-  if not stream then source:fail(nil, message) end
-  return stream --[[@as moonstat.Stream]]
-end
-
----Refuses a binary file, whatever format was named for it. NUL bytes alone may be corruption.
----@param source moonstat.Source
-function sources.expect_text(source)
-  local head = source.head
-  if head:find("\0", 1, true) and select(2, head:gsub("[\1-\6\14-\25]", "")) > 4 + #head // 100 then
-    source:fail(nil, "the file is binary, and this format is text")
-  end
-end
-
----@param source moonstat.Source
----@param line integer?
----@param damage string?
-function sources.report_damage(source, line, damage)
-  if damage then
-    source:warn(sources.file_line(source, line), damage .. "; the data before that is kept")
-  end
-end
-
----Reports the lines after a JSON document. JSON fragments among them suggest corruption.
----@param source moonstat.Source
----@param others moonstat.TextSpan[]
-function sources.report_trailing_text(source, others)
-  for _, other in ipairs(others) do
-    if documents.is_fragment(other.text) then
-      return source:warn(
-        sources.file_line(source, other.line),
-        "skipped: what follows the JSON is damaged"
-      )
-    end
-  end
-  if others[1] then
-    source:note("skipped what follows the JSON", sources.file_line(source, others[1].line))
-  end
-end
-
----@param source moonstat.Source
----@param stream moonstat.Stream
----@param line integer
-local function show_progress(source, stream, line)
-  if line % 4096 == 0 and source.settings.progress then
-    source.settings.progress(source.path, stream:position())
-  end
-end
-
----Puts the next lines in a list. A line truncated by corruption is skipped, with a warning.
----@param source moonstat.Source
----@param stream moonstat.Stream
----@param lines string[]
----@param done integer how many lines came before
----@return integer count 0 after the last line
----@return boolean? unterminated whether the last of them lacks its newline
----@return boolean? is_suspect whether the last of them may show a crash; no other does
-local function read_lines(source, stream, lines, done)
-  local count, message = stream:lines(lines, crashes.words)
-  if not count then source:fail(sources.file_line(source, done + 1), message) end
-  ---@cast count integer
-  if count > 0 then
-    local progress = source.settings.progress
-    if progress and (done + count) // 4096 > done // 4096 then
-      progress(source.path, stream:position())
-    end
-    return count, false, message
-  end
-  local line, ended = stream:line()
-  if line and (ended or not stream:damage()) then
-    lines[1] = line
-    show_progress(source, stream, done + 1)
-    return 1, not ended, true
-  end
-  if line == nil then source:fail(sources.file_line(source, done + 1), ended) end
-  sources.report_damage(source, done + 1, stream:damage())
-  return 0
-end
-
 ---Iterates over the lines, giving each without its newline, and its number.
 ---@return fun(): string, integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
-function Source:lines()
-  sources.expect_text(self)
-  local stream, original_line = open(self), self.original_line
-  local lines, count, index, number, unterminated, is_suspect = {}, 0, 0, 0, nil, nil
-  local function next_line()
-    if index == count then
-      if unterminated then truncation.check(self, number, lines[1]) end
-      index, count, unterminated, is_suspect = 0, read_lines(self, stream, lines, number)
-      if count == 0 then return end
-      if is_suspect then crashes.check_text(self, lines[count], number + count) end
-    end
-    index, number = index + 1, number + 1
-    return lines[index], original_line and original_line(number) or number
-  end
-  return next_line, nil, nil, stream
-end
+function Source:lines() return passes.lines(self) end
 
 ---Iterates over the records of ragged or sectioned CSV, giving each as a list of strings, and the
 ---number of its line. A blank line gives an empty list. `source:csv` is far quicker on a table.
 ---@param separator string? a comma by default
 ---@return fun(): string[], integer
 ---@return nil, nil, moonstat.Stream # for the loop to close
-function Source:rows(separator)
-  sources.expect_text(self)
-  separator = separator or ","
-  local stream, next_number, last = open(self), 1, nil
-  local function next_row()
-    while true do
-      local text, fields, unterminated = stream:record(separator)
-      local number = sources.file_line(self, next_number)
-      if text == nil then self:fail(number, fields) end
-      if unterminated and last then
-        truncation.check(self, next_number - 1, last:sub(1, -2), { separator = separator })
-      end
-      if not text then return sources.report_damage(self, next_number, stream:damage()) end
-      crashes.check_line(self, core.as_utf8(text), number)
-      last = fields and text
-      next_number = next_number + select(2, text:gsub("\n", ""))
-      show_progress(self, stream, next_number)
-      if fields then return fields, number end
-      self:warn(number, "skipped: a quote is opened and not closed")
-    end
-  end
-  return next_row, nil, nil, stream
-end
-
----@param source moonstat.Source
----@return string
-local function read_all(source)
-  local stream <close> = open(source)
-  local blocks = {}
-  repeat
-    local block, message = stream:read(BLOCK_SIZE)
-    blocks[#blocks + 1] = block or source:fail(nil, message)
-  until #block < BLOCK_SIZE
-  sources.report_damage(source, nil, stream:damage())
-  return table.concat(blocks)
-end
+function Source:rows(separator) return passes.rows(self, separator or ",") end
 
 ---The whole of a binary file, decompressed.
 ---@return string
 function Source:bytes()
-  self.origin:clean(false, false)
-  return read_all(self)
+  passes.strip(self, false, false)
+  return passes.all(self)
 end
 
 ---The whole text.
 ---@return string
 function Source:text()
-  sources.expect_text(self)
-  local text = core.as_utf8(read_all(self))
+  passes.expect_text(self)
+  local text = core.as_utf8(passes.all(self))
   crashes.check_text(self, text, 1)
   return text
-end
-
----Looks at every line for a crash, in a file that is unknown or has turned out to be damaged.
----@param source moonstat.Source
-function sources.find_crashes(source)
-  local stream <close> = not source.head:find("\0", 1, true) and source.origin:open() or nil
-  local lines, number = {}, 0
-  while stream do
-    local count = stream:lines(lines, crashes.words) or 0
-    local last = count > 0 and lines[count] or stream:line()
-    if not last then return end
-    number = number + math.max(count, 1)
-    crashes.check_text(source, last, number)
-  end
 end
 
 ---@param source moonstat.Source
@@ -322,11 +172,11 @@ end
 ---@return string
 local function read_head(source, head)
   if not head then
-    local stream <close> = open(source)
+    local stream <close> = passes.open(source)
     local bytes, message = stream:read(HEAD_SIZE)
     head = bytes or source:fail(nil, message) --[[@as string]]
     if #head < HEAD_SIZE and not head:find "%S" then
-      sources.report_damage(source, nil, stream:damage())
+      passes.report_damage(source, nil, stream:damage())
     end
   end
   if not head:find("\0", 1, true) then
@@ -337,15 +187,27 @@ local function read_head(source, head)
   return head:find("\r\n", 1, true) and head:gsub("\r\n", "\n") or head
 end
 
+---@return moonstat.Log
+local function new_log()
+  return {
+    warnings = {},
+    notes = {},
+    seen = {},
+    cell_formats = {},
+    last_lines = {},
+    crash_count = 0,
+  }
+end
+
 ---@param origin moonstat.Origin
----@param parent { path: string, log: moonstat.Log, settings: moonstat.SourceSettings }
----@param original_line (fun(line: integer): integer)?
+---@param parent { path: string, log: moonstat.Log?, settings: moonstat.SourceSettings }
+---@param bytes string? all of a small file
 ---@return moonstat.Source
-local function new(origin, parent, original_line)
-  local source = { path = parent.path, log = parent.log, settings = parent.settings }
-  source.origin, source.original_line = origin, original_line
-  setmetatable(source, Source)
-  source.head = read_head(source)
+local function new(origin, parent, bytes)
+  local log = parent.log or new_log()
+  local source = { path = parent.path, log = log, settings = parent.settings, origin = origin }
+  source.is_small = bytes ~= nil
+  source.head = read_head(setmetatable(source, Source), bytes)
   return source
 end
 
@@ -356,13 +218,12 @@ end
 local function clean(source, timestamps)
   local has_colours, has_timestamps = core.find_decorations(source.head)
   if has_colours then
-    source.origin:clean(true, false)
+    passes.strip(source, true, false)
     source.head = read_head(source)
     has_timestamps = select(2, core.find_decorations(source.head))
   end
-  source.has_colours = has_colours
   if has_timestamps and timestamps then
-    source.origin:clean(has_colours, true)
+    passes.strip(source, has_colours, true)
     source.timestamped_head, source.head = source.head, read_head(source)
   end
   return source
@@ -373,7 +234,7 @@ end
 ---@param wanted boolean?
 function sources.keep_timestamps(source, wanted)
   if source.timestamped_head and wanted then
-    source.origin:clean(source.has_colours, false)
+    passes.strip(source, source.strips.colours, false)
     source.head = source.timestamped_head
   elseif source.timestamped_head then
     source:note "the timestamp at the start of each line is ignored"
@@ -387,27 +248,20 @@ end
 ---@return moonstat.Source
 function Source:part(text, first_line)
   errors.expect(text, "string", "the text")
-  local function original_line(line) return line + (first_line or 1) - 1 end
-  return new(core.source_from_text(text), self, original_line)
+  local part = new(core.source_from_text(text), self)
+  part.original_line = function(line) return line + (first_line or 1) - 1 end
+  return part
 end
 
 ---The source with each line rewritten or dropped. Line numbers remain those of the file.
 ---@param source moonstat.Source
----@param filter fun(line: string, number: integer): string?
+---@param new_filter fun(): moonstat.LineFilter called for each pass over the file
 ---@return moonstat.Source
-local function filtered(source, filter)
-  local stream = open(source)
-  local pull, original_line = line_filter(source, filter, function(lines, done)
-    local count, unterminated = read_lines(source, stream, lines, done)
-    if count == 0 then stream:close() end
-    return count, unterminated
-  end)
-  return new(core.source_from_function(pull), source, original_line)
-end
-
----@return moonstat.Log
-local function new_log()
-  return { warnings = {}, notes = {}, seen = {}, cell_formats = {}, crash_count = 0 }
+local function filtered(source, new_filter)
+  local renew, original_line = line_filter(source, new_filter)
+  local result = new(assert(renew()), source)
+  result.renew, result.original_line = renew, original_line
+  return clean(result, true)
 end
 
 ---Standard input and the shell's pipes, kept so that a script can read one twice.
@@ -416,7 +270,7 @@ local pipes = {}
 
 ---@param path string "-" is standard input
 ---@param settings moonstat.SourceSettings
----@param filter (fun(line: string, number: integer): string?)? it sees any timestamps
+---@param filter moonstat.LineFilter? it sees any timestamps
 ---@return moonstat.Source
 function sources.open(path, settings, filter)
   local name = path == "-" and "stdin" or core.as_utf8(path)
@@ -431,9 +285,8 @@ function sources.open(path, settings, filter)
   if path == "-" or path == "/dev/stdin" or path:find "^/dev/fd/" then pipes[path] = origin end
   ---@cast origin moonstat.Origin
   origin:clean(false, false)
-  local source =
-    clean(new(origin, { path = name, log = new_log(), settings = settings }), not filter)
-  return filter and clean(filtered(source, filter), true) or source
+  local source = clean(new(origin, { path = name, settings = settings }), not filter)
+  return filter and filtered(source, function() return filter end) or source
 end
 
 ---The same for a small file that has been read already.
@@ -442,17 +295,7 @@ end
 ---@param bytes string
 ---@return moonstat.Source
 function sources.open_small(name, settings, bytes)
-  local source = {
-    path = name,
-    log = new_log(),
-    settings = settings,
-    origin = core.source_from_text(bytes),
-    is_small = true,
-    has_colours = false,
-    head = bytes,
-  }
-  source.head = read_head(setmetatable(source, Source), bytes)
-  return clean(source, true)
+  return clean(new(core.source_from_text(bytes), { path = name, settings = settings }, bytes), true)
 end
 
 ---The source without its first lines.
@@ -461,13 +304,15 @@ end
 ---@return moonstat.Source
 function sources.skip_lines(source, count)
   sources.keep_timestamps(source, false)
-  source:note("skipped what comes before the results", sources.file_line(source, count + 1))
-  local function drop(line, number)
-    count = count - 1
-    if count >= 0 then crashes.check_line(source, line, number) end
-    return count < 0 and line or nil
-  end
-  return clean(filtered(source, drop), true)
+  source:note("skipped what comes before the results", source:file_line(count + 1))
+  return filtered(source, function()
+    local left = count
+    return function(line, number)
+      if left == 0 then return line end
+      left = left - 1
+      crashes.check_line(source, line, number)
+    end
+  end)
 end
 
 ---A source over the head alone, whose warnings go nowhere.
@@ -475,7 +320,7 @@ end
 ---@param text string? in place of the head
 ---@return moonstat.Source
 function sources.sample(source, text)
-  local parent = { path = source.path, log = new_log(), settings = {} }
+  local parent = { path = source.path, settings = {} }
   return clean(new(core.source_from_text(text or source.head), parent), text ~= nil)
 end
 
@@ -484,7 +329,7 @@ end
 ---@param settings moonstat.SourceSettings
 ---@return moonstat.Source
 function sources.without_text(name, settings)
-  return new(core.source_from_text "", { path = name, log = new_log(), settings = settings })
+  return new(core.source_from_text "", { path = name, settings = settings })
 end
 
 ---A source with the head of one file, whose readers parse several.
