@@ -13,7 +13,8 @@ describe("pyperf", function()
   end)
 
   it("finds names and units in the common metadata of old versions", function()
-    local frame = support.measure_text [=[{"benchmarks":[{"common_metadata":{"name":"a","unit":"byte"},
+    local frame =
+      support.measure_text [=[{"benchmarks":[{"common_metadata":{"name":"a","unit":"byte"},
       "runs":[{"metadata":{},"samples":[512],"warmups":[[1,9]]}]}],"version":4}]=]
     assert.are.same({ "a", 512, "B" }, { frame[1].benchmark, frame[1].value, frame[1].unit })
   end)

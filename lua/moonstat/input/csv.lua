@@ -206,7 +206,7 @@ local function is_header(cells, stems)
   local known, in_place, are_known = list.set(stems), false, true
   for index, stem in ipairs(stems) do
     local cell = cells[index]
-    if not cell or dialect.number_in(cell) then return false end
+    if not cell or quantities.number_in(cell) then return false end
     in_place, are_known = in_place or stem_of(cell) == stem, are_known and known[stem_of(cell)]
   end
   return in_place or are_known or false
@@ -224,7 +224,7 @@ local function refuse_second_header(source, plan, scan, names)
     local column = entry.column
     local starts_numeric = entry.non_numeric_line
       and column.type == "text"
-      and dialect.number_in(column[core.where(column)[1]])
+      and quantities.number_in(column[core.where(column)[1]])
     local parsed = starts_numeric
       and quantities.parse(column, { decimal = plan.decimal_comma and "," or nil })
     if parsed and parsed.non_numeric_row then

@@ -5,6 +5,8 @@ local quantities = require "moonstat.input.quantities"
 
 local dialect = {}
 
+local number_in = quantities.number_in
+
 ---@class moonstat.Dialect
 ---@field separator string
 ---@field skip integer The lines above the header, or above the first row if there is no header.
@@ -92,19 +94,6 @@ local function common_width(rows)
   end
   return width, counts[width] / math.max(#rows, 1)
 end
-
----@param cell string?
----@return number?
-local function number_in(cell)
-  if not cell then return nil end
-  local number = core.parse_number(cell) or core.parse_number(cell, ",")
-  if number or not cell:find "^[-+]?%d" then return number end
-  local column = core.column({ cell }, 1)
-  local parsed = quantities.parse(column, {}) or quantities.parse(column, { decimal = "," })
-  return parsed and not quantities.are_labels(parsed) and parsed.numbers[1] or nil
-end
-
-dialect.number_in = number_in
 
 ---@param cell string
 ---@return boolean

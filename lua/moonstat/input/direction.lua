@@ -1,13 +1,10 @@
 -- Which way is better for a metric, from its unit and its name.
 local headers = require "moonstat.input.headers"
-local list = require "moonstat.util.list"
 local units = require "moonstat.util.units"
 
 local direction = {}
 
----@param words string
----@return table<string, true>
-local function set_of(words) return list.set(headers.words(words)) end
+local set_of = headers.set_of
 
 -- More of these is worse, even per second.
 local FAILURES = set_of [[

@@ -1,17 +1,24 @@
 -- What the name of a plain table's column suggests about it.
+local list = require "moonstat.util.list"
 local units = require "moonstat.util.units"
 
 local headers = {}
 
+---@param name string
+---@return string[] # in lower case, with camelCase split
+function headers.words(name)
+  local words = {}
+  for word in name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%w+" do
+    words[#words + 1] = word
+  end
+  return words
+end
+
 ---@param words string
 ---@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch "%S+" do
-    set[word] = true
-  end
-  return set
-end
+function headers.set_of(words) return list.set(headers.words(words)) end
+
+local set_of = headers.set_of
 
 -- A numeric column whose name ends in one of these is a setting, not a result.
 local SETTINGS = set_of [[
@@ -26,16 +33,6 @@ local ANNOTATIONS = set_of [[
 ]]
 headers.KEYS = set_of "benchmark name version commit revision hash sha tag"
 local QUALIFIED_KEYS = set_of "name version revision" -- but `ns_per_hash` is a result
-
----@param name string
----@return string[] # in lower case, with camelCase split
-function headers.words(name)
-  local words = {}
-  for word in name:gsub("(%l)(%u)", "%1 %2"):lower():gmatch "%w+" do
-    words[#words + 1] = word
-  end
-  return words
-end
 
 ---@param name string
 ---@return boolean

@@ -1,5 +1,6 @@
 -- `source:json`, `source:jsonl` and `source:document`.
 local cjson = require "cjson"
+local column_types = require "moonstat.input.column_types"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
@@ -27,7 +28,7 @@ function json.plan(source, method, options)
     or options.flatten and "document"
     or options.sequence and "sequence"
     or "array"
-  local candidates = options.columns or reader.special_names(source)
+  local candidates = options.columns or column_types.special_names(source)
   local fields, takes_all = reader.plan_fields(source, options, candidates)
   local missing = list.union(options.missing, source.settings.missing)
   local others = takes_all and { missing = missing, kept = true } or nil

@@ -1,4 +1,5 @@
 -- `source:match`: lines that are read by rules, or by one pattern.
+local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
@@ -76,7 +77,7 @@ local function plan_fields(source, options, set, decimal)
     others = set.has_table and (options.others or not options.fields),
     columns = wanted and list.sorted_keys(wanted),
     missing = options.missing,
-  }, options.columns or set.has_table and reader.special_names(source) or {})
+  }, options.columns or set.has_table and column_types.special_names(source) or {})
   local numbers = {}
   for number, field in ipairs(fields) do
     local column = set.by_name[field.name] or { field = {} }

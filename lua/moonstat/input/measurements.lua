@@ -28,9 +28,7 @@ local col = expression.column
 local function text_column(frame, name, default)
   local column = frame:column(name)
   if column.type == "empty" then return columns.constant(default, #frame) end
-  if column.type ~= "text" then
-    column = frame:derive({ [name] = expression.node("tostring", col(name)) }):column(name)
-  end
+  column = column_types.as_text(frame, { [name] = true }):column(name)
   return default and core.choose(column, column, columns.scalar(default), #frame) or column
 end
 
@@ -83,16 +81,13 @@ function measurements.normalize(source, frame, by_plugin)
     statistic = text_column(frame, "statistic"),
     error = text_column(frame, "error"),
   }
-  local values, own_units = column_types.as_numbers(source, frame, "value")
   local unit = text_column(frame, "unit")
-  if not own_units and unit.type == "empty" then
-    own_units = column_types.cell_unit(frame, "value")
-  end
+  -- A column of units outranks what the table says of all its values.
+  local described = frame.meta.units and unit.type ~= "empty" and frame:with_meta { units = {} }
+  cells.value, cells.unit = column_types.as_samples(source, described or frame, "value", unit)
   if cells.error.type == "text" then
-    values = core.choose(cells.error, columns.scalar(nil), values, #frame)
+    cells.value = core.choose(cells.error, columns.scalar(nil), cells.value, #frame)
   end
-  cells.value, cells.unit =
-    values, columns.broadcast(column_types.merge_units(own_units, unit), #frame)
   cells.value, cells.unit =
     quantities.to_base_units(samples.check(source, cells, { by_plugin = by_plugin }), cells.unit)
   cells.better = directions(source, cells)

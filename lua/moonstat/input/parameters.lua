@@ -1,5 +1,6 @@
 -- Naming series: a benchmark and typed parameters for each result, such that no two things are
 -- pooled. This works on the distinct results, however many rows each has.
+local column_types = require "moonstat.input.column_types"
 local list = require "moonstat.util.list"
 local series = require "moonstat.frame.series"
 
@@ -160,34 +161,6 @@ local function number_namesakes(source, identities, names, instance)
   end
 end
 
----@param value any
----@return number? # nil if conversion would change the text, as in 007 and 1.10
-local function plain_number(value)
-  if type(value) ~= "string" then return type(value) == "number" and value or nil end
-  local number = value:find "^%-?%d[%d.]*$" and tonumber(value)
-  return number and tostring(number) == value and number or nil
-end
-
----Whether a parameter is a number throughout, and one column can keep all those numbers apart.
----@param identities moonstat.Identity[]
----@param name string
----@return boolean
-local function is_numeric(identities, name)
-  local spellings, has_real, has_huge = {}, false, false
-  for _, identity in ipairs(identities) do
-    local value = identity.values[name]
-    if value ~= nil then
-      local number = plain_number(value)
-      if not number or number ~= number then return false end
-      if (spellings[number] or tostring(value)) ~= tostring(value) then return false end
-      spellings[number] = tostring(value)
-      has_real = has_real or math.type(number) == "float"
-      has_huge = has_huge or math.type(number) == "integer" and math.abs(number) > 1 << 53
-    end
-  end
-  return not (has_real and has_huge)
-end
-
 ---Sets the `benchmark` and the `values` of each.
 ---@param source moonstat.Source
 ---@param identities moonstat.Identity[]
@@ -201,13 +174,9 @@ function parameters.assign(source, identities, layout, declared)
   local annotations = layout.context and add_context(source, identities, layout.context, names)
     or {}
   if layout.instance then number_namesakes(source, identities, names, layout.instance) end
+  local rows = list.map(identities, function(identity) return identity.values end)
   for _, name in ipairs(names) do
-    local is_text = (source.settings.text or {})[name] or not is_numeric(identities, name)
-    local convert = is_text and tostring or plain_number
-    for _, identity in ipairs(identities) do
-      local value = identity.values[name]
-      if value ~= nil then identity.values[name] = convert(value) end
-    end
+    column_types.resolve_parameter(source, rows, name)
   end
   return names, annotations
 end

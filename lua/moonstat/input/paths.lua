@@ -1,4 +1,5 @@
 -- From a command's arguments to files: folders, globs and labels.
+local column_types = require "moonstat.input.column_types"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
@@ -184,34 +185,23 @@ function paths.template_keys(template)
 end
 
 ---Matches the template against the end of each path, to give the input its parameters.
----A parameter is a number if it is one in every path; a run of digits may have leading zeros.
 ---@param template string in which `*` stands for anything within a name
 ---@param inputs moonstat.Input[]
 function paths.apply_template(template, inputs)
   local keys = paths.template_keys(template)
   local literal = template:gsub("{[^{}]+}", "\0"):gsub("[^%w%z*]", "%%%0")
   local pattern = "/" .. literal:gsub("%*", "[^/]-"):gsub("\0", "([^/]-)") .. "$"
-  local textual = {}
+  local rows = {}
   for _, input in ipairs(inputs) do
     local values = { ("/" .. input.name):match(pattern) }
     input.parameters = #values > 0 and {} or nil
     for index, value in ipairs(values) do
-      local number = core.parse_number(value)
       input.parameters[keys[index]] = value
-      textual[index] = textual[index]
-        or not number
-        or not (
-          value:find "^%d+$" and math.type(number) == "integer"
-          or core.format_number(number) == value
-        )
     end
+    rows[#rows + 1] = input.parameters
   end
-  for _, input in ipairs(inputs) do
-    for index, key in ipairs(keys) do
-      if input.parameters and not textual[index] then
-        input.parameters[key] = core.parse_number(input.parameters[key])
-      end
-    end
+  for _, key in ipairs(keys) do
+    column_types.resolve_path_parameter(rows, key)
   end
 end
 

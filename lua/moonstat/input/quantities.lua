@@ -1,12 +1,9 @@
--- Text columns that hold numbers: with grouped digits, with units, or among non-numeric cells.
+-- Numbers as people write them, with grouped digits or units.
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
-local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
 local quantities = {}
-
-local DECIMAL_HINT = "--decimal , makes a comma the decimal mark, and --decimal . a point"
 
 ---What the C reader found out about a column that is not all plain numbers.
 ---@class moonstat.CellFormat
@@ -28,25 +25,6 @@ function quantities.parse(column, cell_format, all_or_none)
     known_units = columns.of(unit_names, #unit_names)
   end
   return core.numbers(column, cell_format.decimal, known_units, all_or_none)
-end
-
----Describes an ambiguous cell like 1,234, and says whether no other cell decides its meaning.
----@param parsed moonstat.ParsedNumbers
----@param column moonstat.Column
----@param name string
----@param cell_format moonstat.CellFormat
----@return string? message, string hint, boolean is_undecidable
-function quantities.ambiguity(parsed, column, name, cell_format)
-  local cell = parsed.ambiguous_row and column[parsed.ambiguous_row]
-  if not cell or parsed.mark_is_certain or cell_format.decimal_origin == "user" then
-    return nil, "", false
-  end
-  local is_undecidable = parsed.plain_count == 0 and not cell_format.decimal_origin
-  local mark = cell:find "," and "comma" or "point"
-  local message = is_undecidable
-      and "%s in column '%s' is ambiguous: its %s may group digits or mark decimals"
-    or "in %s in column '%s', the %s is read as grouping digits"
-  return message:format(text.names { cell }, name, mark), DECIMAL_HINT, is_undecidable
 end
 
 ---Converts each value to its base unit.
@@ -89,7 +67,7 @@ end
 ---Whether a column is like 4KB, 64KB, 1MB: the names of sizes that were chosen, not measured.
 ---@param parsed moonstat.ParsedNumbers
 ---@return boolean
-function quantities.are_labels(parsed)
+local function are_labels(parsed)
   local unit = parsed.units.type == "text" and columns.distinct(parsed.units)[1]
   if not unit or units.scale(unit).base ~= "B" or parsed.numbers.type ~= "integer" then
     return false
@@ -103,7 +81,7 @@ end
 ---Whether every cell only looks like grouped digits: a shape such as 128,256,512, or an address.
 ---@param column moonstat.Column
 ---@return boolean
-function quantities.are_lists(column)
+local function are_lists(column)
   for _, cell in ipairs(columns.distinct(column)) do
     local count, are_powers, are_bytes = 0, true, true
     for digits in cell:gmatch "%d+" do
@@ -117,28 +95,22 @@ function quantities.are_lists(column)
   return true
 end
 
----A column that a reader gave as text, as numbers if every cell of it is one.
----@param source moonstat.Source
+---Whether the cells name settings, though they can be read as numbers.
+---@param parsed moonstat.ParsedNumbers
 ---@param column moonstat.Column
----@param name string
----@param cell_format moonstat.CellFormat
----@return moonstat.Column? numbers
----@return string? unit
-function quantities.recognise(source, column, name, cell_format)
-  local parsed = quantities.parse(column, cell_format, true)
-  if not parsed or quantities.are_labels(parsed) or quantities.are_lists(column) then return nil end
-  local is_setting = source.settings.is_setting
-  if parsed.units.type == "text" and is_setting and is_setting(name) then return nil end
-  local ambiguity, hint, is_undecidable = quantities.ambiguity(parsed, column, name, cell_format)
-  if ambiguity then source:note(("%s (%s)"):format(ambiguity, hint), cell_format.line) end
-  if is_undecidable then return nil end
-  local numbers, unit = quantities.in_one_unit(parsed)
-  -- Measurements show their unit, but a table's cells would lose it silently.
-  if numbers and unit and not is_setting then
-    local message = "column '%s' is read as numbers in '%s' (--text keeps its cells as they are)"
-    source:note(message:format(name, unit))
-  end
-  return numbers, unit
+---@return boolean
+function quantities.are_names(parsed, column) return are_labels(parsed) or are_lists(column) end
+
+---One cell's number, with either decimal mark.
+---@param cell string?
+---@return number?
+function quantities.number_in(cell)
+  if not cell then return nil end
+  local number = core.parse_number(cell) or core.parse_number(cell, ",")
+  if number or not cell:find "^[-+]?%d" then return number end
+  local column = core.column({ cell }, 1)
+  local parsed = quantities.parse(column, {}) or quantities.parse(column, { decimal = "," })
+  return parsed and not are_labels(parsed) and parsed.numbers[1] or nil
 end
 
 return quantities

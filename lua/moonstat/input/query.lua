@@ -6,7 +6,6 @@ local evaluate = require "moonstat.frame.expression.evaluate"
 local expression = require "moonstat.frame.expression"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
-local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
 local sources = require "moonstat.input.source"
@@ -46,12 +45,11 @@ function Query.new(options, many)
   -- A key that a condition uses stays a number, or comparing it would be an error.
   keys = list.without(list.union(keys, list.of(options.param)), used)
   local table_name = options.table or options.metric and "measurements" or nil
-  local is_setting = table_name == "measurements" and headers.is_setting
   return setmetatable({
     options = options,
     table = table_name,
     settings = {
-      is_setting = is_setting or nil,
+      for_measurements = table_name == "measurements",
       has_samples = table_name == "measurements" or options.numbers ~= nil,
       text = list.set(list.of(options.text)),
       keys = list.set(keys),

@@ -1,14 +1,13 @@
 -- What the C readers have in common: declaring fields, and dealing with rejected records.
+local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local crashes = require "moonstat.input.crashes"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
-local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local passes = require "moonstat.input.passes"
-local quantities = require "moonstat.input.quantities"
 local sources = require "moonstat.input.source"
 local truncation = require "moonstat.input.truncation"
 
@@ -63,17 +62,12 @@ reader.block_size = nil
 ---@param kept boolean
 ---@return table # the field as core.scan takes it
 local function plan_field(source, options, field, kept)
-  local name, kind = field[1], field.type or "auto"
-  if (source.settings.text or {})[name] then
-    kind = "text"
-  elseif kind == "auto" and ((source.settings.keys or {})[name] or headers.is_key(name)) then
-    kind = "key"
-  end
+  local name = field[1]
   return {
     name = name,
     key = tostring(field.from or name),
     position = type(field.from) == "number" and field.from or nil,
-    type = kind,
+    type = column_types.declared(source, name, field.type),
     missing = list.union(field.missing, options.missing, source.settings.missing),
     required = field.required,
     kept = kept,
@@ -121,55 +115,6 @@ function reader.plan_fields(source, options, candidates)
   return fields, others and not wanted
 end
 
----Names that need a field of their own even where all keys are read, to get the right type.
----@param source moonstat.Source
----@return string[]
-function reader.special_names(source)
-  local names = list.merge(source.settings.text, source.settings.keys)
-  for name in pairs(headers.KEYS) do
-    names[name], names[name:upper()], names[name:gsub("^.", string.upper)] = true, true, true
-  end
-  return list.sorted_keys(names)
-end
-
----@param source moonstat.Source
----@param scan moonstat.Scan
----@param plan table
----@return moonstat.Frame
-local function frame_of(source, scan, plan)
-  local entries, units, is_inferred = list.union(scan.columns), {}, {}
-  local cell_formats = source.log.cell_formats
-  if plan.kind == "csv" or plan.kind == "match" then
-    for _, field in ipairs(plan.fields) do
-      is_inferred[field.name] = field.type == "auto"
-    end
-  end
-  for index, entry in ipairs(entries) do
-    local name, line = entry.name, source:file_line(entry.non_numeric_line)
-    cell_formats[name] = (line or source.settings.decimal)
-        and {
-          line = line,
-          has_row_per_line = scan.last_line - (plan.skip or 0) == scan.length
-            and not source.original_line,
-          decimal = plan.decimal_comma and "," or source.settings.decimal,
-          decimal_origin = source.settings.decimal and "user" or plan.decimal_origin,
-        }
-      or nil
-    if is_inferred[name] == nil then is_inferred[name] = plan.kind == "match" and plan.others end
-    if line and is_inferred[name] and entry.column.type == "text" then
-      local numbers, unit = quantities.recognise(source, entry.column, name, cell_formats[name])
-      entries[index], units[name] =
-        { name = name, column = numbers or entry.column }, numbers and unit
-    end
-  end
-  if plan.line then
-    local original = source.original_line
-    local lines = original and columns.apply(original, { scan.lines }, scan.length) or scan.lines
-    entries[#entries + 1] = { name = plan.line, column = lines }
-  end
-  return frames.from_entries(entries, scan.length, { units = next(units) and units or nil })
-end
-
 ---Parses a corrected line as the file's own lines were, and gives its rows.
 ---@param source moonstat.Source
 ---@param plan table
@@ -184,7 +129,7 @@ local function parse_again(source, plan, line)
   if not scan then errors.raise_if_out_of_memory(message) end
   if not scan or scan.reject_count > 0 then return nil end
   local rows = {}
-  for row in frame_of(source, scan, { decimal_comma = plan.decimal_comma }):rows() do
+  for row in column_types.of_scan(source, scan, { decimal_comma = plan.decimal_comma }):rows() do
     rows[#rows + 1] = row
   end
   return rows
@@ -345,7 +290,12 @@ function reader.run(source, plan, options)
   source.log.last_scan = { source = source, plan = plan }
   local history = visit_listed(source, scan, plan)
   crashes.check_text(source, scan.after, scan.last_line + 1)
-  local frame = frame_of(source, scan, plan)
+  local frame = column_types.of_scan(source, scan, plan)
+  if plan.line then
+    local original = source.original_line
+    local lines = original and columns.apply(original, { scan.lines }, scan.length) or scan.lines
+    frame = frames.with(frame, { [plan.line] = lines })
+  end
   if next(history) then
     frame = add_context(frame, history, options.columns and list.set(options.columns))
   end

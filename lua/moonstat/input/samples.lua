@@ -16,7 +16,7 @@ local DESCRIPTIONS = { "is not a number (NaN)", "is infinite", "is a negative du
 ---@param words string
 ---@return fun(name: string): boolean # whether a name has one of the words
 local function has_any(words)
-  local set = list.set(headers.words(words))
+  local set = headers.set_of(words)
   return function(name)
     return #list.filter(headers.words(name), function(word) return set[word] end) > 0
   end

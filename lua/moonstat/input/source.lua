@@ -56,7 +56,7 @@ sources.methods = Source -- moonstat.input.readers adds the parsers
 ---@field missing string[]? the user's spellings of a missing cell
 ---@field text table<string, true>? columns to read as text
 ---@field keys table<string, true>? columns that stay text if numbers would alter them
----@field is_setting (fun(name: string): boolean)? for measurements: where `10s` is a name
+---@field for_measurements boolean? the table is wanted for those
 ---@field has_samples boolean? the numbers are samples, so NaN is not just missing
 ---@field separator string?
 ---@field decimal "."|","?
