@@ -70,9 +70,6 @@ local function read(source)
     error = "error or requests == 0 and 'no request completed' or not throughput and 'the report is incomplete' or nil",
   }
   runs = runs:group_by("url", "threads", "connections", "duration", "script"):number "run"
-  if #runs:where "run > 1" > 0 then
-    source:note "reports with the same URL and settings are taken as runs of one benchmark"
-  end
   local filled = {}
   for _, name in ipairs(runs:names()) do
     if #runs:where(col(name)) > 0 then filled[#filled + 1] = name end

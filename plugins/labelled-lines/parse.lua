@@ -7,6 +7,7 @@ local MAX_LABEL_WORDS = 8
 local NUMBER = "[-+]?%d[%d.,]*[eE]?[-+]?%d*"
 local RESULT_WORDS = [[ time latency throughput bandwidth speed elapsed duration runtime score
   accuracy loss cycles qps rps tps fps iops teps gflops mflops ]]
+local USAGE_WORDS = " peak rss used usage allocated energy power "
 -- A time under one of these was chosen or predicted, not measured.
 local SETTING_WORDS = [[ timeout interval limit target ttl eta remaining sleeping retrying waiting
   every period warmup estimated ]]
@@ -47,7 +48,7 @@ end
 ---@param text string
 ---@return { value: number, unit: string?, spread: number?, rest: string }?
 local function quantity(text)
-  local digits, rest = text:match("^[%s!]*(" .. NUMBER .. ")(.*)")
+  local digits, rest = text:match("^[%s!~]*(" .. NUMBER .. ")(.*)")
   if not digits then return nil end
   local number = (digits .. rest:match "^%S*"):match "^.*[^.,;)]"
   local value, unit = units.parse(number)
@@ -103,6 +104,14 @@ local function split_label(line)
       return line:sub(1, stop - 1), found
     end
   end
+  -- With no separator, only a line that ends in its one time or rate is clear.
+  for stop in line:gmatch "()%s~?%d" do
+    local found = quantity(line:sub(stop))
+    if found and metric_of(found.unit) then
+      if found.rest:find "%w" or not line:sub(1, stop):find "%a" then return nil end
+      return line:sub(1, stop - 1):gsub(" in$", ""), found
+    end
+  end
 end
 
 ---@param label string
@@ -152,10 +161,11 @@ local function labelled(line, above)
   if unit and found.unit and units.base(unit) ~= units.base(found.unit) then stem = label end
   unit = found.unit or unit or (stem:find " per second$" or stem:find "QPS") and "/s" or nil
   local metric, is_named = metric_of(unit), has_word(stem, RESULT_WORDS)
-  local is_sentence = select(2, stem:gsub("%S+", "")) > MAX_LABEL_WORDS
+  local is_sentence = select(2, stem:gsub("%S+", ""))
+      > MAX_LABEL_WORDS * (metric and is_named and 2 or 1)
     or select(2, found.rest:gsub("%a+", "")) > 12
   local is_usage = unit
-    and (stem:lower() == "memory" or has_word(stem, " peak rss used usage allocated energy power "))
+    and (stem:lower() == "memory" or has_word(stem, USAGE_WORDS))
     and not found.rest:find "%w"
   local is_bare = is_named and (unit or not found.rest:find "%w")
   if not (metric or is_bare or is_usage) or is_sentence or has_word(stem, SETTING_WORDS) then
@@ -178,6 +188,16 @@ local function labelled(line, above)
     found.benchmark, found.metric = name, metric or has_word(name, " time ") and "time" or "value"
   end
   return found
+end
+
+---A line that is only a name and a number, as in `sort 0.25` or `sort = 0.25`.
+---@param line string
+---@return table?
+local function named_value(line)
+  local name, digits = line:match "^(%a[%w_./ -]-)[%s:=]+([%d.eE+-]+)%s*$"
+  local value = tonumber(digits)
+  if not value or name:find "%s[%d.]+$" or name:find "%s%s" then return nil end
+  return { benchmark = name, metric = "value", value = value, rest = "" }
 end
 
 ---A line of `key=value` pairs as a row, if one of them is a result.
@@ -218,7 +238,14 @@ local function pairs_of(line)
           and (tonumber(text) or value)
         or text
   end
-  if has_result and #keys > 1 then return row, keys end
+  if not (has_result and #keys > 1) then return nil end
+  local prefix = uncounted(line:match "^(.-)[%w_./-]*="):match "^[%s,]*(.-)[%s:,|-]*$"
+  local name = row.benchmark and "label" or "benchmark"
+  if prefix:find "%a" and not row[name] then
+    row[name] = prefix
+    table.insert(keys, 1, name)
+  end
+  return row, keys
 end
 
 ---@param line string
@@ -228,10 +255,21 @@ local function has_figure(line)
   return found ~= nil and metric_of(found.unit) ~= nil
 end
 
+---@param key string
+---@param unit string
+---@return boolean # whether such a quantity was measured, and not chosen like `block=4KB`
+local function is_measured(key, unit)
+  local is_result = metric_of(unit) or unit == "%" or has_word(key, USAGE_WORDS .. "mem memory ")
+  return is_result and not has_word(key, SETTING_WORDS)
+end
+
 return {
+  is_measured = is_measured,
+  split_statistic = split_statistic,
   message_of = message_of,
   pairs_of = pairs_of,
   labelled = labelled,
+  named_value = named_value,
   has_figure = has_figure,
   quantity = quantity,
   uncounted = uncounted,

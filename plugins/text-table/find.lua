@@ -120,7 +120,7 @@ local function header_of(header, line)
   if
     header:find '[=;{}"]'
     or header:find "^%- "
-    or header:find "[%a ][:,] "
+    or header:find "[%a )][:,] "
     or header:find "[.:,]%s*$"
   then
     return nil

@@ -64,6 +64,12 @@ Transfer/sec:      2.00MB
     assert.are.same({ "threads", "connections", "script" }, parameters)
   end)
 
+  it("says when it takes reports for runs", function()
+    local function notes(text) return support.run("summary", support.file(text)).stderr end
+    assert.matches("taken as runs of one benchmark", notes(REPORT .. "with a cache\n" .. REPORT))
+    assert.are.equal("", notes(REPORT .. REPORT:gsub("and 8", "and 9")))
+  end)
+
   it("makes a failure of a report that is truncated or has no requests", function()
     assert.matches("incomplete", support.measure_text(REPORT:match "^.*read\n")[1].error)
     assert.matches("no request", support.measure_text((REPORT:gsub("120000", "0")))[1].error)

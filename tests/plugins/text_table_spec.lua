@@ -165,6 +165,66 @@ describe("labelled-lines", function()
     assert.are.equal(0.0009, value(frame, { threads = 2, metric = "time" }))
   end)
 
+  it("reads every quantity among pairs, under their label and title", function()
+    local line = "  put: block=4KB median=%dms p99=9ms rss=2KiB\n"
+    local frame = support.measure_text("old\n" .. line:format(2) .. "new\n" .. line:format(3))
+    assert.are.same({ "section", "block" }, frame.meta.parameters)
+    assert.are.equal(
+      0.003,
+      value(frame, { benchmark = "put", section = "new", statistic = "median" })
+    )
+    assert.are.equal(2048, value(frame, { section = "old", metric = "rss" }))
+  end)
+
+  it("keeps apart what stands under the same inner title, or a long one", function()
+    local part = "Size %d\nlist\n  find: %d ms\ntree\n  find: %d ms\n\n"
+    local frame = support.measure_text(part:format(10, 4, 2) .. part:format(20, 8, 3))
+    assert.are.equal(0.003, value(frame, { heading = "Size 20", section = "tree" }))
+    local title = ("with a cache that is "):rep(4)
+    frame = support.measure_text(title .. "cold\nget: 2 ms\n" .. title .. "warm\nget: 1 ms\n")
+    assert.are.equal(0.001, value(frame, { section = title .. "warm" }))
+  end)
+
+  it("makes a parameter of any setting, but not of a counter", function()
+    local text = "strategy=%d, run=%d\ntime: %d s\n"
+    local frame =
+      support.measure_text(text:format(1, 1, 4) .. text:format(1, 2, 5) .. text:format(2, 1, 6))
+    assert.are.same({ "strategy" }, frame.meta.parameters)
+    assert.are.same({ 4, 5 }, support.values(frame:where "strategy == 1", "value"))
+  end)
+
+  it("takes no remark after a figure for a title", function()
+    for _, remark in ipairs { "The list is sorted.\n", "done\n\n" } do
+      local frame = support.measure_text("sort\n" .. ("time: 2 s\n" .. remark):rep(3))
+      assert.are.same({}, frame.meta.parameters)
+    end
+  end)
+
+  it("notes repeats that are far apart", function()
+    local function notes(text) return support.run("summary", support.file(text)).stderr end
+    assert.matches(":2: note: this counts as a repeat of line 1", notes "get: 900 us\nget: 3 ms\n")
+    assert.are.equal("", notes "get: 900 us\nget: 1 ms\n")
+  end)
+
+  it("reads figures with no separator, and a list of bare values", function()
+    local frame = support.measure_text "packed 10 files in 0.25s\nunpack 40 ms\nscan: ~3ms\n"
+    assert.are.same({ 0.25, 0.04, 0.003 }, support.values(frame, "value"))
+    assert.are.same({ "packed 10 files", "unpack", "scan" }, support.values(frame, "benchmark"))
+    frame = support.measure_text "int 0.5\nfloat = 1.25\nint 0.75\n"
+    assert.are.same({ 0.5, 0.75 }, support.values(frame:where "benchmark == 'int'", "value"))
+    assert_refused "port 80\nworkers 4\nretries 3\nratio 0.5\n"
+  end)
+
+  it("reads a few results in a long log", function()
+    local frame = support.measure_text("a: 1 s\nb: 2 s\nc: 3 s\n" .. ("checking a file\n"):rep(50))
+    assert.are.same({ 1, 2, 3 }, support.values(frame, "value"))
+  end)
+
+  it("asks for the header of bare columns", function()
+    local result = support.run("summary", support.file "1000 3.5 0.25\n2000 7.5 0.5\n")
+    assert.matches("a table with no header", result.stderr)
+  end)
+
   it("fails what MLPerf calls invalid", function()
     local text = "MLPerf Results Summary\nResult is : %s\n99.00 percentile latency (ns) : 2500\n"
     local valid = support.measure_text(text:format "VALID")

@@ -96,6 +96,19 @@ local function own_table(results, named, names, layout)
   return frames.with(frame, cells, order)
 end
 
+---Reports that people paste together under their own titles look just like a loop's.
+---@param source moonstat.Source
+---@param made moonstat.Frame
+---@param names string[] its parameters
+local function note_repeated_reports(source, made, names)
+  if not made:has "statistic" then return end
+  local keys = list.union({ "file", "benchmark", "metric" }, names)
+  local means = made:where "statistic == 'mean'"
+  if #means:distinct(list.filter(keys, function(name) return made:has(name) end)) < #means then
+    source:note "reports with the same name and settings are taken as runs of one benchmark"
+  end
+end
+
 ---@param source moonstat.Source
 ---@param given moonstat.Frame|moonstat.Result[]
 ---@param layout moonstat.ResultLayout?
@@ -144,6 +157,7 @@ return function(source, given, layout)
   local units = not origins and frame.meta.units or nil
   local meta = { parameters = names, units = units }
   local made = frames.new(order, cells, #cells.benchmark, { meta = meta })
+  note_repeated_reports(source, made, names)
   local own = results and own_table(results, named, names, layout)
   return tables.linked(made, own or frame, origins), own
 end

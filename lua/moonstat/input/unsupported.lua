@@ -8,6 +8,7 @@ local FORMATS = {
   { "an Nsight Compute report", name = "%.ncu%-rep$", nil, "export it: ncu --import FILE --csv" },
   { "a sysstat archive", "^\x96\xD5\x75\x21", "export it: sadf -d FILE" },
   { "asv's console output", "%[ *%d+%.%d%d%%%] ··· ", "name its folder of results, .asv/results" },
+  { "a table with no header", "^" .. (" *[%d.]+[ \t]+%d[%d. \teE+-]*\n"):rep(2), "name its columns in a first line, such as '# threads time_ms'" },
   { "a Gatling log", "^RUN\t[^\n]*\n[UR][SE][EQ][RU]", "use js/stats.json from its report" },
   { "JMeter's XML", "<testResults version=", "record with jmeter.save.saveservice.output_format=csv" },
   { "an HdrHistogram log", "^#%[.-Histogram log format", "print its percentiles with HistogramLogProcessor -csv" },
