@@ -48,6 +48,12 @@ describe("units", function()
       time_ns_per_op = { "time", "ns/op" },
       seconds = { "seconds", "seconds" },
       rate_mb_s = { "rate", "mb/s" },
+      ["latency (cycles)"] = { "latency", "cycles" },
+      ["perf [ns/day]"] = { "perf", "ns/day" },
+      ["peak (GFLOPS)"] = { "peak", "GFLOPS" },
+      ["intensity (FLOP/byte)"] = { "intensity", "FLOP/byte" },
+      ["cost (us/atom)"] = { "cost", "us/atom" },
+      ["energy [kcal/mol]"] = { "energy", "kcal/mol" },
       ops_sec = { "ops_sec", "ops/sec" },
       bytes_per_second = { "bytes_per_second", "bytes/second" },
     } do
@@ -59,7 +65,8 @@ describe("units", function()
     -- stylua: ignore
     for _, header in ipairs {
       "threads", "time_min", "Min", "Latency Min", "TIME_MIN", "plan_B", "Time (total)",
-      "read/write", "cycles_per_byte",
+      "read/write", "cycles_per_byte", "time (user)", "threads (max)", "time [gcc]", "rtt (min/max)",
+      "time (user/sys)", "counters (s/w)", "latency[0]", "cpu_cycles",
     } do
       assert.are.same({ header }, { units.split_header(header) })
     end

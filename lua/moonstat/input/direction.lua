@@ -64,7 +64,7 @@ function direction.of(metric, base)
   if meaning == "failure" or base and meaning_of((split_ratio(base))) == "failure" then
     return "lower"
   end
-  local by_unit = base and units.direction(base)
+  local by_unit = base and (units.direction(base) or direction.of(base))
   if by_unit then return by_unit end
   if #denominator == 1 and RESOURCES[denominator[1]] then return "higher" end
   return meaning --[[@as "lower"|"higher"|nil]]

@@ -172,6 +172,35 @@ local function is_quotient(unit)
   return base:find "/s$" ~= nil or SCALES[base] ~= nil
 end
 
+-- Units that are kept as they are written. They may have a prefix, as GFLOP has.
+local UNSCALED = {}
+for word in ([[
+  cycle cycles clocks clk ticks instruction instructions flop flops op ops iops mips lups gups teps
+  qps rps tps fps bps bit bits token tokens request requests queries transactions messages packets
+  item items element elements samples events frames pixel pixels steps iterations pages words
+  day days week weeks year years volts wh cal mol rpm ppm dbm °c °f
+]]):gmatch "%S+" do
+  UNSCALED[word] = true
+end
+
+---@param word string
+---@return boolean
+local function is_unscaled(word)
+  return UNSCALED[word:lower()] or UNSCALED[word:lower():match "^[kmgtp](.+)"] or false
+end
+
+---Whether what a header has in brackets is a unit, as `cycles` and `ns/day` are. Brackets also hold
+---remarks, such as `user` and `min/max`, so a quotient needs a unit on one side.
+---@param word string
+---@return boolean
+local function is_bracketed_unit(word)
+  if simple_scale(word) or is_quotient(word) or is_unscaled(word) then return true end
+  local amount, per = word:match "^([^/%s]+) ?/ ?([^/%s]+)$"
+  if not amount or #amount + #per == 2 then return false end
+  local is_scaled = amount:lower() ~= "min" and simple_scale(amount) or suffix_scale(per)
+  return is_scaled ~= nil or is_unscaled(amount) or is_unscaled(per)
+end
+
 ---Splits `bytes_per_second`, `time_ns_per_op` and `Requests per sec`.
 ---@param header string
 ---@return string? name, string? unit
@@ -207,14 +236,14 @@ local function split_suffix(header)
   return name, unit
 end
 
----Splits a header such as `Time (ns)`, `rss [MiB]`, `time_ms` or `bytes_per_second`.
+---Splits a header such as `Time (ns)`, `perf [ns/day]`, `time_ms` or `bytes_per_second`.
 ---@param header string
 ---@return string name, string? unit
 function public.split_header(header)
   errors.expect(header, "string", "the header")
   local name, unit = header:match "^(.-)[(%[]([^()%[%]]+)[)%]]$"
   name = name and (name:match "^.*%S" or "")
-  if name and name ~= "" and (simple_scale(unit) or is_quotient(unit)) then return name, unit end
+  if name and name ~= "" and is_bracketed_unit(unit) then return name, unit end
   if name then return header end
   name, unit = split_per(header)
   if name then return name, unit end
