@@ -5,6 +5,7 @@ local COLUMNS = { "benchmark", "time", "throughput", "bandwidth", "run" }
 local UNITS = { time = "us", throughput = "/s", bandwidth = "MiB/s" }
 -- stylua: ignore
 local RULES = {
+  { pattern = "%d micros/op.*%d micros/op", warn = "several results have run into one line" },
   { pattern = "([%w_]+) *: +([%d.]+) micros/op([; ].*)", fields = { "benchmark", "time", "rest" }, enter = false },
   { pattern = "%d micros/op", warn = "expected a name, a time and what follows it" },
   { pattern = "%aDB: +version (%S+)", context = { "version" } },

@@ -22,7 +22,7 @@ local function scan(lines, figure_of)
     local row, keys = parse.pairs_of(line)
     local figure = not row and not is_settings and line:find "%d" and figure_of(line, above)
     if row and keys then
-      found.rows[#found.rows + 1] = { cells = row, label = "", context = context:of_figure() }
+      found.rows[#found.rows + 1] = { cells = row, context = context:of_figure() }
       for _, key in ipairs(keys) do
         found.keys[#found.keys + 1], known[key] = not known[key] and key or nil, true
       end

@@ -32,10 +32,12 @@ local function name_of(row)
   if row.test then return (tostring(row.test):gsub("%*", ""):gsub("([pt][pg]) (%d)", "%1%2")) end
   local parts = {}
   for _, part in ipairs { { "pp", row.n_prompt }, { "tg", row.n_gen } } do
-    if (tonumber(part[2]) or 0) ~= 0 then parts[#parts + 1] = part[1] .. part[2] end
+    local count = tonumber(part[2]) or 0
+    if count ~= 0 then parts[#parts + 1] = ("%s%.0f"):format(part[1], count) end
   end
   local name = parts[1] and table.concat(parts, "+") or "default"
-  return (tonumber(row.n_depth) or 0) ~= 0 and ("%s @ d%s"):format(name, row.n_depth) or name
+  local depth = tonumber(row.n_depth) or 0
+  return depth ~= 0 and ("%s @ d%.0f"):format(name, depth) or name
 end
 
 ---@param row table

@@ -42,7 +42,7 @@ function Context:add(line)
     self:set(key, tonumber(value) or value)
     return ""
   end
-  local title = line:gsub("^(%a[%w_ ]-) ?[:=] *([%w_./+-]+)%s*$", set)
+  local title = line:gsub("^(%a[%w_ ]-) ?[:=] *(/?[%w_.+-][%w_./+-]*)%s*$", set)
   title = parse.uncounted((title:gsub("(%a[%w_]*)=([%w_./+-]+)%f[^%w_./+-],?%f[%s%a)\0]", set)))
   title = title:match "^[-=#*%s]*(.-)[-=#*.:%s]*$"
   if title == "" or last == "figure" and line:find "^%D*%a[.!]%s*$" then return end

@@ -32,7 +32,11 @@ end
 return function(lines, keys)
   local rows, names, is_own, meta = {}, {}, {}, { units = {}, roles = {} }
   for index, line in ipairs(lines) do
-    rows[index] = line.cells
+    rows[index], line.label = line.cells, ""
+    for _, key in ipairs(keys) do
+      local cell = line.cells[key]
+      if type(cell) == "string" and cell:find "^%a" then line.label = line.label .. "\0" .. cell end
+    end
   end
   for _, key in ipairs(keys) do
     local unit = convert(rows, key)

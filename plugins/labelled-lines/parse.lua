@@ -14,7 +14,7 @@ local SETTING_WORDS = [[ timeout interval limit target ttl eta remaining sleepin
 -- stylua: ignore
 local STATISTICS = {
   p50 = "median", mean = "mean", avg = "mean", average = "mean", median = "median", min = "min", max = "max",
-  stddev = "stdev", stdev = "stdev", firstquartile = "p25", thirdquartile = "p75",
+  minimum = "min", maximum = "max", stddev = "stdev", stdev = "stdev", firstquartile = "p25", thirdquartile = "p75",
 }
 -- With a number, these count the repeats of one thing.
 local COUNTERS = " run iteration iter trial rep round epoch "
@@ -81,8 +81,9 @@ local function quantity(text)
 end
 
 ---@param line string
----@return string # without the timestamp and the level of a log
+---@return string # without Markdown's emphasis, and the timestamp and the level of a log
 local function message_of(line)
+  line = line:gsub("%*%*(%S.-)%*%*", "%1"):gsub("`", "")
   line = line:gsub("^[%s%[]*%d+[-/]%d+[-/]%d+[T ]", ""):gsub("^[%s%[]*%d+:%d%d:%d%d[%d.,Z]*%]?", "")
   return (line:gsub("^[-%s%[]*INFO%]?:?", " "):gsub("^ root:", ""):gsub("^[-*>%s]+", ""))
 end
@@ -105,11 +106,13 @@ local function split_label(line)
     end
   end
   -- With no separator, only a line that ends in its one time or rate is clear.
-  for stop in line:gmatch "()%s~?%d" do
+  for stop in (" " .. line):gmatch "()%s~?%d" do
     local found = quantity(line:sub(stop))
     if found and metric_of(found.unit) then
-      if found.rest:find "%w" or not line:sub(1, stop):find "%a" then return nil end
-      return line:sub(1, stop - 1):gsub(" in$", ""), found
+      local label = line:sub(1, stop - 1):gsub("[%s,@]+$", ""):gsub(" in$", "")
+      local is_named = label == "" or label:find "%a" and not label:find "/s%f[%A]"
+      if found.rest:find "%w" or not is_named then return nil end
+      return label, found
     end
   end
 end
@@ -118,6 +121,7 @@ end
 ---@return string label without its statistic
 ---@return string? statistic
 local function split_statistic(label)
+  label = label:gsub(" %((%a+)%)$", function(word) return STATISTICS[word] and " " .. word end)
   local percent, rest = label:match "^([%d.]+)%a* percentile (.+)"
   if percent and tonumber(percent) then
     return rest, tonumber(percent) == 50 and "median" or ("p%g"):format(percent)

@@ -151,6 +151,7 @@ local function title_of(line)
   if line:find "%d:%d%d" or line:find "%de[-+]%d" or line:find "^%s*[`%[<]" then return nil end
   local title = line:match "[^-=#*%s].*"
   title = title and title:match "^.*[^-=#*:%s]"
+  title = title and title:gsub("^|%s*(.-)%s*|$", "%1"):gsub("%s%s+", " ")
   if not (title and title:find "[%a\x80-\xFF]") then return nil end
   return title:match "^benchmark '(.*)': %d+ tests$" or title,
     line:find "^#+ " or line:find "^[-=][-=]"
@@ -208,6 +209,9 @@ function Finder:barred_row(line, number)
     local names = cells.between_bars(texts[index])
     local is_plain = #row == #names and count_numbers(names) == 0 and count_numbers(row) > 0
     if #names < 2 or not (self.is_ruled or is_plain) then return nil end
+    -- What stands above a header such as `name | ops/s` is a title.
+    local is_header = count_numbers(row) == 0 and cells.is_unit(row[#row])
+    if is_header and not is_units_row(line) then return nil end
     if has_units then add_units(names, cells.between_bars(texts[#texts])) end
     self:start({ names = names, has_bars = true, is_set_off = true }, index, #texts)
   end
@@ -310,6 +314,9 @@ end
 function Finder:add(line, number)
   if not line:find "[^-=+|:#_*%s]" then
     local is_rule = line:find "[-=_][-=_]" or line:find "|" and line:find "%-"
+    -- The bottom of one box, and then the top of the next.
+    self.has_gap = self.has_gap
+      or is_rule and self.is_ruled and line:find "^%s*%+" and not self.texts[1]
     self.is_broken = true
     self[is_rule and "is_ruled" or "has_gap"] = true
     return

@@ -24,6 +24,11 @@ readseq [AVG 2 runs] : 700000 ops/sec
 ]]
 
 describe("db_bench", function()
+  it("warns of results that share a line", function()
+    local frame = support.measure_text((LEVELDB:gsub("MB/s\n", "MB/s ")))
+    assert.matches("run into one line", frame.warnings[1].message)
+  end)
+
   it("keeps a benchmark that is listed again apart, and counts processes", function()
     local frame = support.measure_text(LEVELDB .. LEVELDB)
     assert.are.equal(2 * 2 ^ 20, support.row(frame, { metric = "bandwidth", run = 1 }).value)

@@ -84,3 +84,15 @@ describe("jmh's text", function()
     )
   end)
 end)
+
+describe("JMH's table, copied from a page", function()
+  it("is read through no-break spaces", function()
+    local text =
+      "Benchmark  Mode  Cnt  Score   Error  Units\nSort.quick  avgt  5  2.500 ± 0.100  ms/op\n"
+    local frame = support.measure_text((text:gsub(" ", "\u{A0}")))
+    assert.are.same(
+      { "Sort.quick", 0.0025, 5 },
+      { frame[1].benchmark, frame[1].value, frame[1].count }
+    )
+  end)
+end)

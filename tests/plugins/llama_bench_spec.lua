@@ -15,6 +15,11 @@ local RECORD = '{"build_commit": "a1", "model_type": "tiny F16", "flash_attn": %
   .. '"n_gen": 32, "n_depth": 1024, "avg_ts": 2, "samples_ts": [ 1.5, 2.5 ]}'
 
 describe("llama-bench", function()
+  it("names a test alike after a spreadsheet has added decimals", function()
+    local csv = "model_type,n_prompt,n_gen,n_depth,avg_ts,stddev_ts\ntiny,64.0,0.0,128.0,2.5,0.5\n"
+    assert.are.equal("pp64 @ d128", support.measure_text(csv)[1].benchmark)
+  end)
+
   it("gives the same series in every form", function()
     local off, on = RECORD:format "false", RECORD:format "true"
     local csv = "build_commit,model_type,flash_attn,n_prompt,n_gen,n_depth,avg_ts,stddev_ts\n"

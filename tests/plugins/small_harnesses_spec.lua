@@ -37,3 +37,20 @@ describe("iai", function()
     assert.are.equal(4, #frame)
   end)
 end)
+
+describe("benchmark-ips", function()
+  it("reads the results, and neither the warm-up nor the comparison", function()
+    local frame = support.measure_text [[
+Warming up --------------------------------------
+              join 2    20.000k i/100ms
+Calculating -------------------------------------
+              join 2    200.000k (± 5.0%) i/s    (5.00 μs/i) -      1.000M in   5.000000s
+               print     12.500  (±10.0%) i/s -     63.000  in   5.040000s
+
+Comparison:
+              join 2:   200000.0 i/s
+]]
+    assert.are.same({ "join 2", "join 2", "print", "print" }, support.values(frame, "benchmark"))
+    assert.are.same({ 200000, 10000, 12.5, 1.25 }, support.values(frame, "value"))
+  end)
+end)

@@ -42,6 +42,15 @@ describe("text-table", function()
     assert.are.equal(6, frame.warnings[1].line)
   end)
 
+  it("reads boxes that touch, each with a title in its first row", function()
+    local rule = "+------+---------+\n"
+    local box =
+      table.concat({ "", "| keys | %d wide |\n", "| name | ops/s |\n", "| get | %s |\n", "" }, rule)
+    local frame = support.measure_text(box:format(8, "1.5") .. box:format(16, "2.5"))
+    assert.are.equal(2.5, value(frame, { table = "keys | 16 wide", name = "get" }))
+    assert.are.same({ 2, 0 }, { #frame, #frame.warnings })
+  end)
+
   it("keeps the rows after a failed or a short one", function()
     local frame = support.measure_text "name n time\na 1 1.5\nb 2 fail\nc 3\nd 4 3.5\n"
     assert.are.same({ 1.5, 3.5 }, support.values(frame, "value"))
@@ -213,6 +222,14 @@ describe("labelled-lines", function()
     frame = support.measure_text "int 0.5\nfloat = 1.25\nint 0.75\n"
     assert.are.same({ 0.5, 0.75 }, support.values(frame:where "benchmark == 'int'", "value"))
     assert_refused "port 80\nworkers 4\nretries 3\nratio 0.5\n"
+  end)
+
+  it("reads Markdown's lists, and lone figures under titles", function()
+    local frame = support.measure_text "- **Time (median)**: **1.5 s**\n- Maximum: `2 s`\n"
+    assert.are.same({ "median", "max" }, support.values(frame, "statistic"))
+    assert.are.same({ 1.5, 2 }, support.values(frame, "value"))
+    frame = support.measure_text "C\n4 ms\n5 ms\n\nLua\n40 ms\n50 ms\n"
+    assert.are.same({ 0.04, 0.05 }, support.values(frame:where "section == 'Lua'", "value"))
   end)
 
   it("reads a few results in a long log", function()
