@@ -5,6 +5,7 @@ local options = moonstat.options {
   description = "Draw a chart, in the terminal or as SVG, PDF or PNG.\n\n"
     .. "Options that are not given are chosen to suit the data. Arguments are not merged.",
   form = "table",
+  without = { "--digits", "--booktabs" },
   { "--kind KIND", "bars, stacked, lines, box, histogram, cdf, heatmap, forest or timeline" },
   { "--x COLS", "Columns for the x axis", type = "list" },
   { "--y COL", "The column or metric to show; for a heat map, its rows" },

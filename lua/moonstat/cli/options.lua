@@ -37,6 +37,7 @@ local command = {}
 ---@class moonstat.Options
 ---@field files string[] The arguments.
 ---@field package reading moonstat.ReadOptions
+---@field package writing moonstat.WriteOptions
 ---@field [string] any
 local Options = {}
 
@@ -91,6 +92,8 @@ local OUTPUT_FLAGS = {
     "Write as table, csv, tsv, json, jsonl, markdown, latex, html, trace, folded or pprof",
   },
   { "-o --output FILE", "Write to a file; its extension selects the format (.db included)" },
+  { "--digits N", "Make a table for a paper, with N significant digits", type = "count" },
+  { "--booktabs", "In LaTeX, draw the rules of the booktabs package" },
   { "--raw-text", "In CSV, do not escape text that a spreadsheet would run as a formula" },
 }
 
@@ -285,7 +288,7 @@ local function apply_common(options)
     reading.where = #conditions == 1 and conditions[1] or joined
     options.where = reading.where
   end
-  output.form_for(options.output, options.to)
+  output.check(options:form(), options.writing)
 end
 
 ---Parses the script's command line: the common flags, and the script's own.
@@ -328,14 +331,16 @@ function command.options(definition, words)
     print((help:gsub("\n +(%-%a) %u[^\n]*,\n +%-%-", "\n   %1, --")))
     os.exit(0, true)
   end
-  local options = setmetatable({ files = result.files or {}, reading = {} }, metatable)
-  local is_input = list.set(INPUT_FLAGS)
+  local options =
+    setmetatable({ files = result.files or {}, reading = {}, writing = {} }, metatable)
+  local is_input, is_output = list.set(INPUT_FLAGS), list.set(OUTPUT_FLAGS)
   for flag, own in pairs(parts) do
     local given = result[own.key]
     if own.value then given = given and given[1] and convert(flag, own, given) end
     if given == nil then given = flag.default end
     options[own.key] = given
     if is_input[flag] and own.key ~= "plugin" then options.reading[own.key] = given end
+    if is_output[flag] and own.key ~= "output" then options.writing[own.key] = given end
   end
   if #options.files == 0 and definition.files ~= "none" and definition.files ~= "optional" then
     fail_usage(
@@ -362,7 +367,8 @@ function command.output(result, options)
   if path ~= "-" and paths.is_input(path) then
     errors.input(path, nil, "this is one of the inputs, and is not overwritten")
   end
-  result:write(path, not is_report and { to = options.to, raw_text = options.raw_text } or nil)
+  local writing = list.merge(options.writing, { to = options.to, raw_text = options.raw_text })
+  result:write(path, not is_report and writing or nil)
   written, comment_due = result, nil
 end
 

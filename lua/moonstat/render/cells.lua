@@ -1,16 +1,8 @@
 -- A frame's cells formatted for display: rounded, with scaled units, and safe to print.
-local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
+local formatting = require "moonstat.render.formatting"
 local text = require "moonstat.util.text"
 local units = require("moonstat.util.units").public
-
----One column, formatted for display.
----@class moonstat.FormattedColumn
----@field name string
----@field cells string[] its header is cell 0
----@field width integer in a terminal
----@field numeric boolean
----@field emphasis table<string, string> by the text of a cell
 
 local MISSING = "-"
 
@@ -31,7 +23,6 @@ local function format_column(frame, name)
   local column, unit = frame:column(name), (frame.meta.units or {})[name]
   local row_units = unit == true and frame:has "unit" and frame:column "unit"
   local cells = { [0] = text.printable(name) }
-  local width = text.width(cells[0])
   for row = 1, #frame do
     local value, cell = column[row], MISSING
     if type(value) == "number" and unit then
@@ -42,16 +33,9 @@ local function format_column(frame, name)
     elseif value ~= nil then
       cell = text.printable(tostring(value))
     end
-    cells[row], width = cell, math.max(width, text.width(cell))
+    cells[row] = cell
   end
-  local numeric = columns.is_numeric(column) or (frame.meta.right or {})[name] or false
-  return {
-    name = name,
-    cells = cells,
-    width = width,
-    numeric = numeric,
-    emphasis = (frame.meta.emphasis or {})[name] or {},
-  }
+  return formatting.column(frame, name, cells)
 end
 
 ---The columns to show. Where every unit appears beside its values, `unit` itself is omitted.

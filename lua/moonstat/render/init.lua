@@ -17,8 +17,14 @@ local output = {}
 ---@class moonstat.WriteOptions
 ---@field to moonstat.Form? Overrides the path's extension.
 ---@field raw_text boolean? In CSV, leaves text as it is even if a spreadsheet would run it.
+---@field digits integer? Makes a table for a paper, with this many significant digits.
+---@field booktabs boolean? In LaTeX, draws the rules of the booktabs package.
 
-local OPTIONS = { to = "string", raw_text = "boolean" }
+local OPTIONS = { to = "string", raw_text = "boolean", digits = "number", booktabs = "boolean" }
+
+---What a result is in a paper, if that is not its own columns.
+---@type moonstat.Attachment<fun(frame: moonstat.Frame): moonstat.Frame?>
+output.for_paper = frames.attachment()
 
 -- stylua: ignore
 output.FORMS = {
@@ -71,6 +77,46 @@ function output.form_for(path, form)
   return named --[[@as string]]
 end
 
+---Raises if the options ask for what the format does not have.
+---@param form string
+---@param options moonstat.WriteOptions
+function output.check(form, options)
+  local digits = options.digits
+  if digits and not (math.tointeger(digits) and digits >= 1 and digits <= 17) then
+    errors.misuse(("digits should be a whole number from 1 to 17, not %s"):format(digits))
+  elseif digits and not (form == "table" or form == "markdown" or form == "latex") then
+    errors.misuse(("digits applies to table, markdown and latex output, not to %s"):format(form))
+  elseif options.booktabs and form ~= "latex" then
+    errors.misuse(("booktabs applies to latex output, not to %s"):format(form))
+  end
+end
+
+---@param frame moonstat.Frame
+---@param form "table"|"markdown"|"latex"|string
+---@param options moonstat.WriteOptions
+---@param layout moonstat.Layout
+---@return string
+local function text_of(frame, form, options, layout)
+  local formatting, digits =
+    require "moonstat.render.formatting", math.tointeger(options.digits or 0)
+  local is_rounded = digits > 0 and #frame:names() > 0
+  local view = not is_rounded and form ~= "latex" and frame.meta.view
+  local passages = view and view(frame, form)
+  if passages then return require("moonstat.render.passages")[form](passages, layout) end
+  local function rounded(shown)
+    local columns = require "moonstat.render.rounded"(shown, digits)
+    return form == "latex" and columns or list.map(columns, formatting.monospaced)
+  end
+  local for_paper = is_rounded and output.for_paper.of(frame)
+  frame = for_paper and for_paper(frame) or frame
+  if form == "table" then
+    return require "moonstat.render.table"(frame, layout, is_rounded and rounded or nil)
+  end
+  local columns = (is_rounded and rounded or formatting.exact)(frame)
+  if form == "latex" then return require "moonstat.render.latex"(columns, options) end
+  return require("moonstat.render.markdown").table(columns, is_rounded)
+end
+
 ---How to lay a table out on standard output.
 ---@return moonstat.Layout
 local function terminal_layout()
@@ -85,18 +131,12 @@ end
 ---@param layout moonstat.Layout
 ---@return true?, string
 local function emit(sink, frame, form, options, layout)
-  local passages = (form == "table" or form == "markdown")
-    and frame.meta.view
-    and frame.meta.view(frame, form)
-  if passages then
-    return sink:write(require("moonstat.render.passages")[form](passages, layout))
+  output.check(form, options)
+  if form == "table" or form == "markdown" or form == "latex" then
+    return sink:write(text_of(frame, form, options, layout))
   end
-  if form == "table" then return sink:write(require "moonstat.render.table"(frame, layout)) end
   if form == "html" then
     return sink:write(require("moonstat.render.report").of_frame(frame):html())
-  end
-  if form == "markdown" or form == "latex" then
-    return sink:write(require("moonstat.render.markup")[form](frame))
   end
   if form == "trace" or form == "folded" or form == "pprof" then
     return require("moonstat.render.profile")[form](sink, frame)

@@ -1,7 +1,8 @@
 -- A result that is more than one table, such as a comparison, as plain text or as Markdown.
 local format_table = require "moonstat.render.table"
+local formatting = require "moonstat.render.formatting"
 local list = require "moonstat.util.list"
-local markup = require "moonstat.render.markup"
+local markdown = require "moonstat.render.markdown"
 local text = require "moonstat.util.text"
 
 local passages = {}
@@ -63,13 +64,13 @@ end
 ---@param passage moonstat.Passage
 ---@return string
 local function markdown_of(passage)
-  local escape = markup.escape_markdown
+  local escape = markdown.escape
   local function item_of(item) return "- " .. escape(item) .. "\n" end
-  if passage.frame then return markup.markdown(passage.frame) end
+  if passage.frame then return markdown.table(formatting.exact(passage.frame)) end
   if passage.items then return table.concat(list.map(passage.items, item_of)) end
   if passage.heading then return "**" .. escape(passage.heading) .. "**\n" end
   if passage.verbatim then
-    return "<pre>\n" .. passage.verbatim:gsub("[<>&]", markup.ENTITIES) .. "\n</pre>\n"
+    return "<pre>\n" .. passage.verbatim:gsub("[<>&]", markdown.ENTITIES) .. "\n</pre>\n"
   end
   if passage.text then return escape(passage.text) .. "\n" end
   return "<details><summary>" .. escape(passage.fold or "") .. "</summary>\n"

@@ -63,14 +63,15 @@ end
 
 ---@param frame moonstat.Frame
 ---@param layout moonstat.Layout
+---@param format (fun(frame: moonstat.Frame): moonstat.FormattedColumn[])?
 ---@return string
-return function(frame, layout)
+return function(frame, layout, format)
   local total, half = #frame, nil
   if layout.max_rows and total > layout.max_rows then
     half = layout.max_rows // 2
     frame = frames.take(frame, core.runs({ 1, half, total - half + 1, half }, 1))
   end
-  local columns = format_columns(frame)
+  local columns = (format or format_columns)(frame)
   if #columns == 0 then return "(no columns)\n" end
   local omitted = layout.width and fit(columns, layout.width) or {}
   local function styled(code, line)

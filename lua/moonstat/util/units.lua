@@ -292,6 +292,16 @@ local function prefixed(value, base)
   return value, prefixes[power]
 end
 
+---The unit that suits a value's size, and how many of the base unit that is.
+---@param value number positive
+---@param unit string
+---@return number size, string name
+function units.prefix_for(value, unit)
+  local base, converted = public.base(unit), public.convert(value, unit) * 1.0
+  local scaled, prefix = prefixed(converted, base)
+  return converted / scaled, prefix .. base
+end
+
 ---A value for people, in the unit that suits its size: "1.42 µs", "3.50 GiB", "1,234,567".
 ---@param value number
 ---@param unit string?

@@ -8,12 +8,14 @@ local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local floor = require "moonstat.analysis.compare.floor"
+local for_paper = require "moonstat.analysis.compare.paper"
 local frames = require "moonstat.frame"
 local gates = require "moonstat.analysis.gate"
 local judge_all = require "moonstat.analysis.compare.judge"
 local list = require "moonstat.util.list"
 local match = require "moonstat.analysis.compare.match"
 local naming = require "moonstat.frame.naming"
+local output = require "moonstat.render"
 local overall = require "moonstat.analysis.compare.overall"
 local percentage = require "moonstat.util.percentage"
 local reducers = require "moonstat.frame.reducers"
@@ -266,6 +268,7 @@ return function(base, new, options, design)
     result = means.meta.gate and means:with_meta { view = view.overall_passages } or means
   else
     result = reports.section.put(result, report_section):with_meta { view = view.passages }
+    result = output.for_paper.put(result, for_paper)
   end
   for _, message in ipairs(options.quiet and {} or notes) do
     diagnostics.note(message)
