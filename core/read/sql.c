@@ -57,6 +57,22 @@ static void harden(sqlite3 *database) {
     sqlite3_progress_handler(database, STEPS_BETWEEN_LOOKS, should_stop, NULL);
 }
 
+/* SQLite notices a missing page, but reads the missing end of a page as zeros. */
+static bool check_length(ms_sql *sql, ms_error *error) {
+    static const char query[] = "SELECT * FROM pragma_page_count, pragma_page_size";
+    if (!ms_sql_prepare(sql, query, error)) return false;
+    if (sqlite3_step(sql->statement) != SQLITE_ROW) return fail_sql(sql, error);
+    sqlite3_int64 page_size = sqlite3_column_int64(sql->statement, 1);
+    sqlite3_int64 expected = sqlite3_column_int64(sql->statement, 0) * page_size, size = 0;
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(sql->database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (file && file->pMethods) file->pMethods->xFileSize(file, &size);
+    sqlite3_reset(sql->statement);
+    /* Whole pages may still be in the write-ahead log. */
+    return size >= expected || size % page_size == 0 ||
+           ms_fail(error, "the database is truncated: it has %lld of %lld bytes", size, expected);
+}
+
 static bool open_image(ms_sql *sql, ms_stream *stream, ms_error *error) {
     ms_buffer *image = &sql->image;
     for (size_t count = BLOCK_SIZE; count == BLOCK_SIZE; image->length += count) {
@@ -82,7 +98,7 @@ bool ms_sql_open(ms_sql *sql, ms_source *source, ms_error *error) {
                                                   : open_image(sql, stream, error));
     ms_stream_close(stream);
     if (opened) harden(sql->database);
-    return opened;
+    return opened && check_length(sql, error);
 }
 
 bool ms_sql_lock(ms_sql *sql, const char *path, ms_error *error) {
@@ -96,7 +112,7 @@ bool ms_sql_lock(ms_sql *sql, const char *path, ms_error *error) {
     }
     if (!connect(&sql->database, path, SQLITE_OPEN_READWRITE)) return fail_sql(sql, error);
     harden(sql->database);
-    return true;
+    return check_length(sql, error);
 }
 
 static void end_query(ms_sql *sql) {

@@ -203,6 +203,32 @@ describe("a SQLite file", function()
     support.raises(path .. ": SQLite: no such column: typo", query, 'SELECT "typo" FROM results')
   end)
 
+  it("is refused when it ends within its last page, from a pipe too", function()
+    local path = support.folder() .. "/out.db"
+    moonstat.frame(support.list_of(1000, function(n) return { value = n + 0.5 } end)):write(path)
+    local whole = support.slurp(path)
+    for _, lost in ipairs { 1, 300, 4095 } do
+      local cut = support.file(whole:sub(1, -lost - 1))
+      local message = ("truncated: it has %d of %d bytes"):format(#whole - lost, #whole)
+      support.raises(cut .. ": the database is " .. message, support.read, cut)
+      local piped = support.shell(("cat %s | moonstat summary -"):format(cut))
+      assert.are.same({ 2, "" }, { piped.status, piped.stdout })
+      assert.matches(message, piped.stderr, 1, true)
+    end
+    support.raises("malformed", support.read_text, whole:sub(1, -4097))
+  end)
+
+  it("is whole when its last pages are in the write-ahead log", function()
+    local folder = support.folder()
+    local sql = "PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 7 AS v"
+    support.shell(
+      ("sqlite3 a.db '%s' '.shell cp a.db b.db; cp a.db-wal b.db-wal'"):format(sql),
+      folder
+    )
+    assert.are.equal(4096, #support.slurp(folder .. "/b.db"))
+    assert.are.same({ { v = 7 } }, rows(support.read(folder .. "/b.db")))
+  end)
+
   it(
     "is refused when it is damaged",
     function() support.raises("SQLite: ", support.read_text, "SQLite format 3\0" .. ("x"):rep(5000)) end
