@@ -6,7 +6,6 @@
 #include <lualib.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum { STATUS_BAD_INPUT = 2, STARTUP_KILOBYTES = 1536 };
 
@@ -14,19 +13,13 @@ int luaopen_cjson(lua_State *L);
 int luaopen_lfs(lua_State *L);
 int luaopen_lpeg(lua_State *L);
 
-/* Someone at a terminal who pipes into `head` needs no message, but a log does. */
-static bool reports_closed_pipe;
-
 static void end_by_signal(int number) {
-    static const char message[] = "moonstat: the output is truncated: broken pipe\n";
     ms_output_discard_unfinished();
-    if (number == SIGPIPE && reports_closed_pipe) (void)!write(2, message, sizeof message - 1);
     raise(number);
 }
 
 static void handle_signals(void) {
     static const int fatal[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
-    reports_closed_pipe = !isatty(STDERR_FILENO);
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
         struct sigaction action;
         if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN) continue;

@@ -1,4 +1,3 @@
-local lfs = require "lfs"
 local moonstat = require "moonstat"
 local rounds = require "moonstat.scripts.shared.rounds"
 
@@ -36,13 +35,6 @@ local function reject_flags(flags, reason)
   end
 end
 
----@param path string?
----@return string? # device and inode, the same for every path to a file
-local function identity(path)
-  local attributes = path and lfs.attributes(path)
-  return attributes and attributes.dev .. " " .. attributes.ino or nil
-end
-
 if #options.files > 1 then moonstat.fail("expected one experiment", USAGE) end
 if not options["until"] then reject_flags("max-runs", "needs --until") end
 if options.dry_run then
@@ -50,9 +42,6 @@ if options.dry_run then
     "output to raw-text chart where lower higher",
     "cannot be combined with --dry-run, which gives no results"
   )
-end
-if identity(options.output) and identity(options.output) == identity(options.files[1]) then
-  moonstat.fail(options.output .. ": refusing to overwrite the experiment file")
 end
 
 local result = moonstat.run(options.files[1], rounds.run_options(options, "dry_run only on"))

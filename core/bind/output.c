@@ -3,6 +3,8 @@
 #include "write/profile.h"
 #include "write/records.h"
 
+#include <unistd.h>
+
 #define OUTPUT_TYPE "moonstat.output"
 
 static ms_output *check_output(lua_State *L) {
@@ -75,6 +77,12 @@ static int output_folded(lua_State *L) {
     return push_outcome(L, ms_write_folded(check_output(L), &table, &error), &error);
 }
 
+static int output_is_terminal(lua_State *L) {
+    const ms_output *output = check_output(L);
+    lua_pushboolean(L, output->has_descriptor && isatty(output->descriptor));
+    return 1;
+}
+
 static int output_commit(lua_State *L) {
     ms_error error;
     return push_outcome(L, ms_output_commit(check_output(L), &error), &error);
@@ -93,10 +101,15 @@ static int release_output(lua_State *L) {
 
 void ms_bind_output(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"write", output_write},       {"records", output_records},
-        {"database", output_database}, {"trace_events", output_trace_events},
-        {"folded", output_folded},     {"commit", output_commit},
-        {"text", output_text},         {NULL, NULL},
+        {"write", output_write},
+        {"records", output_records},
+        {"database", output_database},
+        {"trace_events", output_trace_events},
+        {"folded", output_folded},
+        {"commit", output_commit},
+        {"text", output_text},
+        {"is_terminal", output_is_terminal},
+        {NULL, NULL},
     };
     ms_register_type(L, OUTPUT_TYPE, methods, release_output);
     lua_pushcfunction(L, open_output);

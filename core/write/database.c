@@ -52,6 +52,9 @@ bool ms_write_database(ms_output *output, const ms_table *table, const char *nam
                        ms_error *error) {
     if (!output->temporary_path) return ms_fail(error, "a database must go to a regular file");
     if (table->column_count == 0) return ms_fail(error, "a database table needs a column");
+    /* SQLite would apply the old database's log or journal to the new one. */
+    static const char *const companions[] = {"-wal", "-shm", "-journal", NULL};
+    output->companions = companions;
     char *create = create_statement(table, name);
     char *insert_text = insert_statement(table, name);
     /* A relative path must not be taken for a `file:` URI. */

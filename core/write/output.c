@@ -122,6 +122,17 @@ bool ms_output_write(ms_output *output, ms_text text, ms_error *error) {
     return true;
 }
 
+static bool remove_companions(const ms_output *output, ms_error *error) {
+    for (const char *const *suffix = output->companions; suffix && *suffix; suffix++) {
+        char path[PATH_MAX + NAME_MAX];
+        snprintf(path, sizeof path, "%s%s", output->path, *suffix);
+        if (unlink(path) != 0 && errno != ENOENT && errno != ENAMETOOLONG) {
+            return ms_fail(error, "cannot remove %s: %s", path, strerror(errno));
+        }
+    }
+    return true;
+}
+
 bool ms_output_commit(ms_output *output, ms_error *error) {
     if (!output->has_descriptor) return true;
     /* Some file systems report a full disk only now. EINVAL means that this one cannot sync. */
@@ -131,6 +142,7 @@ bool ms_output_commit(ms_output *output, ms_error *error) {
     output->has_descriptor = false;
     if (close(output->descriptor) != 0) return ms_fail_system(error, errno);
     if (!output->temporary_path) return true;
+    if (!remove_companions(output, error)) return false;
     if (rename(output->temporary_path, output->path) != 0) return ms_fail_system(error, errno);
     forget_temporary(output);
     return true;

@@ -12,6 +12,9 @@ typedef struct {
     int descriptor;
     char *path; /* these two for a regular file only */
     char *temporary_path;
+    /* The suffixes of files that belong to the one that is replaced, and go with it. NULL ends
+     * them. */
+    const char *const *companions;
     ms_buffer memory;
 } ms_output;
 

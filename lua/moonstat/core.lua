@@ -40,6 +40,7 @@
 ---@field database fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, name: string): true?, string
 ---@field trace_events fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer, slack: integer): true?, string
 ---@field folded fun(self: moonstat.Sink, names: string[], columns: moonstat.Column[], length: integer): true?, string
+---@field is_terminal fun(self: moonstat.Sink): boolean
 ---@field commit fun(self: moonstat.Sink): true?, string
 ---@field text fun(self: moonstat.Sink): string
 

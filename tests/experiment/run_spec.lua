@@ -331,7 +331,7 @@ describe("a flag that cannot be honoured", function()
     ["--fail-above lots"] = "should be a percentage",
     ["--until 2"] = "should be a percentage",
     ["--metric tmie"] = "did you mean 'time'?",
-    ["--to csv -o ./trial.lua"] = "refusing to overwrite",
+    ["--to csv -o ./trial.lua"] = "./trial.lua: this is one of the inputs, and is not overwritten",
     ["other.lua"] = "expected one experiment",
   } do
     it("is refused before anything runs: " .. flags, function()

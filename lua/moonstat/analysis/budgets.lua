@@ -1,4 +1,5 @@
 -- Budgets: a gate's limits, series by series.
+local destination = require "moonstat.util.destination"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
 local naming = require "moonstat.frame.naming"
@@ -65,6 +66,7 @@ end
 ---@return moonstat.Budgets
 function budgets.load(given)
   if type(given) ~= "string" then return checked(given) end
+  destination.protect(given)
   local chunk, message = loadfile(given, "t")
   if not chunk then errors.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
   local valid, result = pcall(checked, (chunk --[[@as function]])())

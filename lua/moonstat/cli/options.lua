@@ -1,13 +1,13 @@
 -- A script's command line: the flags that every command has, its own, and writing its result.
 local argparse = require "moonstat.argparse"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local output = require "moonstat.render"
-local paths = require "moonstat.input.paths"
 local program = require "moonstat.util.program"
 local text = require "moonstat.util.text"
 
@@ -272,6 +272,22 @@ local function join_values(words, parts)
   return joined
 end
 
+---What may be paths on the command line, other than the output's.
+---@param options moonstat.Options
+---@param parts table<moonstat.Flag, moonstat.FlagParts>
+---@return string[]
+local function paths_named(options, parts)
+  local words, paths = list.union(options.files), {}
+  for _, own in pairs(parts) do
+    local takes_path = own.value and (own.value:find "FILE" or own.value:find "PATH")
+    if takes_path and own.key ~= "output" then list.extend(words, list.of(options[own.key])) end
+  end
+  for _, word in ipairs(list.map(words, tostring)) do
+    list.extend(paths, { word, word:match "=(.*)" }) -- LABEL=PATH
+  end
+  return paths
+end
+
 ---Acts on the common flags that apply to the whole run, and checks the output before any work.
 ---@param options moonstat.Options
 local function apply_common(options)
@@ -350,6 +366,7 @@ function command.options(definition, words)
   end
   if options.output then
     options.to = options.to or output.form_of_extension(options.output) or definition.form
+    destination.check(options.output, paths_named(options, parts))
   end
   comment_due = definition.gate and options.to == "markdown" and options
   apply_common(options)
@@ -364,9 +381,7 @@ function command.output(result, options)
   if not is_report then frames.expect(result, "the result") end
   errors.expect(options, "table", "the options")
   local path = options.output or "-"
-  if path ~= "-" and paths.is_input(path) then
-    errors.input(path, nil, "this is one of the inputs, and is not overwritten")
-  end
+  destination.check(path)
   local writing = list.merge(options.writing, { to = options.to, raw_text = options.raw_text })
   result:write(path, not is_report and writing or nil)
   written, comment_due = result, nil
@@ -398,13 +413,6 @@ end
 function command.report_failure(message)
   local options = comment_due
   if not options then return end
-  -- An argument that was not yet read is an input too.
-  local mode, target = core.inspect(options.output or "")
-  for _, argument in ipairs(options.files) do
-    for _, path in ipairs { argument, argument:match "=(.*)" } do
-      if mode == "file" and select(2, core.inspect(path)) == target then return end
-    end
-  end
   local passages = { { heading = "The command failed: there is no result." }, { items = {} } }
   for line in message:sub(1, 8000):gmatch "[^\n]+" do
     table.insert(passages[2].items, line:match "^%s*(.*)")

@@ -4,6 +4,7 @@
 local canonical = require "moonstat.experiment.canonical"
 local checkout = require "moonstat.experiment.checkout"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
@@ -92,7 +93,7 @@ function Builds:lock(key, byte, mode)
   if not self.locks then
     folders.make_parents(path)
     -- In CI the cache often lies within the repository.
-    folders.write(self.folder .. "/.gitignore", "*\n")
+    destination.write(self.folder .. "/.gitignore", "*\n")
     local file, message = io.open(path, "a+")
     self.locks = file or errors.input(nil, nil, "cannot open " .. message)
   end
@@ -178,7 +179,7 @@ function Builds:hold(revision, scratch, announce)
       return failure:gsub("^build '/bin/sh': ", ""):gsub("^build:? ", ""), log
     end
   end
-  folders.write(entry .. MARKER, ("%012d %020.6f"):format(os.time(), core.now()))
+  destination.write(entry .. MARKER, ("%012d %020.6f"):format(os.time(), core.now()))
 end
 
 function Builds:release()

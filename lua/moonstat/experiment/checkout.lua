@@ -2,6 +2,7 @@
 -- that borrows the user's objects, so that a build may call git, and nothing of theirs is written.
 local canonical = require "moonstat.experiment.canonical"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
@@ -110,13 +111,13 @@ function checkout.commit(source, hash, target)
     target
   )
   local own, shallow = target .. "/.git/", git_path(source, "shallow")
-  folders.write(own .. "objects/info/alternates", git_path(source, "objects") .. "\n")
+  destination.write(own .. "objects/info/alternates", git_path(source, "objects") .. "\n")
   if lfs.attributes(shallow) then
-    folders.write(own .. "shallow", process.excerpt(shallow, math.maxinteger))
+    destination.write(own .. "shallow", process.excerpt(shallow, math.maxinteger))
   end
   local tags =
     git.ask(source, ANY_TREE, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-  if tags ~= "" then folders.write(own .. "packed-refs", tags .. "\n") end
+  if tags ~= "" then destination.write(own .. "packed-refs", tags .. "\n") end
   -- The addresses of submodules may be relative to this one.
   local origin = git.try(source, ANY_TREE, "config", "remote.origin.url") or source
   git.ask(target, "config", "remote.origin.url", origin)

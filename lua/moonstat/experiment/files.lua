@@ -3,6 +3,7 @@
 local canonical = require "moonstat.experiment.canonical"
 local commands = require "moonstat.experiment.commands"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local paths = require "moonstat.input.paths"
@@ -57,6 +58,7 @@ function files.of_input(input, folder)
   local path, hashes = process.resolve(input, folder), {}
   local found = lfs.attributes(path) and { path } or core.glob(path)
   for _, match in ipairs(found) do
+    destination.protect(match)
     add(match, match:sub(#path - #input + 1), hashes)
   end
   return hashes, found[1] ~= nil

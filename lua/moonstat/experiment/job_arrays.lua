@@ -6,6 +6,7 @@
 local canonical = require "moonstat.experiment.canonical"
 local cjson = require "cjson"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
@@ -227,9 +228,12 @@ local function write_array(context, rounds)
   plan.tasks = list.map(rounds, function(runs) return { runs = list.map(runs, describe) } end)
   local quote = process.quote
   local here, there = quote(lfs.currentdir()), quote(folder)
-  folders.write(folder .. "/job.sh", JOB_SCRIPT:format(there, here, quote(program), there, there))
-  folders.write(folder .. "/task.lua", 'require "moonstat.experiment.task"(...)\n')
-  folders.write(folder .. "/plan.json", canonical(plan))
+  destination.write(
+    folder .. "/job.sh",
+    JOB_SCRIPT:format(there, here, quote(program), there, there)
+  )
+  destination.write(folder .. "/task.lua", 'require "moonstat.experiment.task"(...)\n')
+  destination.write(folder .. "/plan.json", canonical(plan))
   return assert(read_array(context, name))
 end
 
@@ -242,7 +246,7 @@ function job_arrays.submit(context, rounds)
   local request = { name = array.name, folder = array.folder, size = #rounds }
   local job, failure = sbatch.submit(request, context.experiment.slurm, context.scratch)
   if job then
-    folders.write(array.folder .. "/job", job .. "\n")
+    destination.write(array.folder .. "/job", job .. "\n")
     diagnostics.print(("submitted %s as job %s"):format(text.count(#rounds, "round"), job))
     return array, ""
   end

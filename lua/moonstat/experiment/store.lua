@@ -2,6 +2,7 @@
 -- plugins/experiment.lua reads it.
 local canonical = require "moonstat.experiment.canonical"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local lfs = require "lfs"
@@ -18,7 +19,7 @@ local read = require "moonstat.input.read"
 local Store = {}
 Store.__index = Store
 
-local APPLICATION_ID, VERSION = 0x4D4F4F4E, 2 -- "MOON"
+local APPLICATION_ID, VERSION = string.unpack(">I4", destination.STORE_ID), 2
 
 local ROWS_AT_ONCE = 80 -- SQLite may allow only 999 values
 

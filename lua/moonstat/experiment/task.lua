@@ -3,6 +3,7 @@ local canonical = require "moonstat.experiment.canonical"
 local cjson = require "cjson"
 local core = require "moonstat.core"
 local declare = require "moonstat.experiment"
+local destination = require "moonstat.util.destination"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
 local formats = require "moonstat.input.formats"
@@ -55,7 +56,7 @@ return function(folder, index)
   -- run that was cut short has neither failed nor succeeded.
   core.sleep(SIGNAL_DELAY)
   if core.stop_signal() then errors.input(nil, nil, "cancelled, or past Slurm's time limit") end
-  folders.write(
+  destination.write(
     ("%s/%s.json"):format(folder, index),
     canonical {
       task = ("%s_%s"):format(os.getenv "SLURM_ARRAY_JOB_ID", index),

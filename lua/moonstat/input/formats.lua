@@ -1,6 +1,7 @@
 -- The plugins: registering them, loading the user's, and detecting a file's format.
 local bundled_keywords = require "moonstat.keywords"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
@@ -128,6 +129,7 @@ local function load_path(path)
     end
     return
   end
+  destination.protect(path)
   local chunk, message = loadfile(path, "t")
   if not chunk then
     errors.input(nil, nil, message --[[@as string]])

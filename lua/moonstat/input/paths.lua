@@ -1,6 +1,7 @@
 -- From a command's arguments to files: folders, globs and labels.
 local column_types = require "moonstat.input.column_types"
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
@@ -23,17 +24,6 @@ local paths = {}
 ---@field is_blank boolean?
 ---@field warnings moonstat.Warning[]?
 ---@field notes moonstat.Warning[]?
-
----Every input so far, so that `-o` can refuse to overwrite one.
----@type table<string, true>
-local identities = {}
-
----@param path string
----@return boolean
-function paths.is_input(path)
-  local mode, identity = core.inspect(path)
-  return mode == "file" and identities[identity] or false
-end
 
 ---The entries of a folder that are not hidden, as paths in natural order.
 ---@param folder string
@@ -63,7 +53,7 @@ local function collect(path, argument, files, visited)
       collect(entry, argument, files, visited)
     end
   elseif mode == "file" or not visited then
-    if mode then identities[identity] = true end
+    if mode == "file" then destination.protect(path, identity) end
     files[#files + 1] = {
       path = path,
       name = path == "-" and "stdin" or core.as_utf8(path),

@@ -1,9 +1,10 @@
 -- Writing a frame in one of the output formats. A writer is loaded when it is first used.
 local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
+local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
-local store = require "moonstat.render.store"
 local terminal = require "moonstat.render.terminal"
 
 local output = {}
@@ -124,6 +125,26 @@ local function terminal_layout()
   return is_terminal and { width = width, colour = colour, max_rows = TERMINAL_ROWS } or {}
 end
 
+---SQL ignores the case of names, so a column that differs from an earlier one only in that is
+---numbered.
+---@param names string[]
+---@return string[]
+local function sql_names(names)
+  local taken, first = list.set(list.map(names, string.lower)), {}
+  return list.map(names, function(name)
+    first[name:lower()] = first[name:lower()] or name
+    if first[name:lower()] == name then return name end
+    local number = 2
+    while taken[name:lower() .. "_" .. number] do
+      number = number + 1
+    end
+    taken[name:lower() .. "_" .. number] = true
+    local message = "SQLite does not tell '%s' from '%s', so the column is written as '%s_%d'"
+    diagnostics.note(message:format(name, first[name:lower()], name, number))
+    return name .. "_" .. number
+  end)
+end
+
 ---@param sink moonstat.Sink
 ---@param frame moonstat.Frame
 ---@param form string
@@ -143,7 +164,7 @@ local function emit(sink, frame, form, options, layout)
   end
   local names = frame:names()
   local columns = frames.columns(frame, names)
-  if form == "db" then return sink:database(names, columns, #frame, "results") end
+  if form == "db" then return sink:database(sql_names(names), columns, #frame, "results") end
   local raw = options.raw_text and (form == "csv" or form == "tsv")
   return sink:records(names, columns, #frame, raw and "raw " .. form or form)
 end
@@ -168,7 +189,8 @@ function output.write(frame, path, options)
   options = errors.check_options(options, OPTIONS)
   local form = output.form_for(path, options.to)
   local layout = path == "-" and terminal_layout() or {}
-  store(path, function(sink) return emit(sink, frame, form, options, layout) end)
+  local function fill(sink) return emit(sink, frame, form, options, layout) end
+  destination.write(path, fill, form == "table")
 end
 
 ---What `print(frame)` shows.

@@ -1,5 +1,4 @@
--- Working folders, and atomic file writes.
-local core = require "moonstat.core"
+-- Working folders.
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 
@@ -40,20 +39,6 @@ end
 function folders.recreate(path)
   folders.remove(path)
   return folders.make(path)
-end
-
----@param path string
----@param content string
-function folders.write(path, content)
-  local sink <close>, message = core.output(path)
-  local done
-  if sink then
-    done, message = sink:write(content)
-  end
-  if sink and done then
-    done, message = sink:commit()
-  end
-  if not done then errors.input(path, nil, "cannot write: " .. message) end
 end
 
 return folders

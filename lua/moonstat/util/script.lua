@@ -1,4 +1,5 @@
 -- Loading a user's script or experiment.
+local destination = require "moonstat.util.destination"
 local errors = require "moonstat.util.errors"
 
 ---Compiles the file, and lets `require` find the project's own modules beside it.
@@ -7,6 +8,7 @@ local errors = require "moonstat.util.errors"
 return function(path)
   local script, message = loadfile(path, "t")
   if not script then errors.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
+  destination.protect(path)
   local folder = path:match "^(.*)/" or "."
   package.path = ("%s;%s/?.lua;%s/?/init.lua"):format(package.path, folder, folder)
   return script --[[@as function]]

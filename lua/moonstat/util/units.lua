@@ -174,12 +174,14 @@ end
 
 -- Units that are kept as they are written. They may have a prefix, as GFLOP has.
 local UNSCALED = {}
-for word in ([[
+for word in
+  ([[
   cycle cycles clocks clk ticks instruction instructions flop flops op ops iops mips lups gups teps
   qps rps tps fps bps bit bits token tokens request requests queries transactions messages packets
   item items element elements samples events frames pixel pixels steps iterations pages words
   day days week weeks year years volts wh cal mol rpm ppm dbm °c °f
-]]):gmatch "%S+" do
+]]):gmatch "%S+"
+do
   UNSCALED[word] = true
 end
 

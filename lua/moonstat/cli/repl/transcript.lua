@@ -1,10 +1,9 @@
 -- The lines that worked, as a script.
 local Scope = require "moonstat.cli.repl.scope"
-local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local display = require "moonstat.cli.repl.display"
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
-local paths = require "moonstat.input.paths"
 
 local transcript = {}
 
@@ -67,19 +66,11 @@ end
 ---@param start moonstat.Start
 ---@param steps moonstat.Step[]
 function transcript.save(path, start, steps)
-  if paths.is_input(path) then
-    errors.input(path, nil, "this is one of the inputs, and is not overwritten")
-  end
+  destination.check(path)
   local show = free_name(steps)
   local script = HEAD:format(show, show, source_of(start, "  "))
     .. table.concat(list.map(steps, function(step) return line_of(step, show) end))
-  local function check(done, message)
-    if not done then errors.input(path, nil, "cannot write: " .. message) end
-    return done
-  end
-  local sink <close> = check(core.output(path))
-  check(sink:write(script))
-  check(sink:commit())
+  destination.write(path, script)
   -- A file has limits that a session does not, such as 200 locals.
   local compiled, message = load(script, "@" .. path)
   if not compiled then errors.input(nil, nil, "saved, but it does not compile: " .. message) end

@@ -1,12 +1,11 @@
 -- Writes a chart atomically, in the format of its path's extension.
 local bargraph = require "moonstat.render.chart.bargraph"
-local core = require "moonstat.core"
+local destination = require "moonstat.util.destination"
 local draw_cairo = require "moonstat.render.chart.cairo"
 local draw_svg = require "moonstat.render.chart.svg"
 local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
 local layout = require "moonstat.render.chart.layout"
-local paths = require "moonstat.input.paths"
 local reports = require "moonstat.render.report"
 
 ---@type table<string, fun(model: moonstat.ChartModel): string?, string?>
@@ -40,17 +39,9 @@ end
 function write.store(model, path)
   if path == "-" then return print((draw_text(model))) end
   local render = write.renderer(path)
-  if paths.is_input(path) then
-    errors.input(path, nil, "this is one of the inputs, and is not overwritten")
-  end
-  local function check(done, message)
-    if not done then errors.input(path, nil, "cannot write: " .. message) end
-    return done
-  end
-  local bytes = check(render(model))
-  local sink <close> = check(core.output(path))
-  check(sink:write(bytes))
-  check(sink:commit())
+  destination.check(path)
+  local bytes, message = render(model)
+  destination.write(path, bytes or errors.input(path, nil, "cannot write: " .. message))
 end
 
 return write

@@ -1,4 +1,5 @@
 -- `moonstat.report`: headings, text, tables and charts on one page, with where they came from.
+local destination = require "moonstat.util.destination"
 local draw_svg = require "moonstat.render.chart.svg"
 local errors = require "moonstat.util.errors"
 local flame = require "moonstat.render.report.flame"
@@ -8,7 +9,6 @@ local html = require "moonstat.render.report.html"
 local lay_out = require "moonstat.render.chart.layout"
 local list = require "moonstat.util.list"
 local program = require "moonstat.util.program"
-local store = require "moonstat.render.store"
 
 local report = {}
 
@@ -162,8 +162,7 @@ end
 ---@param path string "-" is standard output
 function Report:write(path)
   errors.expect(path, "string", "the path")
-  local page = self:html()
-  store(path, function(sink) return sink:write(page) end)
+  destination.write(path, self:html())
 end
 
 ---What `-o X.html` gives for one result.
