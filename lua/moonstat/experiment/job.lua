@@ -13,7 +13,7 @@ local points = require "moonstat.experiment.points"
 local profiling = require "moonstat.experiment.profiling"
 local reducers = require "moonstat.frame.reducers"
 local revisions = require "moonstat.experiment.revisions"
-local slurm = require "moonstat.experiment.slurm"
+local sbatch = require "moonstat.experiment.sbatch"
 
 local jobs = {}
 
@@ -198,7 +198,7 @@ function jobs.new(experiment, options, settings)
   if not list.filter(experiment.configs, collects)[1] then
     jobs.check_metrics(job, methods.own_metrics(job.method))
   end
-  if options.on == "slurm" and not options.dry_run then slurm.check_installed() end
+  if options.on == "slurm" and not options.dry_run then sbatch.check_environment() end
   return job
 end
 

@@ -25,18 +25,8 @@ for option in OPTIONS:gmatch "%S+" do
 end
 
 -- With these, the tasks could not be followed.
-local UNSUPPORTED = list.set {
-  "--array",
-  "-a",
-  "--job-name",
-  "-J",
-  "--clusters",
-  "-M",
-  "--wait",
-  "-W",
-  "--wrap",
-  "--test-only",
-}
+local UNSUPPORTED = { "--array", "--job-name", "--clusters", "--wait", "--wrap", "--test-only" }
+local UNSUPPORTED_LETTERS = list.set { "a", "J", "M", "W" }
 
 local DEFAULT_ARRAY_SIZE = 1001
 
@@ -69,6 +59,32 @@ local function call(command, scratch, ignore_interrupt)
   return nil, lines[1] and text.printable(table.concat(list.union(lines), "; ")) or failure
 end
 
+---sbatch takes any start of a long option, and a short one after others that have no value.
+---@param word string
+---@return string? # the option, if the tasks could not be followed with it
+local function unsupported_option(word)
+  local letter, start = word:match "^%-[HOQsv]*(%a)", word:match "^%-%-[^=]+"
+  if UNSUPPORTED_LETTERS[letter] then return "-" .. letter end
+  for _, option in ipairs(UNSUPPORTED) do
+    if start and option:sub(1, #start) == start then return option end
+  end
+end
+
+---Raises if Slurm is missing, or if the environment would hide the tasks from `squeue`.
+function sbatch.check_environment()
+  for _, name in ipairs { "sbatch", "squeue" } do
+    if not process.find_program { command = { name } } then
+      local message = ("Slurm is not available: there is no '%s' on the PATH"):format(name)
+      errors.input(nil, nil, message, "leave out --on slurm to run here")
+    end
+  end
+  local clusters = os.getenv "SBATCH_CLUSTERS" or ""
+  if clusters ~= "" and clusters ~= os.getenv "SLURM_CLUSTERS" then
+    local message = "tasks that are submitted with SBATCH_CLUSTERS cannot be followed"
+    errors.input(nil, nil, message, "set SLURM_CLUSTERS instead, which squeue and scancel read too")
+  end
+end
+
 ---The experiment's `slurm` table as arguments; raises if it has a mistake.
 ---@param settings table?
 ---@return string[]
@@ -83,8 +99,8 @@ function sbatch.arguments(settings)
   end
   if (settings.at_once or 1) < 1 then errors.misuse "slurm key 'at_once' should be at least 1" end
   for _, word in ipairs(placeholders.words(settings.arguments or {}, nil, "'arguments'")) do
-    local option = word:match "^%-%-[^=]*" or word:sub(1, 2)
-    if UNSUPPORTED[option] then
+    local option = unsupported_option(word)
+    if option then
       errors.misuse(("tasks that are submitted with '%s' cannot be followed"):format(option))
     end
     words[#words + 1] = word

@@ -4,7 +4,6 @@ local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local job_arrays = require "moonstat.experiment.job_arrays"
 local list = require "moonstat.util.list"
-local process = require "moonstat.util.process"
 local sbatch = require "moonstat.experiment.sbatch"
 local schedule = require "moonstat.experiment.schedule"
 local text = require "moonstat.util.text"
@@ -16,15 +15,6 @@ local RESULT_PAUSE = { min = 0.25, share = 0.05, max = 15 }
 local QUEUE_PAUSE = { min = 2, share = 0.25, max = 60 }
 -- A result may take a while to show on a shared file system.
 local RESULT_TIMEOUT, CONTROLLER_TIMEOUT = 5, 600
-
-function slurm.check_installed()
-  for _, name in ipairs { "sbatch", "squeue" } do
-    if not process.find_program { command = { name } } then
-      local message = ("Slurm is not available: there is no '%s' on the PATH"):format(name)
-      errors.input(nil, nil, message, "leave out --on slurm to run here")
-    end
-  end
-end
 
 ---@param context moonstat.RunContext
 ---@return boolean
