@@ -12,6 +12,7 @@ local options = rounds.options {
   { "-M --max-runs N", "Make at most this many (default: 1000)", type = "count" },
   { "--max-time TIME", "Add no more rounds after this time (default: 10s, or 20 rounds)" },
   { "--timeout TIME", "Fail a run that takes longer than this" },
+  { "--step-timeout TIME", "Fail a build, or one of the next four steps, that takes longer" },
   { "-s --setup CMD", "Run this before all the runs" },
   { "-p --prepare CMD", "Run this before each run; once, or for each command", type = "each" },
   { "-C --conclude CMD", "Run this after each run; once, or for each command", type = "each" },
@@ -63,7 +64,7 @@ end
 local given = rounds.run_options(
   options,
   [[warmup runs min_runs max_time timeout setup prepare conclude cleanup parameter_step_size
-  command_name ignore_failure input data show_output from]]
+  step_timeout command_name ignore_failure input data show_output from]]
 )
 given.shell = options.N and "none" or options.shell
 given.parameter_list = by_name(options.parameter_list or {}, 2, split)

@@ -27,6 +27,7 @@ local options = moonstat.options {
   { "-p --prepare CMD", "Run this before each run of the command" },
   { "--data PATH", "Give each revision this file or folder, which git lacks", type = "each" },
   { "--timeout TIME", "Fail a run of the command that takes longer than this" },
+  { "--step-timeout TIME", "Fail a build or a --prepare of the command that takes longer" },
   { "-i --ignore-failure", "Measure the command whatever its exit status" },
   { "--from FORMAT", "The format of the results that the command prints; none uses wall time" },
   examples = {
@@ -39,7 +40,8 @@ if #options.files ~= 3 then
   moonstat.fail "expected GOOD, BAD, and a command in quotes or an experiment's file"
 end
 
-local given = rounds.run_options(options, "only warmup prepare timeout ignore_failure from data")
+local given =
+  rounds.run_options(options, "only warmup prepare timeout step_timeout ignore_failure from data")
 given["until"] = nil
 local result = moonstat.bisect(options.files[1], options.files[2], options.files[3], given)
 if result.signal then os.exit(128 + result.signal, true) end

@@ -4,6 +4,7 @@
 #include "bind/bind.h"
 #include "process/usage.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
@@ -177,6 +178,17 @@ static int sleep_for(lua_State *L) {
     return 0;
 }
 
+/* punch_hole(path, offset, length) frees that part of a file, if its file system can. The part then
+ * reads as zeros. */
+static int punch_hole(lua_State *L) {
+    off_t offset = luaL_checkinteger(L, 2), length = luaL_checkinteger(L, 3);
+    int file = open(luaL_checkstring(L, 1), O_WRONLY | O_CLOEXEC);
+    if (file < 0) return 0;
+    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length);
+    close(file);
+    return 0;
+}
+
 static int digest(lua_State *L) {
     ms_digest result = ms_digest_text(ms_check_text(L, 1));
     lua_pushstring(L, result.hexadecimal);
@@ -238,15 +250,11 @@ void ms_bind_process(lua_State *L) {
         {"close_input", close_input}, {"close", close_process}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"prepare", prepare},
-        {"usage", usage_of_tree},
-        {"environment", environment},
-        {"sleep", sleep_for},
-        {"digest", digest},
-        {"digest_file", digest_file},
-        {"watch_signals", watch_signals},
-        {"stop_signal", stop_signal},
-        {NULL, NULL},
+        {"prepare", prepare},         {"usage", usage_of_tree},
+        {"environment", environment}, {"sleep", sleep_for},
+        {"punch_hole", punch_hole},   {"digest", digest},
+        {"digest_file", digest_file}, {"watch_signals", watch_signals},
+        {"stop_signal", stop_signal}, {NULL, NULL},
     };
     ms_register_type(L, PROCESS_TYPE, methods, close_process);
     ms_register_type(L, SIGNALS_TYPE, NULL, unwatch_signals);

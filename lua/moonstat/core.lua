@@ -159,6 +159,7 @@
 ---@field usage fun(id: integer): integer?, any, number
 ---@field environment fun(): string[]
 ---@field sleep fun(seconds: number)
+---@field punch_hole fun(path: string, offset: integer, length: integer)
 ---@field digest fun(text: string): string
 ---@field digest_file fun(path: string): string?, string
 ---@field watch_signals fun(): table

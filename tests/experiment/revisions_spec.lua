@@ -183,6 +183,8 @@ describe("revisions", function()
     says(lab, "PATH=/nowhere $(which moonstat) run ../trial.lua --revisions a,b", "package git", 2)
     local failing = "run --revisions HEAD~1,HEAD --build 'echo one; echo two; exit 3'"
     says(lab, failing, "does not build: exit status 3: two\n  one\n  two", 2)
+    local hanging = "moonstat bench --revisions HEAD,. --build 'sleep 100' --step-timeout 50ms true"
+    says(lab, hanging, "does not build: timed out after 50", 2)
     shell(
       lab,
       "git clone -q --depth 1 file://$PWD ../shallow; cd ../shallow; run --revisions HEAD,."

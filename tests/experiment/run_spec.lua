@@ -198,6 +198,50 @@ describe("no process outlives", function()
   end)
 end)
 
+describe("a step that hangs", function()
+  for keys, status in pairs {
+    ['build = "sleep 100"'] = 2,
+    ['setup = { "sleep", 100 }'] = 2,
+    ['teardown = { "sleep", 100 }'] = 1,
+    ['configs = { { name = "a", setup = { "sleep", 100 } } }'] = 1,
+  } do
+    it("ends at step_timeout: " .. keys, function()
+      local lab =
+        Lab.new([[repetitions = 1, command = { "true" }, step_timeout = "50 ms", ]] .. keys)
+      lab:says("timed out after 50", "", status)
+    end)
+  end
+
+  it("ends at --step-timeout, around a value's runs too", function()
+    local result = support.shell "moonstat bench -L n 100 -s 'sleep {n}' --step-timeout 50ms true"
+    assert.matches("timed out after 50", result.stderr)
+  end)
+end)
+
+describe("a flood of output", function()
+  -- It ends only once its 300 MB of output take under 100 MB.
+  local FLOOD = [[
+    exec 3>&1; echo first; head -c 300000000 /dev/zero; echo last
+    until [ $(stat -Lc %b /dev/fd/3) -lt 200000 ]; do sleep 0.01; done]]
+
+  it("leaves the disk but for its start and its end", function()
+    local lab = Lab.new [[repetitions = 1, timeout = 50, command = { "./flood" }]]
+    lab:program("flood", FLOOD)
+    lab:run()
+    local kept = lab:column("output", "stdout")[1]
+    assert.are.same({ "first\n", "last\n" }, { kept:sub(1, 6), kept:sub(-5) })
+    assert.matches("[299,737,867 bytes left out]", kept, 1, true) -- all but 256 KiB
+    lab:declare([[command = { "true" }, setup = { "./flood" }, step_timeout = 50]]):run()
+    assert.are.equal(0, lab:shell("moonstat bench -r 1 --timeout 50 ./flood").status)
+  end)
+
+  it("fails the run if a collector might read it", function()
+    local lab = Lab.new [[repetitions = 1, collectors = { collect.output() },
+      command = { shell = "truncate -s 5G /dev/stdout; sleep 100" }]]
+    lab:says("a run failed: it printed more than 4 GiB", "", 1)
+  end)
+end)
+
 describe("a signal", function()
   it("does not cut short a tear-down that has begun", function()
     local lab = one [[command = { "true" }, teardown = {

@@ -28,6 +28,7 @@ local bench = {}
 ---@field min_runs integer? 10 by default.
 ---@field max_time number|string? Adds no rounds after this time; 10 seconds by default.
 ---@field timeout number|string? For one run.
+---@field step_timeout number|string? For one build, or one of the four steps.
 ---@field ignore_failure boolean? Measures a command whatever its exit status.
 ---@field input string? A file for standard input.
 ---@field data string|string[]? What the commands read, like an experiment's `inputs`.
@@ -42,7 +43,7 @@ bench.OPTIONS = {
   conclude = "string|table", cleanup = "string", parameter_list = "table", parameter_scan = "table",
   parameter_step_size = "number", min_runs = "integer", max_time = "number|string",
   timeout = "number|string", ignore_failure = "boolean", input = "string", show_output = "boolean",
-  shell = "string", from = "string", data = "string|table",
+  shell = "string", from = "string", data = "string|table", step_timeout = "number|string",
 }
 
 local MAX_SCAN = 100000
@@ -248,6 +249,7 @@ function bench.experiment(commands, options)
     inputs = list.map(list.of(options.data), function(path) return template_of(path, given) end),
     warmup = options.warmup,
     timeout = options.timeout,
+    step_timeout = options.step_timeout,
     collectors = { output },
   }))
   for _, point in ipairs(points.of(experiment)) do

@@ -18,6 +18,7 @@ local process = require "moonstat.util.process"
 ---@class moonstat.Builds
 ---@field repository moonstat.Repository
 ---@field steps (string[]|function)[]
+---@field step_timeout number?
 ---@field limit integer how many builds the cache keeps
 ---@field package folder string
 ---@field package held table<string, true>
@@ -41,17 +42,16 @@ end
 
 ---@param repository moonstat.Repository
 ---@param steps (string[]|function)[]
+---@param step_timeout number?
 ---@return moonstat.Builds
-function Builds.new(repository, steps)
+function Builds.new(repository, steps, step_timeout)
   local limit = variable "MOONSTAT_MAX_BUILDS" or tostring(DEFAULT_LIMIT)
   if not limit:find "^[1-9]%d?%d?%d?%d?%d?$" then
     errors.input(nil, nil, ("MOONSTAT_MAX_BUILDS should be a count, not '%s'"):format(limit))
   end
-  local folder = Builds.cache() .. "/builds"
-  return setmetatable(
-    { repository = repository, steps = steps, limit = tonumber(limit), folder = folder, held = {} },
-    Builds
-  )
+  local self = { repository = repository, steps = steps, step_timeout = step_timeout, held = {} }
+  self.limit, self.folder = tonumber(limit), Builds.cache() .. "/builds"
+  return setmetatable(self, Builds)
 end
 
 ---@param revision moonstat.Revision
@@ -147,6 +147,7 @@ function Builds:build(revision, scratch)
   assert(lfs.chdir(folder)) -- for the steps that are Lua functions
   local _ <close> = setmetatable({}, { __close = function() lfs.chdir(here) end })
   local place = { build = self.steps, config = {}, env = git.UNSET, folder = folder }
+  place.step_timeout = self.step_timeout
   return measure.steps("build", place, scratch)
 end
 

@@ -12,7 +12,7 @@ local sources = require "moonstat.input.readers"
 
 local capture = {}
 
--- Writing more than the first to a file shows in a run's time. Past the second, a file is emptied.
+-- Writing more than the first to a file shows in a run's time. Past the second, it is no results.
 local SMALL_BYTES, MAX_BYTES = 64 << 10, 32 << 20
 local TOOL_PRIORITY = 50
 -- A command that prints one of these is processing it.
@@ -68,24 +68,17 @@ function capture.collector(settings)
   local named = settings.from and settings.from ~= "none" and collect.output(settings.from) or nil
   ---@type table<moonstat.Point, { reader: moonstat.Collector?, is_noisy: boolean }>
   local known = {}
-  local collector, hooks = { name = "output", settings = settings, interval = 0.05 }, {}
+  local collector, hooks = { name = "output", settings = settings }, {}
 
   function hooks.launching(active, launch)
     local seen = not settings.show_output and known[active.point]
     if seen and not seen.reader then launch.output = "/dev/null" end
     if seen and seen.is_noisy then launch.errors = "/dev/null" end
+    if settings.show_output then return end
+    launch.is_excerpted = { output = not (named or seen and seen.reader), errors = true }
   end
 
-  function collector.before() return { emptied = {} } end
-
-  function collector.during(run, state)
-    for _, stream in ipairs { "stdout", "stderr" } do
-      local is_wanted = settings.show_output or named and stream == "stdout"
-      if not is_wanted and size_of(run[stream]) > MAX_BYTES then
-        state.emptied[stream] = assert(io.open(run[stream], "wb")):close()
-      end
-    end
-  end
+  function collector.before() return {} end
 
   function hooks.exited(active, exit, state)
     if settings.show_output then
@@ -103,11 +96,9 @@ function capture.collector(settings)
     local active, found = state.active, nil
     local seen = known[active.point]
     if not seen then
-      local function is_large(stream)
-        return state.emptied[stream] or size_of(run[stream]) > SMALL_BYTES
-      end
+      local function is_large(stream) return size_of(run[stream]) > SMALL_BYTES end
       seen = { reader = named, is_noisy = is_large "stderr" }
-      if not settings.from and not state.emptied.stdout then
+      if not settings.from and size_of(run.stdout) <= MAX_BYTES then
         local is_read, frame, reader = pcall(detect, run)
         found, seen.reader = is_read and frame or nil, is_read and reader or nil
       end

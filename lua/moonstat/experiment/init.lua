@@ -46,6 +46,7 @@ local Config = {}
 ---@field repetitions integer? Measured runs of each point; 10 by default.
 ---@field warmup integer? Unmeasured runs before a point's first; none by default.
 ---@field timeout number|string? Seconds for one run, or a time such as "2 min".
+---@field step_timeout number|string? The same for each command of a build, setup or teardown.
 ---@field retries integer? Further attempts at a run that fails.
 ---@field build moonstat.Steps|string? Once in each revision's checkout, or else in place.
 ---@field setup moonstat.Steps? Once, before the runs.
@@ -199,13 +200,11 @@ end
 function declare.experiment(fields)
   errors.expect(fields, "table", "the experiment")
   check_values(fields, {})
-  errors.expect(fields, "table", "the experiment")
   for key, meant in pairs(list.merge(keys.SYNONYMS, { gate = "fail_above" })) do
     if fields[key] ~= nil then
       errors.misuse(("unknown experiment key '%s'; did you mean '%s'?"):format(key, meant))
     end
   end
-  check_commands(fields)
   errors.check_options(fields, keys.EXPERIMENT, "experiment key")
   errors.expect(fields.name, "string", "the experiment's name")
   if fields.command and not fields.configs then

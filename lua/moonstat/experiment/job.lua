@@ -61,6 +61,7 @@ local jobs = {}
 ---@field options moonstat.RunOptions with the defaults
 ---@field own string[] the experiment's file and the store, which are no part of what is measured
 ---@field build (string[]|function)[] the steps to run in place
+---@field step_timeout number?
 ---@field revisions moonstat.Revision[]?
 ---@field builds moonstat.Builds? with revisions
 ---@field is_range boolean? they are a history, in which nothing is paired
@@ -173,9 +174,10 @@ function jobs.new(experiment, options, settings)
   local job = list.merge(settings, { experiment = experiment, options = options, by = "config" })
   job.own, job.build =
     { options.store, job.path }, points.build_steps(options.build or experiment.build)
+  job.step_timeout = experiment.step_timeout
   if options.revisions then
     local repository = git.repository()
-    job.builds, job.build = Builds.new(repository, job.build), {}
+    job.builds, job.build = Builds.new(repository, job.build, job.step_timeout), {}
     job.revisions = revisions.resolve(repository, options, job.own)
     job.is_range = select(2, revisions.parse(options.revisions)) == ".."
     job.by = (job.is_range or job.revisions[2]) and "revision" or "config"

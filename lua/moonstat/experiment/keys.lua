@@ -21,6 +21,7 @@ local STEP_KEYS = { name = "string", setup = "table|function", teardown = "table
 keys.CONFIG = list.merge(keys.SHARED, STEP_KEYS)
 keys.EXPERIMENT = list.merge(keys.CONFIG, {
   build = "string|table|function",
+  step_timeout = "number|string",
   configs = "table",
   params = "table",
   exclude = "function",

@@ -84,6 +84,7 @@ function measure.steps(what, owner, scratch)
       local log = scratch .. "/" .. what
       local launch = { command = step, env = place.env, folder = place.folder, output = log }
       launch.errors, launch.keeps_children, launch.may_compile = log, true, true
+      launch.timeout, launch.is_excerpted = owner.step_timeout, { output = true, errors = true }
       failure = process.run(launch, what == "teardown")
       if failure then
         return ("%s '%s': %s"):format(what, step[1], failure), process.excerpt(log, LOG_BYTES)
@@ -136,6 +137,7 @@ function ActiveRun:sampler()
   local start, due, timeline = core.now(), {}, self.attempt.timeline
   return function()
     local soonest = math.huge
+    process.limit_output(self.launch, self.process)
     self:each("during", function(collector, index)
       local interval = collector.interval or DEFAULT_INTERVAL
       self.run.elapsed, due[index] = core.now() - start, due[index] or interval
@@ -194,6 +196,8 @@ function ActiveRun:prepare(together)
   local point, run = self.point, self.run
   local launch = list.merge(point, { output = run.stdout, errors = run.stderr })
   if run.repetition then launch = list.merge(launch, methods.launch(point, together)) end
+  local is_unread = not (run.repetition and (point.config.collectors or {})[1])
+  launch.is_excerpted = { output = is_unread, errors = is_unread }
   launch.stdin = point.stdin and process.resolve(point.stdin, point.folder)
   local replaced = together[2] and self.hashes and files.changed(files.checked(point), self.hashes)
   if replaced then

@@ -21,6 +21,7 @@ local points = {}
 ---@field inputs string[]
 ---@field cpus integer[]?
 ---@field timeout number?
+---@field step_timeout number?
 ---@field setup (string[]|function)[]
 ---@field teardown (string[]|function)[]
 ---@field definition string JSON of all that decides its results, but for the content of files
@@ -202,6 +203,7 @@ local function new_point(experiment, config, params, used)
     parameters = canonical(params),
     label = table.concat(label, " "),
     timeout = points.seconds(config.timeout, "'timeout'"),
+    step_timeout = experiment.step_timeout,
     definition = canonical(definition),
   })
 end
@@ -222,6 +224,7 @@ end
 ---@return moonstat.Point[]
 local function expand(experiment)
   points.build_steps(experiment.build)
+  experiment.step_timeout = points.seconds(experiment.step_timeout, "the steps' time limit")
   experiment.setup = points.steps(experiment.setup, no_lookup, "'setup'")
   experiment.teardown = points.steps(experiment.teardown, no_lookup, "'teardown'")
   local all, used, combinations = {}, {}, points.grid(experiment.params or {})

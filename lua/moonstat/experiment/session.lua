@@ -129,6 +129,7 @@ local function run_by_setting(context, run, rounds)
     if core.stop_signal() or context.progress.has_given_up then return end
     local own = list.filter(rounds, function(round) return setting_of(round) == setting end)
     local steps = context.setting_steps(own[1][1].params)
+    steps.step_timeout = context.step_timeout
     local failure, log = measure.steps("setup", steps, context.scratch)
     if not failure then run(own) end
     local late, late_log = measure.steps("teardown", steps, context.scratch)

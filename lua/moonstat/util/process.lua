@@ -19,8 +19,14 @@ local process = {}
 ---@field timeout number?
 ---@field keeps_children boolean? its background processes are not killed
 ---@field may_compile boolean? report its first error rather than its last line
+---@field is_excerpted { output: boolean?, errors: boolean? }? only their start and end are read
+---@field has_flooded boolean? it was stopped for printing too much
 
-local LONG_WAIT, TAIL_BYTES = 0.5, 4096
+local LONG_WAIT, TAIL_BYTES = 0.1, 4096
+
+-- Of a stream on disk: what stays of each end, when its middle is freed, and the most there may be.
+-- Freeing holds up the program a little, so it starts late.
+local END_BYTES, FREE_ABOVE, MAX_BYTES = 1 << 20, 256 << 20, 4 << 30
 
 ---@param path string
 ---@param folder string?
@@ -87,9 +93,26 @@ function process.prepare(launch)
   return prepared, result
 end
 
+---Frees the output that nothing will read, and stops a program whose output is too much even so.
+---@param launch moonstat.Launch
+---@param running moonstat.Process
+function process.limit_output(launch, running)
+  for _, stream in ipairs { "output", "errors" } do
+    local path, is_excerpted = launch[stream], (launch.is_excerpted or {})[stream]
+    local about = lfs.attributes(path) or { size = 0, blocks = 0 }
+    local kept = is_excerpted and 512 * about.blocks or about.size
+    if kept > MAX_BYTES and not launch.has_flooded then
+      launch.has_flooded = true
+      running:stop()
+    elseif kept > FREE_ABOVE and is_excerpted then
+      core.punch_hole(path, END_BYTES, about.size - 2 * END_BYTES)
+    end
+  end
+end
+
 ---Waits for the program to exit, and stops the program at Ctrl-C.
 ---@param running moonstat.Process
----@param tick (fun(): number)? called meanwhile; gives the seconds until it is due again
+---@param tick (fun(): number?)? called meanwhile; gives the seconds until it is due again
 ---@param ignore_interrupt boolean? lets it finish though Ctrl-C was pressed
 ---@return moonstat.ExitStatus
 function process.finish(running, tick, ignore_interrupt)
@@ -127,6 +150,7 @@ end
 ---@return string?
 function process.failure_reason(launch, status)
   if status.kind == "exited" and status.code == 0 then return nil end
+  if launch.has_flooded then return ("it printed more than %d GiB"):format(MAX_BYTES >> 30) end
   local reasons = {
     exited = ("exit status %d"):format(status.code),
     signalled = ("killed by signal %d (%s)"):format(status.code, status.meaning),
@@ -154,7 +178,8 @@ end
 function process.run(launch, ignore_interrupt)
   local running <close> = process.prepare(launch)
   running:start()
-  return process.failure_reason(launch, process.finish(running, nil, ignore_interrupt))
+  local function tick() process.limit_output(launch, running) end
+  return process.failure_reason(launch, process.finish(running, tick, ignore_interrupt))
 end
 
 ---Runs a program to completion, and returns its standard output.

@@ -19,7 +19,7 @@ local text = require "moonstat.util.text"
 
 ---It also takes `build`, `metrics`, `where`, `stat`, `duet`, `instructions`, `only`, `variables`,
 ---`lower`, `higher` and `seed` as `moonstat.run` does; and for a command, `warmup`, `prepare`,
----`timeout`, `ignore_failure`, `data` and `from` as `moonstat.bench` does.
+---`timeout`, `step_timeout`, `ignore_failure`, `data` and `from` as `moonstat.bench` does.
 ---@class moonstat.BisectOptions
 ---@field max_runs integer? To reproduce it, 100 by default; the search may take six times that.
 ---@field profile boolean? Profiles the commit that is found, and its parent.
@@ -39,7 +39,7 @@ local RUN_OPTIONS = {
 }
 -- stylua: ignore
 local COMMAND_OPTIONS = {
-  warmup = "integer", prepare = "string", timeout = "number|string",
+  warmup = "integer", prepare = "string", timeout = "number|string", step_timeout = "number|string",
   ignore_failure = "boolean", from = "string", data = "string|table",
 }
 local FIRST_ROUNDS, SEARCH_FACTOR = 10, 6
