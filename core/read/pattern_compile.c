@@ -151,28 +151,21 @@ static void find_first_bytes(const ms_step *step, bool *restrict set) {
 }
 
 /* The ranges are of the kind of byte that 0 is not, so that `[^,]` needs only one. */
-static void find_ranges(const ms_step *steps, ms_step *step) {
+static void find_ranges(ms_step *step) {
     size_t count = 0;
-    step->ranges_stop = step->passed[0];
+    bool outside = step->passed[0];
     for (size_t first = 1, last = 1; first < 256; first = ++last) {
-        if (step->passed[first] == step->ranges_stop) continue;
-        while (last < 255 && step->passed[last + 1] != step->ranges_stop) last++;
+        if (step->passed[first] == outside) continue;
+        while (last < 255 && step->passed[last + 1] != outside) last++;
         if (count == MS_STEP_RANGES) return;
-        memset(step->firsts[count], (int)first, sizeof *step->firsts);
-        memset(step->widths[count++], (int)(last - first), sizeof *step->widths);
+        for (size_t place = count++; place < MS_STEP_RANGES; place++) {
+            memset(step->firsts[place], (int)first, sizeof *step->firsts);
+            memset(step->widths[place], (int)(last - first), sizeof *step->widths);
+        }
     }
     step->range_count = (uint8_t)count;
-    uint8_t highest = 0;
-    for (const ms_step *other = steps; other < step; other++) {
-        if (other->class_number && other->range_count == count &&
-            memcmp(other->firsts, step->firsts, sizeof step->firsts) == 0 &&
-            memcmp(other->widths, step->widths, sizeof step->widths) == 0) {
-            step->class_number = other->class_number;
-            return;
-        }
-        if (other->class_number > highest) highest = other->class_number;
-    }
-    if (highest + 1 < MS_MAX_CLASSES) step->class_number = highest + 1;
+    step->inversion = outside ? 0 : UINT16_MAX;
+    step->passes_all = outside && count == 0;
 }
 
 /* Works out what a step that repeats or is optional can tell from those after it. */
@@ -183,6 +176,25 @@ static void look_ahead(ms_step *step) {
     for (size_t i = 0; i < 256; i++) {
         step->is_choice |= step->set[i] & follows[i];
         step->passed[i] = step->set[i] & !(is_lazy & follows[i]);
+    }
+}
+
+/* Joins steps of one certain byte each, up to eight, so that one comparison tests them. */
+static void find_literals(const ms_pattern *pattern, ms_step *steps, size_t count) {
+    bool is_edge[MS_MAX_PATTERN_STEPS] = {0};
+    for (size_t i = 0; i < pattern->capture_count; i++) {
+        is_edge[pattern->edges[i][0]] = is_edge[pattern->edges[i][1]] = true;
+    }
+    for (size_t i = count; i-- > 0;) {
+        ms_step *step = &steps[i];
+        const bool *member = memchr(step->set, true, 256);
+        if (step->kind != MS_STEP_ONE || !member || member != memrchr(step->set, true, 256))
+            continue;
+        step->literal = (uint64_t)(member - step->set);
+        step->literal_length = 1;
+        if (is_edge[i + 1] || step[1].literal_length == sizeof step->literal) continue;
+        step->literal |= step[1].literal << 8;
+        step->literal_length += step[1].literal_length;
     }
 }
 
@@ -201,11 +213,12 @@ bool ms_pattern_compile(ms_pattern *pattern, ms_text text, ms_error *error) {
     for (ms_step *step = steps; step->kind != MS_STEP_DONE; step++) {
         if (step->kind != MS_STEP_ONE && step->kind < MS_STEP_FRONTIER) {
             look_ahead(step);
-            find_ranges(steps, step);
+            find_ranges(step);
         }
         step[1].follows_choice = step->follows_choice || step->is_choice;
     }
     find_first_bytes(steps, pattern->may_start);
+    find_literals(pattern, steps, next_step(&self));
     return true;
 }
 

@@ -18,6 +18,47 @@ typedef struct {
     uint8_t *tried;   /* a bit for each choice and place, or NULL in the first search */
 } search;
 
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
+
+static inline sixteen_bytes load(const uint8_t *start) {
+    sixteen_bytes bytes;
+    memcpy(&bytes, start, sizeof bytes);
+    return bytes;
+}
+
+static inline uint64_t top_bits(sixteen_bytes bytes) {
+#ifdef __SSE2__
+    return (uint64_t)_mm_movemask_epi8((__m128i)bytes);
+#else
+    uint64_t halves[2];
+    memcpy(halves, &bytes, sizeof halves);
+    return (halves[0] & 0x8080808080808080) * 0x0002040810204081 >> 56 |
+           (halves[1] & 0x8080808080808080) * 0x0002040810204081 >> 56 << 8;
+#endif
+}
+
+static inline sixteen_bytes in_range(const ms_step *step, size_t range, const uint8_t *at) {
+    return (sixteen_bytes)(load(at) - load(step->firsts[range]) <= load(step->widths[range]));
+}
+
+/* Where the bytes end that a repetition passes over on its first try. */
+static inline const uint8_t *pass_over(const ms_step *step, const uint8_t *at, const uint8_t *end) {
+    if (step->range_count == 0) {
+        if (step->passes_all) return end;
+        while (at < end && step->passed[*at]) at++;
+        return at;
+    }
+    for (; at < end; at += 16) {
+        sixteen_bytes inside = in_range(step, 0, at) | in_range(step, 1, at);
+        if (step->range_count > 2) inside |= in_range(step, 2, at) | in_range(step, 3, at);
+        uint64_t stops = top_bits(inside) ^ step->inversion;
+        if (stops == 0) continue;
+        at += __builtin_ctzll(stops);
+        break;
+    }
+    return at < end ? at : end;
+}
+
 static inline bool is_first_try(const search *self, const ms_step *step, const uint8_t *at) {
     size_t bit = step->index * (size_t)(self->end - self->start + 1) + (size_t)(at - self->start);
     uint8_t mask = (uint8_t)(1U << bit % 8);
@@ -75,6 +116,11 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
             break;
         case MS_STEP_SHORTEST:
             for (; may_try(self, step, at); at++) {
+                if (!self->tried) {
+                    const uint8_t *stop = pass_over(step, at, self->end);
+                    self->budget -= (stop - at) / 16;
+                    at = stop;
+                }
                 if (match_from(self, step + 1, at)) return true;
                 if (!accepts(self, step, at)) break;
             }
@@ -90,82 +136,24 @@ static bool match_from(search *self, const ms_step *step, const uint8_t *at) {
     }
 }
 
-enum { WINDOW_SIZE = 64 };
-
-/* Some of the text, with a bit for each byte that is in a class. With those, finding the end of a
- * run does not have to wait for a load from where the run before it ended. */
-typedef struct {
-    const uint8_t *start;
-    uint64_t beyond; /* the bytes after the end of the text */
-    uint32_t known;  /* a bit for each class that has been looked at */
-} window;
-
-static inline window window_at(const uint8_t *start, const uint8_t *end) {
-    return (window){start, end - start < WINDOW_SIZE ? UINT64_MAX << (end - start) : 0, 0};
-}
-
-typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
-
-static inline sixteen_bytes load(const uint8_t *start) {
-    sixteen_bytes bytes;
-    memcpy(&bytes, start, sizeof bytes);
-    return bytes;
-}
-
-static inline uint64_t top_bits(sixteen_bytes bytes) {
-#ifdef __SSE2__
-    return (uint64_t)_mm_movemask_epi8((__m128i)bytes);
-#else
-    uint64_t halves[2];
-    memcpy(halves, &bytes, sizeof halves);
-    return (halves[0] & 0x8080808080808080) * 0x0002040810204081 >> 56 |
-           (halves[1] & 0x8080808080808080) * 0x0002040810204081 >> 56 << 8;
-#endif
-}
-
-static inline uint64_t find_members(const ms_step *step, const uint8_t *start) {
-    sixteen_bytes inside[WINDOW_SIZE / 16] = {0};
-    for (size_t range = 0; range < step->range_count; range++) {
-        for (size_t i = 0; i < WINDOW_SIZE / 16; i++) {
-            sixteen_bytes offsets = load(start + 16 * i) - load(step->firsts[range]);
-            inside[i] |= (sixteen_bytes)(offsets <= load(step->widths[range]));
-        }
-    }
-    uint64_t members = 0;
-    for (size_t i = 0; i < WINDOW_SIZE / 16; i++) members |= top_bits(inside[i]) << 16 * i;
-    return members;
-}
-
-static inline const uint8_t *pass_over(const ms_step *step, const uint8_t *at, const uint8_t *end,
-                                       window *view, uint64_t *members) {
-    size_t number = step->class_number;
-    if (number == 0) {
-        while (at < end && step->passed[*at]) at++;
-        return at;
-    }
-    for (;; at = view->start + WINDOW_SIZE) {
-        if (at - view->start >= WINDOW_SIZE) *view = window_at(at, end);
-        if (!(view->known >> number & 1)) members[number] = find_members(step, view->start);
-        view->known |= 1U << number;
-        uint64_t stops = (members[number] ^ ((uint64_t)step->ranges_stop - 1)) | view->beyond;
-        stops >>= at - view->start;
-        if (stops) return at + __builtin_ctzll(stops);
-    }
-}
-
 /* Returns the step that fails, or else the last. */
 static inline const ms_step *match_first_choices(const search *self) {
     const uint8_t *at = self->start;
     const char **place = self->matcher->places;
-    window view = window_at(at, self->end);
-    uint64_t members[MS_MAX_CLASSES];
     for (const ms_step *step = self->steps;; step++) {
         const uint8_t *from = at;
         *place++ = (const char *)at;
-        if (step->kind == MS_STEP_ONE) {
+        if (step->literal_length) {
+            size_t length = step->literal_length;
+            uint64_t differences = (ms_load_word(at) ^ step->literal) << (64 - 8 * length);
+            at += length;
+            if (differences || at > self->end) return step;
+            step += length - 1;
+            place += length - 1;
+        } else if (step->kind == MS_STEP_ONE) {
             if (!accepts(self, step, at++)) return step;
         } else if (step->kind <= MS_STEP_SHORTEST) {
-            at = pass_over(step, at, self->end, &view, members);
+            at = pass_over(step, at, self->end);
             if (at < from + step->is_required) return step;
         } else if (step->kind == MS_STEP_DONE) {
             self->matcher->end = (const char *)at;

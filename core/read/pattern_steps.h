@@ -14,7 +14,7 @@ typedef enum {
     MS_STEP_DONE,
 } ms_step_kind;
 
-enum { MS_STEP_RANGES = 4, MS_MAX_CLASSES = 16 };
+enum { MS_STEP_RANGES = 4 };
 
 typedef struct {
     ms_step_kind kind;
@@ -23,11 +23,15 @@ typedef struct {
     bool is_choice;   /* if what follows fails, taking another number of bytes might help */
     bool follows_choice;
 
+    /* This step and some after it, if each is one certain byte and no capture splits them. */
+    uint8_t literal_length;
+    uint64_t literal;
+
     /* The bytes that a repetition passes over on its first try. If they, or all the others, lie in
-     * a few ranges, many are tested at once, and steps with the same ranges share the outcome. */
-    uint8_t range_count;
-    uint8_t class_number; /* of the ranges in the pattern, from 1; 0 to test byte by byte */
-    bool ranges_stop;     /* the ranges hold the others */
+     * a few ranges, many are tested at once. The last range fills the places that are left. */
+    bool passes_all;
+    uint8_t range_count;                /* 0 to test byte by byte */
+    uint16_t inversion;                 /* all ones, or 0 if the ranges hold the others */
     uint8_t firsts[MS_STEP_RANGES][16]; /* each sixteen times over */
     uint8_t widths[MS_STEP_RANGES][16]; /* likewise, and less one */
     bool passed[256];
