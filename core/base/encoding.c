@@ -25,6 +25,12 @@ static size_t valid_length(ms_text text) {
     return at;
 }
 
+bool ms_is_ascii(ms_text text) {
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.length; i++) bits |= (uint8_t)text.bytes[i];
+    return bits < 0x80;
+}
+
 bool ms_is_utf8(ms_text text) {
     return valid_length(text) == text.length;
 }

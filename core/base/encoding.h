@@ -10,6 +10,7 @@
 #define MS_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 bool ms_is_utf8(ms_text text);
+bool ms_is_ascii(ms_text text);
 
 /* The iconv name of the UTF-16 that the first eight bytes of a file show, or NULL. */
 const char *ms_detect_utf16(ms_text head);

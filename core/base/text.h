@@ -41,6 +41,17 @@ static inline bool ms_short_texts_equal(ms_text left, ms_text right) {
     return !(first | (second & ms_load_word(mask + 8)) | lengths);
 }
 
+static inline bool ms_padded_texts_equal(ms_text left, ms_text right) {
+    if (left.length != right.length) return false;
+    size_t at = 0;
+    for (; at + 16 < left.length; at += 8) {
+        if (ms_load_word(left.bytes + at) != ms_load_word(right.bytes + at)) return false;
+    }
+    size_t rest = left.length - at;
+    return ms_short_texts_equal((ms_text){left.bytes + at, rest},
+                                (ms_text){right.bytes + at, rest});
+}
+
 /* Orders by bytes, as strcmp does. */
 int ms_text_compare(ms_text left, ms_text right);
 

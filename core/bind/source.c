@@ -143,7 +143,8 @@ static int release_words(lua_State *L) {
 }
 
 static int words_occur(lua_State *L) {
-    lua_pushboolean(L, ms_words_occur(ms_check_words(L, 1), ms_check_text(L, 2)));
+    const ms_words *words = ms_check_words(L, 1);
+    lua_pushboolean(L, ms_words_occur(words, ms_push_padded(L, 2)));
     return 1;
 }
 

@@ -241,6 +241,8 @@ static ms_text unescape_formula(const ms_request *request, ms_text text) {
 }
 
 static bool needs_decoding(const ms_request *request, const ms_dictionary *dictionary) {
+    if (!request->unescapes_formulas && ms_is_ascii(ms_buffer_text(&dictionary->bytes)))
+        return false;
     for (uint32_t code = 1; code <= dictionary->count; code++) {
         ms_text text = ms_dictionary_text(dictionary, code);
         if (!ms_is_utf8(text) || unescape_formula(request, text).length < text.length) return true;

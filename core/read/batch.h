@@ -174,9 +174,14 @@ typedef enum { MS_FOR_LAST_ROW = -1, MS_FOR_CONTEXT, MS_FOR_NEXT_ROW } ms_cell_s
  * the rows itself. Only a sparse column takes any but those of the next row. */
 void ms_batch_add_cells(ms_batch *batch, ms_cell *cells, size_t count, ms_cell_scope scope);
 
+/* Appends a padded part, after the joint unless it is the first. */
 static inline void ms_append_joined(ms_buffer *text, ms_text joint, ms_text part) {
-    if (text->length > 0) ms_buffer_append(text, joint.bytes, joint.length);
-    ms_buffer_append(text, part.bytes, part.length);
+    enum { CHUNK = 32 };
+    if (!ms_buffer_reserve(text, joint.length + part.length)) return;
+    char *out = text->bytes + text->length;
+    for (size_t i = 0; text->length > 0 && i < joint.length; i++) *out++ = joint.bytes[i];
+    for (size_t i = 0; i < part.length; i += CHUNK) memcpy(out + i, part.bytes + i, CHUNK);
+    text->length = (size_t)(out - text->bytes) + part.length;
 }
 
 /* Appends `other`, whose lines follow the batch's own. Takes over its failure, if it has one. */

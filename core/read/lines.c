@@ -124,9 +124,11 @@ static inline void read_cell(lines_parser *parser, uint32_t column, ms_text text
     ms_cell *cell = push_cell(parser, column, text);
     const ms_field *field = ms_batch_column_at(parser->batch, column)->field;
     ms_text unit = {text.bytes, 0};
+    bool is_checked = field->type >= MS_FIELD_NUMBER || field->missing_count;
     bool fits = cell->is_missing
                     ? !field->marks
-                    : ms_cell_check(cell, field, parser->batch->request->decimal_mark, &unit);
+                    : !is_checked ||
+                          ms_cell_check(cell, field, parser->batch->request->decimal_mark, &unit);
     if (!fits) complain_of_cell(parser, cell, field);
     if (field->unit_field) push_cell(parser, (uint32_t)field->unit_field - 1, unit);
 }
@@ -281,18 +283,18 @@ static void flush_parts(lines_parser *parser) {
     ms_batch_add_cells(parser->batch, &cell, 1, MS_FOR_LAST_ROW);
 }
 
-/* Takes a line that does nothing but prepend one cell. */
-static bool defer_part(lines_parser *parser, const ms_rule *rule) {
-    const ms_cell *cell = (const ms_cell *)parser->cells.bytes;
-    bool is_plain = rule->row == MS_PREPENDS_TO_ROW && parser->state.has_row &&
-                    parser->cells.length == sizeof *cell && !rule->context.count &&
-                    rule->cells.items[0].capture && !cell->is_missing && !rule->enters &&
-                    !rule->is_listed && !rule->warning.bytes;
-    if (!is_plain || cell->column != parser->parts_column) flush_parts(parser);
-    if (!is_plain) return false;
-    parser->parts_column = cell->column;
-    ms_buffer_append(&parser->parts, &cell->text, sizeof cell->text);
-    if (parser->parts.failed) ms_batch_fail_memory(parser->batch);
+/* Takes a line that has matched, if it does nothing but prepend one cell. */
+static inline bool defer_part(lines_parser *parser, const ms_rule *rule) {
+    if (!rule->only_prepends || !parser->state.has_row) return false;
+    const ms_rule_cell *cell = rule->cells.items;
+    ms_text part = ms_matcher_capture(&parser->matcher, cell->capture - 1);
+    if (part.length == 0) return false;
+    if (cell->field != parser->parts_column) flush_parts(parser);
+    parser->parts_column = cell->field;
+    if (!ms_buffer_reserve(&parser->parts, sizeof part))
+        return !ms_batch_fail_memory(parser->batch);
+    *(ms_text *)(parser->parts.bytes + parser->parts.length) = part;
+    parser->parts.length += sizeof part;
     return true;
 }
 
@@ -342,11 +344,14 @@ static void read_line(lines_parser *parser, ms_text line) {
     for (const ms_rule *rule = format->rules; rule < format->rules + format->rule_count; rule++) {
         if (!(rule->sections & section) || !ms_pattern_may_match(&rule->pattern, line)) continue;
         if (rule->needs_watched && !ms_batch_is_watched(batch, line)) continue;
-        size_t row_count = matches(parser, &rule->pattern, line) ? read_rule(parser, rule) : 0;
+        if (!matches(parser, &rule->pattern, line)) continue;
+        if (defer_part(parser, rule)) return;
+        size_t row_count = read_rule(parser, rule);
         if (parser->cells.failed) ms_batch_fail_memory(batch);
         if (batch->failed) return;
         if (row_count == 0) continue;
-        if (!defer_part(parser, rule)) apply_rule(parser, rule, line, row_count);
+        flush_parts(parser);
+        apply_rule(parser, rule, line, row_count);
         return;
     }
     if (format->ignores_unmatched) {
@@ -407,9 +412,18 @@ static bool has_captures(ms_rule_cells cells, const ms_pattern *pattern) {
     return true;
 }
 
+static bool only_prepends(const ms_rule *rule, const ms_request *request) {
+    if (rule->row != MS_PREPENDS_TO_ROW || rule->cells.count != 1) return false;
+    const ms_field *field = &request->fields[rule->cells.items->field];
+    return rule->cells.items->capture && field->type == MS_FIELD_TEXT && !field->missing_count &&
+           !rule->context.count && rule->split == MS_SPLIT_NONE && !rule->enters &&
+           !rule->is_listed && !rule->warning.bytes;
+}
+
 bool ms_lines_format_start(ms_lines_format *lines, ms_error *error) {
     if (lines->rule_count > MS_MAX_RULES) return ms_fail(error, "there are too many rules");
-    for (const ms_rule *rule = lines->rules; rule < lines->rules + lines->rule_count; rule++) {
+    for (ms_rule *rule = lines->rules; rule < lines->rules + lines->rule_count; rule++) {
+        rule->only_prepends = only_prepends(rule, lines->format.request);
         if (rule->enters > MS_MAX_SECTIONS) return ms_fail(error, "there are too many sections");
         if (!has_captures(rule->context, &rule->pattern) ||
             !has_captures(rule->cells, &rule->pattern) ||

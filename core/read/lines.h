@@ -49,6 +49,7 @@ typedef struct {
     ms_text warning;        /* the line is also rejected, for this reason; NULL bytes for none */
     bool needs_watched;     /* it is tried only on lines that hold one of the request's words */
     bool is_listed;         /* among the batch's suspects, for the caller to look at */
+    bool only_prepends;     /* one capture, as it is; ms_lines_format_start finds that out */
 } ms_rule;
 
 /* A line that no rule takes is rejected, but a blank one only if the request keeps its rejects.

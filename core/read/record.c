@@ -104,7 +104,8 @@ static inline bool repeat_text(ms_builder *builder, const ms_cell *cell) {
     ms_column *column = &builder->column;
     if (!ms_builder_fits(builder, MS_TEXT) || column->length == 0 || cell->is_missing) return false;
     uint32_t code = column->codes[column->length - 1];
-    if (code == 0 || !ms_text_equal(ms_dictionary_text(column->dictionary, code), cell->text)) {
+    if (code == 0 ||
+        !ms_padded_texts_equal(ms_dictionary_text(column->dictionary, code), cell->text)) {
         return false;
     }
     column->codes[column->length++] = code;

@@ -30,20 +30,14 @@ static inline bool is_in_word(const ms_words *words, ms_text text, size_t at) {
 
 bool ms_words_occur(const ms_words *words, ms_text text) {
     enum { GROUP = 4 * STRIDE };
-    size_t at = 0;
-    while (at + MS_RUN_LENGTH <= text.length) {
-        /* Four places at a time, with one branch. */
-        for (; at + GROUP < text.length; at += GROUP) {
-            unsigned any = 0;
-            for (size_t i = 0; i < GROUP; i += STRIDE) {
-                any |= words->slots[ms_words_slot(text.bytes + at + i)];
-            }
-            if (any) break;
+    for (size_t start = 0; start + MS_RUN_LENGTH <= text.length; start += GROUP) {
+        /* Four places at a time, with one branch. The last few may lie in the padding. */
+        unsigned any = 0;
+        for (size_t i = 0; i < GROUP; i += STRIDE) {
+            any |= words->slots[ms_words_slot(text.bytes + start + i)];
         }
-        for (size_t end = at + GROUP; at < end && at + MS_RUN_LENGTH <= text.length; at += STRIDE) {
-            if (is_in_word(words, text, at)) {
-                return true;
-            }
+        for (size_t i = 0; any && i < GROUP; i += STRIDE) {
+            if (is_in_word(words, text, start + i)) return true;
         }
     }
     return false;

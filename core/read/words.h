@@ -27,6 +27,7 @@ typedef struct {
  * found only at the start of a text. */
 bool ms_words_add(ms_words *words, ms_text word);
 
+/* The text is padded. */
 bool ms_words_occur(const ms_words *words, ms_text text);
 
 static inline size_t ms_words_slot(const char *run) {
