@@ -5,6 +5,7 @@ local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local passes = require "moonstat.input.passes"
+local plan_fields = require("moonstat.input.fields").plan
 local quantities = require "moonstat.input.quantities"
 local reader = require "moonstat.input.reader"
 local text = require "moonstat.util.text"
@@ -280,10 +281,9 @@ return function(source, options)
     names[index] = resolved.header and cells[index] or ""
   end
   names = distinct_names(source, names)
-  local fields = reader.plan_fields(source, options, names)
   local plan = {
     kind = "csv",
-    fields = locate_fields(source, fields, names, resolved.skip + 1),
+    fields = locate_fields(source, plan_fields(source, options, names), names, resolved.skip + 1),
     separator = resolved.separator,
     quoting = options.quoting ~= false,
     comments = resolved.comments,

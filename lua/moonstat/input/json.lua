@@ -4,6 +4,7 @@ local column_types = require "moonstat.input.column_types"
 local core = require "moonstat.core"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
+local fields = require "moonstat.input.fields"
 local list = require "moonstat.util.list"
 local reader = require "moonstat.input.reader"
 
@@ -29,22 +30,12 @@ function json.plan(source, method, options)
     or options.sequence and "sequence"
     or "array"
   local candidates = options.columns or column_types.special_names(source)
-  local fields, takes_all = reader.plan_fields(source, options, candidates)
+  local planned, takes_all = fields.plan(source, options, candidates)
   local missing = list.union(options.missing, source.settings.missing)
   local others = takes_all and { missing = missing, kept = true } or nil
-  local plan = { kind = kind, fields = fields, others = others, skip = options.skip }
+  local plan = { kind = kind, fields = planned, others = others, skip = options.skip }
   plan.path, plan.marks_nan = options.path, source.settings.has_samples
   return plan
-end
-
----Puts declared fields in their order, since the order of keys in a file may vary.
----@param frame moonstat.Frame
----@param options moonstat.ReaderOptions
----@return moonstat.Frame
-function json.in_declared_order(frame, options)
-  local declared = list.map(options.fields or {}, function(field) return list.of(field)[1] end)
-  local present = list.filter(declared, function(name) return frame:has(name) end)
-  return frame:select(list.union(present, frame:names()))
 end
 
 ---@param source moonstat.Source
@@ -52,9 +43,9 @@ end
 ---@return moonstat.Frame
 function json.lines(source, options)
   options = errors.check_options(options, reader.OPTIONS)
-  return json.in_declared_order(
+  return fields.in_order(
     reader.run(source, json.plan(source, "jsonl", options), options),
-    options
+    options.fields
   )
 end
 
@@ -192,7 +183,7 @@ function json.records(source, options)
   options = errors.check_options(options, OPTIONS)
   options = list.merge(options, { skip = options.skip or lines_above(source) })
   local frame, scan = reader.run(source, json.plan(source, "json", options), options)
-  frame = json.in_declared_order(frame, options)
+  frame = fields.in_order(frame, options.fields)
   if options.sequence or options.flatten then
     leave_rest(source, scan.after, scan.last_line + 1)
     return frame

@@ -2,6 +2,7 @@
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
+local fields = require "moonstat.input.fields"
 local frames = require "moonstat.frame"
 local json = require "moonstat.input.json"
 local list = require "moonstat.util.list"
@@ -35,14 +36,14 @@ function metatable.__index(self, key)
   return input and self.cache[input]
 end
 
----@param fields table
+---@param shared table
 ---@param inputs moonstat.Input[]
 ---@return moonstat.Sources
-local function new_sources(fields, inputs)
+local function new_sources(shared, inputs)
   local names = list.map(inputs, function(input) return input.name end)
   local arguments = list.map(inputs, function(input) return input.argument end)
   return setmetatable(
-    list.merge(fields, { inputs = inputs, paths = names, arguments = arguments }),
+    list.merge(shared, { inputs = inputs, paths = names, arguments = arguments }),
     metatable
   )
 end
@@ -99,7 +100,7 @@ local function read_all(self, method, options)
   end
   list.extend(runs, late_runs)
   local frame, numbers =
-    json.in_declared_order(frames.concat(parts), options or {}), core.runs(runs, 0)
+    fields.in_order(frames.concat(parts), options and options.fields), core.runs(runs, 0)
   if frame:has "file" then frame = frame:rename { file = "param.file" } end
   local names = list.union({ "file" }, frame:names())
   frame =

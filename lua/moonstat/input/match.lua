@@ -4,6 +4,7 @@ local columns = require "moonstat.frame.columns"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local plan_declared = require("moonstat.input.fields").plan
 local quantities = require "moonstat.input.quantities"
 local reader = require "moonstat.input.reader"
 local rules = require "moonstat.input.rules"
@@ -72,7 +73,7 @@ local function plan_fields(source, options, set, decimal)
     field.type, field.unit = column.unit and "number" or field.type, nil
     declared[index] = field
   end
-  local fields, takes_all = reader.plan_fields(source, {
+  local fields, takes_all = plan_declared(source, {
     fields = declared,
     others = set.has_table and (options.others or not options.fields),
     columns = wanted and list.sorted_keys(wanted),

@@ -1,10 +1,11 @@
--- What the C readers have in common: declaring fields, and dealing with rejected records.
+-- Running a C reader, and dealing with the lines that it hands back: rejects, and those for Lua.
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local crashes = require "moonstat.input.crashes"
 local documents = require "moonstat.input.documents"
 local errors = require "moonstat.util.errors"
+local fields = require "moonstat.input.fields"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local passes = require "moonstat.input.passes"
@@ -12,15 +13,6 @@ local sources = require "moonstat.input.source"
 local truncation = require "moonstat.input.truncation"
 
 local reader = {}
-
----@class moonstat.Field
----@field [1] string The column's name.
----@field from string|integer? Its header or key on disk, or its position; the name by default.
----@field type "auto"|"key"|"text"|"number"|"integer"|"quantity"? A misfit rejects its record.
----@field unit string? For a quantity: a column for its unit. Without one it gets its base unit.
----@field missing string[]? Strings that mean a missing value.
----@field required boolean? A record without the field is rejected.
----@field unless string[]? Keys that make it optional: such a record belongs to another table.
 
 ---@class moonstat.ReaderOptions
 ---@field fields (string|moonstat.Field)[]? What to read. Without it, everything is.
@@ -45,75 +37,9 @@ reader.OPTIONS = {
   mend = "function",
 }
 
--- stylua: ignore
-local FIELD_KEYS = {
-  "string", from = "string|integer", type = "string", missing = "table", required = "boolean",
-  unless = "table",
-}
-local TYPES = { "auto", "key", "text", "number", "integer" }
-
 ---For tests, which shrink the blocks to put a block boundary at every byte.
 ---@type integer?
 reader.block_size = nil
-
----@param source moonstat.Source
----@param options moonstat.ReaderOptions
----@param field moonstat.Field
----@param kept boolean
----@return table # the field as core.scan takes it
-local function plan_field(source, options, field, kept)
-  local name = field[1]
-  return {
-    name = name,
-    key = tostring(field.from or name),
-    position = type(field.from) == "number" and field.from or nil,
-    type = column_types.declared(source, name, field.type),
-    missing = list.union(field.missing, options.missing, source.settings.missing),
-    required = field.required,
-    kept = kept,
-  }
-end
-
----The fields to hand to the core.
----@param source moonstat.Source
----@param options moonstat.ReaderOptions
----@param candidates string[] names that the file may have without a field naming them
----@return table[] fields
----@return boolean takes_all whether undeclared names are wanted
-function reader.plan_fields(source, options, candidates)
-  local wanted = options.columns and list.set(options.columns)
-  local fields, by_key, named = {}, {}, {}
-  local function add(field, kept)
-    local planned = plan_field(source, options, field, kept)
-    fields[#fields + 1], by_key[planned.key] = planned, planned
-    return planned
-  end
-  local exempting_keys = {}
-  for _, field in ipairs(options.fields or {}) do
-    field = type(field) == "string" and { field }
-      or errors.check_options(field, FIELD_KEYS, "field key")
-    errors.expect(field[1], "string", "a field's name")
-    if field.type and not list.set(TYPES)[field.type] then
-      errors.misuse(errors.unknown("field type", field.type, TYPES))
-    end
-    local kept = not wanted or wanted[field[1]] or false
-    if kept or field.required then add(field, kept) end
-    named[field[1]], named[field.from or field[1]] = true, true
-    exempting_keys = list.union(exempting_keys, field.unless)
-  end
-  local others = options.others or not options.fields
-  if others then
-    for _, name in ipairs(candidates) do
-      if not named[name] and (not wanted or wanted[name]) then add({ name }, true) end
-      named[name] = true
-    end
-  end
-  for _, key in ipairs(exempting_keys) do
-    local field = by_key[key] or add({ key }, false)
-    field.waives_required = true
-  end
-  return fields, others and not wanted
-end
 
 ---Parses a corrected line as the file's own lines were, and gives its rows.
 ---@param source moonstat.Source
@@ -188,55 +114,40 @@ local function report_reject(source, scan, plan, reject)
   end
 end
 
----Calls the plugin's `mend` for each rejected record, and inserts the resulting rows in order.
+---Reports each rejected record, unless the plugin's `mend` gives rows to put in its place.
 ---@param source moonstat.Source
 ---@param scan moonstat.Scan
----@param frame moonstat.Frame
 ---@param plan table
----@param options moonstat.ReaderOptions
----@return moonstat.Frame
-local function fix_rejects(source, scan, frame, plan, options)
-  local added, order, taken = {}, {}, 0
-  local context, history = {}, {}
+---@param mend moonstat.Mend?
+---@param history moonstat.ContextHistory to add to
+---@return table[] added
+---@return moonstat.Rows? order of all the rows, if the added ones are put after the scan's
+local function visit_rejects(source, scan, plan, mend, history)
+  local added, order, taken, context = {}, {}, 0, {}
   for _, reject in ipairs(scan.rejects) do
     local number = source:file_line(reject.line) --[[@as integer]]
-    local rows = options.mend((reject.text:gsub("\r+$", "")), number, context)
-    errors.expect(rows, "string|table|boolean|nil", "what mend returns")
-    record_changes(history, context, reject.row + #added)
+    local rows
+    if mend then
+      rows = mend((reject.text:gsub("\r+$", "")), number, context)
+      errors.expect(rows, "string|table|boolean|nil", "what mend returns")
+      record_changes(history, context, reject.row + #added)
+    end
     if type(rows) == "string" then rows = parse_again(source, plan, rows) end
     if rows == nil then report_reject(source, scan, plan, reject) end
     if type(rows) == "table" and next(rows) then
       rows = rows[1] and rows or { rows }
-      table.move(
-        { taken + 1, reject.row - taken, #frame + #added + 1, #rows },
-        1,
-        4,
-        #order + 1,
-        order
-      )
+      list.extend(order, { taken + 1, reject.row - taken, scan.length + #added + 1, #rows })
       taken = reject.row
       for _, row in ipairs(rows) do
         added[#added + 1] = plan.line and list.merge(row, { [plan.line] = number }) or row
       end
     end
   end
-  local wanted = options.columns and list.set(options.columns)
-  if #added > 0 then
-    local fixed = frames.from_rows(added)
-    local kept = list.filter(
-      fixed:names(),
-      function(name) return not wanted or wanted[name] or name == plan.line end
-    )
-    table.move({ taken + 1, #frame - taken }, 1, 2, #order + 1, order)
-    frame = frames.take(frame:concat(fixed:select(kept)), core.runs(order, 1))
-    local declared = list.map(plan.fields, function(field) return field.name end)
-    if options.fields then
-      frame = frame:select(
-        list.union(list.filter(declared, function(name) return frame:has(name) end), frame:names())
-      )
-    end
+  if scan.reject_count > #scan.rejects then
+    sources.warn_more(source, scan.reject_count - #scan.rejects)
   end
-  return add_context(frame, history, wanted)
+  list.extend(order, { taken + 1, scan.length - taken })
+  return added, added[1] and core.runs(order, 1)
 end
 
 ---Passes the lines that the core has listed to their rule's `call`, or checks them for a crash.
@@ -276,8 +187,9 @@ end
 function reader.run(source, plan, options)
   passes.expect_text(source)
   local progress = source.settings.progress
-  local line_wanted = not options.columns or list.set(options.columns)[options.line]
-  plan.line = line_wanted and options.line or nil
+  local wanted = options.columns and list.set(options.columns)
+  local function is_wanted(name) return not wanted or wanted[name] end
+  plan.line = is_wanted(options.line) and options.line or nil
   plan.keeps_rejects, plan.block_size = options.mend ~= nil, reader.block_size
   plan.progress = progress and function(done, total) progress(source.path, done, total) end
   plan.watched, plan.marks_nan = crashes.words, source.settings.has_samples
@@ -296,19 +208,14 @@ function reader.run(source, plan, options)
     local lines = original and columns.apply(original, { scan.lines }, scan.length) or scan.lines
     frame = frames.with(frame, { [plan.line] = lines })
   end
-  if next(history) then
-    frame = add_context(frame, history, options.columns and list.set(options.columns))
+  local added, order = visit_rejects(source, scan, plan, options.mend, history)
+  if order then
+    local mended = frames.from_rows(added)
+    frame = frames.take(frame:concat(mended:select(list.filter(mended:names(), is_wanted))), order)
+    local declared = list.map(plan.fields, function(field) return field.name end)
+    if options.fields then frame = fields.in_order(frame, declared) end
   end
-  if options.mend then
-    frame = fix_rejects(source, scan, frame, plan, options)
-  else
-    for _, reject in ipairs(scan.rejects) do
-      report_reject(source, scan, plan, reject)
-    end
-    if scan.reject_count > #scan.rejects then
-      sources.warn_more(source, scan.reject_count - #scan.rejects)
-    end
-  end
+  if next(history) then frame = add_context(frame, history, wanted) end
   passes.report_damage(source, scan.last_line + 1, scan.damage)
   if plan.kind == "csv" or plan.kind == "match" then
     local cells = plan.separator
