@@ -113,10 +113,12 @@ end
 local samples = described(all)
 local summary = moonstat.summary(samples, { quiet = comparison ~= nil })
 if not comparison then
-  if options.chart then moonstat.chart.auto(samples):write(options.chart) end
-  options.chart = nil
+  if options.chart and not result.scaling then
+    moonstat.chart.auto(samples):write(options.chart)
+    options.chart = nil
+  end
   summary = summary:with_meta { view = passages_of }
-  return rounds.finish(result, options, function() return summary end)
+  return rounds.finish(result, options, nil, summary)
 end
 
 -- The spread of wall times follows the verdicts. A harness's own results would make that too long.

@@ -6,27 +6,39 @@ local options = moonstat.options {
     .. "Options that are not given are chosen to suit the data. Arguments are not merged.",
   form = "table",
   without = { "--digits", "--booktabs" },
-  { "--kind KIND", "bars, stacked, lines, box, histogram, cdf, heatmap, forest or timeline" },
+  {
+    "--kind KIND",
+    "bars, stacked, lines, scatter, box, histogram, cdf, heatmap, forest, timeline",
+  },
   { "--x COLS", "Columns for the x axis", type = "list" },
   { "--y COL", "The column or metric to show; for a heat map, its rows" },
   { "--by COLS", "Columns that identify a series; for a forest plot, the sides", type = "list" },
+  { "--facet COLS", "Draw a panel for each value of these columns", type = "list" },
   { "--value COL", "The column that colours a heat map" },
   { "--start COL", "Timeline: the column of start times" },
   { "--finish COL", "Timeline: the column of end times" },
-  { "--label COL", "Timeline: the column of range names" },
+  { "--label COL", "The column that names the points, or a timeline's ranges" },
   { "--table NAME", "Draw this table of the files" },
   { "--stacked", "Stack the bars" },
-  { "--reference N", "Draw a line at this value", type = "number" },
-  { "--ideal", "Add the line of ideal scaling" },
+  { "--row-order", "Join the points of a line in the order of the rows" },
+  { "--error-bars", "Draw the intervals of lines as bars, and not as bands" },
+  { "--reference N", "Draw a line at this value; LABEL=N names it", type = "each" },
+  { "--ideal", "Add the lines of ideal scaling" },
+  { "--fit CURVE", "Fit linear, quadratic, power, amdahl or usl to each series" },
   { "--bins N", "Number of histogram bins", type = "count" },
   { "--log-x", "Make the x axis logarithmic" },
   { "--log-y", "Make the y axis logarithmic" },
   { "--linear", "Never choose a logarithmic axis automatically" },
+  { "--x-limits A,B", "The ends of the x axis; either may be empty" },
+  { "--y-limits A,B", "The ends of the y axis" },
+  { "--order NAMES", "Put these series, categories or panels first", type = "list" },
+  { "--legend PLACE", "top (default), bottom, right or none" },
   { "--title TEXT", "Chart title" },
   { "--x-label TEXT", "Label of the x axis" },
   { "--y-label TEXT", "Label of the y axis" },
-  { "--width N", "Width of the image, in pixels", type = "number" },
-  { "--height N", "Height of the image, in pixels", type = "number" },
+  { "--width N", "Width of the image, in pixels, or as 3.3in or 85mm" },
+  { "--height N", "Height of the image" },
+  { "--font-size POINTS", "Size of the text (default: 8.25)", type = "number" },
   { "-o --output FILE", "Write .svg, .pdf, .png or .html, or .perf for bargraph.pl" },
   examples = {
     "moonstat plot scan.json -o scaling.svg",
@@ -54,10 +66,18 @@ local function uses_measurements()
   local is_distribution = options.kind and (options.kind:find "^hist" or options.kind:find "cdf$")
   local values = options.value or options.y or is_distribution and options.x and options.x[1]
   local named = { values or "value" }
-  for _, names in ipairs { { options.y }, options.x or {}, by or {} } do
+  for _, names in ipairs {
+    { options.y },
+    options.x or {},
+    by or {},
+    options.facet or {},
+    { options.label },
+  } do
     table.move(names, 1, #names, #named + 1, named)
   end
-  if options.metric or not (options.x or options.y or options.value or by) then return true end
+  if options.metric or not (options.x or options.y or options.value or by or options.facet) then
+    return true
+  end
   local found = peek "measurements"
   if type(found) ~= "table" then return not found and not (options.y or options.value) end
   for _, name in ipairs(named) do
@@ -85,11 +105,23 @@ else
 end
 
 local chart_options = { by = by }
-for name in ("kind x y value start finish label stacked reference ideal bins"):gmatch "%S+" do
+for name in
+  ([[kind x y facet value start finish label stacked row_order error_bars ideal fit bins
+  log_x log_y order legend title x_label y_label width height font_size]]):gmatch "%S+"
+do
   chart_options[name] = options[name]
 end
-for name in ("log_x log_y title x_label y_label width height"):gmatch "%S+" do
-  chart_options[name] = options[name]
+for _, name in ipairs { "x_limits", "y_limits" } do
+  local low, high = (options[name] or ""):match "^([^,]*),([^,]*)$"
+  if options[name] and not low then
+    moonstat.fail(("--%s takes two values, such as 0,100"):format(name:gsub("_", "-")))
+  end
+  chart_options[name] = low and { low ~= "" and low, high ~= "" and high }
+end
+for _, given in ipairs(options.reference or {}) do
+  local label, value = given:match "^(.+)=(.*)$"
+  local references = chart_options.reference or {}
+  references[label or #references + 1], chart_options.reference = value or given, references
 end
 if options.linear then
   chart_options.log_x, chart_options.log_y = options.log_x or false, options.log_y or false

@@ -85,14 +85,14 @@ static int canvas_stroke(lua_State *L) {
     return 0;
 }
 
-/* canvas:text(text, x, y, size, anchor, upright) */
+/* canvas:text(text, x, y, size, anchor, angle) */
 static int canvas_text(lua_State *L) {
     ms_text_place place = {
         .x = luaL_checknumber(L, 3),
         .y = luaL_checknumber(L, 4),
         .size = luaL_checknumber(L, 5),
         .anchor = luaL_checknumber(L, 6),
-        .upright = lua_toboolean(L, 7),
+        .angle = luaL_checknumber(L, 7),
     };
     ms_canvas_text(check_canvas(L), luaL_checkstring(L, 2), place);
     return 0;

@@ -1,5 +1,7 @@
 #include "write/canvas.h"
 
+#include <math.h>
+
 #include "base/library.h"
 
 #include <math.h>
@@ -55,12 +57,14 @@ bool ms_canvas_open(ms_canvas *canvas, ms_canvas_form form, double width, double
 }
 
 void ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place) {
-    static const cairo_matrix_t quarter_turn = {.yx = -1, .xy = 1};
+    cairo_matrix_t turn = {.xx = cos(place.angle), .xy = sin(place.angle)};
+    turn.yx = -turn.xy;
+    turn.yy = turn.xx;
     cairo_t *context = canvas->context;
     cairo_text_extents_t extents;
     ms_cairo.save(context);
     ms_cairo.translate(context, place.x, place.y);
-    if (place.upright) ms_cairo.transform(context, &quarter_turn);
+    ms_cairo.transform(context, &turn);
     ms_cairo.set_font_size(context, place.size);
     ms_cairo.text_extents(context, utf8, &extents);
     ms_cairo.move_to(context, -place.anchor * extents.x_advance, 0);

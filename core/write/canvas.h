@@ -41,7 +41,7 @@ typedef struct {
     double x, y; /* on the baseline */
     double size;
     double anchor; /* the share of the text that comes before x, y */
-    bool upright;
+    double angle;  /* in radians, anticlockwise */
 } ms_text_place;
 
 /* `scale` is the pixels or points to a unit of `width` and `height`. */

@@ -64,6 +64,15 @@ function moonstat.history(results, options)
   return require "moonstat.analysis.history"(results, options)
 end
 
+---Speed-up and efficiency over a sweep of workers. There is a row for each series and number of
+---workers, which also holds the fits of its series.
+---@param measurements moonstat.Frame
+---@param options moonstat.ScalingOptions?
+---@return moonstat.Frame
+function moonstat.scaling(measurements, options)
+  return require("moonstat.analysis.scaling").analyse(measurements, options)
+end
+
 ---An empty report: one HTML page that needs no network.
 ---@param title string
 ---@return moonstat.Report

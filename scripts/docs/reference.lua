@@ -37,6 +37,9 @@ local function describe_type(entry)
     rows[#rows + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, field.comment)
   end
   if entry.description ~= "" then emit(entry.description .. "\n") end
+  if entry.parents[1] then
+    emit(("Has the keys of: `%s`\n"):format(table.concat(entry.parents, ", ")))
+  end
   if #rows > 2 then emit(table.concat(rows, "\n") .. "\n") end
 end
 

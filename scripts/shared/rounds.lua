@@ -22,7 +22,7 @@ local FLAGS = {
   { "--seed N", "Seed the order of the runs (default: the experiment's, or 1)", type = "count" },
   { "--metric NAME", "Compare this metric, and apply --until to it", type = "each" },
   { "--stat STATISTIC", "Compare the median (default), mean, min, max or a percentile: p99" },
-  { "--chart FILE", "Also draw the ratios or the history, as .svg, .pdf, .png or .html" },
+  { "--chart FILE", "Also draw the ratios, history or scaling, as .svg, .pdf, .png or .html" },
 }
 
 local RUN_OPTIONS = [[revisions build points rerun until duet instructions profile
@@ -58,11 +58,33 @@ function rounds.run_options(options, own)
   return picked
 end
 
+---In the forms for people, a scaling study follows a result.
+---@param main moonstat.Frame
+---@param scaling moonstat.Frame?
+---@param to string the form
+---@return moonstat.Frame|moonstat.Report
+local function with_scaling(main, scaling, to)
+  if not scaling then return main end
+  if to == "html" then
+    local page = moonstat.report("Results"):table(main):heading "Scaling"
+    return page:chart(moonstat.chart.scaling(scaling)):table(scaling)
+  end
+  local own_view = main.meta.view
+  local function view(frame, form)
+    local added, own = scaling.meta.view(scaling, form), own_view and own_view(frame, form)
+    if not added then return own end
+    own = own or { { frame = frame:with_meta { view = false } } }
+    return table.move(added, 1, #added, #own + 1, own)
+  end
+  return main:with_meta { view = view }
+end
+
 ---Shows a result, and exits with its status unless that is 0.
 ---@param result moonstat.RunResult
 ---@param options moonstat.Options
 ---@param report (fun(measurements: moonstat.Frame, comparison: moonstat.Frame?): moonstat.Frame?)?
-function rounds.finish(result, options, report)
+---@param summary moonstat.Frame? to show if there is no comparison
+function rounds.finish(result, options, report, summary)
   if result.signal then os.exit(128 + result.signal, true) end
   local experiment, all = result.experiment, result.measurements
   local comparison, history = result.comparison, result.history
@@ -90,7 +112,8 @@ function rounds.finish(result, options, report)
   local judged, form = comparison or history, options:form()
   local custom_report = report and report(all, comparison)
   local page = history and form == "html" and history.meta.report()
-  moonstat.output(custom_report or page or judged or moonstat.summary(shown), options)
+  local main = judged or summary or moonstat.summary(shown)
+  moonstat.output(custom_report or page or with_scaling(main, result.scaling, form), options)
   if judged and not custom_report and form ~= "table" and form ~= "markdown" then
     for _, advice in ipairs(judged.meta.advice or {}) do
       moonstat.note(advice)
@@ -100,6 +123,8 @@ function rounds.finish(result, options, report)
     moonstat.chart.history(history):write(options.chart)
   elseif options.chart and comparison and #comparison:where "ratio > 0" > 0 then
     moonstat.chart.forest(comparison):write(options.chart)
+  elseif options.chart and result.scaling then
+    moonstat.chart.scaling(result.scaling):write(options.chart)
   elseif options.chart then
     moonstat.note "no chart was drawn: no series has a ratio"
   end

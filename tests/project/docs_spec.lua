@@ -83,6 +83,20 @@ describe("the README's chart", function()
   end)
 end)
 
+describe("the figures for a paper", function()
+  for name, data in pairs { scaling = "scaling", roofline = "kernels", latency = "load" } do
+    it("are what " .. name .. ".lua draws, with nothing left out", function()
+      local folder, paper = support.folder(), "scripts/examples/paper/"
+      local command = "moonstat %s.lua synthetic-%s.csv %s/figure.svg %s/table.tex"
+      local result = support.shell(command:format(name, data, folder, folder), paper)
+      assert_works(result)
+      assert.not_matches("moonstat: note", result.stderr)
+      local same = support.slurp(folder .. "/figure.svg") == support.slurp(paper .. name .. ".svg")
+      assert.is_true(same, "run it to make " .. name .. ".svg")
+    end)
+  end
+end)
+
 for _, page in ipairs(pages()) do
   describe(page, function()
     local content, folder = support.slurp(page), reader_folder()

@@ -220,6 +220,24 @@ describe("a fit", function()
     near(10, fit.limit)
   end)
 
+  -- SPEC SDM91 on a SPARCcenter 2000, from Gunther's Guerrilla Capacity Planning; the coefficients
+  -- are those in the vignette of R's package usl.
+  it("finds the published coefficients of the universal scalability law", function()
+    local fit = stats.fit_usl(
+      { 1, 18, 36, 72, 108, 144, 216 },
+      { 64.9, 995.9, 1652.4, 1853.2, 1828.9, 1775.0, 1702.2 }
+    )
+    assert.is_near(0.02773, fit.contention, 0.00001)
+    assert.is_near(0.0001044, fit.coherency, 0.0000001)
+    assert.is_near(90.0, fit.single, 0.01)
+    assert.is_near(96.5, fit.peak, 0.05)
+  end)
+
+  it("gives a superlinear rate no negative coefficient, and no peak", function()
+    local fit = stats.fit_usl({ 1, 2, 4, 8 }, { 1, 2.2, 4.8, 10 })
+    assert.are.same({ 0, 0 }, { fit.contention, fit.coherency, fit.peak })
+  end)
+
   it("is refused where the points do not determine it", function()
     support.raises("do not determine the fit", stats.fit_linear, { 2, 2, 2 }, { 1, 2, 3 })
     support.raises("too few points", stats.fit_polynomial, { 1, 2 }, { 1, 2 }, 2)

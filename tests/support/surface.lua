@@ -56,12 +56,24 @@ for _, section in ipairs(reference.sections()) do
   add(section.name, table.move(fields, 1, #fields, #names + 1, names))
   is_section[section.class or ""] = true
 end
+-- Every kind of chart accepts all of ChartOptions, so its parts are not listed.
+local is_part = {}
+local function add_parts(name)
+  for _, parent in ipairs(reference.type(name).parents) do
+    is_part[parent] = true
+    add_parts(parent)
+  end
+end
+add_parts "ChartOptions"
+
 for name in support.slurp("docs/api.md"):gmatch "\n### (%u%a+)\n" do
   local keys = {}
-  for _, key in ipairs(names_of(reference.type(name).fields)) do
+  local fields = name == "ChartOptions" and reference.all_fields(name)
+    or reference.type(name).fields
+  for _, key in ipairs(names_of(fields)) do
     keys[#keys + 1] = key:match "^[%a_][%w_]*$"
   end
-  if not is_section[name] then add(name, keys) end
+  if not (is_section[name] or is_part[name]) then add(name, keys) end
 end
 
 return surface

@@ -15,6 +15,7 @@ local profiling = require "moonstat.experiment.profiling"
 local read = require "moonstat.input.read"
 local results = require "moonstat.experiment.results"
 local revisions = require "moonstat.experiment.revisions"
+local scaling = require "moonstat.analysis.scaling"
 local schedule = require "moonstat.experiment.schedule"
 local session = require "moonstat.experiment.session"
 local text = require "moonstat.util.text"
@@ -30,6 +31,7 @@ local RECENT = 600 -- seconds
 ---@field metrics string[]? Those of them to compare.
 ---@field comparison moonstat.Frame? If the baseline and another side have runs.
 ---@field history moonstat.Frame? In its place, for a range of revisions.
+---@field scaling moonstat.Frame? For a sweep over threads or other workers.
 ---@field profile moonstat.Frame? With that option, after a slowdown: the change in each function.
 ---@field made integer
 ---@field reused integer
@@ -128,6 +130,7 @@ local function make(job)
   })
   result.comparison = result.comparison and profiling.attach(result.comparison, diff)
   result.profile = diff and diff.functions
+  result.scaling = not job.is_range and scaling.if_swept(results.judged(job, all)) or nil
   return result
 end
 

@@ -26,7 +26,7 @@ local HIGHER = set_of [[
 local WEAKLY_HIGHER = set_of "score ops iops qps rps tps fps flops mflops gflops tflops"
 local SHARES = set_of "rate ratio percent pct"
 -- To get more for one of these is better, as with `tokens/s` or `instructions_per_cycle`.
-local RESOURCES = set_of "s sec second cycle watt joule dollar"
+local RESOURCES = set_of "s sec second minute hour day cycle watt joule dollar"
 
 ---The last word that is known decides: `cache_hit_latency` is a latency.
 ---@param words string[]

@@ -9,7 +9,7 @@ local stats = require "moonstat.stats.describe"
 
 local inference = {}
 
-local RESAMPLES, CELLS_PER_BATCH = 10000, 1 << 20
+local RESAMPLES, CELLS_PER_BATCH, USL_STEPS = 10000, 1 << 20, 30
 
 ---@param samples moonstat.Samples
 ---@return moonstat.Column
@@ -332,6 +332,62 @@ function inference.fit_amdahl(workers, times)
     limit = serial > 0 and 1 / serial or math.huge,
     r_squared = line.r_squared,
   }
+end
+
+---Gauss and Newton's method for rate = workers / Σ coefficient × term, from the fit of the inverse.
+---@param workers moonstat.Column
+---@param rates moonstat.Column
+---@param terms moonstat.Column[]
+---@return number[] coefficients, number squares of the residuals
+local function fit_quotient(workers, rates, terms)
+  local function apply(operator, left, right) return core.arithmetic(operator, left, right, #rates) end
+  local two, fitted, coefficients = columns.scalar(2), rates, {}
+  for _ = 1, USL_STEPS do
+    local slope = apply("/", apply("*", fitted, fitted), workers)
+    local scaled = list.map(terms, function(term) return apply("*", term, slope) end)
+    coefficients = fit(scaled, apply("-", apply("*", two, fitted), rates), false).coefficients
+    local sum = columns.scalar(0)
+    for index, term in ipairs(terms) do
+      sum = apply("+", sum, apply("*", term, columns.scalar(coefficients[index])))
+    end
+    if stats.min(sum) <= 0 then return coefficients, math.huge end
+    fitted = apply("/", workers, sum)
+  end
+  return coefficients, stats.sum(apply("^", apply("-", rates, fitted), two))
+end
+
+---Fits Gunther's universal scalability law by least squares, with no coefficient below zero: rate =
+---`single` × p / (1 + `contention` (p − 1) + `coherency` p (p − 1)). `peak` is the best p, if any.
+---@param workers moonstat.Samples
+---@param rates moonstat.Samples
+---@return { single: number, contention: number, coherency: number, peak: number? }
+function inference.fit_usl(workers, rates)
+  local p, y = reals_of(workers), reals_of(rates)
+  if #p ~= #y then errors.misuse(("there are %d values of x for %d of y"):format(#p, #y)) end
+  local rows = core.where(core.choose(p, y, core.empty_column(1), #y))
+  p, y = core.take(p, rows), core.take(y, rows)
+  if #columns.distinct(p) < 3 then errors.misuse "there are too few points for the fit" end
+  if math.min(stats.min(p) or 0, stats.min(y) or 0) <= 0 then
+    errors.misuse "the workers and the rates should be positive"
+  end
+  local others = core.arithmetic("-", p, columns.scalar(1), #p)
+  local terms = { columns.constant(1.0, #p), others, core.arithmetic("*", p, others, #p) }
+  local best, least = {}, math.huge
+  for _, used in ipairs { { 1 }, { 1, 2 }, { 1, 3 }, { 1, 2, 3 } } do
+    local found, squares = fit_quotient(p, y, list.map(used, function(at) return terms[at] end))
+    -- A further term must explain more than rounding.
+    local is_better = squares < least - 1e-20 * stats.sum(y) ^ 2
+    if is_better and math.min(table.unpack(found)) > 0 then
+      best, least = { 0, 0, 0 }, squares
+      for index, at in ipairs(used) do
+        best[at] = found[index]
+      end
+    end
+  end
+  local contention, coherency = best[2] / best[1], best[3] / best[1]
+  local peak = coherency > 0 and math.max(math.sqrt(math.max(1 - contention, 0) / coherency), 1)
+    or nil
+  return { single = 1 / best[1], contention = contention, coherency = coherency, peak = peak }
 end
 
 return inference

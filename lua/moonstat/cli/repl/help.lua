@@ -75,11 +75,9 @@ local function function_text(entry)
   local lines = { signature(entry), wrapped(entry.description, "  ", "  "), "" }
   for _, item in ipairs(list.union(entry.parameters, entry.results)) do
     lines[#lines + 1] = item_text(item, "  ")
-    local options = reference.type(item.name and item.type:match "moonstat%.(%a+Options)" or "?")
-    if options then
-      for _, field in ipairs(options.fields) do
-        lines[#lines + 1] = item_text(field, "    ")
-      end
+    local options = item.name and item.type:match "moonstat%.(%a+Options)"
+    for _, field in ipairs(options and reference.all_fields(options) or {}) do
+      lines[#lines + 1] = item_text(field, "    ")
     end
   end
   return (table.concat(lines, "\n"):gsub("\n$", ""))
@@ -94,6 +92,9 @@ local function type_text(title, entry)
   if entry.description ~= "" then lines[2] = wrapped(entry.description, "  ", "  ") end
   for _, field in ipairs(entry.fields) do
     lines[#lines + 1] = item_text(field, "  ")
+  end
+  if entry.parents[1] then
+    lines[#lines + 1] = ("  Also the keys of %s."):format(table.concat(entry.parents, ", "))
   end
   return table.concat(lines, "\n")
 end

@@ -23,7 +23,8 @@ reference.library = nil
 
 ---@class moonstat.TypeEntry
 ---@field description string
----@field fields moonstat.Typed[]
+---@field fields moonstat.Typed[] its own
+---@field parents string[] without "moonstat."
 
 ---The library, one of its namespaces, or a class.
 ---@class moonstat.Section
@@ -163,19 +164,34 @@ function reference.type(name)
       return {
         description = (description .. " " .. reference.code(rest:sub(2))):match "%S.*",
         fields = {},
+        parents = {},
       }
     elseif kind == "class" then
-      local parent = rest:match "^: (%S+)"
-      if parent then
-        description = description .. (" As %s, and more."):format(reference.code(parent))
+      local parents = {}
+      for parent in rest:gmatch "[:,] moonstat%.(%a+)" do
+        table.insert(parents, parent)
       end
       local fields, has_private = fields_below(lines, found.number)
-      if #fields > 0 or has_private then
-        return { description = description:match "%S.*" or "", fields = fields }
+      if fields[1] or has_private or parents[1] then
+        return { description = description, fields = fields, parents = parents }
       end
     end
   end
   return nil
+end
+
+---The fields of a class, and after them those that it inherits.
+---@param name string without "moonstat."
+---@return moonstat.Typed[]
+function reference.all_fields(name)
+  local entry, seen = reference.type(name) or { fields = {}, parents = {} }, {}
+  local fields =
+    list.union(entry.fields, table.unpack(list.map(entry.parents, reference.all_fields)))
+  return list.filter(fields, function(field)
+    local is_new = not seen[field.name]
+    seen[field.name] = true
+    return is_new
+  end)
 end
 
 ---@param value function

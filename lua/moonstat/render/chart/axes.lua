@@ -3,13 +3,13 @@
 local Scene = require "moonstat.render.chart.scene"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
-local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
 local text_layout = require "moonstat.render.chart.text_layout"
 
 local LINE_HEIGHT = text_layout.LINE_HEIGHT
 local MARGIN, TICK_LENGTH, GAP, TITLE_SIZE = 10, 4, 7, 14
-local WIDTH, AREA_HEIGHT, MIN_WIDTH, MIN_HEIGHT = 720, 300, 160, 60
+local WIDTH, AREA_HEIGHT, MIN_WIDTH, MIN_HEIGHT = 720, 300, 100, 60
+local PANEL_MARGIN, MIN_PANEL_WIDTH = 4, 50
 local MAX_ROTATED_LABEL, SCREEN_HEIGHT = 170, 700
 
 ---A categorical axis, with one band for each name.
@@ -30,6 +30,13 @@ local MAX_ROTATED_LABEL, SCREEN_HEIGHT = 170, 700
 ---@field right_margin number? space reserved on the right
 ---@field min_height number?
 
+---How a figure wants one of its panels drawn.
+---@class moonstat.Panel
+---@field area { width: number, height: number?, natural_height: number? }
+---@field hides_y_labels boolean?
+---@field hides_y_title boolean?
+---@field hides_x_title boolean?
+
 ---The plot area and its scales.
 ---@class moonstat.Axes
 ---@field scene moonstat.Scene
@@ -40,7 +47,14 @@ local MAX_ROTATED_LABEL, SCREEN_HEIGHT = 170, 700
 ---@field x_scale moonstat.AxisScale
 ---@field y_scale moonstat.AxisScale
 ---@field edges number[] of the rows
-local Axes = {}
+---@field extents table<string, moonstat.Extent> of its numeric axes
+---@field legend moonstat.LegendEntry[]
+---@field panel moonstat.Panel|{}
+---@field margin number
+---@field overhang number of the labels, past the left edge
+---@field x_title string
+---@field y_title string
+local Axes = { MARGIN = MARGIN, WIDTH = WIDTH }
 Axes.__index = Axes
 
 ---@type moonstat.TickSpacing
@@ -51,7 +65,10 @@ Axes.Y_TICKS = { preferred = 36, label_size = function() return LINE_HEIGHT + 2 
 
 ---@param model moonstat.ChartModel
 ---@return number
-function Axes.width_of(model) return math.max(model.width or WIDTH, MIN_WIDTH + 80) end
+function Axes.width_of(model)
+  if model.panel then return math.max(model.panel.area.width, MIN_PANEL_WIDTH) + 100 end
+  return math.max(model.width or WIDTH, MIN_WIDTH + 80)
+end
 
 ---@param value number
 ---@return number
@@ -60,6 +77,29 @@ function Axes:x(value) return self.left + self.x_scale:fraction(value) * (self.r
 ---@param value number
 ---@return number
 function Axes:y(value) return self.bottom - self.y_scale:fraction(value) * (self.bottom - self.top) end
+
+---The positions of values on the axes, for `clip`.
+---@param x number[]
+---@param y number[]
+---@return number[]
+function Axes:positions(x, y)
+  local points = {}
+  for index, value in ipairs(x) do
+    points[2 * index - 1] = self.x_scale:position(value)
+    points[2 * index] = self.y_scale:position(y[index])
+  end
+  return points
+end
+
+---@param points number[] positions, which become pixels
+---@return number[]
+function Axes:to_pixels(points)
+  for index = 1, #points, 2 do
+    points[index] = self.left + points[index] * (self.right - self.left)
+    points[index + 1] = self.bottom - points[index + 1] * (self.bottom - self.top)
+  end
+  return points
+end
 
 ---Names wrapped to a width, or nil if any would be truncated.
 ---@param names string[]
@@ -106,12 +146,18 @@ end
 ---@param title string
 ---@return number right
 function Axes:draw_y_title(title)
-  local lines = title_lines(title, self.bottom - self.top)
+  local lines = title_lines(self.panel.hides_y_title and "" or title, self.bottom - self.top)
+  self.y_title = title
   for index, line in ipairs(lines) do
-    local style = { anchor = "middle", rotated = true, tooltip = title }
-    self.scene:text(MARGIN + (index - 0.5) * LINE_HEIGHT, (self.top + self.bottom) / 2, line, style)
+    local style = { anchor = "middle", angle = 90, tooltip = title }
+    self.scene:text(
+      self.margin + (index - 0.5) * LINE_HEIGHT,
+      (self.top + self.bottom) / 2,
+      line,
+      style
+    )
   end
-  return MARGIN + #lines * LINE_HEIGHT + (#lines > 0 and GAP or 0)
+  return self.margin + #lines * LINE_HEIGHT + (#lines > 0 and GAP or 0)
 end
 
 ---Sets `y_scale`, `bottom` and `left`.
@@ -119,9 +165,9 @@ end
 ---@param height number
 function Axes:draw_y_axis(extent, height)
   self.bottom, self.y_scale = self.top + height, extent:scale(height, Axes.Y_TICKS)
-  self.left = self:draw_y_title(self.y_scale.title)
-    + text_layout.max_width(labels_of(self.y_scale))
-    + GAP
+  self.left = self:draw_y_title(self.y_scale.title) + GAP
+  if self.panel.hides_y_labels then return end
+  self.left = self.left + text_layout.max_width(labels_of(self.y_scale))
   for _, tick in ipairs(self.y_scale.ticks) do
     self.scene:text(self.left - GAP, self:y(tick.value), tick.label, { anchor = "end" })
   end
@@ -158,14 +204,17 @@ function Axes:draw_x_axis(extent)
   local overhang = text_layout.max_width(
     labels_of(extent:scale(self.right - self.left, Axes.X_TICKS))
   ) / 2
-  self.right = math.max(self.right - overhang, self.left + MIN_WIDTH)
+  if not self.panel.area then
+    self.right = math.max(self.right - overhang, self.left + MIN_WIDTH)
+  end
   self.x_scale = extent:scale(self.right - self.left, Axes.X_TICKS)
   local scene = self.scene
   for _, tick in ipairs(self.x_scale.ticks) do
     local x, half = self:x(tick.value), text_layout.width(tick.label) / 2
     scene:path({ { x, self.top, x, self.bottom } }, Scene.GRID)
     scene:path({ { x, self.bottom, x, self.bottom + TICK_LENGTH } }, Scene.LINE)
-    if x >= half then
+    if x >= half or self.panel.area then
+      self.overhang = math.max(self.overhang, half - x)
       scene:text(x, self.bottom + GAP + LINE_HEIGHT / 2, tick.label, { anchor = "middle" })
       if self.bottom - self.top > SCREEN_HEIGHT then -- the bottom axis is off screen
         scene:text(x, self.top - LINE_HEIGHT / 2, tick.label, { anchor = "middle" })
@@ -198,44 +247,64 @@ function Axes:draw_columns(columns)
         height = math.max(height, row * LINE_HEIGHT)
       end
     else
-      self.scene:text(x, top, labels[index], { anchor = "end", rotated = true, tooltip = name })
+      self.scene:text(x, top, labels[index], { anchor = "end", angle = 90, tooltip = name })
     end
   end
   return top + math.max(height, text_layout.max_width(labels)), columns.title
 end
 
----Draws everything but the marks.
+---Draws lines of text, centred on the plot area.
+---@param title string
+---@param top number
+---@return number bottom
+function Axes:draw_centred(title, top)
+  for _, line in ipairs(title_lines(title, self.right - self.left + GAP)) do
+    local style = { anchor = "middle", tooltip = title }
+    self.scene:text((self.left + self.right) / 2, top + LINE_HEIGHT / 2, line, style)
+    top = top + LINE_HEIGHT
+  end
+  return top
+end
+
+---Draws everything but the marks. A figure draws the legend of its panels itself.
 ---@param model moonstat.ChartModel
 ---@param options moonstat.AxesOptions
 ---@param height number? of the plot area
 ---@return moonstat.Axes
 local function build(model, options, height)
   local width, scene = Axes.width_of(model), Scene.new(model.title or model.kind .. " chart")
-  local self = setmetatable({ scene = scene }, Axes)
-  local top = Axes.draw_title(scene, model.title, width - 2 * MARGIN)
-  self.top = top
-    + legend.draw(scene, options.legend or {}, MARGIN, top, width - 2 * MARGIN)
-    + LINE_HEIGHT
+  local self = { scene = scene, legend = options.legend or {}, panel = model.panel or {} }
+  local area = setmetatable(self, Axes).panel.area
+  self.extents, self.margin = { x = options.x, y = options.y }, area and PANEL_MARGIN or MARGIN
+  self.overhang, scene.axes = 0, self
+  if area then
+    self.top = (#title_lines(model.title or "", width - 100 + GAP) + 0.6) * LINE_HEIGHT
+    height = area.height and math.max(area.height, MIN_HEIGHT) or options.y and area.natural_height
+  else
+    local top = Axes.draw_title(scene, model.title, width - 2 * MARGIN)
+    local entries = model.legend ~= "none" and self.legend or {}
+    self.top = top + legend.draw(scene, entries, MARGIN, top, width - 2 * MARGIN) + LINE_HEIGHT
+  end
   if options.rows then
     self:draw_rows(options.rows, height, options.min_height or 0, math.max(width * 0.45, 120))
   else
     self:draw_y_axis(options.y, height or math.min(AREA_HEIGHT, width * 0.6))
   end
-  local right_margin = (options.right_margin or 0) + MARGIN
-  self.right = math.max(width - right_margin, self.left + MIN_WIDTH)
-  local bottom, title
+  local right_margin = (options.right_margin or 0) + self.margin
+  self.right = area and self.left + width - 100
+    or math.max(width - right_margin, self.left + MIN_WIDTH)
+  local bottom
   if options.columns then
-    bottom, title = self:draw_columns(options.columns)
+    bottom, self.x_title = self:draw_columns(options.columns)
   else
-    bottom, title = self:draw_x_axis(options.x)
+    bottom, self.x_title = self:draw_x_axis(options.x)
   end
-  for _, line in ipairs(title_lines(title, self.right - self.left)) do
-    local style = { anchor = "middle", tooltip = title }
-    scene:text((self.left + self.right) / 2, bottom + 4 + LINE_HEIGHT / 2, line, style)
-    bottom = bottom + LINE_HEIGHT
-  end
-  scene.width = math.ceil(math.max(scene.width, width, self.right + right_margin) - 1e-6)
-  scene.height = math.ceil(bottom + 4 + MARGIN - 1e-6)
+  if area then self:draw_centred(model.title or "", 2) end
+  bottom = self:draw_centred(self.panel.hides_x_title and "" or self.x_title, bottom + 4)
+  scene.width = math.max(scene.width, area and 0 or width, self.right + right_margin)
+  scene.height = bottom + (area and 0 or MARGIN)
+  if area then return self end
+  scene.width, scene.height = math.ceil(scene.width - 1e-6), math.ceil(scene.height - 1e-6)
   return self
 end
 
@@ -244,7 +313,7 @@ end
 ---@return moonstat.Axes
 function Axes.new(model, options)
   local self = build(model, options)
-  if model.height then -- the margins are known only after a first layout
+  if model.height and not model.panel then -- the margins are known only after a first layout
     local height = model.height - self.scene.height + self.bottom - self.top
     self = build(model, options, math.max(height, MIN_HEIGHT))
   end
@@ -257,8 +326,8 @@ function Axes.new(model, options)
     end
   end
   scene:path({ { left, self.top, left, bottom, self.right, bottom } }, Scene.LINE)
-  scene:rect(0, 0, scene.width, scene.height, { fill = palette.BACKGROUND, class = "paper" })
-  table.insert(scene.shapes, 1, table.remove(scene.shapes))
+  scene.omitted = ((self.x_scale or {}).omitted or 0) + ((self.y_scale or {}).omitted or 0)
+  if not model.panel then scene:fill_background() end
   return self
 end
 
@@ -270,13 +339,58 @@ function Axes:line_at(value)
   return { self:x(value), self.top, self:x(value), self.bottom }
 end
 
----@param extent moonstat.Extent
----@param value number?
-function Axes:draw_reference(extent, value)
-  if not value or not extent:can_show(value) then return end
-  local line = self:line_at(value)
-  local tooltip = "baseline: " .. scales.format(extent.axis, value)
-  self.scene:path({ line }, list.merge(Scene.LINE, { dashes = { 4, 3 }, tooltip = tooltip }))
+---@param series moonstat.ChartSeries[]?
+---@param x number
+---@param y number
+---@param reach number across, in pixels
+---@return boolean
+function Axes:has_point_near(series, x, y, reach)
+  for _, own in ipairs(series or {}) do
+    for index, value in ipairs(own.x) do
+      local is_level = math.abs(self:y(own.y[index]) - y) < 1.5 * LINE_HEIGHT
+      if is_level and math.abs(self:x(value) - x) < reach then return true end
+    end
+  end
+  return false
+end
+
+---Draws the reference lines of both axes, with their labels at the far end if no point is there.
+---@param series moonstat.ChartSeries[]? with points on both axes
+---@return moonstat.Bounds[] # of the labels
+function Axes:draw_references(series)
+  local scene, boxes = self.scene, {}
+  for _, key in ipairs { "x", "y" } do
+    local axis, scale =
+      (self.extents[key] or {}).axis or {}, key == "x" and self.x_scale or self.y_scale
+    for _, reference in ipairs(axis.references or {}) do
+      local value, name = reference.value, reference.label
+      local tooltip = (name or "baseline") .. ": " .. scales.format(axis, value)
+      if scale:fraction(value) == scale:position(value) then
+        local x, y = self.right, self.top
+        if key == "x" then
+          x = self:x(value)
+        else
+          y = self:y(value)
+        end
+        local line = key == "x" and { x, y, x, self.bottom } or { self.left, y, x, y }
+        scene:path({ line }, list.merge(Scene.LINE, { dashes = { 4, 3 }, tooltip = tooltip }))
+        local label, half = text_layout.sanitize(name or ""), LINE_HEIGHT / 2
+        local length = text_layout.width(label)
+        if key == "x" then
+          scene:text(x - half, y + 2, label, { anchor = "end", angle = 90 })
+          boxes[#boxes + 1] = { x - LINE_HEIGHT, y, x, y + length }
+        else
+          local is_covered = name and self:has_point_near(series, x, y, length + half)
+          if is_covered and not self:has_point_near(series, self.left, y, length + half) then
+            x = self.left + length + 6
+          end
+          scene:text(x - 2, y - half, label, { anchor = "end" })
+          boxes[#boxes + 1] = { x - length, y - LINE_HEIGHT, x, y }
+        end
+      end
+    end
+  end
+  return boxes
 end
 
 return Axes

@@ -65,6 +65,19 @@ local function margin_of(series, index)
   return low and high and (high - low) / 2
 end
 
+---A logarithmic axis starts at 1 unless it is told otherwise, and hides what is under that.
+---@param model moonstat.ChartModel
+---@return number # a power of ten below every bar
+local function lowest_power(model)
+  local least = math.huge
+  for _, series in ipairs(model.series) do
+    for _, value in pairs(series.y) do
+      least = math.min(least, value)
+    end
+  end
+  return assert(tonumber("1e" .. math.ceil(math.log(least, 10)) - 1))
+end
+
 ---@param model moonstat.ChartModel
 ---@return string
 return function(model)
@@ -85,7 +98,12 @@ return function(model)
   add("ylabel=" .. sanitize(y.unit and ("%s (%s)"):format(y.label, y.unit) or y.label))
   add "yformat=%g"
   if y.log then add "logscaley=10" end
-  if model.reference then add("horizline=" .. decimal(model.reference)) end
+  local min = y.min or y.log and lowest_power(model)
+  if min then add("min=" .. decimal(min)) end
+  if y.max then add("max=" .. decimal(y.max)) end
+  for _, reference in ipairs(y.references or {}) do
+    add("horizline=" .. decimal(reference.value))
+  end
   add "=table;"
   add_rows(lines, model, function(series, index) return series.y[index] end)
   local bounded = list.filter(model.series, function(series) return next(series.low) end)

@@ -11,10 +11,10 @@ local ANCHORS = { start = 0, middle = 0.5, ["end"] = 1 }
 ---@param form "pdf"|"png"
 ---@return number
 local function scale_for(scene, form)
-  local longest = math.max(scene.width, scene.height)
-  if form == "pdf" then return math.min(POINTS_PER_PIXEL, MAX_PAGE_SIZE / longest) end
+  local longest, zoom = math.max(scene.width, scene.height), scene.zoom or 1
+  if form == "pdf" then return math.min(POINTS_PER_PIXEL * zoom, MAX_PAGE_SIZE / longest) end
   local by_area = math.sqrt(MAX_PIXELS / scene.width / scene.height)
-  local scale = math.min(PNG_SCALE, MAX_IMAGE_SIZE / longest, by_area)
+  local scale = math.min(PNG_SCALE * zoom, MAX_IMAGE_SIZE / longest, by_area)
   if scale < 1 then
     diagnostics.note "the chart is too large for a sharp PNG; SVG and PDF keep all its detail"
   end
@@ -49,7 +49,7 @@ local function draw(canvas, shape)
         shape.y,
         shape.size,
         ANCHORS[shape.anchor],
-        shape.rotated
+        math.rad(shape.angle or 0)
       )
     end
     add_path(canvas, shape)

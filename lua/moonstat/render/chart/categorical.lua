@@ -1,9 +1,9 @@
 -- Grouped bars and box plots. They are vertical if the category labels fit, else horizontal.
 local Axes = require "moonstat.render.chart.axes"
 local Scene = require "moonstat.render.chart.scene"
+local appearances = require "moonstat.render.chart.appearance"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
-local palette = require "moonstat.render.chart.palette"
 local scales = require "moonstat.render.chart.scales"
 local text_layout = require "moonstat.render.chart.text_layout"
 
@@ -35,7 +35,7 @@ local function arrange(model, extent, slots, min_thickness)
   local is_vertical = band >= bands.min_size
     and (can_rotate_labels or Axes.wrapped(names, band) ~= nil)
   local options = is_vertical and { columns = bands, y = extent } or { rows = bands, x = extent }
-  options.legend = legend.of_series(model.series, "block")
+  options.legend = legend.of_series(model, "block")
   local axes = Axes.new(model, options)
   local first = is_vertical and axes.left or axes.top
   band = ((is_vertical and axes.right or axes.bottom) - first) / #names
@@ -102,11 +102,12 @@ end
 ---@return moonstat.Scene
 function categorical.bars(model)
   local bars, extent = list_bars(model), scales.extent(model.y)
-  extent:include(0, model.reference)
+  extent:include(0)
   for _, bar in ipairs(bars) do
     extent:include(bar.base + bar.value, bar.base + (bar.low or 0), bar.base + (bar.high or 0))
   end
-  if model.y.log then extent:include(extent.low / 2) end -- or the smallest bar has no length
+  -- Or the smallest bar has no length. A shared range has that room already.
+  if model.y.log and not model.y.shared then extent:include(extent.low / 2) end
   local chart = arrange(model, extent, model.stacked and 1 or #model.series, 5)
   local scene, points, half = chart.axes.scene, chart.points, chart.thickness * 0.46
   local error_bars, cap = {}, math.min(half / 2, 4)
@@ -116,7 +117,7 @@ function categorical.bars(model)
     local tooltip = tooltip_prefix(model, bar.category, bar.series_index)
       .. scales.format(model.y, bar.value, bar.low, bar.high)
     local corners = points(centre - half, base, centre + half, base + bar.value)
-    scene:block(corners, palette.appearance(bar.series_index), { tooltip = tooltip })
+    scene:block(corners, appearances.of(model, bar.series_index), { tooltip = tooltip })
     if bar.low and bar.high and bar.low ~= bar.high then
       local low, high = base + bar.low, base + bar.high
       local lines =
@@ -129,7 +130,7 @@ function categorical.bars(model)
     scene:path(bar.lines, list.merge(Scene.LINE, { tooltip = bar.tooltip }))
   end
   if extent.low < 0 then scene:path({ chart.axes:line_at(0) }, Scene.LINE) end
-  chart.axes:draw_reference(extent, model.reference)
+  chart.axes:draw_references()
   return scene
 end
 
@@ -141,7 +142,7 @@ local GOLDEN_RATIO = 0.6180339887
 ---@param series_index integer
 local function draw_box(model, chart, category, series_index)
   local box, appearance =
-    model.series[series_index].boxes[category], palette.appearance(series_index)
+    model.series[series_index].boxes[category], appearances.of(model, series_index)
   local scene, points, name =
     chart.axes.scene, chart.points, tooltip_prefix(model, category, series_index)
   local centre, half = chart.middle(category, series_index), chart.thickness * 0.42
@@ -160,7 +161,9 @@ local function draw_box(model, chart, category, series_index)
     local x, y = table.unpack(points(centre + offset, value))
     local dot = { fill = appearance.colour, opacity = 0.7 }
     dot.tooltip = name .. scales.format(model.y, value)
-    scene:marker(x, y, "circle", #box.points > 50 and 1.4 or 2, dot)
+    if value >= (model.y.min or value) and value <= (model.y.max or value) then
+      scene:marker(x, y, "circle", #box.points > 50 and 1.4 or 2, dot)
+    end
   end
   local line_style = list.merge(Scene.LINE, { tooltip = tooltip })
   scene:path({
@@ -177,7 +180,6 @@ end
 ---@return moonstat.Scene
 function categorical.box(model)
   local extent = scales.extent(model.y)
-  extent:include(model.reference)
   for _, series in ipairs(model.series) do
     for _, box in pairs(series.boxes) do
       extent:include(box.points[1], box.points[#box.points])
@@ -189,7 +191,7 @@ function categorical.box(model)
       if series.boxes[category] then draw_box(model, chart, category, series_index) end
     end
   end
-  chart.axes:draw_reference(extent, model.reference)
+  chart.axes:draw_references()
   return chart.axes.scene
 end
 

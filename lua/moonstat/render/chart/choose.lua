@@ -5,6 +5,7 @@ local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local plots = require "moonstat.render.chart.plots"
 local ranges_of = require "moonstat.render.chart.ranges"
 local samples = require "moonstat.render.chart.samples"
 local stats = require "moonstat.stats.describe"
@@ -13,7 +14,7 @@ local text = require "moonstat.util.text"
 local col = expression.column
 
 ---@class moonstat.AutoOptions: moonstat.ChartOptions
----@field kind string? bars, stacked, lines, box, histogram, cdf, heatmap, forest or timeline.
+---@field kind string? As `moonstat plot --kind` takes.
 ---@field quiet boolean? Does not print notes about the choice.
 
 ---@class moonstat.Choice
@@ -24,12 +25,23 @@ local col = expression.column
 ---@field value string the column of values
 ---@field note fun(message: string)
 
-local KINDS =
-  { "bars", "stacked", "lines", "box", "histogram", "cdf", "heatmap", "forest", "timeline" }
+local KINDS = {
+  "bars",
+  "stacked",
+  "lines",
+  "scatter",
+  "box",
+  "histogram",
+  "cdf",
+  "heatmap",
+  "forest",
+  "timeline",
+}
 -- stylua: ignore
 local SYNONYMS = {
   bar = "bars", clustered = "bars", stack = "stacked", line = "lines", scaling = "lines",
   boxes = "box", boxplot = "box", hist = "histogram", ecdf = "cdf", heat = "heatmap",
+  points = "scatter",
 }
 local NEEDS_SAMPLES = list.set { "box", "histogram", "cdf" }
 
@@ -47,6 +59,7 @@ local function group_count(frame, ...) return #frame:group_by(list.union(...)) e
 ---@param taken string[]
 ---@return string[]
 local function unused_keys(choice, taken)
+  taken = list.union(taken, list.of(choice.options.facet))
   local unused, count = {}, group_count(choice.frame, taken)
   for _, key in ipairs(choice.keys) do
     local finer = group_count(choice.frame, taken, unused, { key })
@@ -74,7 +87,7 @@ end
 local function line_keys(choice, x)
   if choice.frame:column(x).type == "text" then return unused_keys(choice, { x }) end
   local unused, frame = list.set(unused_keys(choice, { x })), choice.frame
-  return list.filter(choice.keys, function(key)
+  return list.filter(list.without(choice.keys, list.of(choice.options.facet)), function(key)
     local is_name = key ~= "file" and not columns.is_numeric(frame:column(key))
     return unused[key] or is_name and group_count(frame, { key }) > 1
   end)
@@ -85,7 +98,7 @@ end
 ---@return string?, number
 local function scaling_parameter(choice)
   local best, fewest = nil, math.huge
-  for _, key in ipairs(list.without(choice.keys, list.of(choice.options.by))) do
+  for _, key in ipairs(list.without(choice.keys, samples.named_columns(choice.options))) do
     if is_quantity(choice.frame, key) then
       local by = line_keys(choice, key)
       local lines = group_count(choice.frame, by)
@@ -104,6 +117,7 @@ local function kind_for(choice)
   local x = list.of(options.x)
   if options.value then return "heatmap" end
   if options.stacked then return "bars" end
+  if options.row_order or options.fit then return "lines" end
   if options.bins or x[1] == choice.value then return "histogram" end
   if #x == 1 and is_quantity(frame, x[1]) then return "lines" end
   if #x == 0 and select(2, scaling_parameter(choice)) <= MAX_SERIES then return "lines" end
@@ -139,14 +153,27 @@ local function fill_categories(choice)
   options.x = unused[1] and unused or list.without(choice.keys, list.of(options.by))[1] or {}
 end
 
+---Whether each row is a point, so that none are pooled.
+---@param choice moonstat.Choice
+---@return boolean?
+local function is_by_row(choice) return choice.kind == "scatter" or choice.options.row_order end
+
 ---@param choice moonstat.Choice
 local function fill_lines(choice)
   local options = choice.options
   options.x = options.x or scaling_parameter(choice)
   if not options.x then
-    errors.misuse("lines need a numeric parameter that varies", "name a column with --x")
+    local subject = choice.kind == "lines" and "lines need" or "a scatter plot needs"
+    errors.misuse(subject .. " a numeric parameter that varies", "name a column with --x")
   end
-  options.by = options.by or line_keys(choice, list.of(options.x)[1])
+  local keys = line_keys(choice, list.of(options.x)[1])
+  if is_by_row(choice) then
+    keys = list.filter(choice.keys, function(key)
+      local is_name = not columns.is_numeric(choice.frame:column(key)) and key ~= options.label
+      return is_name and group_count(choice.frame, { key }) > 1
+    end)
+  end
+  options.by = options.by or list.without(keys, samples.named_columns(options))
 end
 
 ---@param choice moonstat.Choice
@@ -170,6 +197,7 @@ local FILLERS = {
   bars = { fill_categories, "y" },
   box = { fill_categories, "y" },
   lines = { fill_lines, "y" },
+  scatter = { fill_lines, "y" },
   histogram = { fill_distribution, "x" },
   cdf = { fill_distribution, "x" },
   heatmap = { fill_heatmap, "value" },
@@ -189,6 +217,18 @@ local function check_pooling(choice)
   end
 end
 
+---Keeps as many series as a reader can tell apart. A stack needs all of its parts.
+---@param choice moonstat.Choice
+local function limit_series(choice)
+  local plot = { frame = choice.frame, options = choice.options, model = {} }
+  local names = plots.categorise(plot, "by")
+  if #names <= MAX_SERIES or choice.options.stacked then return end
+  local message = "the chart shows the first %d of %d series; --where or --facet gives the others"
+  diagnostics.note(message:format(MAX_SERIES, #names))
+  local kept = table.move(names, 1, MAX_SERIES, 1, {})
+  choice.frame = plot.frame:where(col("(by)"):is_in(kept)):drop "(by)"
+end
+
 ---Makes an axis logarithmic if its values would otherwise crowd at one end.
 ---@param choice moonstat.Choice
 ---@param axis "x"|"y"
@@ -198,7 +238,8 @@ local function choose_log_scale(choice, axis)
   if options["log_" .. axis] ~= nil or not (column and columns.is_numeric(column)) then return end
   local range = stats.describe(column, { "min", "max", "median" })
   local is_wide = range.min and range.min > 0 and range.max >= WIDE_SPAN * range.min
-  options["log_" .. axis] = is_wide and range.median < range.max / 4 or nil
+  local starts_at_zero = tonumber((options[axis .. "_limits"] or {})[1] or "") == 0
+  options["log_" .. axis] = is_wide and range.median < range.max / 4 and not starts_at_zero or nil
 end
 
 ---@param options table
@@ -237,11 +278,12 @@ return function(frame, given)
   local fill, value_option = table.unpack(FILLERS[choice.kind])
   fill(choice)
   options[value_option] = choice.value
-  check_pooling(choice)
-  if not NEEDS_SAMPLES[choice.kind] then
+  if not is_by_row(choice) then check_pooling(choice) end
+  if not (NEEDS_SAMPLES[choice.kind] or is_by_row(choice)) then
     samples.reduce_runs(choice, samples.named_columns(options))
   end
+  limit_series(choice)
   if value_option == "y" and not options.stacked then choose_log_scale(choice, "y") end
-  if choice.kind == "lines" or value_option == "x" then choose_log_scale(choice, "x") end
+  if fill == fill_lines or value_option == "x" then choose_log_scale(choice, "x") end
   return choice.kind, choice.frame, options
 end

@@ -9,7 +9,7 @@ local VERDICTS = { "worse", "better", "changed", "same", "inconclusive" }
 local APPEARANCES = {
   worse = { colour = "#d55e00", marker = "square" },
   better = { colour = "#0072b2", marker = "diamond" },
-  changed = { colour = "#cc79a7", marker = "up" },
+  changed = { colour = "#cc79a7", marker = "triangle" },
   same = { colour = "#777777", marker = "circle" },
   inconclusive = { colour = palette.GREY, marker = "ring" },
 }
@@ -77,7 +77,7 @@ return function(model)
     guides[row] = { axes.left, y, axes.right, y }
   end
   axes.scene:path(guides, list.merge(Scene.GRID, { thickness = 0.5 }))
-  axes:draw_reference(extent, model.reference)
+  axes:draw_references()
   for row, entry in ipairs(entries) do
     local appearance = APPEARANCES[entry.verdict] or APPEARANCES.inconclusive
     local y, low, high = (axes.edges[row] + axes.edges[row + 1]) / 2, entry.low, entry.high

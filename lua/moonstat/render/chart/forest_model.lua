@@ -42,6 +42,6 @@ return function(comparison, options)
     label = plot.options.x_label or (varies "metric" and ratio or shown[1].metric .. ": " .. ratio),
     log = true,
   }
-  model.y, model.reference = { label = plot.options.y_label or "" }, 1
+  model.y, model.x.references = { label = plot.options.y_label or "" }, { { value = 1 } }
   return model
 end

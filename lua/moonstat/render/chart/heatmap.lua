@@ -28,7 +28,7 @@ local function draw_colour_bar(axes, scale, title, label_width)
     scene:text(right + 6, y, tick.label)
   end
   for index, line in ipairs(title) do
-    local style = { anchor = "middle", rotated = true, tooltip = scale.title }
+    local style = { anchor = "middle", angle = 90, tooltip = scale.title }
     scene:text(
       right + 6 + label_width + index * text_layout.LINE_HEIGHT,
       bottom - BAR_HEIGHT / 2,

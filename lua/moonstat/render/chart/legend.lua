@@ -1,4 +1,5 @@
--- The legend, drawn above the plot area.
+-- The legend of a chart.
+local appearances = require "moonstat.render.chart.appearance"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
 local text_layout = require "moonstat.render.chart.text_layout"
@@ -9,21 +10,38 @@ local legend = {}
 ---@field name string
 ---@field appearance moonstat.Appearance
 ---@field swatch "block"|"line"|"marker"
+---@field is_guide boolean?
 
-local SWATCH_WIDTHS = { block = 14, line = 28, marker = 10 }
-local GAP, SPACING, ROW_HEIGHT = 5, 16, 17
+local SWATCH_WIDTHS = { block = 14, line = 22, marker = 10 }
+local GAP, SPACING, ROW_HEIGHT = 5, 12, 17
 
----@param series moonstat.ChartSeries[]
+---@param model moonstat.ChartModel
 ---@param swatch "block"|"line"
 ---@return moonstat.LegendEntry[] entries one for each series, with or without a name
-function legend.of_series(series, swatch)
+function legend.of_series(model, swatch)
   local entries = {}
-  for index, one in ipairs(series) do
-    local appearance = one.is_ideal and { colour = palette.GREY, dashes = { 5, 4 } }
-      or palette.appearance(index)
-    entries[index] = { name = one.name or "", appearance = appearance, swatch = swatch }
+  for index, series in ipairs(model.series) do
+    local appearance = list.merge(appearances.of(model, index))
+    entries[index] = { name = series.name or "", appearance = appearance, swatch = swatch }
   end
   return entries
+end
+
+---The named entries, each once. Guides of several colours share one in grey, at the end.
+---@param entries moonstat.LegendEntry[]
+---@return moonstat.LegendEntry[]
+local function distinct(entries)
+  local by_name, series, guides = {}, {}, {}
+  for _, entry in ipairs(entries) do
+    local first = by_name[entry.name]
+    if not first and entry.name ~= "" then
+      by_name[entry.name] = list.merge(entry)
+      table.insert(entry.is_guide and guides or series, by_name[entry.name])
+    elseif first and entry.is_guide and first.appearance.colour ~= entry.appearance.colour then
+      first.appearance = list.merge(first.appearance, { colour = palette.GREY })
+    end
+  end
+  return list.union(series, guides)
 end
 
 ---@param scene moonstat.Scene
@@ -50,11 +68,15 @@ end
 ---@param left number
 ---@param top number
 ---@param max_width number
----@return number height
-function legend.draw(scene, entries, left, top, max_width)
-  entries = list.filter(entries, function(entry) return entry.name ~= "" end)
-  if #entries == 0 then return 0 end
-  local indent = SWATCH_WIDTHS[entries[1].swatch] + GAP
+---@param is_column boolean? one entry in each row
+---@return number height, number width
+function legend.draw(scene, entries, left, top, max_width, is_column)
+  entries = distinct(entries)
+  if #entries == 0 then return 0, 0 end
+  local indent = 0
+  for _, entry in ipairs(entries) do
+    indent = math.max(indent, SWATCH_WIDTHS[entry.swatch] + GAP)
+  end
   local names = list.map(entries, function(entry) return entry.name end)
   local labels = text_layout.truncate_distinct(
     names,
@@ -64,15 +86,16 @@ function legend.draw(scene, entries, left, top, max_width)
     <= max_width
   local column_width = indent + text_layout.max_width(labels) + SPACING
   local per_row = is_one_row and #labels or math.max(math.floor(max_width / column_width + 1e-6), 1)
+  if is_column then per_row = 1 end
   local x = left
   for index, entry in ipairs(entries) do
     local y = top + ((index - 1) // per_row + 0.5) * ROW_HEIGHT
     if (index - 1) % per_row == 0 then x = left end
-    draw_swatch(scene, entry, x, y)
+    draw_swatch(scene, entry, x + (indent - GAP - SWATCH_WIDTHS[entry.swatch]) / 2, y)
     scene:text(x + indent, y, labels[index], { tooltip = entry.name })
     x = x + (is_one_row and indent + text_layout.width(labels[index]) + SPACING or column_width)
   end
-  return math.ceil(#entries / per_row) * ROW_HEIGHT + 4
+  return math.ceil(#entries / per_row) * ROW_HEIGHT + 4, column_width
 end
 
 return legend

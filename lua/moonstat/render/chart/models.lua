@@ -1,5 +1,6 @@
 -- What each kind of chart shows, computed from a frame. Nothing here knows sizes or colours.
 -- Values are in base units, and labels are the user's raw text: each backend escapes them.
+local chart_options = require "moonstat.render.chart.options"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -14,37 +15,21 @@ local text = require "moonstat.util.text"
 
 local models = {}
 
-local col, indices_of = expression.column, plots.indices_of
+local col, indices_of, by_series = expression.column, plots.indices_of, plots.by_series
 
----@class moonstat.ChartOptions
----@field x string|string[]? The column on the x axis; categories may be made of several.
----@field y string|string[]? The column of values; for a heat map, those of its rows.
----@field by string|string[]? The columns that distinguish series.
----@field low string? With `high`, the columns of an error bar or a band.
----@field high string?
----@field value string? The column that colours a heat map.
----@field start string? With `finish`, `label` and an optional `depth`, the columns of a timeline.
----@field finish string?
----@field label string?
----@field depth string?
----@field stacked boolean? Stacks bars.
----@field reference number? Draws a line at this value, in the unit of `y`.
----@field ideal boolean? Adds a line of perfect scaling through the first point.
----@field bins integer? Of a histogram.
----@field log_x boolean?
----@field log_y boolean?
----@field title string?
----@field x_label string?
----@field y_label string?
----@field width number? In pixels at 96 to the inch. The chart grows if its labels need more.
----@field height number?
-
-local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
+local MAX_POINTS, MAX_STEPS, MAX_RANGES = 200, 500, 20000
 
 ---@class moonstat.Axis
 ---@field label string
 ---@field unit string? a base unit
 ---@field log boolean?
+---@field name string? of its column, without the unit
+---@field column_unit string?
+---@field min number? a limit that the user set
+---@field max number?
+---@field ticks number[]? likewise
+---@field references moonstat.Reference[]?
+---@field shared number[]? a range to show besides the data, such as that of other panels
 
 ---Arrays have nil where a value is missing; their length is that of the categories, or of `x`.
 ---@class moonstat.ChartSeries
@@ -54,7 +39,14 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field low number[]?
 ---@field high number[]?
 ---@field boxes moonstat.Box[]? by category
----@field is_ideal boolean?
+---@field x_low number[]?
+---@field x_high number[]?
+---@field label string[]? of each point
+---@field has_bars boolean? error bars in place of a band
+---@field role "ideal"|"fit"|"roof"|nil a guide, and not data
+---@field owner integer? the series whose colour a guide has
+---@field caption string? written along a roof
+---@field anchor "start"|"end"|nil of the caption
 ---@field only "points"|"line"|nil of lines; by default both are drawn
 
 ---The whiskers reach the last samples within Tukey's fences.
@@ -68,17 +60,22 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field points number[]
 
 ---@class moonstat.ChartModel
----@field kind string bars, lines, box, histogram, cdf, heatmap, forest, timeline, flame or panels
+---@field kind string a key of KINDS in layout.lua
 ---@field panels moonstat.ChartModel[]?
 ---@field title string?
 ---@field width number?
 ---@field height number?
+---@field font_size number?
+---@field legend string?
+---@field columns integer? of a figure
+---@field share string?
+---@field panel moonstat.Panel? set while a figure is laid out
+---@field appearances moonstat.Appearance[]? by series
 ---@field x moonstat.Axis
 ---@field y moonstat.Axis
 ---@field categories string[]? bars, box, a heat map's columns, and lines over a categorical x
 ---@field series moonstat.ChartSeries[]?
 ---@field stacked boolean?
----@field reference number?
 ---@field edges number[]? of a histogram's bins
 ---@field rows string[]? of a heat map
 ---@field cells number[][]? of a heat map, by row and column
@@ -86,46 +83,6 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES, CURVE_STEPS = 200, 500, 20000, 64
 ---@field entries { label: string, ratio: number, low: number?, high: number?, verdict: string }[]?
 ---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
 ---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
-
----Calls `fill` with the rows of each series, and puts its result in the model.
----@param plot moonstat.Plot
----@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
----@return moonstat.ChartModel
-local function by_series(plot, fill)
-  plots.categorise(plot, "by")
-  plot.model.series = {}
-  for part, keys in plot.frame:group_by("(by)"):frames() do
-    local series = fill(part)
-    series.name = keys["(by)"] ~= "" and keys["(by)"] or nil
-    table.insert(plot.model.series, series)
-  end
-  return plot.model
-end
-
----The mean of `(y)` for each `(x)`, with the given bounds or else Student's interval.
----@param part moonstat.Frame
----@param index_of fun(x: any, number: integer): integer
----@return moonstat.ChartSeries
-local function means_of(part, index_of)
-  local series = { x = {}, y = {}, low = {}, high = {} }
-  local points = frames.padded(part, { "(low)", "(high)" }):group_by("(x)"):summarize {
-    { "(y)", "n" },
-    { "(y)", "mean" },
-    { "(y)", "stdev" },
-    { "(low)", "min" },
-    { "(high)", "max" },
-  }
-  for point, number in points:rows() do
-    local index = index_of(point["(x)"], number)
-    local margin = not part:has "(low)"
-      and point.n > 1
-      and core.welch(point, { mean = 0, stdev = 0, n = 2 }, 0.95).margin
-    series.x[index], series.y[index] = point["(x)"], point.mean
-    series.low[index] = margin and point.mean - margin or point.min
-    series.high[index] = margin and point.mean + margin or point.max
-  end
-  return series
-end
 
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
@@ -138,49 +95,10 @@ function models.bars(frame, options)
   model.stacked = options.stacked
   local indices = indices_of(model.categories)
   return by_series(plot, function(part)
-    local series = means_of(part, function(category) return indices[category] end)
+    local series = plots.means_of(part, function(category) return indices[category] end)
     series.x = nil
     return series
   end)
-end
-
----Perfect scaling from the first point: in proportion to x, or inversely for a time that falls.
----@param model moonstat.ChartModel
----@param last number the greatest x
----@return moonstat.ChartSeries
-local function ideal_of(model, last)
-  local first = model.series[1] --[[@as table]]
-  local falls = model.y.unit == "s" and first.y[#first.y] < first.y[1]
-  local steps = (falls or model.x.log or model.y.log) and CURVE_STEPS or 1
-  local ideal = { name = "ideal", is_ideal = true, x = {}, y = {}, low = {}, high = {} }
-  for step = 0, steps do
-    local factor = (last / first.x[1]) ^ (step / steps)
-    ideal.x[step + 1] = step < steps and first.x[1] * factor or last
-    ideal.y[step + 1] = falls and first.y[1] / factor or first.y[1] * factor
-  end
-  return ideal
-end
-
----@param frame moonstat.Frame
----@param options moonstat.ChartOptions
----@return moonstat.ChartModel
-function models.lines(frame, options)
-  local plot = plots.start("lines", frame, options, { "x", "y" })
-  local x = options.x
-  if type(x) == "string" and frame:column(x).type == "text" then
-    plots.categorical_x(plot)
-  else
-    plot.model.x = plots.numeric_axis(plot, "x")
-  end
-  plot.model.y = plots.numeric_axis(plot, "y", { "low", "high" })
-  local model = by_series(plot, function(part)
-    return means_of(part:sort "(x)", function(_, number) return number end)
-  end)
-  if options.ideal and not model.categories and model.series[1].x[1] > 0 then
-    local last = stats.max(plot.frame:column "(x)") --[[@as number]]
-    table.insert(model.series, ideal_of(model, last))
-  end
-  return model
 end
 
 ---Values at even ranks of sorted samples, with both ends.
@@ -238,6 +156,7 @@ function models.histogram(data, options)
   local model, log = plot.model, plot.options.log_x
   model.x = plots.numeric_axis(plot, "x")
   model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
+  chart_options.apply(model.y, "y", plot.options)
   plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
   local range = stats.describe(plot.frame:column "(x)", { "min", "max" })
   local by_rice_rule = math.ceil(2 * (#plot.frame) ^ (1 / 3))
@@ -271,6 +190,7 @@ function models.cdf(data, options)
   local plot = plots.start("cdf", data, options, { "x" })
   plot.model.x = plots.numeric_axis(plot, "x")
   plot.model.y = { label = plot.options.y_label or "share of samples" }
+  chart_options.apply(plot.model.y, "y", plot.options)
   return by_series(plot, function(part)
     local x, y = downsample(part:select("(x)"):sort("(x)"):column "(x)", MAX_STEPS)
     while plot.model.x.log and x[1] <= 0 do

@@ -7,13 +7,23 @@ palette.BACKGROUND, palette.FOREGROUND, palette.GRID, palette.GREY =
 -- From Okabe and Ito's set, without the yellow that fades on white and the black of the text.
 palette.COLOURS = { "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00" }
 
+palette.DARK_GREY, palette.DASHED = "#666666", { 5, 4 }
+
+palette.NAMED = { black = "#000000", grey = palette.GREY, gray = palette.GREY, yellow = "#f0e442" }
+for index, name in ipairs { "blue", "orange", "green", "purple", "sky", "red" } do
+  palette.NAMED[name] = palette.COLOURS[index]
+end
+
+palette.MARKERS = { "circle", "square", "triangle", "diamond", "down", "ring" }
+
 local DASHES = { false, { 7, 3 }, { 2, 3 }, { 8, 3, 2, 3 }, { 13, 4 } }
 local HATCHES = { "", "/", "\\", "/\\", "-", "|", "-|", "/-", "\\|" }
-local MARKERS = { "circle", "square", "up", "diamond", "down" }
+local MARKER_CYCLE = 5 -- not that of the colours, so that the pairs differ
 
 ---@class moonstat.Appearance
 ---@field colour string
----@field marker string?
+---@field is_chosen boolean? the user gave the colour
+---@field marker string|false|nil
 ---@field dashes number[]?
 ---@field hatch string? the directions of its lines: any of `/`, `\`, `-` and `|`
 
@@ -24,7 +34,7 @@ function palette.appearance(index)
   local cycle = (index - 1) // #palette.COLOURS
   return {
     colour = palette.COLOURS[(index - 1) % #palette.COLOURS + 1],
-    marker = MARKERS[(index - 1 + cycle // #DASHES) % #MARKERS + 1],
+    marker = palette.MARKERS[(index - 1 + cycle // #DASHES) % MARKER_CYCLE + 1],
     dashes = DASHES[cycle % #DASHES + 1] or nil,
     hatch = HATCHES[cycle % #HATCHES + 1],
   }

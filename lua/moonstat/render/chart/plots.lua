@@ -1,4 +1,5 @@
 -- The steps that all models share: checking options, and turning columns into axes and categories.
+local chart_options = require "moonstat.render.chart.options"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -12,17 +13,6 @@ local units = require "moonstat.util.units"
 local plots = {}
 
 local col = expression.column
-
-local NAMES = "string|table"
--- stylua: ignore
-local OPTIONS = {
-  x = NAMES, y = NAMES, by = NAMES, low = "string", high = "string", value = "string",
-  start = "string", finish = "string", label = "string", depth = "string", stacked = "boolean",
-  reference = "number", ideal = "boolean", bins = "integer", log_x = "boolean", log_y = "boolean",
-  title = "string", x_label = "string", y_label = "string", width = "number", height = "number",
-}
-
-local MAX_SIZE = 100000
 
 -- By kind and axis, the statistic that must be positive for a mark to show on a log axis.
 local POSITION_STATISTIC =
@@ -40,7 +30,7 @@ local POSITION_STATISTIC =
 ---@param required string[]
 ---@return moonstat.Plot
 function plots.start(kind, data, options, required)
-  options = list.merge(errors.check_options(options, OPTIONS))
+  options = chart_options.check(options)
   if not frames.is(data) and (kind == "histogram" or kind == "cdf") then
     local samples = columns.of_samples(data --[[@as moonstat.Samples]])
     data, options.x = frames.new({ "value" }, { value = samples }, #samples), "value"
@@ -55,17 +45,7 @@ function plots.start(kind, data, options, required)
   for _, name in ipairs(required) do
     frames.columns(data --[[@as moonstat.Frame]], frames.names_in(options[name]))
   end
-  if (options.low == nil) ~= (options.high == nil) then
-    errors.misuse "the options 'low' and 'high' go together"
-  end
-  for _, name in ipairs { "width", "height" } do
-    local size = options[name] or 1
-    if size ~= size or size < 1 or size > MAX_SIZE then
-      errors.misuse(("the %s should be from 1 to 100,000 pixels"):format(name))
-    end
-  end
-  local model =
-    { kind = kind, title = options.title, width = options.width, height = options.height }
+  local model = list.merge(chart_options.page(options), { kind = kind })
   return { frame = data, options = options, model = model }
 end
 
@@ -119,7 +99,7 @@ local function drawable_rows(plot, key, log)
   local name, statistic = "(" .. key .. ")", (POSITION_STATISTIC[plot.model.kind] or {})[key]
   local frame = plot.frame:where(col(name))
   if not log then return frame end
-  if not statistic then return frame:where(col(name):gt(0)) end
+  if not statistic or plot.options.row_order then return frame:where(col(name):gt(0)) end
   local marks = frame:group_by(list.union(key == "y" and { "(x)" } or {}, list.of(plot.options.by)))
   return marks:annotate({ { name, statistic, as = "(position)" } }):where(col("(position)"):gt(0))
 end
@@ -146,9 +126,6 @@ function plots.numeric_axis(plot, key, companions)
         core.arithmetic("shift", column, columns.scalar(scale.places), #frame)
     end
   end
-  if key == "y" and options.reference then
-    plot.model.reference = units.public.convert(options.reference, unit or "")
-  end
   local log = options["log_" .. key]
   plot.frame = frames.with(frame, cells)
   plot.frame = drawable_rows(plot, key, log)
@@ -161,12 +138,15 @@ function plots.numeric_axis(plot, key, companions)
   if #plot.frame == 0 then
     errors.misuse(("there is nothing to draw: column '%s' has no value"):format(options[key]))
   end
-  return { label = options[key .. "_label"] or label, unit = unit and scale.base, log = log }
+  local axis = { label = options[key .. "_label"] or label, name = label, log = log }
+  axis.unit, axis.column_unit = unit and scale.base, unit
+  return chart_options.apply(axis, key, options, unit)
 end
 
----Labels each row from some columns, as the column `(key)`. Returns the distinct labels in order.
+---Labels each row from some columns, as the column `(key)`. Returns the distinct labels: those of
+---the option `order`, and then the others as they come. `threads=4` answers to 4 there.
 ---@param plot moonstat.Plot
----@param key "x"|"y"|"by"
+---@param key "x"|"y"|"by"|"facet"|"label"
 ---@return string[]
 function plots.categorise(plot, key)
   local names = frames.names_in((plot.options --[[@as table]])[key] or {})
@@ -177,14 +157,71 @@ function plots.categorise(plot, key)
       local value = select(index, ...)
       if value ~= nil then
         local part = type(value) == "number" and core.format_number(value) or tostring(value)
-        local bare = type(value) == "string" or #names == 1 and key ~= "by"
+        local bare = type(value) == "string" or #names == 1 and key ~= "by" and key ~= "facet"
         parts[#parts + 1] = bare and part or name:gsub("^param%.", "") .. "=" .. part
       end
     end
-    return (#parts > 0 or #names == 0) and table.concat(parts, " ") or "(missing)"
+    return (#parts > 0 or #names == 0) and table.concat(parts, " ")
+      or key == "label" and ""
+      or "(missing)"
   end, inputs, length)
   plot.frame = frames.with(plot.frame, { ["(" .. key .. ")"] = labels })
-  return columns.distinct(labels)
+  local distinct, first = columns.distinct(labels), {}
+  local is_present = list.set(distinct)
+  for _, value in ipairs(plot.options.order or {}) do
+    local named = ("%s=%s"):format((names[1] or ""):gsub("^param%.", ""), value)
+    first[#first + 1] = is_present[tostring(value)] and tostring(value)
+      or is_present[named] and named
+      or nil
+  end
+  return list.union(first, distinct)
+end
+
+---@param frame moonstat.Frame
+---@param key string
+---@param name string
+---@return moonstat.Frame
+function plots.rows_named(frame, key, name) return frame:where(col(key):eq(name)) end
+
+---Calls `fill` with the rows of each series, and puts its result in the model.
+---@param plot moonstat.Plot
+---@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
+---@return moonstat.ChartModel
+function plots.by_series(plot, fill)
+  local names, parts = plots.categorise(plot, "by"), {}
+  for part, keys in plot.frame:group_by("(by)"):frames() do
+    parts[keys["(by)"]] = part
+  end
+  plot.model.series = list.map(
+    names,
+    function(name) return list.merge(fill(parts[name]), { name = name ~= "" and name or nil }) end
+  )
+  return plot.model
+end
+
+---The mean of `(y)` for each `(x)`, with the given bounds or else Student's interval.
+---@param part moonstat.Frame
+---@param index_of fun(x: any, number: integer): integer
+---@return moonstat.ChartSeries
+function plots.means_of(part, index_of)
+  local series = { x = {}, y = {}, low = {}, high = {} }
+  local points = frames.padded(part, { "(low)", "(high)" }):group_by("(x)"):summarize {
+    { "(y)", "n" },
+    { "(y)", "mean" },
+    { "(y)", "stdev" },
+    { "(low)", "min" },
+    { "(high)", "max" },
+  }
+  for point, number in points:rows() do
+    local index = index_of(point["(x)"], number)
+    local margin = not part:has "(low)"
+      and point.n > 1
+      and core.welch(point, { mean = 0, stdev = 0, n = 2 }, 0.95).margin
+    series.x[index], series.y[index] = point["(x)"], point.mean
+    series.low[index] = margin and point.mean - margin or point.min
+    series.high[index] = margin and point.mean + margin or point.max
+  end
+  return series
 end
 
 ---@param plot moonstat.Plot
@@ -192,6 +229,9 @@ end
 ---@return moonstat.Axis
 function plots.category_axis(plot, key)
   local options = plot.options --[[@as table]]
+  if options[key .. "_limits"] or options[key .. "_ticks"] then
+    errors.misuse(("the %s axis has categories, so it takes no limits or ticks"):format(key))
+  end
   return { label = options[key .. "_label"] or table.concat(list.of(options[key]), ", ") }
 end
 

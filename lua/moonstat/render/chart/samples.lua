@@ -32,13 +32,18 @@ end
 ---@param options table
 ---@return string[]
 function samples.named_columns(options)
-  return list.union(list.of(options.x), list.of(options.y), list.of(options.by))
+  return list.union(
+    list.of(options.x),
+    list.of(options.y),
+    list.of(options.by),
+    list.of(options.facet)
+  )
 end
 
 ---Unwraps lists of one column, and finds the parameter `n` under its name `param.n`.
 ---@param choice moonstat.Choice
 local function resolve_names(choice)
-  for _, key in ipairs { "x", "y", "by" } do
+  for _, key in ipairs { "x", "y", "by", "facet" } do
     local names = list.map(frames.names_in(choice.options[key] or {}), function(name)
       local parameter = series.parameter_name(name)
       return not choice.frame:has(name) and choice.frame:has(parameter) and parameter or name

@@ -20,10 +20,13 @@ Extent.__index = Extent
 ---@param options { integer: boolean?, binary: boolean?, tight: boolean? }?
 ---@return moonstat.Extent
 function scales.extent(axis, options)
-  return setmetatable(
-    list.merge(options, { axis = axis, low = math.huge, high = -math.huge }),
-    Extent
-  )
+  local extent = list.merge(options, { axis = axis, low = math.huge, high = -math.huge })
+  setmetatable(extent, Extent):include_all(axis.shared)
+  extent:include_all(axis.ticks)
+  for _, reference in ipairs(axis.references or {}) do
+    extent:include(reference.value)
+  end
+  return extent
 end
 
 ---Whether the axis can show a value: it must be finite, and positive on a log axis.
@@ -50,7 +53,9 @@ end
 function scales.x_extent(model)
   local extent = scales.extent(model.x, { integer = true, binary = true })
   for _, series in ipairs(model.series) do
-    if not series.is_ideal then
+    extent:include_all(series.x_low)
+    extent:include_all(series.x_high)
+    if not series.role then
       for _, x in ipairs(series.x) do
         local integer = math.tointeger(x)
         extent.integer = extent.integer and integer ~= nil
@@ -83,6 +88,22 @@ local function is_bytes(unit) return unit == "B" or unit == "B/s" end
 ---@return boolean
 local function takes_prefix(unit) return unit == "s" or unit == "Hz" or is_bytes(unit) end
 
+---The unit whose prefixes an axis takes: a column in MB or GB/s keeps to decimal ones.
+---@param axis moonstat.Axis
+---@return string?
+local function prefix_unit(axis)
+  return is_bytes(axis.unit) and units.scale(axis.column_unit or "").places > 0 and "Hz"
+    or axis.unit
+end
+
+---@param axis moonstat.Axis
+---@param unit string as it is shown
+---@return string
+local function title_of(axis, unit)
+  if unit == "" or axis.label:find("(" .. unit .. ")", 1, true) then return axis.label end
+  return axis.label == axis.column_unit and unit or ("%s (%s)"):format(axis.label, unit)
+end
+
 ---@param size number
 ---@param unit string?
 ---@return number factor, string prefix
@@ -100,19 +121,31 @@ end
 ---Formats a number with enough digits to distinguish it from one that is `step` away.
 ---@param value number
 ---@param step number
+---@param has_exponent boolean
 ---@return string
-local function format_number(value, step)
+local function format_number(value, step, has_exponent)
   if value == 0 then return "0" end
   local size, last = math.abs(value), math.floor(math.log(step, 10) + 1e-9)
   local digits
-  if size >= 1e9 or size < 1e-5 then
+  if has_exponent then
     local precision = math.max(math.floor(math.log(size, 10) + 1e-9) - last + 1, 1)
-    digits = ("%." .. precision .. "g"):format(size):gsub("e%+?(%-?)0*", "e%1")
+    digits = ("%." .. precision - 1 .. "e"):format(size):gsub("%.?0*e%+?(%-?)0*(%d)", "e%1%2")
   else
     local whole, fraction = ("%." .. math.max(-last, 0) .. "f"):format(size):match "(%d+)(.*)"
     digits = text.group_digits(whole) .. fraction
   end
   return (value < 0 and "−" or "") .. digits
+end
+
+---@param size number
+---@return boolean
+local function needs_exponent(size) return size ~= 0 and (size >= 1e9 or size < 1e-5) end
+
+---@param value number
+---@return number # the place of its last digit, of at most six
+local function last_place(value)
+  local digits, exponent = ("%.5e"):format(value):match "%.(%d-)0*e(.*)"
+  return 10.0 ^ ((tonumber(exponent) or 0) - #digits)
 end
 
 ---@param minimum number
@@ -134,6 +167,7 @@ end
 ---@field log boolean?
 ---@field title string raw text, with the unit if the labels lack it
 ---@field ticks moonstat.Tick[]
+---@field omitted integer? ticks that the user gave, and that would overlap
 local Scale = {}
 Scale.__index = Scale
 
@@ -147,16 +181,24 @@ function scales.new(low, high, log, title)
   return setmetatable({ low = low, high = high, log = log, title = title, ticks = {} }, Scale)
 end
 
----The position of a value, from 0 to 1. Values beyond the limits are clamped.
+local FAR = 1e6
+
+---The position of a value: 0 at the low end, and 1 at the high end.
+---@param value number
+---@return number # finite
+function Scale:position(value)
+  local low, high = self.low / 2, self.high / 2 -- halved, to avoid overflow
+  if value ~= value or self.log and value <= 0 then return -FAR end
+  local position = self.log
+      and (math.log(value / 2) - math.log(low)) / (math.log(high) - math.log(low))
+    or (value / 2 - low) / (high - low)
+  return position == position and math.min(math.max(position, -FAR), FAR) or 0
+end
+
+---The position of a value, clamped to the axis.
 ---@param value number
 ---@return number
-function Scale:fraction(value)
-  local low, high = self.low, self.high
-  if value <= low or value ~= value then return 0 end
-  if value >= high then return 1 end
-  if self.log then return (math.log(value) - math.log(low)) / (math.log(high) - math.log(low)) end
-  return (value / 2 - low / 2) / (high / 2 - low / 2) -- halved, to avoid overflow
-end
+function Scale:fraction(value) return math.min(math.max(self:position(value), 0), 1) end
 
 ---@param value number
 ---@param count integer
@@ -170,24 +212,21 @@ function Scale:cell(value, count) return math.floor(self:fraction(value) * (coun
 ---@return moonstat.AxisScale
 local function linear(extent, low, high, count)
   local axis = extent.axis
-  local factor, prefix = prefix_for(math.max(-low, high), axis.unit)
+  local factor, prefix = prefix_for(math.max(-low, high), prefix_unit(axis))
   local step = nice_step(math.min((high / count - low / count) / factor, 1e308))
   if extent.integer and factor == 1 then step = math.max(step, 1) end
   local first, last = low / factor / step, high / factor / step
-  if extent.tight or axis.log or math.max(-low, high) > 1e307 then
-    first, last = math.ceil(first - 1e-9), math.floor(last + 1e-9)
-  else
-    first, last = math.floor(first + 1e-9), math.ceil(last - 1e-9)
-    low, high = math.min(low, first * step * factor), math.max(high, last * step * factor)
-  end
+  local is_tight = extent.tight or axis.log or math.max(-low, high) > 1e307
+  first = (is_tight or axis.min) and math.ceil(first - 1e-9) or math.floor(first + 1e-9)
+  last = (is_tight or axis.max) and math.floor(last + 1e-9) or math.ceil(last - 1e-9)
+  low, high = math.min(low, first * step * factor), math.max(high, last * step * factor)
   local unit = axis.unit or ""
   local prefixes_unit = takes_prefix(unit)
-  local scale = scales.new(low, high, axis.log, axis.label)
-  if unit ~= "" then
-    scale.title = ("%s (%s%s)"):format(axis.label, prefixes_unit and prefix or "", unit)
-  end
+  local scale =
+    scales.new(low, high, axis.log, title_of(axis, (prefixes_unit and prefix or "") .. unit))
+  local has_exponent = needs_exponent(math.max(-first, last) * step)
   for index = first, last do
-    local label = format_number(index * step, step)
+    local label = format_number(index * step, step, has_exponent)
       .. ((prefixes_unit or index == 0) and "" or prefix)
     table.insert(scale.ticks, { value = index * step * factor, label = label })
   end
@@ -213,7 +252,36 @@ local function powers(low, high, base, stride, multiples)
   return values
 end
 
----No single prefix suits several orders of magnitude, so each tick has its own.
+---Ticks at given values, in one style. No single prefix suits several orders of magnitude, so each
+---tick has its own.
+---@param scale moonstat.AxisScale changed in place
+---@param axis moonstat.Axis
+---@param values number[]
+---@return moonstat.AxisScale
+function scales.set_ticks(scale, axis, values)
+  local unit, largest, is_binary = axis.unit or "", 0.0, prefix_unit(axis) ~= "Hz"
+  for _, value in ipairs(values) do
+    largest = math.max(largest, math.abs(value))
+    is_binary = is_binary and (math.abs(value) < 1000 or value % 1024 == 0 and value % 1000 ~= 0)
+  end
+  local prefixes_unit, scaled, has_exponent = takes_prefix(unit), {}, false
+  local has_prefixes = prefixes_unit or largest >= (is_binary and 2 ^ 14 or 1e5)
+  local style = unit == "s" and unit or is_binary and "B" or "Hz"
+  scale.title = title_of(axis, prefixes_unit and "" or unit)
+  scale.ticks = list.map(values, function(value)
+    local factor, prefix = prefix_for(has_prefixes and math.abs(value) or 0, style)
+    scaled[value], has_exponent =
+      value / factor, has_exponent or needs_exponent(math.abs(value) / factor)
+    return { value = value, label = prefixes_unit and " " .. prefix .. unit or prefix }
+  end)
+  for _, tick in ipairs(scale.ticks) do
+    local value = has_exponent and tick.value or scaled[tick.value]
+    local suffix = not has_exponent and tick.label or prefixes_unit and " " .. unit or ""
+    tick.label = format_number(value, last_place(value), has_exponent) .. suffix
+  end
+  return scale
+end
+
 ---@param extent moonstat.Extent
 ---@param low number
 ---@param high number
@@ -221,7 +289,7 @@ end
 ---@return moonstat.AxisScale
 local function logarithmic(extent, low, high, count)
   local axis, unit = extent.axis, extent.axis.unit or ""
-  local is_binary = (extent.binary and not takes_prefix(unit) or is_bytes(unit))
+  local is_binary = (extent.binary and not takes_prefix(unit) or is_bytes(prefix_unit(axis)))
     and low > 0.5
     and high < 2 ^ 60
   local base = is_binary and 2 or 10
@@ -229,30 +297,21 @@ local function logarithmic(extent, low, high, count)
   if #values < 4 and not is_binary then values = powers(low, high, base, 1, { 1, 2, 3, 5, 7 }) end
   while #values > count + 1 do
     local fewer = powers(low, high, base, stride, { 1 })
-    if #fewer < 2 then break end
+    if #fewer < 2 or #fewer == 2 and #values == count + 2 then break end
     values, stride = fewer, stride + 1
   end
-  local prefixes_unit = takes_prefix(unit)
-  local scale = scales.new(low, high, true, axis.label)
-  if unit ~= "" and not prefixes_unit then scale.title = ("%s (%s)"):format(axis.label, unit) end
-  scale.ticks = list.map(values, function(value)
-    -- Only a prefix of the ticks' own base leaves them round.
-    local prefix_unit = is_binary and "B" or is_bytes(unit) and "Hz" or unit
-    local factor, prefix =
-      prefix_for((prefixes_unit or value >= 2 ^ 14) and value or 0, prefix_unit)
-    local digits = format_number(value / factor, value / factor)
-    return { value = value, label = digits .. (prefixes_unit and " " .. prefix .. unit or prefix) }
-  end)
-  return scale
+  return scales.set_ticks(scales.new(low, high, true, ""), axis, values)
 end
 
 ---@param extent moonstat.Extent
 ---@param count integer
 ---@return moonstat.AxisScale
 local function scale_with_ticks(extent, count)
-  local low, high = extent.low, extent.high
+  local axis = extent.axis
+  local low, high = axis.min or extent.low, axis.max or extent.high
   if low > high then
-    low, high = 1, 1
+    low = axis.min or axis.max or 1
+    high = low
   end
   if high - low <= math.max(math.max(-low, high) * 1e-12, 1e-300) then
     local margin = math.abs(low) / 10
@@ -261,7 +320,8 @@ local function scale_with_ticks(extent, count)
   end
   if not extent.axis.log then return linear(extent, low, high, count) end
   local margin = extent.tight and 1 or math.exp((math.log(high) - math.log(low)) * 0.04)
-  low, high = math.max(low / margin, math.min(low, 1e-307)), math.min(high * margin, MAX_DOUBLE)
+  low = axis.min == low and low or math.max(low / margin, math.min(low, 1e-307))
+  high = axis.max == high and high or math.min(high * margin, MAX_DOUBLE)
   return (high / low < 6 and linear or logarithmic)(extent, low, high, count)
 end
 
@@ -278,14 +338,19 @@ function Extent:scale(length, spacing)
   local count = math.min(math.max(math.floor(length / spacing.preferred), 4), 12)
   while true do
     local scale, previous_end = scale_with_ticks(self, count), -math.huge
+    local given = self.axis.ticks
+    if given then
+      local function is_inside(value) return value >= scale.low and value <= scale.high end
+      scales.set_ticks(scale, self.axis, list.filter(given, is_inside))
+    end
     local spaced = list.filter(scale.ticks, function(tick)
       local middle, half = scale:fraction(tick.value) * length, spacing.label_size(tick.label) / 2
       if middle - half < previous_end then return false end
       previous_end = middle + half
       return true
     end)
-    if #spaced == #scale.ticks or count == 3 then
-      scale.ticks = spaced
+    if #spaced == #scale.ticks or count <= 2 or given or count == 3 and #spaced > 2 then
+      scale.omitted, scale.ticks = given and #scale.ticks - #spaced, spaced
       return scale
     end
     count = count - 1

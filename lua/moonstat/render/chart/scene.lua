@@ -13,7 +13,7 @@ local text_layout = require "moonstat.render.chart.text_layout"
 ---@field tooltip string? raw text
 ---@field size number? of a text
 ---@field anchor "start"|"middle"|"end"|nil
----@field rotated boolean? by 90 degrees, so that the text reads upwards
+---@field angle number? of a text, in degrees; at 90 it reads upwards
 
 ---@class moonstat.Shape: moonstat.Style
 ---@field kind "rect"|"circle"|"path"|"text"
@@ -30,6 +30,10 @@ local text_layout = require "moonstat.render.chart.text_layout"
 ---@field height number
 ---@field title string raw text
 ---@field shapes moonstat.Shape[]
+---@field axes moonstat.Axes? if it has one plot area
+---@field zoom number? the size of a pixel of the layout, when it is drawn
+---@field omitted integer? labels for which there was no room
+---@field is_enlarged boolean? past the size that was asked for
 local Scene = {}
 Scene.__index = Scene
 
@@ -63,7 +67,7 @@ end
 
 ---One line of text, in the foreground colour unless the style has a fill.
 ---@param x number
----@param y number the middle of the line; for rotated text, `x` is the middle
+---@param y number with `x`, the anchor in the middle of the line's height
 ---@param label string sanitized
 ---@param style moonstat.Style?
 function Scene:text(x, y, label, style)
@@ -71,9 +75,9 @@ function Scene:text(x, y, label, style)
   local default = not (style and style.fill) and TEXT or nil
   local shape =
     list.merge({ kind = "text", size = text_layout.FONT_SIZE, anchor = "start" }, default, style)
-  local to_baseline = shape.size * 0.35
-  shape.text, shape.x, shape.y = label, shape.rotated and x + to_baseline or x, y
-  if not shape.rotated then shape.y = y + to_baseline end
+  local to_baseline, angle = shape.size * 0.35, math.rad(shape.angle or 0)
+  shape.text, shape.x, shape.y =
+    label, x + to_baseline * math.sin(angle), y + to_baseline * math.cos(angle)
   table.insert(self.shapes, shape)
 end
 
@@ -93,14 +97,20 @@ function Scene:place(other, x, y)
     end
   end
   list.extend(self.shapes, other.shapes)
+  self.omitted = other.omitted and other.omitted + (self.omitted or 0) or self.omitted
   self.width = math.max(self.width, x + other.width)
   self.height = math.max(self.height, y + other.height)
+end
+
+function Scene:fill_background()
+  self:rect(0, 0, self.width, self.height, { fill = palette.BACKGROUND, class = "paper" })
+  table.insert(self.shapes, 1, table.remove(self.shapes))
 end
 
 local MARKER_VERTICES = {
   square = { -0.9, -0.9, 0.9, -0.9, 0.9, 0.9, -0.9, 0.9 },
   diamond = { 0, -1.3, 1.3, 0, 0, 1.3, -1.3, 0 },
-  up = { 0, -1.3, 1.2, 0.9, -1.2, 0.9 },
+  triangle = { 0, -1.3, 1.2, 0.9, -1.2, 0.9 },
   down = { 0, 1.3, 1.2, -0.9, -1.2, -0.9 },
 }
 

@@ -3,7 +3,7 @@ local text_layout = require "moonstat.render.chart.text_layout"
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 
-local HEADER = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d"'
+local HEADER = '<svg xmlns="http://www.w3.org/2000/svg" width="%s" height="%s" viewBox="0 0 %d %d"'
   .. ' role="img" aria-label="%s" font-family="Helvetica, Arial, DejaVu Sans, sans-serif"'
   .. ' stroke-linejoin="round">'
 
@@ -57,7 +57,7 @@ function GEOMETRY.path(shape)
 end
 
 function GEOMETRY.text(shape)
-  local rotation = shape.rotated and ("rotate(-90 %s)"):format(numbers { shape.x, shape.y })
+  local rotation = shape.angle and ("rotate(%s)"):format(numbers { -shape.angle, shape.x, shape.y })
   return attribute("x", shape.x)
     .. attribute("y", shape.y)
     .. attribute("font-size", shape.size)
@@ -87,8 +87,9 @@ end
 ---@param scene moonstat.Scene
 ---@return string
 return function(scene)
-  local width, height = scene.width, scene.height
-  local lines = { HEADER:format(width, height, width, height, escape(scene.title)) }
+  local width, height, zoom = scene.width, scene.height, scene.zoom or 1
+  local title = escape(scene.title)
+  local lines = { HEADER:format(number(width * zoom), number(height * zoom), width, height, title) }
   for index, shape in ipairs(scene.shapes) do
     lines[index + 1] = element(shape)
   end

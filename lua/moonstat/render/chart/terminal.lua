@@ -4,6 +4,7 @@ local grids = require "moonstat.render.chart.terminal.grids"
 local list = require "moonstat.util.list"
 local rows = require "moonstat.render.chart.terminal.rows"
 local terminal = require "moonstat.render.terminal"
+local text = require "moonstat.util.text"
 
 local DRAW = list.merge(rows, grids, { flame = require "moonstat.render.chart.flame.terminal" })
 
@@ -18,7 +19,9 @@ end
 ---@return string # with no newline at the end
 local function draw(model, layout)
   if model.panels then
-    return table.concat(list.map(model.panels, function(one) return draw(one, layout) end), "\n\n")
+    local parts = list.map(model.panels, function(one) return draw(one, layout) end)
+    if model.title then table.insert(parts, 1, text.printable(model.title)) end
+    return table.concat(parts, "\n\n")
   end
   local page = Page.new(layout or terminal_layout())
   if model.title then page:add_text(model.title, "1") end

@@ -1,12 +1,34 @@
 -- Writes a chart atomically, in the format of its path's extension.
 local bargraph = require "moonstat.render.chart.bargraph"
 local destination = require "moonstat.util.destination"
+local diagnostics = require "moonstat.util.diagnostics"
 local draw_cairo = require "moonstat.render.chart.cairo"
 local draw_svg = require "moonstat.render.chart.svg"
 local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
-local layout = require "moonstat.render.chart.layout"
+local lay_out = require "moonstat.render.chart.layout"
 local reports = require "moonstat.render.report"
+local text = require "moonstat.util.text"
+
+---Lays a chart out, and says what a figure on paper would lose, since it has no tooltips.
+---@param model moonstat.ChartModel
+---@return moonstat.Scene
+local function layout(model)
+  local scene, cut = lay_out(model), 0
+  for _, shape in ipairs(scene.shapes) do
+    local is_cut = shape.text and shape.text:find "…" and not (shape.tooltip or "…"):find "…"
+    cut = cut + (is_cut and model.kind ~= "flame" and model.kind ~= "timeline" and 1 or 0)
+  end
+  if cut > 0 then diagnostics.note(("the chart shortens %s"):format(text.count(cut, "label"))) end
+  if (scene.omitted or 0) > 0 then
+    diagnostics.note(("the chart has no room for %s"):format(text.count(scene.omitted, "label")))
+  end
+  if scene.is_enlarged and (model.width or model.height) then
+    local message = "the chart grew to %.2f by %.2f inches, to stay legible; a smaller font may fit"
+    diagnostics.note(message:format(scene.width * scene.zoom / 96, scene.height * scene.zoom / 96))
+  end
+  return scene
+end
 
 ---@type table<string, fun(model: moonstat.ChartModel): string?, string?>
 local RENDERERS = {

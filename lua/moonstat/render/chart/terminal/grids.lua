@@ -1,5 +1,6 @@
 -- Terminal charts on a grid of characters: histograms, lines, CDFs and heat maps.
 local Page = require "moonstat.render.chart.terminal.page"
+local clip = require "moonstat.render.chart.clip"
 local list = require "moonstat.util.list"
 local scales = require "moonstat.render.chart.scales"
 local text = require "moonstat.util.text"
@@ -79,14 +80,13 @@ end
 ---@field width integer
 ---@field cells table<integer, table<integer, { bits: integer, mark: string?, style: any }>>
 
----The position of a point, in dots from the top left. The axes end in the middle of a cell.
+---A position on the axes, in dots from the top left. The axes end in the middle of a cell.
 ---@param canvas moonstat.TerminalCanvas
 ---@param x number
 ---@param y number
 ---@return number, number
 local function dot_of(canvas, x, y)
-  return 1 + canvas.x_scale:fraction(x) * (canvas.width - 1) * 2,
-    2 + (1 - canvas.y_scale:fraction(y)) * (CURVE_ROWS - 1) * 4
+  return 1 + x * (canvas.width - 1) * 2, 2 + (1 - y) * (CURVE_ROWS - 1) * 4
 end
 
 ---@param canvas moonstat.TerminalCanvas
@@ -109,8 +109,16 @@ end
 ---@param style any
 ---@param spacing integer? in dots, for a dotted line
 local function stroke(canvas, from, to, style, spacing)
-  local x, y = dot_of(canvas, from[1], from[2])
-  local to_x, to_y = dot_of(canvas, to[1], to[2])
+  local across, up = canvas.x_scale, canvas.y_scale
+  local line = clip.line({
+    across:position(from[1]),
+    up:position(from[2]),
+    across:position(to[1]),
+    up:position(to[2]),
+  })[1]
+  if not line then return end
+  local x, y = dot_of(canvas, line[1], line[2])
+  local to_x, to_y = dot_of(canvas, line[#line - 1], line[#line])
   local steps = math.ceil(math.max(math.abs(to_x - x), math.abs(to_y - y), 1))
   for step = 0, steps, spacing or 1 do
     put(canvas, x + (to_x - x) * step / steps, y + (to_y - y) * step / steps, style)
@@ -127,15 +135,15 @@ local function mark_of(number) return MARKERS[(number - 1) % #MARKERS + 1] end
 local function draw_series(canvas, model, number)
   local series = model.series[number] --[[@as table]]
   local x, y = series.x, series.y
-  if series.is_ideal or series.only == "line" then
+  local function mark(index)
+    local at_x, at_y = canvas.x_scale:position(x[index]), canvas.y_scale:position(y[index])
+    if not clip.contains(at_x, at_y) then return end
+    at_x, at_y = dot_of(canvas, at_x, at_y)
+    put(canvas, at_x, at_y, number, mark_of(number))
+  end
+  if series.only == "line" then
     for index = 2, #x do
       stroke(canvas, { x[index - 1], y[index - 1] }, { x[index], y[index] }, "2", 4)
-    end
-    return
-  elseif series.only == "points" then
-    for index = 1, #x do
-      local dot_x, dot_y = dot_of(canvas, x[index], y[index])
-      put(canvas, dot_x, dot_y, number, mark_of(number))
     end
     return
   end
@@ -143,14 +151,14 @@ local function draw_series(canvas, model, number)
   for index = 1, #x do
     local point, before = { x[index], y[index] }, math.max(index - 1, 1)
     local corner = is_steps and { x[index], y[index - 1] or 0 } or point
-    if index > 1 then stroke(canvas, { x[before], y[before] }, corner, number) end
-    stroke(canvas, corner, point, number)
+    if not series.only then
+      if index > 1 then stroke(canvas, { x[before], y[before] }, corner, number) end
+      stroke(canvas, corner, point, number)
+    end
     local low, high = (series.low or {})[index], (series.high or {})[index]
     if low and high then stroke(canvas, { x[index], low }, { x[index], high }, number) end
-    if index % marks_every == 0 and (#model.series > 1 or marks_every == 1 and not is_steps) then
-      local dot_x, dot_y = dot_of(canvas, x[index], y[index])
-      put(canvas, dot_x, dot_y, number, mark_of(number))
-    end
+    local is_marked = #model.series > 1 or marks_every == 1 and not is_steps
+    if series.only or index % marks_every == 0 and is_marked then mark(index) end
   end
 end
 
@@ -164,8 +172,11 @@ local function canvas_of(model, x_scale, y_scale, width)
   for row = 1, CURVE_ROWS do
     canvas.cells[row] = {}
   end
-  if model.reference then
-    stroke(canvas, { x_scale.low, model.reference }, { x_scale.high, model.reference }, "2", 2)
+  for _, line in ipairs(model.y.references or {}) do
+    stroke(canvas, { x_scale.low, line.value }, { x_scale.high, line.value }, "2", 2)
+  end
+  for _, line in ipairs(model.x.references or {}) do
+    stroke(canvas, { line.value, y_scale.low }, { line.value, y_scale.high }, "2", 2)
   end
   for number = #model.series, 1, -1 do
     draw_series(canvas, model, number)
@@ -173,22 +184,23 @@ local function canvas_of(model, x_scale, y_scale, width)
   return canvas
 end
 
----Ticks at the data: at the categories, or at the points if they are few.
+---Moves the ticks to the data: to the categories, or to the points if they are few and whole.
 ---@param model moonstat.ChartModel
 ---@param extent moonstat.Extent
+---@param scale moonstat.AxisScale
 ---@param width integer
----@return moonstat.Tick[]?
-local function data_ticks(model, extent, width)
-  if model.categories then
-    local ticks = {}
-    for index, name in ipairs(model.categories) do
-      ticks[index] = { value = index, label = text.truncate(text.printable(name), width // 3) }
-    end
-    return ticks
-  end
+local function tick_at_data(model, extent, scale, width)
   local points = model.series[1].x --[[@as number[] ]]
-  if model.kind ~= "lines" or #points > 12 or points[#points] ~= extent.high then return nil end
-  return list.map(points, function(x) return { value = x, label = Page.format(model.x, x) } end)
+  if model.categories then
+    scale.ticks, scale.title = {}, model.x.label
+    for index, name in ipairs(model.categories) do
+      scale.ticks[index] =
+        { value = index, label = text.truncate(text.printable(name), width // 3) }
+    end
+  elseif model.kind == "lines" and extent.integer and #points <= 12 and not model.x.ticks then
+    local spans_axis = points[1] == scale.low and points[#points] == scale.high
+    if spans_axis then scales.set_ticks(scale, model.x, points) end
+  end
 end
 
 ---@param page moonstat.TerminalPage
@@ -196,13 +208,15 @@ end
 function draw.lines(page, model)
   local x_extent, y_extent, legend, canvas = scales.x_extent(model), Page.extent(model.y), {}, nil
   x_extent.tight = true
-  y_extent:include(0, model.reference)
+  y_extent:include(0)
   for number, series in ipairs(model.series) do
-    y_extent:include_all(series.y)
+    y_extent:include_all(series.role ~= "roof" and series.y or nil)
     y_extent:include_all(series.high)
-    local is_guide = series.is_ideal or series.only == "line"
+    local is_guide = series.only == "line"
     local mark, style = is_guide and "⠐⠐" or mark_of(number), is_guide and "2" or number
-    if series.name then legend[#legend + 1] = { mark = mark, name = series.name, style = style } end
+    if series.name and not (is_guide and series.name == (legend[#legend] or {}).name) then
+      legend[#legend + 1] = { mark = mark, name = series.name, style = style }
+    end
   end
   local y_scale, rows = y_extent:scale(CURVE_ROWS - 1, Y_TICKS), {}
   for row = 1, CURVE_ROWS do
@@ -219,15 +233,12 @@ function draw.lines(page, model)
   end
   page:add_text(Page.axis_title(y_scale))
   local indent, width, x_scale = page:rows(rows, x_extent)
-  local ticks = data_ticks(model, x_extent, width)
-  if ticks then
-    x_scale.ticks, x_scale.title = ticks, model.x.label
-  end
+  tick_at_data(model, x_extent, x_scale, width)
   page:x_axis(indent, width, x_scale)
   page:legend(legend)
 end
 
-draw.cdf = draw.lines
+draw.cdf, draw.scatter = draw.lines, draw.lines
 
 ---Adds the columns of a heat map from `first` to `last`, each `size` characters wide.
 ---@param page moonstat.TerminalPage

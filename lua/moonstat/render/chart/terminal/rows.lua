@@ -17,17 +17,19 @@ local VERDICT_STYLES = { better = "32", worse = "31" }
 ---@return string
 local function fill_of(number) return FILLS[(number - 1) % #FILLS + 1] end
 
----Adds rows above an x axis, with the model's reference line behind them.
+---Adds rows above an x axis, with its reference lines behind them.
 ---@param page moonstat.TerminalPage
 ---@param rows moonstat.TerminalRow[]
 ---@param extent moonstat.Extent
----@param reference number?
-local function add_rows(page, rows, extent, reference)
+local function add_rows(page, rows, extent)
+  local references = extent.axis.references
   for _, row in ipairs(rows) do
     local draw_marks = row.draw
-    if reference and draw_marks then
+    if references and draw_marks then
       row.draw = function(cells, width, scale)
-        cells[scale:cell(reference, width)] = BASELINE
+        for _, reference in ipairs(references) do
+          cells[scale:cell(reference.value, width)] = BASELINE
+        end
         draw_marks(cells, width, scale)
       end
     end
@@ -102,7 +104,7 @@ local function draw_stacks(page, model, extent)
   for number, series in ipairs(model.series) do
     legend[number] = series.name and { mark = fill_of(number), name = series.name, style = number }
   end
-  add_rows(page, list.union({ heading_of(model) }, rows), extent, model.reference)
+  add_rows(page, list.union({ heading_of(model) }, rows), extent)
   page:legend(legend)
 end
 
@@ -110,7 +112,7 @@ end
 ---@param model moonstat.ChartModel
 function draw.bars(page, model)
   local extent = Page.extent(model.y)
-  extent:include(0, model.reference)
+  extent:include(0)
   for _, series in ipairs(model.series) do
     extent:include_all(series.y)
   end
@@ -134,14 +136,13 @@ function draw.bars(page, model)
         end,
       }
   end)
-  add_rows(page, rows, extent, model.reference)
+  add_rows(page, rows, extent)
 end
 
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.box(page, model)
   local extent = Page.extent(model.y)
-  extent:include(model.reference)
   local rows = grouped_rows(model, function(series, index, number)
     local box = series.boxes[index]
     if not box then return nil end
@@ -161,7 +162,7 @@ function draw.box(page, model)
     end
     return { annotation = ("%s n=%d"):format(format(model.y, box.median), box.n), draw = draw_row }
   end)
-  add_rows(page, rows, extent, model.reference)
+  add_rows(page, rows, extent)
   page:legend {
     { mark = "█", name = "median" },
     { mark = "▒", name = "interquartile range" },
@@ -196,7 +197,7 @@ function draw.forest(page, model)
       end,
     }
   end)
-  add_rows(page, rows, extent, model.reference)
+  add_rows(page, rows, extent)
 end
 
 ---Ranks the labels by their total time, longest first.
