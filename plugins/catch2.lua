@@ -48,7 +48,8 @@ end
 ---@return number?
 local function seconds(text)
   local value, unit = text:match "(%S+) (%S+)"
-  return tonumber(value) and moonstat.units.convert(tonumber(value), unit == "m" and "min" or unit)
+  local number = tonumber(value)
+  return number and moonstat.units.convert(number, unit == "m" and "min" or unit)
 end
 
 ---@param source moonstat.Source
@@ -89,11 +90,10 @@ local function xml_rows(source)
     if row.kind ~= "end" then path[#path + 1] = (row.text or ""):gsub("&(%l+);", ENTITIES) end
     if not row.kind then
       row.benchmark, rows[#rows + 1] = table.concat(path, "/"), row
-      row.mean = tonumber(row.mean) and moonstat.units.convert(tonumber(row.mean), "ns")
+      local mean, stdev = tonumber(row.mean), tonumber(row.stdev) or 0
+      row.mean = mean and moonstat.units.convert(mean, "ns")
       -- Without analysis, the deviation is written as 0.
-      row.stdev = (tonumber(row.stdev) or 0) > 0
-          and moonstat.units.convert(tonumber(row.stdev), "ns")
-        or nil
+      row.stdev = stdev > 0 and moonstat.units.convert(stdev, "ns") or nil
     end
     if not row.kind or row.kind == "end" then path[#path] = nil end
   end

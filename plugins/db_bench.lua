@@ -26,6 +26,7 @@ local RULES = {
 ---@param row table a histogram
 ---@return moonstat.Metric
 local function latency_of(row)
+  ---@type table<any, any>
   local metric = { "latency", unit = "us", percentiles = {} }
   for _, key in ipairs { "count", "mean", "stdev", "min", "median", "max" } do
     metric[key] = tonumber(row[key])
@@ -80,6 +81,7 @@ local function read(source)
   end
   local layout = { context = CONTEXT, instance = "occurrence", columns = COLUMNS }
   local measurements, own = source:measurements(results, layout)
+  ---@cast own -nil
   return { main = "results", results = own:with_meta { units = UNITS }, measurements = measurements }
 end
 

@@ -37,6 +37,7 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Tables
 local function read(source)
+  ---@type table, any, any, string?
   local results, node, result, label = {}, nil, nil, nil
   for row in
     source:match({ rules = RULES, fields = FIELDS, unmatched = "ignore", line = "line" }):rows()
@@ -82,6 +83,7 @@ local function read(source)
   end
   local layout = { context = { "executable" }, instance = true, columns = COLUMNS }
   local measurements, own = source:measurements(results, layout)
+  ---@cast own -nil
   if #source:match { rules = OTHER_HARNESSES, unmatched = "ignore", line = "line" } > 0 then
     measurements = measurements:concat(source:read_as("libtest", "measurements"))
   end

@@ -116,6 +116,7 @@ return {
       or head:find "%] local %S+ port %d+ connected [tw]" and head:find "%[ ID%]"
   end,
   read = function(source, request)
+    ---@type table<any, any>, table<any, any>
     local results, tables = {}, { main = "tests" }
     if source.head:find(EVENTS) then
       add_events(source, results)

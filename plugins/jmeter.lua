@@ -50,12 +50,13 @@ end
 ---@param source moonstat.Source
 ---@return moonstat.Frame
 local function read_summariser(source)
+  ---@type any[]
   local fields = { "requests", { "throughput", type = "text" }, "mean", "min", "max", "errors" }
   local runs = {}
   for row in source:match({ pattern = TOTALS, fields = fields, unmatched = "ignore" }):rows() do
     local continues = runs[1] and row.requests > runs[#runs].requests
     row.run, row.throughput =
-      #runs + (continues and 0 or 1), tonumber((row.throughput:gsub(",", ".")))
+      #runs + (continues and 0 or 1), tonumber((tostring(row.throughput):gsub(",", ".")))
     runs[row.run] = row
   end
   if not runs[1] then source:fail(nil, "the summariser printed no totals") end

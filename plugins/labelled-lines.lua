@@ -11,7 +11,7 @@ local MAX_RATIO = 3
 
 ---@param lines fun(): string?, integer?
 ---@param figure_of fun(line: string, above: string?): table?
----@return { figures: table[], rows: table[], keys: string[], text_count: integer }
+---@return { figures: table[], rows: table[], keys: string[], text_count: integer, first: any }
 local function scan(lines, figure_of)
   local found, above, repeats, known =
     { figures = {}, rows = {}, keys = {}, text_count = 0 }, nil, 0, {}

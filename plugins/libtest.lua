@@ -121,8 +121,10 @@ local function bound(name)
   local function convert(text)
     local own, unit = text:match "^(.*)\n(.*)"
     local value, own_unit = moonstat.units.parse(own)
-    local is_alike = own_unit and moonstat.units.base(own_unit) == moonstat.units.base(unit)
-    return value and is_alike and moonstat.units.convert(value, own_unit, unit) or nil
+    if not (value and own_unit) then return nil end
+    return moonstat.units.base(own_unit) == moonstat.units.base(unit)
+        and moonstat.units.convert(value, own_unit, unit)
+      or nil
   end
   local own, unit = col(name .. "_unit"), col "unit"
   local other = own:ne(unit) & col(name) | literal(nil)

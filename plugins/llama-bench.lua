@@ -43,6 +43,7 @@ end
 ---@param row table
 ---@return moonstat.Metric
 local function throughput_of(row)
+  ---@type table<any, any>
   local metric = {
     "throughput",
     unit = "tokens/s",
@@ -51,7 +52,7 @@ local function throughput_of(row)
     samples = {},
   }
   for sample in tostring(row.samples_ts or ""):gmatch '[^%s,"%[%]]+' do
-    table.insert(metric.samples, tonumber(sample) or 0 / 0)
+    table.insert(metric.samples, tonumber(sample) or (0 / 0))
   end
   if row["t/s"] then -- a console may have garbled the plus-minus sign
     local cell = tostring(row["t/s"]):gsub("%*", "")

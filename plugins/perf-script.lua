@@ -79,10 +79,12 @@ local function read_samples(source)
   if #samples:where "is_java" > 0 then
     samples = samples:derive { stack = moonstat.col("stack"):map(split_java) }
   end
+  if #samples:where "stack == nil" > 0 then
+    samples = samples:derive { stack = "stack or '[no stack]'" }
+  end
   return samples
     :derive({ is_clock = "metric:find '^cpu%-clock' or metric:find '^task%-clock'" })
     :derive({
-      stack = #samples:where "stack == nil" > 0 and "stack or '[no stack]'" or nil,
       count = "is_clock and period / 1e9 or period or 1",
       unit = "not period and 'samples' or is_clock and 's' or ''",
       samples = "1",
@@ -94,7 +96,8 @@ end
 ---@param head string
 ---@return any
 local function detect(head)
-  for at in head:gmatch "[%w/]: ()" do
+  for position in head:gmatch "[%w/]: ()" do
+    local at = position --[[@as integer]]
     local has_frame = head:find("^ *%x+ [^\n]* %([/%[][^\n]*%) *\n", at)
       or head:find("^[^\n]*\n%s+%x+ [^\n]* %([/%[i][^\n]*%) *\n", at)
       or head:find("^[^\n]*\n\t *%x+ [^\n]*%+0x%x+ *\n", at)

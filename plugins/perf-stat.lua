@@ -61,6 +61,7 @@ local function detect(head)
   for _, text in ipairs { "100.00", "100,00", "<not " } do -- after much of the program's output
     lines[#lines + 1] = line_with(head, text)
   end
+  ---@type any, any
   local opens, may_be_metrics =
     true, titled or start:find "^# started on " or start:find "^#  +time "
   for _, line in ipairs(lines) do

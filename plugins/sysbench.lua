@@ -127,7 +127,7 @@ local function read(source)
         report["p" .. report.percent] = percentile
       end
       if report.test == "fileio" and report.bandwidth then
-        report.bandwidth = report.bandwidth * (MEBIBYTES[report.prefix or ""] or 0 / 0)
+        report.bandwidth = report.bandwidth * (MEBIBYTES[report.prefix or ""] or (0 / 0))
       end
       local events = report.events or 0
       if events > 0 and (report.elapsed or 0) > 0 then

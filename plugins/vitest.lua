@@ -102,6 +102,7 @@ end
 local function tinybench_rows(source)
   local rows = {}
   for cells in source:match({ rules = TINYBENCH_RULES, unmatched = "ignore" }):rows() do
+    ---@type table<any, any>
     local row =
       { name = tostring(cells["Task name"] or cells["Task Name"]):gsub("^'(.*)'$", "%1") .. "" }
     for title, name in pairs(TINYBENCH_COLUMNS) do

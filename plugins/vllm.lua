@@ -109,7 +109,7 @@ local function offline(row)
   end
   local latency = { "latency", unit = "s", samples = {}, mean = row.avg_latency }
   for sample in tostring(row.latencies or ""):gmatch "[^%s,%[%]]+" do
-    table.insert(latency.samples, tonumber(sample) or 0 / 0)
+    table.insert(latency.samples, tonumber(sample) or (0 / 0))
   end
   return { benchmark = "latency", metrics = { latency } }
 end

@@ -65,6 +65,7 @@ local ROUNDED = { ratio = "%.3f", ratio_low = "%.3f", ratio_high = "%.3f", p_adj
 ---@param rows moonstat.Frame
 ---@return moonstat.Frame # with shares as percentages, and a tree's names indented
 local function for_display(rows)
+  ---@type table<any, any>, table<any, any>, table<any, any>
   local units, shown, formulas = { share = "%" }, {}, {}
   for _, name in ipairs(rows:names()) do
     units[name] = rows.meta.units[name] ~= "samples" and rows.meta.units[name] or units[name]

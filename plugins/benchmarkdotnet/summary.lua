@@ -114,6 +114,7 @@ function summary.read(source, kind)
   local exported = stem:match "/(%u[%w_.]*%.%u[%w_]*)$" or stem:match "/results/(%u[%w_]*)$"
   for _, record in ipairs(records) do
     local row, parameters, is_result = {}, {}, false
+    ---@type table<any, any>, table<any, any>
     local time, allocated = { "time", unit = "s" }, { "allocated", unit = "B" }
     for index, title in ipairs(record.header) do
       local name, cell = title:gsub(" %[.*%]$", ""), record.cells[index]
@@ -126,7 +127,7 @@ function summary.read(source, kind)
       unit = unit or title:match "%[(.*)%]$" or cell == "-" and name == "Allocated" and "B" or nil
       unit = UNITS[unit] or unit
       local base = value and unit and units.base(unit)
-      if is_result and base then
+      if is_result and value and base then
         value, column_units[name] = units.convert(value, unit), base
       end
       if not MISSING[cell] then row[name] = is_result and value or cell end

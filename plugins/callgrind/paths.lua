@@ -9,6 +9,7 @@ local MIN_SHARE = 1 / 2000
 ---@field name string
 ---@field calls integer
 ---@field costs number[] its own, by event
+---@field by_callee table<moonstat.CallgrindFunction, table> its edges
 ---@field edges { callee: moonstat.CallgrindFunction, costs: number[] }[]
 
 ---A function's cost of one event goes to its outlets: one for each callee, and one for itself.
@@ -72,7 +73,7 @@ local function sort_without_cycles(nodes)
   for _, start in ipairs(nodes) do
     local trail = { not start.done and start or nil }
     while trail[1] do
-      local node = trail[#trail]
+      local node = trail[#trail] --[[@as moonstat.FlowNode]]
       local outlet = node.outlets[node.next]
       node.depth = #trail
       if not outlet then

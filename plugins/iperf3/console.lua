@@ -29,7 +29,8 @@ local function sum_of(row)
   local rest = row.rest or ""
   local jitter, lost, total = rest:match "([%d.]+) ms +(%d+)/ *(%d+)"
   return {
-    bits_per_second = math.floor((row.rate or 0 / 0) * (BITS[row.unit] or 0 / 0) * 100 + 0.5) / 100,
+    bits_per_second = math.floor((row.rate or (0 / 0)) * (BITS[row.unit] or (0 / 0)) * 100 + 0.5)
+      / 100,
     seconds = (tonumber(row.to) or 0) - (tonumber(row.from) or 0),
     omitted = rest:find "omitted",
     retransmits = tonumber(rest:match "^ +(%d+) +sender"),

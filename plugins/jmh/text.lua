@@ -132,6 +132,7 @@ end
 ---@param source moonstat.Source
 ---@return table[]
 return function(source)
+  ---@type table, table, table, table, any
   local entries, logged, latest, seen, entry = {}, {}, {}, {}, nil
   local options = { rules = RULES, fields = FIELDS, unmatched = "ignore", line = "line" }
   local function new(name, mode, parameters)

@@ -46,7 +46,7 @@ end
 
 ---The quantity that starts a text, with any `± spread`.
 ---@param text string
----@return { value: number, unit: string?, spread: number?, rest: string }?
+---@return table? # `value`, `unit`, `spread` and the `rest` of the text
 local function quantity(text)
   local digits, rest = text:match("^[%s!~]*(" .. NUMBER .. ")(.*)")
   if not digits then return nil end
@@ -94,7 +94,7 @@ end
 local function split_label(line)
   for _, verb in ipairs(VERBS) do
     local start, stop = (" " .. line):lower():find(verb, 1, true)
-    local found = start and quantity(line:sub(stop):gsub("^about ", "") .. "")
+    local found = start and stop and quantity(line:sub(stop):gsub("^about ", "") .. "")
     if found and metric_of(found.unit) == "time" then
       return line:sub(1, math.max(start - 2, 0)), found
     end
@@ -107,7 +107,7 @@ local function split_label(line)
   end
   -- With no separator, only a line that ends in its one time or rate is clear.
   for stop in (" " .. line):gmatch "()%s~?%d" do
-    local found = quantity(line:sub(stop))
+    local found = quantity(line:sub(stop --[[@as integer]]))
     if found and metric_of(found.unit) then
       local label = line:sub(1, stop - 1):gsub("[%s,@]+$", ""):gsub(" in$", "")
       local is_named = label == "" or label:find "%a" and not label:find "/s%f[%A]"
@@ -232,7 +232,7 @@ local function pairs_of(line)
     local is_result = value
       and not text:find ":"
       and (metric_of(unit or select(2, units.split_header(key))) or has_word(key, RESULT_WORDS))
-    has_result = has_result or is_result and not has_word(key, SETTING_WORDS)
+    if is_result and not has_word(key, SETTING_WORDS) then has_result = true end
     keys[#keys + 1], row[key] =
       key,
       value

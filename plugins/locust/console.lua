@@ -38,6 +38,7 @@ return function(source)
   if #final < #lines then
     source:note "tables that no percentiles follow are taken as progress, and left out"
   end
+  ---@type table<any, any>
   local names = words_of "name requests errors mean min max median throughput run"
   for line in final:rows() do
     if line.name then

@@ -70,7 +70,7 @@ local function parse(line, by_key)
       end
     end
     for _, spelling in ipairs(field.missing or {}) do
-      cell = cell ~= spelling and cell or nil
+      cell = cell ~= spelling and cell or nil --[[@as string]]
     end
     if cell and field.type ~= "text" then
       cell = names.number(cell)

@@ -86,8 +86,9 @@ function Reading:skip(line, number, signs)
   for _, pattern in ipairs(REMARKS) do
     if line:find(pattern) then return false end
   end
-  local is_perfs = line:find("^ *" .. Reading.STAMP) or line:find "<not [cs]"
-  is_perfs = is_perfs or number == self.unterminated and line:find "^ *[%d<]"
+  local is_perfs = line:find("^ *" .. Reading.STAMP)
+    or line:find "<not [cs]"
+    or number == self.unterminated and line:find "^ *[%d<]"
   for _, pattern in ipairs(signs) do
     is_perfs = is_perfs or line:find(pattern)
   end

@@ -135,6 +135,7 @@ end
 ---Names the metric of each aggregate. A lone `Max RSS` is a metric, not the maximum of one.
 ---@param columns moonstat.PrintedColumn[]
 local function name_metrics(columns)
+  ---@type table, table, any
   local uses, has_centre, previous = {}, {}, nil
   for _, column in ipairs(columns) do
     local role = column.role or {}

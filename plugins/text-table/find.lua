@@ -154,7 +154,7 @@ local function title_of(line)
   title = title and title:gsub("^|%s*(.-)%s*|$", "%1"):gsub("%s%s+", " ")
   if not (title and title:find "[%a\x80-\xFF]") then return nil end
   return title:match "^benchmark '(.*)': %d+ tests$" or title,
-    line:find "^#+ " or line:find "^[-=][-=]"
+    (line:find "^#+ " or line:find "^[-=][-=]") and true
 end
 
 ---@class moonstat.TableFinder

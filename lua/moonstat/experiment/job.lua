@@ -174,7 +174,7 @@ function jobs.new(experiment, options, settings)
   local job = list.merge(settings, { experiment = experiment, options = options, by = "config" })
   job.own, job.build =
     { options.store, job.path }, points.build_steps(options.build or experiment.build)
-  job.step_timeout = experiment.step_timeout
+  job.step_timeout = experiment.step_timeout --[[@as number?]]
   if options.revisions then
     local repository = git.repository()
     job.builds, job.build = Builds.new(repository, job.build, job.step_timeout), {}

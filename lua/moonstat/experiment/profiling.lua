@@ -165,7 +165,8 @@ end
 ---@return moonstat.Frame
 local function table_of(diff)
   local rows = diff.functions:head(SHOWN_ROWS)
-  local function shown(amount) return units.format(amount, rows.meta.units.base) end
+  local unit = rows.meta.units.base --[[@as string]]
+  local function shown(amount) return units.format(amount, unit) end
   local lines = {}
   for row, number in rows:rows() do
     lines[number] = {

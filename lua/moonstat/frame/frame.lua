@@ -24,7 +24,7 @@ local LONG_PART = 1000 -- rows; for shorter frames, looking for repeats costs mo
 ---@field advice string[]? Of a comparison or a history: the notes on how far to trust it.
 ---@field gate moonstat.GateResult? Of a comparison or a history that has a limit.
 ---@field report (fun(): moonstat.Report)? Of a history: the same as a report, with charts.
----@field footnote string? Shown below the table on a terminal.
+---@field footnote string|false|nil Shown below the table on a terminal.
 ---@field view (fun(frame: moonstat.Frame, form: string): moonstat.Passage[]?)? Replaces the table.
 ---@field right table<string, true>? Text columns to align right.
 ---@field emphasis table<string, table<string, "good"|"bad"|"notable">>? By column and cell.

@@ -76,6 +76,7 @@ function Frame:join(other, keys, options)
   if not ids then
     left_rows, right_rows = match_rows(self, other, keys, kind)
   end
+  ---@cast right_rows -nil
 
   local joined, names, cells = ids and self or frames.take(self, left_rows), {}, {}
   local units = list.merge(self.meta.units)
@@ -88,9 +89,11 @@ function Frame:join(other, keys, options)
   for _, name in ipairs(self:names()) do
     cells[name] = joined:column(name)
   end
-  for _, key in ipairs(ids and keys or {}) do
+  for _, key in ipairs(keys) do
     -- With one index for all, the core groups by the short columns. Equal reals may differ in sign.
-    if cells[key].type ~= "real" then cells[key] = core.take(core.take(cells[key], firsts), ids) end
+    if ids and firsts and cells[key].type ~= "real" then
+      cells[key] = core.take(core.take(cells[key], firsts), ids)
+    end
   end
   if kind == "full" then
     local has_left = core.row_numbers(left_rows)

@@ -142,9 +142,8 @@ end
 ---@param frame moonstat.Frame from one of its readers
 ---@return moonstat.Frame # with a last column `file`
 local function label_rows(source, frame)
-  local origins, sizes =
-    source.origins, --[[@as moonstat.Origins]]
-    {}
+  local origins = source.origins --[[@as moonstat.Origins]]
+  local sizes = {}
   for number, count in ipairs(origins.counts) do
     sizes[2 * number - 1], sizes[2 * number] = number, count
   end

@@ -203,7 +203,7 @@ function batches.read(query, inputs)
     local key = plugin and source and source.is_small and query:join_key(plugin, source)
     if plugin and can_batch and plugin.read_many then
       for_many[#for_many + 1] = input
-    elseif plugin and key then
+    elseif plugin and source and key then
       local batch = { plugin = plugin, inputs = { input }, source = source, tries = 0, key = key }
       batch.call = pipeline.parse(query, batch, true)
       if alike.is_call(batch.call) then

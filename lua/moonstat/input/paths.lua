@@ -18,7 +18,7 @@ local paths = {}
 ---@field identity string? of a regular file: its device and inode
 ---@field regular boolean it can be read again
 ---@field named boolean? given by its own name, not through a folder or a glob
----@field position integer among the inputs; a read fills in the fields below
+---@field position integer? among the inputs; a read fills in the fields below
 ---@field plugin moonstat.Plugin?
 ---@field preamble integer? how many lines of other output were found above its results
 ---@field is_blank boolean?

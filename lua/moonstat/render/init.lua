@@ -98,8 +98,7 @@ end
 ---@param layout moonstat.Layout
 ---@return string
 local function text_of(frame, form, options, layout)
-  local formatting, digits =
-    require "moonstat.render.formatting", math.tointeger(options.digits or 0)
+  local formatting, digits = require "moonstat.render.formatting", math.floor(options.digits or 0)
   local is_rounded = digits > 0 and #frame:names() > 0
   local view = not is_rounded and form ~= "latex" and frame.meta.view
   local passages = view and view(frame, form)

@@ -260,8 +260,8 @@ return function(frame, digits)
   local scales = by_row[1] and row_scales(frame, by_row)
   local benchmarks = frame:has "benchmark" and columns.distinct(frame:column "benchmark") or {}
   local is_unnamed = #benchmarks == 1 and benchmarks[1] == "default"
-  names = list.without(names, { is_unnamed and "benchmark" or nil })
-  names = list.without(names, { scales and scales.shared and "unit" or nil })
+  if is_unnamed then names = list.without(names, { "benchmark" }) end
+  if scales and scales.shared then names = list.without(names, { "unit" }) end
   return list.map(names, function(name)
     local column = frame:column(name)
     if name == "unit" and scales then

@@ -353,7 +353,7 @@ local function fit_quotient(workers, rates, terms)
     if stats.min(sum) <= 0 then return coefficients, math.huge end
     fitted = apply("/", workers, sum)
   end
-  return coefficients, stats.sum(apply("^", apply("-", rates, fitted), two))
+  return coefficients, stats.sum(apply("^", apply("-", rates, fitted), two)) or 0
 end
 
 ---Fits Gunther's universal scalability law by least squares, with no coefficient below zero: rate =

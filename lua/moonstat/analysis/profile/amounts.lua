@@ -88,10 +88,12 @@ function amounts.resolve(wanted, names)
     if name == wanted then return name end
     if core.matches_wildcard(name, wanted) then found[#found + 1] = name end
   end
-  if #found == 1 then return found[1] end
   local message = #found == 0 and "no name is %s; '*' stands for any text"
     or "%s matches several names: %s"
-  return errors.input(nil, nil, message:format(text.names { wanted }, text.names(found, 5)))
+  if #found ~= 1 then
+    errors.input(nil, nil, message:format(text.names { wanted }, text.names(found, 5)))
+  end
+  return found[1]
 end
 
 return amounts

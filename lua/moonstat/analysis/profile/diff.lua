@@ -125,7 +125,8 @@ local function describe_cause(causes, net, side)
   local function signed(amount)
     local shown =
       outline.in_units(frames.from_rows { { size = math.abs(amount) } }, { "size" }, side)
-    local size, unit = shown[1].size, shown.meta.units.size
+    local size = shown[1].size
+    local unit = shown.meta.units.size --[[@as string]]
     return (amount < 0 and "-" or "+")
       .. (
         unit == "samples" and text.count(math.floor(size + 0.5), "sample")

@@ -22,7 +22,8 @@ local function by_path(stacks)
   end
   local calls = stacks:has "calls" and sums "calls"
   local samples = stacks:has "samples" and sums "samples" or nil
-  paths = paths:derive { self = sums "count", n = calls or samples or sums "1", samples = samples }
+  paths = paths:derive { self = sums "count", n = calls or samples or sums "1" }
+  if samples then paths = paths:derive { samples = samples } end
   return calls and paths or paths:derive { n = outline.totals(paths, "n") }
 end
 

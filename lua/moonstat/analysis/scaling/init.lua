@@ -228,8 +228,9 @@ end
 ---@return moonstat.Frame
 function scaling.analyse(measurements, options)
   frames.expect(measurements, "the measurements")
-  return study(measurements, errors.check_options(options, OPTIONS))
-    or errors.misuse "no series has positive values at two numbers of workers"
+  local result = study(measurements, errors.check_options(options, OPTIONS))
+  if not result then errors.misuse "no series has positive values at two numbers of workers" end
+  return result --[[@as moonstat.Frame]]
 end
 
 ---@param measurements moonstat.Frame

@@ -34,7 +34,7 @@ end
 ---@param rows moonstat.Frame
 ---@param keys string[]
 ---@param names string[]
----@param cells_of fun(row: table): (string|false)[]
+---@param cells_of fun(row: table): table a text or false for each name
 ---@return moonstat.Frame # without the columns that are empty
 local function table_of(rows, keys, names, cells_of)
   local lines, is_used = {}, {}

@@ -58,8 +58,10 @@ end
 ---@param value any
 ---@return string|false
 local function marker_of(value)
-  if value == false or list.set(palette.MARKERS)[value] then return value end
-  return errors.misuse(errors.unknown("marker", tostring(value), palette.MARKERS))
+  if value ~= false and not list.set(palette.MARKERS)[value] then
+    errors.misuse(errors.unknown("marker", tostring(value), palette.MARKERS))
+  end
+  return value
 end
 
 ---What the options set for a series: by its name, or else by its position.
@@ -100,13 +102,11 @@ function appearance.assign(panels, options)
   for _, panel in ipairs(panels) do
     panel.appearances = {}
     for index, series in ipairs(panel.series or {}) do
-      local own = not series.role and chosen(options, series.name, positions[series.name] or 1)
-      panel.appearances[index] = own
-        and list.merge(
-          palette.appearance(found[series.name] or 1),
-          own,
-          { is_chosen = own.colour ~= nil }
-        )
+      if not series.role then
+        local own = chosen(options, series.name, positions[series.name] or 1)
+        own.is_chosen = own.colour ~= nil
+        panel.appearances[index] = list.merge(palette.appearance(found[series.name] or 1), own)
+      end
     end
   end
 end

@@ -49,7 +49,7 @@ end
 ---@param columns integer
 local function hide_repeats(panels, scenes, columns)
   for index, panel in ipairs(panels) do
-    local own, below = scenes[index].axes, scenes[index + columns]
+    local own, below = scenes[index].axes or {}, scenes[index + columns]
     local left = (index - 1) % columns > 0 and scenes[index - 1].axes
     local is_same_y = left and own.y_scale and signature(own.y_scale) == signature(left.y_scale)
     panel.panel = list.merge(panel.panel, {

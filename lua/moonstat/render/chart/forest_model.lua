@@ -6,7 +6,7 @@ local naming = require "moonstat.frame.naming"
 local plots = require "moonstat.render.chart.plots"
 
 ---@param comparison moonstat.Frame
----@param options moonstat.ChartOptions?
+---@param options moonstat.LabelOptions?
 ---@return moonstat.ChartModel
 return function(comparison, options)
   local plot = plots.start("forest", comparison, options, {})

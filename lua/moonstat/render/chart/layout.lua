@@ -54,7 +54,7 @@ return function(model)
   local page = { width = width, height = model.height and math.floor(model.height / zoom + 0.5) }
   if (model.legend == "bottom" or model.legend == "right") and model.x then
     local panel = list.merge(model, { title = false })
-    model = { kind = "figure", title = model.title, legend = model.legend, panels = { panel } }
+    model = { kind = "figure", title = model.title, legend = model.legend, panels = { panel } } --[[@as table]]
   end
   local scene = lay_out(list.merge(model, page))
   scene.zoom = zoom

@@ -26,7 +26,7 @@ local POSITION_STATISTIC =
 
 ---@param kind string
 ---@param data moonstat.Frame|moonstat.Samples
----@param options moonstat.ChartOptions?
+---@param options table?
 ---@param required string[]
 ---@return moonstat.Plot
 function plots.start(kind, data, options, required)

@@ -63,7 +63,8 @@ function write.store(model, path)
   local render = write.renderer(path)
   destination.check(path)
   local bytes, message = render(model)
-  destination.write(path, bytes or errors.input(path, nil, "cannot write: " .. message))
+  if bytes then return destination.write(path, bytes) end
+  errors.input(path, nil, "cannot write: " .. message)
 end
 
 return write

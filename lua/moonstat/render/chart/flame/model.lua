@@ -96,7 +96,7 @@ local function widest_rows(weights)
 end
 
 ---@param tree moonstat.Frame
----@param options moonstat.ChartOptions?
+---@param options moonstat.PageOptions?
 ---@return moonstat.FlameModel
 return function(tree, options)
   local model = plots.start("flame", tree, options, {}).model --[[@as moonstat.FlameModel]]
