@@ -402,6 +402,16 @@ describe("a chart's file", function()
   end)
 end)
 
+describe("bars for bargraph.pl", function()
+  it("start a logarithmic axis below the least value", function()
+    local rows = frame { { name = "a", time = 0.004 }, { name = "b", time = 30 } }
+    local path = support.folder() .. "/bars.perf"
+    chart.bars(rows, { x = "name", y = "time", log_y = true }):write(path)
+    local least = tonumber(support.slurp(path):match "\nmin=([^\n]*)")
+    assert.is_true(0 < least and least < 0.004)
+  end)
+end)
+
 describe("a chart's options", function()
   it("are rejected where they would mislead", function()
     local data = frame { { x = "a", time_ms = 1, low_us = 900, high_us = 1100 } }

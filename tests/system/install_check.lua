@@ -31,7 +31,7 @@ local function works_apart(line, folder)
   return works(("%s sh -ec %s"):format(UNSHARE, quote(hidden .. line)), folder)
 end
 
--- The main job, in a folder that has the examples as `examples`. Its files show a sort that got
+-- The main jobs, in a folder that has the examples as `examples`. Its files show a sort that got
 -- twice as slow.
 local JOB = [[
   moonstat compare examples/gbench/before.json examples/gbench/after.json --metric time --to csv --chart forest.pdf
@@ -40,12 +40,27 @@ local JOB = [[
   moonstat run trial.lua --only lines=5000 >/dev/null 2>&1
   moonstat summary trial.db --by config --metric time --stats n --to csv
   echo '6 * 7' | moonstat repl
+  moonstat scaling examples/paper/synthetic-scaling.csv --chart scaling.png 2>/dev/null
+  moonstat bench --runs 10 true 'sleep 0.02' --metric time --to csv 2>/dev/null
+  git init -q repository
+  cd repository
+  for cost in 100 101 300 301; do
+    echo "echo BenchmarkSum 1 $cost ns/op" > job
+    git add job
+    git -c user.name=test -c user.email=test@example.com commit -qm "cost $cost"
+  done
+  XDG_CACHE_HOME=$PWD/../cache moonstat bisect HEAD~3 HEAD 'sh job' --to csv 2>/dev/null
+  cd ..
+  echo done
 ]]
 
 local function assert_job_done(output)
   assert.matches("\nBM_Sort,[^\n]*,worse\n", output)
   assert.matches("%PDF-", output, 1, true)
   assert.matches("\nnumeric,10\ngeneral,10\n42\n", output, 1, true)
+  assert.matches("Strong scaling over threads", output, 1, true)
+  assert.matches("sleep 0.02,[^\n]*,worse\n", output)
+  assert.matches(",cost 300,", output, 1, true)
 end
 
 local MEAN = [[-e 'print(require("moonstat").stats.mean { 1, 2, 6 })']]
@@ -67,8 +82,8 @@ describe("the Debian package", function()
     )
     works(
       ([[mkdir -p archives/partial; : > status; apt-get -qq update || true
-      apt-get -c apt.conf -qq install --download-only --no-install-recommends %s dash coreutils lua5.4
-      root=%s; mkdir -p "$root/usr/bin" "$root/usr/lib" "$root/usr/lib64" "$root/dev" "$root/proc" "$root/job"
+      apt-get -c apt.conf -qq install --download-only --no-install-recommends %s dash coreutils git lua5.4
+      root=%s; mkdir -p "$root/usr/bin" "$root/usr/lib" "$root/usr/lib64" "$root/dev" "$root/proc" "$root/job" "$root/tmp"
       for name in bin lib lib64; do ln -s usr/$name "$root"; done
       for other in archives/*.deb; do
         dpkg-deb --fsys-tarfile "$other" | tar -x --keep-directory-symlink -C "$root"
