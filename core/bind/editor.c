@@ -14,8 +14,8 @@
 
 /* clang-format off */
 #define EDIT_FUNCTIONS(X) \
-    X(el_end) X(el_get) X(el_gets) X(el_init) X(el_insertstr) X(el_line) X(el_resize) X(el_set) \
-    X(el_source) X(history) X(history_end) X(history_init)
+    X(el_deletestr) X(el_end) X(el_get) X(el_gets) X(el_init) X(el_insertstr) X(el_line) \
+    X(el_resize) X(el_set) X(el_source) X(history) X(history_end) X(history_init)
 /* clang-format on */
 #define POINTER(name) __typeof__(name) *(name);
 #define NAME(name) #name,
@@ -93,8 +93,8 @@ static int call_completer(lua_State *L) {
     const LineInfo *typed = lua_touserdata(L, 2);
     lua_settop(L, 1);
     lua_pushlstring(L, typed->buffer, (size_t)(typed->cursor - typed->buffer));
-    lua_call(L, 1, 2);
-    return 2;
+    lua_call(L, 1, 3);
+    return 3;
 }
 
 /* No Lua error may pass through libedit. */
@@ -107,13 +107,13 @@ static unsigned char complete(EditLine *line, int key) {
     lua_pushcfunction(L, call_completer);
     lua_pushvalue(L, COMPLETER_INDEX);
     lua_pushlightuserdata(L, &typed);
-    if (lua_pcall(L, 2, 2, 0) == LUA_OK) {
-        if (lua_type(L, -1) == LUA_TSTRING) {
-            fprintf(self->screen, "\n%s\n", lua_tostring(L, -1));
+    if (lua_pcall(L, 2, 3, 0) == LUA_OK) {
+        if (lua_type(L, -2) == LUA_TSTRING) {
+            fprintf(self->screen, "\n%s\n", lua_tostring(L, -2));
             outcome = CC_REDISPLAY;
-        } else if (lua_type(L, -2) == LUA_TSTRING &&
-                   edit.el_insertstr(line, lua_tostring(L, -2)) == 0) {
-            outcome = CC_REFRESH;
+        } else if (lua_type(L, -3) == LUA_TSTRING) {
+            edit.el_deletestr(line, (int)lua_tointeger(L, -1));
+            if (edit.el_insertstr(line, lua_tostring(L, -3)) == 0) outcome = CC_REFRESH;
         }
     }
     lua_settop(L, COMPLETER_INDEX);
@@ -176,7 +176,8 @@ static editor *check_editor(lua_State *L) {
 }
 
 /* editor:read(prompt, completer) returns a line; false after Ctrl-C, and nil at the end. Tab gives
- * the completer the text before the cursor, and gets text to insert, or nil and text to show. */
+ * the completer the text before the cursor, and gets text to insert, text to show instead, and how
+ * many characters to erase first. */
 static int editor_read(lua_State *L) {
     editor *self = check_editor(L);
     self->prompt = luaL_checkstring(L, 2);

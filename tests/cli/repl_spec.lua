@@ -179,6 +179,98 @@ local early = 1 return early
     assert.are.same({ 0, session.stdout }, { replay.status, replay.stdout })
   end)
 
+  it("takes a chain whose lines start with a colon, runs each once, and saves it", function()
+    local folder = folder_with_times()
+    local lines = [[
+local function noisy() print "once" return data end
+local slowest = noisy()
+  :derive({
+    us = col "Duration (ns)" / 1e3 })
+  -- the slowest first
+
+  :group_by("name")
+  :summarize("us", { "max" })
+  :sort "-max"
+slowest[1].name, slowest[1].max
+local _ = "not the last result"
+("a"):rep(2)
+  :upper()
+::label::
+.save saved.lua
+]]
+    local session = piped(lines, "times.csv", folder)
+    assert.are.same({ status = 0, stdout = "once\nsort\t0.05\naa\nAA\n", stderr = "" }, session)
+    assert.are.same(session, support.run(folder .. "/saved.lua"))
+  end)
+
+  it("leaves no value from half a chain", function()
+    local folder = folder_with_times()
+    local lines = [[
+local kept = 7
+local kept = data
+  :head(2)
+  :sort "absent"
+  :write "partial.csv"
+data = data
+  :head(1)
+  :sort "absent"
+kept, #data
+.save saved.lua
+local count = #data
+  :head(1)
+]]
+    local session = piped(lines, "times.csv", folder)
+    assert.are.equal("7\t3\n", session.stdout)
+    assert.matches(
+      "stdin:4: unknown column.*stdin:5: nothing to.*stdin:12: nothing to",
+      session.stderr
+    )
+    assert.is_nil(lfs.attributes(folder .. "/partial.csv"))
+    assert.are.equal("7\t3\n", support.run(folder .. "/saved.lua").stdout)
+  end)
+
+  it("replaces only a script of its own, unless it is asked to", function()
+    local folder = support.folder()
+    local path = support.write(folder .. "/mine.lua", "-- a day's work")
+    contains("mine.lua: the file exists", piped("1\n.save mine.lua", "", folder).stderr)
+    assert.are.equal("-- a day's work", support.slurp(path))
+    assert.are.equal(0, piped("1\n.save! mine.lua\n2\n.save mine.lua", "", folder).status)
+    assert.are.equal("1\n2\n", support.run(path).stdout)
+    local edit = 'io.open("new.lua", "a"):write("-- edited"):close()'
+    contains("stdin:3:", piped(".save new.lua\n" .. edit .. "\n.save new.lua", "", folder).stderr)
+  end)
+
+  it("saves no call of help", function()
+    local folder = support.folder()
+    piped('help()\nhelp "sort"\n.help join\nhelper = 1\nhelper\n.save saved.lua', "", folder)
+    assert.are.equal("1\n", support.run(folder .. "/saved.lua").stdout)
+  end)
+
+  it("loads a file with its locals, and a saved session with its data", function()
+    local folder = folder_with_times()
+    support.write(folder .. "/top.lua", "#!/usr/bin/env moonstat\nlocal top = data\n:head(limit)\n")
+    local lines = "local limit = 2\n.load top.lua\n#top\n.save saved.lua"
+    assert.are.equal("2\n", piped(lines, "times.csv", folder).stdout)
+    os.remove(folder .. "/top.lua")
+    assert.are.equal("2\n5\n", piped(".load saved.lua\n#top + #data", "", folder).stdout)
+  end)
+
+  it("names the file and the line where a loaded file fails", function()
+    local folder = folder_with_times()
+    support.write(folder .. "/bad.lua", "local a = 1\nlocal b = a + {}\n")
+    support.write(folder .. "/open.lua", "\n\nif x then")
+    local result = piped(".load bad.lua\n.load open.lua\n.load absent.lua", "", folder)
+    assert.matches("bad.lua:2: attempt.*open.lua:3: 'end'.*absent.lua: No such", result.stderr)
+  end)
+
+  it("lists for a chart only the options that it takes", function()
+    local help = output_of "help(moonstat.chart.lines)"
+    assert.matches("row_order:.* title:.* log_x:", help)
+    for _, key in ipairs { "bins", "stacked", "depth", "peak" } do
+      assert.not_matches(" " .. key .. ":", help)
+    end
+  end)
+
   it("does not save over data", function()
     local folder = folder_with_times()
     assert.are.equal(2, piped(".save times.csv", "times.csv", folder).status)
@@ -230,6 +322,44 @@ describe("the REPL on a terminal", function()
     assert.are.equal("3", terminal:ask '#moonstat.read "./ti\t"')
     terminal:type "moonstat.chart.h\t"
     assert.matches("heatmap +histogram", terminal:expect "> moonstat.chart.h")
+  end)
+
+  it("completes the keys of options, their choices and statistics", function()
+    local terminal <close> = started()
+    assert.are.equal("1", terminal:ask '#moonstat.read("times.csv", { wher\t"größe > 2" })')
+    assert.are.equal(
+      "2",
+      terminal:ask 'data:summarize("größe", { "n", "medi\t" })[1].median // 1 | 0'
+    )
+    assert.are.equal("6", terminal:ask 'data:summarize { { "größe", "su\t" } }[1].sum // 1 | 0')
+    contains('{"name":"sort"', terminal:ask 'data:format(nil, { t\t"json\tl" })')
+    contains("| name |", terminal:ask 'data:format "mark\t"')
+    terminal:type 'moonstat.chart.lines(data, {\r x = "größe", b\t'
+    terminal:expect "y = " -- neither `bins` nor `bandwidth` is in the way
+    terminal:type "\3"
+    terminal:expect "\n> "
+    terminal:type "moonstat.chart.histogram(data, { b\t"
+    assert.matches("bins +by", terminal:expect "by")
+  end)
+
+  it("quotes a column on completion where its name is no identifier", function()
+    local terminal <close> = started()
+    assert.are.equal("10", terminal:ask "data[2].Dur\t")
+    assert.are.equal("3", terminal:ask "data[3].gr\t")
+    assert.are.equal("2", terminal:ask '#data:where "Dur\t > 20"')
+    assert.are.equal("1", terminal:ask "#data:where 'col \"Dur\t > 40'")
+    assert.are.equal("60", terminal:ask 'data:derive { twice = "2 * Dur\t" }[1].twice')
+    assert.are.equal("1", terminal:ask "#data:where(function(row) return row.Dur\t > 40 end)")
+    terminal:ask [[odd = moonstat.frame { { ["größe 'a'"] = 1, ['größe "b"'] = 2, ["end"] = 3 } }]]
+    assert.are.equal("1", terminal:ask "#odd:where 'grö\t\\'\t == 1 and en\t == 3'")
+  end)
+
+  it("takes a pasted chain, and completes its next line", function()
+    local terminal <close> = started()
+    terminal:type 'local top = data\r  :sort "größe"\r  :group_by "name"\r'
+    terminal:expect ':group_by "name"\n> '
+    terminal:ask '  :summ\t "größe"'
+    assert.are.equal("2", terminal:ask "#top")
   end)
 
   it("completes without running the user's code", function()

@@ -27,10 +27,10 @@ local stats = {}
 
 ---Several statistics at once, by name.
 ---@param samples moonstat.Samples
----@param names string[]? n, mean, stdev, min, median and max by default
+---@param statistics string[]? n, mean, stdev, min, median and max by default
 ---@return table<string, any>
-function stats.describe(samples, names)
-  names = list.of(names or reducers.DEFAULT)
+function stats.describe(samples, statistics)
+  local names = list.of(statistics or reducers.DEFAULT)
   local column, described = columns.of_samples(samples), {}
   local results = reducers.compute(column, "the array", core.runs({ 1, #column }, 0), 1, names)
   for index, name in ipairs(names) do

@@ -1,7 +1,7 @@
 ---@meta
 -- The types of core/bind/editor.c and core/bind/interrupt.c. This file is never run.
 
----@alias moonstat.Completer fun(typed: string): string?, string?
+---@alias moonstat.Completer fun(typed: string): string?, string?, integer?
 
 ---@class moonstat.Editor
 ---@field read fun(self: moonstat.Editor, prompt: string, tab: moonstat.Completer): string|false?

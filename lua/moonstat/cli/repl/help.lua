@@ -13,14 +13,16 @@ Type Lua. An expression prints its value, and a `local` persists to later lines.
   data             the main table of the files
   measurements     their samples, in the shape that every format maps to
   moonstat         the library
+  col              moonstat.col, for expressions: col "Duration (ns)" / 1e6
   _                the last result
 
   help(thing)      explains a function, a namespace, a frame or a name:
                    help(moonstat), help(data), help(data.sort), help "group_by"
-  .save FILE.lua   writes the lines that worked as a script
+  .save FILE.lua   writes the lines that worked as a script; .save! replaces a file
+  .load FILE.lua   runs a file here, and keeps its locals
   .exit            exits, as Ctrl-D does
 
-Tab completes names, columns and paths. Ctrl-R searches the history.
+Tab completes names, options, columns and paths. Ctrl-R searches the history.
 Ctrl-C clears the line, or stops a computation and keeps what was loaded.
 
   data:sort "-value":head(5)
@@ -175,7 +177,9 @@ local function name_text(name)
   if found then return found end
   local entry = last:find "^%u" and reference.type(last)
   if entry then return type_text(last, entry) end
-  if name == "data" or name == "help" or name == "_" or last == "save" then return OVERVIEW end
+  if name == "data" or name == "help" or name == "_" or last == "save" or last == "load" then
+    return OVERVIEW
+  end
   local known = list.map(reference.functions(), function(one) return one.name:match "[%w_]*$" end)
   local message = errors.unknown("name", name, known)
   return errors.input(nil, nil, message, "help(moonstat) lists the library") or ""

@@ -1,5 +1,6 @@
 -- The REPL: reads statements from a terminal or a pipe, runs them, and keeps those that worked.
 local Scope = require "moonstat.cli.repl.scope"
+local chains = require "moonstat.cli.repl.chain"
 local complete_line = require "moonstat.cli.repl.complete"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -20,12 +21,13 @@ local repl = {}
 local PROMPT, CONTINUATION = "> ", ">> "
 
 ---Gives a line; false if the statement is cancelled, and nil at the end.
----@alias moonstat.LineReader fun(prompt: string): string|false?
+---@alias moonstat.LineReader fun(unfinished: string?): string|false?
 
 ---@class moonstat.Session
 ---@field start moonstat.Start
 ---@field scope moonstat.Scope
 ---@field steps moonstat.Step[]
+---@field chain moonstat.Chain? what a line that starts with a colon would continue
 ---@field ended boolean?
 
 ---@param code string
@@ -51,65 +53,110 @@ local function syntax_error(code)
   return is_vague and of_expression or of_statement
 end
 
----@param session moonstat.Session
+---@param scope moonstat.Scope
 ---@param code string
-local function evaluate(session, code)
+---@param file string? that it came from
+---@return moonstat.Step? # nil if it does not belong in a script
+local function evaluate(scope, code, file)
   local message = syntax_error(code)
   if message then error(message, 0) end
-  local expression, step = as_expression(code), { code = code }
+  local expression, step = not file and as_expression(code), { code = code }
   local values
   if expression then
-    values = table.pack(session.scope:bind("return " .. expression)())
+    values = table.pack(scope:bind("return " .. expression)())
+    local is_help = expression:find "^%s*help%f[^%w_]" and scope:value "help" == workspace.help
+    if is_help and values.n == 0 then return nil end
     step = { code = expression, shown = values.n > 0 or not Scope.compile(expression) }
   else
-    values = session.scope:run(code)
+    values = scope:run(code, file)
     -- In a script, a bare `return` would end it all.
     if values then step = { code = "(function()\n" .. code .. "\nend)()", shown = true } end
   end
   if values then workspace.show(table.unpack(values, 1, values.n)) end
-  table.insert(session.steps, step)
+  return step
 end
 
----@type table<string, fun(session: moonstat.Session, argument: string)>
+---@param command string
+---@param argument string
+---@return string
+local function path_in(command, argument)
+  local path = argument:match '^"(.*)"$' or argument:match "^'(.*)'$" or argument
+  if not path:find ".%.lua$" then
+    local message = "expected a file that ends in .lua, as in '.%s analysis.lua'"
+    errors.input(nil, nil, message:format(command))
+  end
+  return (path:gsub("^~%f[/]", { ["~"] = os.getenv "HOME" }))
+end
+
+---@type table<string, fun(session: moonstat.Session, argument: string, is_forced: boolean)>
 local COMMANDS = {}
 
 function COMMANDS.exit(session) session.ended = true end
 
-function COMMANDS.help(session, name)
-  evaluate(session, name == "" and "help()" or "help " .. display.quoted(name))
+function COMMANDS.help(_, name) workspace.help(name == "" and "help" or name) end
+
+function COMMANDS.load(session, argument)
+  local path = path_in("load", argument)
+  local compiled, message = loadfile(path, "t")
+  if not compiled then errors.input(nil, nil, (tostring(message):gsub("^cannot open ", ""))) end
+  local file <close> = assert(io.open(path, "rb"))
+  -- Lua skips a byte order mark and a `#!` line only at the start of a file.
+  local code = file:read("a"):gsub("^\u{FEFF}", ""):gsub("^#[^\n]*", ""):gsub("\n$", "")
+  session.steps[#session.steps + 1] = evaluate(session.scope, code, path)
 end
 
-function COMMANDS.save(session, argument)
-  local path = argument:match '^"(.*)"$' or argument:match "^'(.*)'$" or argument
-  if not path:find ".%.lua$" then
-    errors.input(nil, nil, "expected a file that ends in .lua, as in '.save analysis.lua'")
-  end
-  path = path:gsub("^~%f[/]", { ["~"] = os.getenv "HOME" })
-  transcript.save(path, session.start, session.steps)
+function COMMANDS.save(session, argument, is_forced)
+  local path = path_in("save", argument)
+  transcript.save(path, session.start, session.steps, is_forced)
   if core.terminal_width(0) then
     diagnostics.note(("saved %s to %s"):format(text.count(#session.steps, "statement"), path))
   end
 end
 
 ---@param session moonstat.Session
+---@param chain moonstat.Chain
+---@param link string
+local function continue_chain(session, chain, link)
+  local scope, code = session.scope, chains.statement(chain, session.scope, link)
+  local goes_on, step = chains.start(scope, code), assert(evaluate(scope, code))
+  if chain.name then
+    chain.step.code = chain.step.code .. "\n" .. link
+  else
+    table.insert(session.steps, step)
+  end
+  session.chain = goes_on and (chain.name or step.shown) and chain or nil
+end
+
+---@param session moonstat.Session
 ---@param code string
 local function execute(session, code)
-  local name, argument = code:match "^%s*%.(%a+)%s*(.-)%s*$"
-  if not name then return evaluate(session, code) end
-  if not COMMANDS[name] then
+  local chain, steps = session.chain, session.steps
+  if not code:find "^%s*%-%-[^\n]*$" then session.chain = nil end
+  if chains.is_link(code) then
+    local message = "nothing to continue: ':' follows an expression or 'NAME = ...' that worked"
+    return continue_chain(session, chain or errors.input(nil, nil, message), code)
+  end
+  local name, mark, argument = code:match "^%s*%.(%a+)(!?)%s*(.-)%s*$"
+  if name and not COMMANDS[name] then
     local known = list.map(list.sorted_keys(COMMANDS), function(key) return "." .. key end)
     errors.input(nil, nil, errors.unknown("command", "." .. name, known))
   end
-  COMMANDS[name](session, argument)
+  if name then return COMMANDS[name](session, argument, mark == "!") end
+  chain = chains.start(session.scope, code)
+  local step = evaluate(session.scope, code)
+  steps[#steps + 1] = step
+  if chain and step and (chain.name or step.shown) then
+    session.chain, chain.step = chain, step
+  end
 end
 
 ---Reads lines until they make a statement, or cannot.
 ---@param read_line moonstat.LineReader
 ---@return string|false? code, integer line_count
 local function read_statement(read_line)
-  local code, count = read_line(PROMPT), 1
-  while code and select(2, syntax_error(code)) do
-    local line = read_line(CONTINUATION)
+  local code, count = read_line(), 1
+  while code and select(2, syntax_error(chains.is_link(code) and "_" .. code or code)) do
+    local line = read_line(code)
     if line == nil then break end
     code, count = line and code .. "\n" .. line, count + 1
   end
@@ -141,9 +188,9 @@ local function watch_coroutines()
   end
 end
 
----@param scope moonstat.Scope
+---@param session moonstat.Session
 ---@return moonstat.LineReader
-local function open_terminal(scope)
+local function open_terminal(session)
   local editor, latest = core.editor(history.SIZE), nil
   for _, line in ipairs(history.load()) do
     editor:remember(line)
@@ -152,12 +199,14 @@ local function open_terminal(scope)
   formats.list() -- loads the plugins now, which Ctrl-C could otherwise leave half done
   core.catch_interrupts()
   watch_coroutines()
-  local function complete(typed)
-    local done, insertion, listing = core.interruptible(complete_line, scope, typed)
-    if done then return insertion, listing end
-  end
-  return function(prompt)
-    local line = editor:read(prompt, complete)
+  return function(unfinished)
+    local function complete(typed)
+      local code, chain = unfinished and unfinished .. "\n" .. typed or typed, session.chain
+      if chain and chains.is_link(code) then code = chains.statement(chain, session.scope, code) end
+      local done, edit = core.interruptible(complete_line, session.scope, code)
+      if done then return edit.insertion, edit.listing, edit.erased end
+    end
+    local line = editor:read(unfinished and CONTINUATION or PROMPT, complete)
     if line and line:find "%S" and line ~= latest then
       editor:remember(line)
       history.append(line)
@@ -190,7 +239,7 @@ function repl.run(options)
 
   local session = { start = start, scope = Scope.new(), steps = {} }
   local on_terminal = core.terminal_width(0) ~= nil
-  local read_line = on_terminal and open_terminal(session.scope)
+  local read_line = on_terminal and open_terminal(session)
     or function() return io.stdin:read "l" end
   if on_terminal then greet() end
   local line_number, all_worked = 1, true
@@ -198,7 +247,12 @@ function repl.run(options)
     local code, line_count = read_statement(read_line)
     if code == nil then break end
     if code and code:find "%S" then
+      local chain = chains.is_link(code) and session.chain
       local done, err = core.interruptible(execute, session, code)
+      if not done and chain and chain.undo then
+        chain.undo()
+        session.steps = list.without(session.steps, { chain.step })
+      end
       if on_terminal and err == "interrupted" then io.stderr:write "\n" end -- after the ^C
       if not done then report(err, on_terminal and "" or errors.location("stdin", line_number)) end
       all_worked = all_worked and done

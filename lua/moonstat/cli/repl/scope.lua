@@ -25,8 +25,19 @@ local KEEP = "keep_locals_of_statement"
 function Scope.new() return setmetatable({ locals = {}, closing = {} }, Scope) end
 
 ---@param code string
+---@param file string? that it came from
 ---@return function?, string?
-function Scope.compile(code) return load(code, "=" .. Scope.CHUNK, "t") end
+function Scope.compile(code, file)
+  return load(code, file and "@" .. file or "=" .. Scope.CHUNK, "t")
+end
+
+---The value of a local or a global, without any metamethod.
+---@param name string
+---@return any
+function Scope:value(name)
+  if self.locals[name] then return self.locals[name].holder() end
+  return rawget(_G, name)
+end
 
 ---The words of some code that could be variables.
 ---@param code string
@@ -70,10 +81,11 @@ end
 
 ---Makes code into a function that shares the earlier locals.
 ---@param code string
+---@param file string?
 ---@return function
-function Scope:bind(code)
+function Scope:bind(code, file)
   local head = self:declarations(names_in(code)) .. "local " .. KEEP .. " = ...; "
-  local maker, message = Scope.compile(head .. "return function(...) " .. code .. "\nend")
+  local maker, message = Scope.compile(head .. "return function(...) " .. code .. "\nend", file)
   if not maker then error(message, 0) end
   local action = maker(KEEP)
   for index = 1, debug.getinfo(action, "u").nups do
@@ -103,16 +115,17 @@ end
 
 ---Runs statements, and keeps their locals.
 ---@param code string
+---@param file string?
 ---@return table? # the packed values, if they end in `return`
-function Scope:run(code)
-  if not load(code .. "\ndo end") then return table.pack(self:bind(code)()) end
+function Scope:run(code, file)
+  if not load(code .. "\ndo end") then return table.pack(self:bind(code, file)()) end
   local deferred, closing = defer_closing(code)
   local holders = list.map(
     names_in(code),
     function(name) return ("%s = function() return %s end"):format(name, name) end
   )
   local suffix = ("\n;return %s, { %s }"):format(KEEP, table.concat(holders, ", "))
-  local results = table.pack(self:bind(deferred .. suffix)())
+  local results = table.pack(self:bind(deferred .. suffix, file)())
   if results[1] ~= KEEP then return results end
   self:keep(deferred, results[2])
   for _, name in ipairs(closing) do

@@ -20,7 +20,7 @@ local transcript = {}
 
 local HEAD = [[
 -- Saved from `moonstat repl`; run it as `moonstat FILE.lua`.
--- This sets `moonstat`, `data` and `measurements`. `%s` prints a value and makes it `_`.
+-- This sets `moonstat`, `col`, `data` and `measurements`. `%s` prints a value and makes it `_`.
 local %s = require("moonstat.repl").restore %s
 
 ]]
@@ -61,18 +61,28 @@ local function line_of(step, show)
   return call .. (ends_in_comment and "\n)\n" or ")\n")
 end
 
----Writes the script atomically.
+---The script that each path got from this session.
+---@type table<string, string>
+local saved = {}
+
+---Writes the script atomically. Unasked, it replaces only what this session has saved.
 ---@param path string
 ---@param start moonstat.Start
 ---@param steps moonstat.Step[]
-function transcript.save(path, start, steps)
+---@param may_replace boolean
+function transcript.save(path, start, steps, may_replace)
   destination.check(path)
+  local old <close> = not may_replace and io.open(path, "rb") or nil
+  if old and old:read "a" ~= saved[path] then
+    errors.input(path, nil, "the file exists, and is not overwritten", "'.save! FILE' replaces it")
+  end
   local show = free_name(steps)
   local script = HEAD:format(show, show, source_of(start, "  "))
     .. table.concat(list.map(steps, function(step) return line_of(step, show) end))
   destination.write(path, script)
+  saved[path] = script
   -- A file has limits that a session does not, such as 200 locals.
-  local compiled, message = load(script, "@" .. path)
+  local compiled, message = Scope.compile(script, path)
   if not compiled then errors.input(nil, nil, "saved, but it does not compile: " .. message) end
 end
 

@@ -33,6 +33,9 @@ function workspace.show(...)
   write_values(display.value, ...)
 end
 
+---@param ... any what to explain
+function workspace.help(...) print(help_text(...)) end
+
 ---Something that changes when one of the files does; nil if one cannot be read twice.
 ---@param files string[]
 ---@return string?
@@ -95,8 +98,7 @@ end
 ---@param files string[]
 ---@param reading moonstat.ReadOptions
 function workspace.open(files, reading)
-  _G.moonstat, _G._ = reference.library, nil
-  function _G.help(...) print(help_text(...)) end
+  _G.moonstat, _G.col, _G.help, _G._ = reference.library, reference.library.col, workspace.help, nil
   rawset(_G, "print", function(...) write_values(display.printed, ...) end)
   if #files > 0 then
     load_files(files, reading)

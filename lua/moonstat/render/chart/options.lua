@@ -45,7 +45,7 @@ local chart_options = {}
 ---@field log_x boolean?
 
 ---@class moonstat.BoxOptions: moonstat.AxisOptions
----@field y string|string[]? The column of values; for a heat map, those of its rows.
+---@field y string|string[]? The column of values.
 
 ---@class moonstat.IntervalOptions: moonstat.BoxOptions
 ---@field low string? With `high`, the columns of an error bar or a band.
@@ -57,7 +57,7 @@ local chart_options = {}
 ---@class moonstat.PointOptions: moonstat.IntervalOptions, moonstat.NumericXOptions
 ---@field x_low string? With `x_high`, the columns of a horizontal error bar.
 ---@field x_high string?
----@field label string? The column of the text beside each point, or in each range of a timeline.
+---@field label string? The column of the text beside each point.
 ---@field markers table|false|nil Like `colours`: circle, square, triangle, diamond, down or ring.
 
 ---@class moonstat.ScatterOptions: moonstat.PointOptions
@@ -78,7 +78,7 @@ local chart_options = {}
 
 ---@class moonstat.HeatmapOptions: moonstat.FigureOptions, moonstat.LabelOptions
 ---@field x string|string[]?
----@field y string|string[]?
+---@field y string|string[]? The columns that name the rows of a heat map.
 ---@field value string? The column that colours a heat map.
 ---@field facet string|string[]?
 ---@field order string[]?
@@ -86,7 +86,7 @@ local chart_options = {}
 ---@class moonstat.TimelineOptions: moonstat.LabelOptions
 ---@field start string? With `finish`, the columns of a timeline's ranges.
 ---@field finish string?
----@field label string?
+---@field label string? The column of the text in each range.
 ---@field depth string? The column of each range's level of nesting, from 0.
 ---@field by string|string[]?
 
