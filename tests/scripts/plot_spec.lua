@@ -304,6 +304,13 @@ describe("--chart", function()
     )
   end)
 
+  it("starts bargraph.pl's logarithmic axis below the lowest bar, and not at its own 1", function()
+    local path = support.folder() .. "/log.perf"
+    local times = support.file("benchmark,time_ns\nsmall,1500\nlarge,2000000\n", "times.csv")
+    succeeds("plot", times, "--kind", "bars", "--log-y", "-o", path)
+    assert.matches("\nlogscaley=10\nmin=0.000001\n", support.slurp(path), 1, true)
+  end)
+
   it("counts a run with no events in a counter's mean", function()
     local stdout = succeeds("counters", EXAMPLES .. "perf/gzip-9.csv", "--chart", "-")
     assert.matches("cpu%-migrations +│[^\n]* 0%.200\n", stdout) -- one in five runs
