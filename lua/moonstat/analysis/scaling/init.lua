@@ -74,7 +74,7 @@ local function choose_x(frame, name)
     or workers_of(frame)
   if not name then
     local seen = swept[1] and "; these vary: " .. text.names(swept) or ""
-    errors.misuse("no parameter is named like a number of threads" .. seen, "name it with --x")
+    errors.misuse("no parameter is named like a number of threads" .. seen, "name it with --x, or take it from the paths with --file-params")
   elseif not is_swept(frame, name) then
     errors.misuse(("a sweep needs two or more numbers in '%s'"):format(name))
   end

@@ -82,7 +82,9 @@ function view.passages(result, form)
       }
     end
   )
+  local name = not list.set(keys).benchmark and result[1].benchmark or "default"
   local heading = ("%s scaling over %s"):format(sweep.is_weak and "Weak" or "Strong", sweep.x)
+    .. (name ~= "default" and ": " .. name or "")
   local passages = { { heading = heading }, { frame = points } }
   local fitted = result:where(col "serial"):distinct(list.union(sweep.keys, view.FITS))
   if #fitted == 0 then return passages end

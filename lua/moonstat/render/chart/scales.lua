@@ -349,7 +349,9 @@ function Extent:scale(length, spacing)
       previous_end = middle + half
       return true
     end)
-    if #spaced == #scale.ticks or count <= 2 or given or count == 3 and #spaced > 2 then
+    -- On a linear axis, the next coarser step may leave only two ticks.
+    local is_last = count <= 2 or count == 3 and #spaced > 2 and not scale.log
+    if #spaced == #scale.ticks or given or is_last then
       scale.omitted, scale.ticks = given and #scale.ticks - #spaced, spaced
       return scale
     end
