@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -189,6 +190,15 @@ static int punch_hole(lua_State *L) {
     return 0;
 }
 
+/* free_bytes(path) returns the room on its file system, if that tells. */
+static int free_bytes(lua_State *L) {
+    struct statvfs disk;
+    if (statvfs(luaL_checkstring(L, 1), &disk) != 0 || disk.f_blocks == 0) return 0;
+    lua_pushnumber(L,
+                   (double)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * (double)disk.f_frsize);
+    return 1;
+}
+
 static int digest(lua_State *L) {
     ms_digest result = ms_digest_text(ms_check_text(L, 1));
     lua_pushstring(L, result.hexadecimal);
@@ -250,11 +260,17 @@ void ms_bind_process(lua_State *L) {
         {"close_input", close_input}, {"close", close_process}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"prepare", prepare},         {"usage", usage_of_tree},
-        {"environment", environment}, {"sleep", sleep_for},
-        {"punch_hole", punch_hole},   {"digest", digest},
-        {"digest_file", digest_file}, {"watch_signals", watch_signals},
-        {"stop_signal", stop_signal}, {NULL, NULL},
+        {"prepare", prepare},
+        {"usage", usage_of_tree},
+        {"environment", environment},
+        {"sleep", sleep_for},
+        {"punch_hole", punch_hole},
+        {"free_bytes", free_bytes},
+        {"digest", digest},
+        {"digest_file", digest_file},
+        {"watch_signals", watch_signals},
+        {"stop_signal", stop_signal},
+        {NULL, NULL},
     };
     ms_register_type(L, PROCESS_TYPE, methods, close_process);
     ms_register_type(L, SIGNALS_TYPE, NULL, unwatch_signals);

@@ -160,6 +160,7 @@
 ---@field environment fun(): string[]
 ---@field sleep fun(seconds: number)
 ---@field punch_hole fun(path: string, offset: integer, length: integer)
+---@field free_bytes fun(path: string): number?
 ---@field digest fun(text: string): string
 ---@field digest_file fun(path: string): string?, string
 ---@field watch_signals fun(): table

@@ -173,9 +173,10 @@ function Builds:hold(revision, scratch, announce)
     remove(entry)
     local done, failure, log = pcall(self.build, self, revision, scratch)
     if core.stop_signal() then return "stopped" end
-    if failure then remove(entry) end
-    if not done then errors.rethrow(failure) end
     if failure then
+      local _ <close> = setmetatable({}, { __close = function() remove(entry) end })
+      folders.check_room(self.folder, log)
+      if not done then errors.rethrow(failure) end
       self.held[key] = nil
       return failure:gsub("^build '/bin/sh': ", ""):gsub("^build:? ", ""), log
     end

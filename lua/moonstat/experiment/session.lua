@@ -219,8 +219,7 @@ end
 ---@return moonstat.SessionResult
 return function(job, work)
   local path = job.options.store --[[@as string]]
-  local store <close> = Store.open(path, job.experiment.name)
-  if job.is_temporary then store:query "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY" end
+  local store <close> = Store.open(path, job.experiment.name, job.is_temporary)
   local _ <close> = core.watch_signals() --[[@as table]]
   local _ <close> = job.builds
   local context = list.merge(job, { store = store, work = process.absolute(path .. "-work") })

@@ -13,6 +13,7 @@ local read = require "moonstat.input.read"
 ---@class moonstat.Store
 ---@field path string
 ---@field identity string distinguishes it from an earlier store of the same name
+---@field package is_temporary boolean?
 ---@field package database moonstat.Database
 ---@field package old_rounds table<integer, integer>? by run, while the store is of version 1
 ---@field package last_rounds table<string, integer>? by setting
@@ -83,7 +84,7 @@ function Store:query(sql, ...)
   if not result then
     self.database:query("ROLLBACK", {})
     local hint = (message:find "full" or message:find "I/O")
-      and "the runs so far are safe; make room, and run again"
+      and (self.is_temporary and "" or "the runs so far are safe; ") .. "make room, and run again"
     errors.input(self.path, nil, message, hint or nil)
   end
   ---@cast result table
@@ -178,15 +179,20 @@ function Store:__close() self.database:close() end
 ---Opens or creates the store, as its only writer.
 ---@param path string
 ---@param name string the experiment's
+---@param is_temporary boolean? it is thrown away, so nothing need survive a crash
 ---@return moonstat.Store
-function Store.open(path, name)
+function Store.open(path, name, is_temporary)
   local database, message = core.lock_database(path)
   if message == "busy" then
     errors.input(path, nil, "the store is busy: another 'moonstat run' is using it")
   end
   if not database then errors.input(path, nil, message) end
-  local store = setmetatable({ path = path, database = database }, Store)
-  local checked, failure = pcall(store.check, store, name, true)
+  local store =
+    setmetatable({ path = path, database = database, is_temporary = is_temporary }, Store)
+  local checked, failure = pcall(function()
+    if is_temporary then store:query "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY" end
+    store:check(name, true)
+  end)
   if not checked then
     store.database:close()
     errors.rethrow(failure)

@@ -1,8 +1,11 @@
 -- Working folders.
+local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local lfs = require "lfs"
 
 local folders = {}
+
+local MIN_ROOM = 1 << 20 -- bytes
 
 ---Removes a folder recursively. Links are removed, not followed.
 ---@param path string
@@ -39,6 +42,17 @@ end
 function folders.recreate(path)
   folders.remove(path)
   return folders.make(path)
+end
+
+---Raises if a program has failed for lack of room, which says nothing of what it was asked.
+---@param path string where it wrote
+---@param log string? what it printed. A compiler removes its half-written file, and may use /tmp.
+function folders.check_room(path, log)
+  local said = (log or ""):lower()
+  local is_full = said:find "no space left on device" or said:find "disk quota exceeded"
+  if is_full or (core.free_bytes(path) or MIN_ROOM) < MIN_ROOM then
+    errors.input(not is_full and path or nil, nil, "the disk is full", "make room, and run again")
+  end
 end
 
 return folders

@@ -1,5 +1,6 @@
 -- Calling git, so that a repository that is only read is never written.
 local errors = require "moonstat.util.errors"
+local folders = require "moonstat.util.folders"
 local list = require "moonstat.util.list"
 local process = require "moonstat.util.process"
 
@@ -52,6 +53,7 @@ function git.repository()
   local answer, failure =
     git.try(".", "rev-parse", "--is-shallow-repository", "--show-toplevel", "--show-prefix")
   if not answer then
+    folders.check_room "/tmp" -- where its answer goes
     errors.input(nil, nil, "revisions need a git repository around the current folder", failure)
   end
   local shallow, root, prefix = assert(answer):match "^(%a+)\n([^\n]*)\n(.*)$"

@@ -73,14 +73,14 @@ end
 ---Adds rounds of the two ends until a series has changed, or none can.
 ---@param prober moonstat.Prober
 ---@param max_runs integer
----@return moonstat.Frame comparison
----@return table? row of the series to follow
+---@return moonstat.Frame? comparison
+---@return any row of the series to follow; with no comparison, why an end cannot be measured
 local function reproduce(prober, max_runs)
   local rounds = math.min(FIRST_ROUNDS, max_runs)
   while true do
     local measurements, reason = prober:measure(0, #prober.commits - 1, rounds)
-    if not measurements then errors.rethrow(reason) end
-    local comparison = prober:compare(assert(measurements), 0)
+    if not measurements then return nil, reason end
+    local comparison = prober:compare(measurements, 0)
     local row = largest_change(comparison)
     if row or rounds == max_runs or #comparison:where "verdict == 'inconclusive' and p" == 0 then
       return comparison, row
@@ -92,12 +92,13 @@ end
 ---@param prober moonstat.Prober
 ---@param max_runs integer
 ---@param profiles boolean?
----@return moonstat.BisectResult
+---@return moonstat.BisectResult|string # or why it cannot start
 local function bisect(prober, max_runs, profiles)
   local commits = prober.commits
   local count = #commits - 1
   diagnostics.print(("measuring both ends of %s"):format(text.count(count, "commit")))
   local ends, row = reproduce(prober, max_runs)
+  if not ends then return row end
   if not row then return { outcome = "not reproduced", commits = report.not_reproduced(ends) } end
   prober:follow(ends, row)
   local message = "reproduced: %s is %s; bisecting that"
@@ -154,7 +155,7 @@ return function(good, bad, subject, options)
     diagnostics.print "stopped; the same command goes on from here"
     return { signal = prober.signal }
   end
-  if not options.store and (done or not prober.series) then os.remove(run_options.store) end
-  if not done then errors.rethrow(result) end
+  if not options.store and done then os.remove(run_options.store) end
+  if not done or type(result) == "string" then errors.rethrow(result) end
   return result
 end
