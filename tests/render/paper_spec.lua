@@ -132,5 +132,7 @@ describe("text from a file", function()
   it("has its Greek as mathematics in LaTeX", function()
     local latex = moonstat.frame({ { v = "BenchmarkΣum" } }):format "latex"
     assert.matches("Benchmark$\\Sigma$um \\\\", latex, 1, true)
+    latex = moonstat.frame({ { time_s = 2.5e-6 } }):format("latex", { digits = 2 })
+    assert.matches("time ($\\mu$s) \\\\", latex, 1, true)
   end)
 end)

@@ -13,11 +13,12 @@ for character in ("&%$#_{}"):gmatch "." do
   ESCAPES[character] = "\\" .. character
 end
 
+-- The micro sign is among them, since its own glyph may be a bitmap, which publishers refuse.
 local MATHEMATICS = [[
 α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta ι\iota κ\kappa λ\lambda μ\mu
 ν\nu ξ\xi π\pi ρ\rho ς\varsigma σ\sigma τ\tau υ\upsilon φ\varphi χ\chi ψ\psi ω\omega Γ\Gamma
 Δ\Delta Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Υ\Upsilon Φ\Phi Ψ\Psi Ω\Omega ±\pm ×\times ∞\infty
-≤\leq ≥\geq ≠\neq ≈\approx →\rightarrow ←\leftarrow √\surd −-]]
+≤\leq ≥\geq ≠\neq ≈\approx →\rightarrow ←\leftarrow √\surd −- µ\mu]]
 for character, command in MATHEMATICS:gmatch "([\x80-\xFF]+)(%S+)" do
   ESCAPES[character] = "$" .. command .. "$"
 end
