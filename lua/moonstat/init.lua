@@ -8,6 +8,8 @@ local frames = require "moonstat.frame"
 local program = require "moonstat.util.program"
 local read = require "moonstat.input.read"
 
+require "moonstat.render" -- gives frames `format` and `write`
+
 if (os.getenv "MOONSTAT_PORTABLE" or "") ~= "" then core.kernels(true) end
 
 ---@class moonstat

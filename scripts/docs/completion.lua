@@ -1,14 +1,14 @@
 -- Prints the completion for bash or zsh, from the definitions of the commands.
 local cli = require "moonstat.cli"
-local command = require "moonstat.cli.options"
-local output = require "moonstat.render"
+local flags = require "moonstat.cli.flags"
+local forms = require "moonstat.render.forms"
 
 local FORMATS = "$(moonstat formats --to csv 2>/dev/null | sed '1d; s/,.*//')"
 
 ---@param entry { flag: moonstat.Flag, parts: moonstat.FlagParts }
 ---@return string? # the words that may follow the flag, as the shell expands them within quotes
 local function choices_of(entry)
-  local kind = entry.parts.key == "to" and output.FORMS or entry.flag.type
+  local kind = entry.parts.key == "to" and forms.ALL or entry.flag.type
   return entry.parts.key == "from" and FORMATS
     or type(kind) == "table" and table.concat(kind, " ")
     or nil
@@ -18,7 +18,7 @@ end
 ---@return table[]
 local function flags_of(definition)
   local all = {}
-  for _, group in ipairs(command.flag_groups(definition)) do
+  for _, group in ipairs(flags.groups(definition)) do
     table.move(group, 1, #group, #all + 1, all)
   end
   return all

@@ -1,6 +1,6 @@
 -- Prints the man page, from the definitions of the commands.
 local cli = require "moonstat.cli"
-local command = require "moonstat.cli.options"
+local flags = require "moonstat.cli.flags"
 local moonstat = require "moonstat"
 
 ---@param text string
@@ -37,18 +37,18 @@ On a terminal, plain \fBmoonstat\fR starts the REPL.
 .SH COMMANDS]]
 for _, entry in ipairs(cli.commands()) do
   local definition = entry.definition
-  print(".SS " .. escape("moonstat " .. entry.name .. command.synopsis(definition)))
+  print(".SS " .. escape("moonstat " .. entry.name .. flags.synopsis(definition)))
   for paragraph in (definition.description .. "\n\n"):gmatch "(.-)\n\n" do
     print(".PP\n" .. escape(paragraph))
   end
-  print_flags(command.flag_groups(definition)[1])
+  print_flags(flags.groups(definition)[1])
   print ".PP\n.EX"
   for _, example in ipairs(definition.examples or {}) do
     print(escape(example))
   end
   print ".EE"
 end
-for _, group in ipairs { table.unpack(command.flag_groups {}, 2) } do
+for _, group in ipairs { table.unpack(flags.groups {}, 2) } do
   print(('.SH "COMMON %s OPTIONS"'):format(group.title:upper()))
   print_flags(group)
 end

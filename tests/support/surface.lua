@@ -1,5 +1,5 @@
 -- What is public in this build, as lists of names under the labels that docs/promises.md uses.
-local command = require "moonstat.cli.options"
+local flags = require "moonstat.cli.flags"
 local moonstat = require "moonstat"
 local reference = require "moonstat.cli.repl.reference"
 local support = require "support"
@@ -31,12 +31,12 @@ local function names_of(items, pattern)
 end
 
 for _, entry in ipairs(require("moonstat.cli").commands()) do
-  add("moonstat " .. entry.name, spellings_of(command.flag_groups(entry.definition)[1]))
+  add("moonstat " .. entry.name, spellings_of(flags.groups(entry.definition)[1]))
 end
-local common = command.flag_groups {}
+local common = flags.groups {}
 add("input flags", spellings_of(common[2]))
 add("output flags", spellings_of(common[3]))
-add("--to", require("moonstat.render").FORMS)
+add("--to", require("moonstat.render.forms").ALL)
 add("--from", moonstat.formats():where("origin == 'bundled'"):sort("name"):column("name"):values())
 
 add("moonstat", { moonstat.version and "version" })

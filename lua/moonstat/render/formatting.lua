@@ -44,20 +44,27 @@ function formatting.column(frame, name, cells)
   }
 end
 
----Every column at full precision.
+---A column of text, or of numbers at full precision.
+---@param frame moonstat.Frame
+---@param name string
+---@param values table<integer, any>? by row, in place of the column's own
+---@return moonstat.FormattedColumn
+function formatting.plain(frame, name, values)
+  local cells = { [0] = text.printable(name) }
+  values = values or frame:column(name)
+  for row = 1, #frame do
+    local value = values[row]
+    cells[row] = type(value) == "number" and core.format_number(value)
+      or value ~= nil and text.printable(tostring(value))
+      or nil
+  end
+  return formatting.column(frame, name, cells)
+end
+
 ---@param frame moonstat.Frame
 ---@return moonstat.FormattedColumn[]
 function formatting.exact(frame)
-  return list.map(frame:names(), function(name)
-    local column, cells = frame:column(name), { [0] = text.printable(name) }
-    for row = 1, #frame do
-      local value = column[row]
-      cells[row] = type(value) == "number" and core.format_number(value)
-        or value ~= nil and text.printable(tostring(value))
-        or nil
-    end
-    return formatting.column(frame, name, cells)
-  end)
+  return list.map(frame:names(), function(name) return formatting.plain(frame, name) end)
 end
 
 local SPACES = { [formatting.DIGIT_SPACE] = " ", [formatting.POINT_SPACE] = " " }

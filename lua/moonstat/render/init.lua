@@ -3,17 +3,12 @@ local core = require "moonstat.core"
 local destination = require "moonstat.util.destination"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local forms = require "moonstat.render.forms"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local terminal = require "moonstat.render.terminal"
 
 local output = {}
-
--- luacheck: push no max comment line length
-
----@alias moonstat.Form "table"|"csv"|"tsv"|"json"|"jsonl"|"markdown"|"latex"|"html"|"db"|"trace"|"folded"|"pprof"
-
--- luacheck: pop
 
 ---@class moonstat.WriteOptions
 ---@field to moonstat.Form? Overrides the path's extension.
@@ -27,70 +22,7 @@ local OPTIONS = { to = "string", raw_text = "boolean", digits = "number", bookta
 ---@type moonstat.Attachment<fun(frame: moonstat.Frame): moonstat.Frame?>
 output.for_paper = frames.attachment()
 
--- stylua: ignore
-output.FORMS = {
-  "table", "csv", "tsv", "json", "jsonl", "markdown", "latex", "html", "db", "trace", "folded",
-  "pprof",
-}
-
----@type table<string, moonstat.Form>
--- stylua: ignore
-local BY_EXTENSION = {
-  txt = "table", csv = "csv", tsv = "tsv", json = "json", jsonl = "jsonl", ndjson = "jsonl",
-  md = "markdown", tex = "latex", html = "html", htm = "html",
-  db = "db", sqlite = "db", sqlite3 = "db", ["trace.json"] = "trace", folded = "folded",
-  pprof = "pprof", ["pb.gz"] = "pprof",
-}
-
 local PREVIEW_ROWS, TERMINAL_ROWS = 100, 1000
-
----@param path string
----@return moonstat.Form?
-function output.form_of_extension(path)
-  path = path:lower()
-  return BY_EXTENSION[path:match "%.(%w+%.%w+)$"] or BY_EXTENSION[path:match "%.(%w+)$"]
-end
-
----The format to write a path in; raises if it cannot be inferred.
----@param path string?
----@param form string?
----@return string
-function output.form_for(path, form)
-  if form then
-    if not list.set(output.FORMS)[form] then
-      errors.misuse(errors.unknown("output format", form, output.FORMS))
-    end
-    return form
-  end
-  if not path or path == "-" then return "table" end
-  local extension = path:match "%.(%w+)$"
-  if not extension and path:find "^/dev/" then return "table" end
-  local named = output.form_of_extension(path)
-  if not named then
-    local extensions = table.concat(list.sorted_keys(BY_EXTENSION), ", .")
-    errors.input(
-      path,
-      nil,
-      "cannot infer the output format from the extension",
-      "use --to, or one of ." .. extensions
-    )
-  end
-  return named --[[@as string]]
-end
-
----Raises if the options ask for what the format does not have.
----@param form string
----@param options moonstat.WriteOptions
-function output.check(form, options)
-  local digits = options.digits
-  if digits and not (math.tointeger(digits) and digits >= 1 and digits <= 17) then
-    errors.misuse(("digits should be a whole number from 1 to 17, not %s"):format(digits))
-  elseif digits and not (form == "table" or form == "markdown" or form == "latex") then
-    errors.misuse(("digits applies to table, markdown and latex output, not to %s"):format(form))
-  elseif options.booktabs and form ~= "latex" then
-    errors.misuse(("booktabs applies to latex output, not to %s"):format(form))
-  end
-end
 
 ---@param frame moonstat.Frame
 ---@param form "table"|"markdown"|"latex"|string
@@ -151,7 +83,7 @@ end
 ---@param layout moonstat.Layout
 ---@return true?, string
 local function emit(sink, frame, form, options, layout)
-  output.check(form, options)
+  forms.check(form, options)
   if form == "table" or form == "markdown" or form == "latex" then
     return sink:write(text_of(frame, form, options, layout))
   end
@@ -169,37 +101,23 @@ local function emit(sink, frame, form, options, layout)
 end
 
 ---@param frame moonstat.Frame
----@param form string?
----@param options moonstat.WriteOptions?
+---@param form string
+---@param options moonstat.WriteOptions
+---@param layout moonstat.Layout
 ---@return string
-function output.format(frame, form, options)
-  options = errors.check_options(options, OPTIONS)
+local function format(frame, form, options, layout)
   local sink <close> = assert(core.output())
-  local written, message = emit(sink, frame, output.form_for(nil, form or options.to), options, {})
+  local written, message = emit(sink, frame, form, options, layout)
   if not written then errors.misuse(message) end
   return sink:text()
-end
-
----@param frame moonstat.Frame
----@param path string
----@param options moonstat.WriteOptions?
-function output.write(frame, path, options)
-  errors.expect(path, "string", "the path")
-  options = errors.check_options(options, OPTIONS)
-  local form = output.form_for(path, options.to)
-  local layout = path == "-" and terminal_layout() or {}
-  local function fill(sink) return emit(sink, frame, form, options, layout) end
-  destination.write(path, fill, form == "table")
 end
 
 ---What `print(frame)` shows.
 ---@param frame moonstat.Frame
 ---@return string
-function output.preview(frame)
+local function preview(frame)
   local layout = { width = terminal_layout().width, max_rows = PREVIEW_ROWS }
-  local sink <close> = assert(core.output())
-  assert(emit(sink, frame, "table", {}, layout))
-  return (sink:text():gsub("\n$", ""))
+  return (format(frame, "table", {}, layout):gsub("\n$", ""))
 end
 
 ---@class moonstat.Frame
@@ -209,14 +127,24 @@ local Frame = {}
 ---@param form moonstat.Form? "table" by default
 ---@param options moonstat.WriteOptions?
 ---@return string
-function Frame:format(form, options) return output.format(self, form, options) end
+function Frame:format(form, options)
+  options = errors.check_options(options, OPTIONS)
+  return format(self, forms.for_path(nil, form or options.to), options, {})
+end
 
 ---Writes the frame atomically, in the format that the path's extension implies.
 ---@param path string "-" is standard output
 ---@param options moonstat.WriteOptions?
-function Frame:write(path, options) output.write(self, path, options) end
+function Frame:write(path, options)
+  errors.expect(path, "string", "the path")
+  options = errors.check_options(options, OPTIONS)
+  local form = forms.for_path(path, options.to)
+  local layout = path == "-" and terminal_layout() or {}
+  local function fill(sink) return emit(sink, self, form, options, layout) end
+  destination.write(path, fill, form == "table")
+end
 
 frames.add_methods(Frame)
-frames.add_methods { __tostring = output.preview }
+frames.add_methods { __tostring = preview }
 
 return output

@@ -190,19 +190,6 @@ local function intervals_of(values, low, high, digits)
 end
 
 ---@param frame moonstat.Frame
----@param name string
----@param cell_of fun(row: integer): any
----@return moonstat.FormattedColumn
-local function text_column(frame, name, cell_of)
-  local cells = { [0] = text.printable(name) }
-  for row = 1, #frame do
-    local value = cell_of(row)
-    cells[row] = value ~= nil and text.printable(tostring(value)) or nil
-  end
-  return formatting.column(frame, name, cells)
-end
-
----@param frame moonstat.Frame
 ---@param names string[] a column and its companions
 ---@param digits integer
 ---@param scales moonstat.RowScales? if the column is in each row's own unit
@@ -263,11 +250,10 @@ return function(frame, digits)
   if is_unnamed then names = list.without(names, { "benchmark" }) end
   if scales and scales.shared then names = list.without(names, { "unit" }) end
   return list.map(names, function(name)
-    local column = frame:column(name)
     if name == "unit" and scales then
-      return text_column(frame, name, function(row) return scales[row].label end)
-    elseif not columns.is_numeric(column) then
-      return text_column(frame, name, function(row) return column[row] end)
+      return formatting.plain(frame, name, list.map(scales, function(scale) return scale.label end))
+    elseif not columns.is_numeric(frame:column(name)) then
+      return formatting.plain(frame, name)
     end
     local shown = list.union({ name }, companions[name])
     return number_column(frame, shown, digits, is_by_row(name) and scales or nil, earlier)

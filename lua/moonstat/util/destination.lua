@@ -72,7 +72,7 @@ function destination.write(path, content, is_styled)
   if sink:is_terminal() and not is_styled then
     local memory <close> = check(core.output())
     check(fill(memory))
-    check(sink:write((memory:text():gsub("[^\t\n]+", text.printable))))
+    check(sink:write(text.printable_lines(memory:text())))
   else
     check(fill(sink))
   end

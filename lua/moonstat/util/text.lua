@@ -27,6 +27,11 @@ function text.printable(value)
   return value
 end
 
+---As `printable`, but tabs and line feeds stay.
+---@param value string
+---@return string
+function text.printable_lines(value) return (value:gsub("[^\t\n]+", text.printable)) end
+
 ---The number of terminal cells that printable text takes.
 ---@param value string
 ---@return integer

@@ -3,6 +3,7 @@ local core = require "moonstat.core"
 local format_table = require "moonstat.render.table"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local terminal = require "moonstat.render.terminal"
 local text = require "moonstat.util.text"
 
 local display = {}
@@ -12,15 +13,9 @@ local MAX_ITEMS, MAX_DEPTH, TABLE_WIDTH = 100, 4, 80
 
 ---@return integer? # nil if the output is not a terminal
 function display.width()
-  local width = core.terminal_width(1)
-  width = width and (math.tointeger(tonumber(os.getenv "COLUMNS" or "")) or width)
-  return width and (width > 0 and width or 80)
+  local width, _, is_terminal = terminal()
+  return is_terminal and width or nil
 end
-
----Escapes control characters other than newlines and tabs.
----@param value string
----@return string
-local function safe(value) return (value:gsub("[^\n\t]+", text.printable)) end
 
 ---The text as it would be typed between two of this quote.
 ---@param value string
@@ -55,7 +50,7 @@ end
 ---@return string
 function display.printed(value)
   local shown = tostring(value)
-  return metafield(value, "__name") == "moonstat.chart" and shown or safe(shown)
+  return metafield(value, "__name") == "moonstat.chart" and shown or text.printable_lines(shown)
 end
 
 ---@param frame moonstat.Frame

@@ -134,7 +134,8 @@ local function execute(session, code)
   if not code:find "^%s*%-%-[^\n]*$" then session.chain = nil end
   if chains.is_link(code) then
     local message = "nothing to continue: ':' follows an expression or 'NAME = ...' that worked"
-    return continue_chain(session, chain or errors.input(nil, nil, message), code)
+    if not chain then return errors.input(nil, nil, message) end
+    return continue_chain(session, chain, code)
   end
   local name, mark, argument = code:match "^%s*%.(%a+)(!?)%s*(.-)%s*$"
   if name and not COMMANDS[name] then

@@ -20,6 +20,7 @@ local OBJECTS = list.set { "Column", "Expression", "Frame", "Options" }
 function cursor.locate(code)
   local brackets, quote, skip_to = {}, nil, 0
   for position, character in code:gmatch "()([%p\n])" do
+    ---@cast position +integer, -string
     local last = brackets[#brackets]
     if position > skip_to and quote then
       if character == "\\" then skip_to = position + 1 end
