@@ -88,7 +88,7 @@ local function combinations(lists, names)
 end
 
 ---@param source moonstat.Source
----@return moonstat.Tables
+---@return table
 local function read_results(source)
   local document = source:check_shape(source:document(), SHAPE)
   if not (document.results and document.commit_hash and document.date) then
@@ -148,7 +148,7 @@ local function read_results(source)
     end
   end
   local measurements, rows = source:measurements(results, LAYOUT)
-  return { main = "results", results = rows, measurements = measurements }
+  return { results = rows, measurements = measurements }
 end
 
 ---@param head string
@@ -176,9 +176,10 @@ return {
   history = { point = "commit", order = "date" },
   read = function(source)
     local kind = kind_of(source.head, source.path) or "results"
-    if kind == "results" then return read_results(source) end
     local none = moonstat.frame({}, { columns = { "benchmark" } })
-    local function machine() return source:read_as "json" end
-    return { main = "results", results = kind == "machine" and machine or none, measurements = none }
+    local tables = kind == "results" and read_results(source)
+      or { results = none, measurements = none }
+    tables.main = function() return source:read_as "json" end
+    return tables
   end,
 }

@@ -96,7 +96,9 @@ local function read(source)
     stacks[id] = stacks[id] or stack_of(id)
     times[index] = { stack = stacks[id], count = duration, samples = 1 }
   end
-  return source:stacks { times }
+  local tables = source:stacks { times } --[[@as table]]
+  tables.main = function() return source:read_as "json" end
+  return tables
 end
 
 ---@type moonstat.Plugin

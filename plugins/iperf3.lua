@@ -115,18 +115,14 @@ return {
       or head:find "^%[ *%d+%] +0%.0+%- *[%d.]+ +sec +[%d.]+ %a*Bytes "
       or head:find "%] local %S+ port %d+ connected [tw]" and head:find "%[ ID%]"
   end,
-  read = function(source, request)
+  read = function(source)
     ---@type table<any, any>, table<any, any>
     local results, tables = {}, { main = "tests" }
     if source.head:find(EVENTS) then
       add_events(source, results)
     elseif source.head:find '^%s*{%s*"' or source.head:find("\n" .. DOCUMENT) then
-      local document = source:document()
-      add_document(source, document, results)
-      for _, path in ipairs { "intervals", "start.connected", "end.streams" } do
-        tables[path] = function() return (source:json { path = path, columns = request.columns }) end
-      end
-      if (document.intervals or {})[1] then tables.main = "intervals" end
+      add_document(source, source:document(), results)
+      tables.main = function() return source:read_as "json" end
     else
       for index, test in ipairs(read_console(source)) do
         results[index] = result_of(test)

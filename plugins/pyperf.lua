@@ -53,7 +53,8 @@ local function read_json(source)
   local values = moonstat.frame(rows, { columns = { "index", table.unpack(COLUMNS) } })
   local metric = { col("unit"):map(metric_of), unit = col "unit", samples = "value" }
   local measurements = source:measurements(values, { metrics = { metric }, instance = "index" })
-  return { main = "values", values = values:select(COLUMNS), measurements = measurements }
+  local function document() return source:read_as "json" end
+  return { main = document, values = values:select(COLUMNS), measurements = measurements }
 end
 
 ---@param text any such as "4.49 us"

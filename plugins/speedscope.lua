@@ -84,7 +84,9 @@ local function read(source)
   for _, sample in ipairs(all) do
     sample.samples = has_samples and 1 or nil
   end
-  return source:stacks(metrics)
+  local tables = source:stacks(metrics) --[[@as table]]
+  tables.main = function() return source:read_as "json" end
+  return tables
 end
 
 ---@type moonstat.Plugin

@@ -137,7 +137,8 @@ end
 ---@return moonstat.Tables
 local function read(source)
   local results, units = {}, { hz = "ops/s", rme = "%" }
-  for index, row in ipairs((parser_of(source.head) or console_rows)(source)) do
+  local parse = parser_of(source.head) or console_rows
+  for index, row in ipairs(parse(source)) do
     local count = tonumber(row.sampleCount)
     -- stylua: ignore
     local time = {
@@ -158,7 +159,7 @@ local function read(source)
   end
   local measurements, rows = source:measurements(results, { instance = true, columns = COLUMNS })
   return {
-    main = "benchmarks",
+    main = parse == json_rows and function() return source:read_as "json" end or "benchmarks",
     benchmarks = assert(rows):with_meta { units = units },
     measurements = measurements,
   }

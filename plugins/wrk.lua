@@ -75,7 +75,14 @@ local function read(source)
     if #runs:where(col(name)) > 0 then filled[#filled + 1] = name end
   end
   local function measurements() return (source:measurements(runs, LAYOUT)) end
-  return { main = "runs", runs = runs:select(filled), measurements = measurements }
+  -- A script's `done` may print a table of its own.
+  local dialect = moonstat.sniff_csv(source.head)
+  local has_table = dialect
+    and #dialect.names > 1
+    and dialect.row_count >= 3
+    and dialect.regularity == 1
+  local main = has_table and function() return source:read_as "csv" end or "runs"
+  return { main = main, runs = runs:select(filled), measurements = measurements }
 end
 
 return {

@@ -107,3 +107,26 @@ describe("the user's spellings of a missing cell", function()
     end
   end)
 end)
+
+describe("a tool's JSON", function()
+  local PROFILE = '{"nodes":[{"id":1,"callFrame":{"functionName":"f"},"hitCount":2}],'
+    .. '"startTime":0,"endTime":9,"samples":[1,1],"timeDeltas":[1,3]}'
+
+  it("has the same tables as any other, and the same main one", function()
+    local nodes = support.read_text(PROFILE)
+    assert.are.same({ "cpuprofile", { 2 } }, { nodes.meta.format, values(nodes, "hitCount") })
+    assert.are.same({ 1, 3 }, values(support.read_text(PROFILE, { table = "timeDeltas" }), "value"))
+    support.raises("unknown table 'stack'", support.read_text, PROFILE, { table = "stack" })
+    local asv =
+      support.read_text '{"commit_hash":"ab","date":1,"params":{},"requirements":{},"results":{"time_a":0.5}}'
+    assert.are.same({ "asv", { 0.5 } }, { asv.meta.format, values(asv, "results.time_a") })
+  end)
+end)
+
+describe("a document with several lists", function()
+  it("says which one is measured", function()
+    local frame = measure '{"read":[{"time_s":1},{"time_s":2}],"write":[{"time_s":3}]}'
+    assert.are.same({ 1, 2 }, values(frame, "value"))
+    assert.matches("only the table 'read' is measured.*'write'", frame.notes[1].message)
+  end)
+end)

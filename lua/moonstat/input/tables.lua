@@ -3,6 +3,7 @@ local errors = require "moonstat.util.errors"
 local formats = require "moonstat.input.formats"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
 
 local tables = {}
 
@@ -48,6 +49,19 @@ function tables.check_frame(batch, value, what)
   batch.source:fail(nil, message, "moonstat.frame(rows) makes a frame from a list of rows")
 end
 
+---The lists of a JSON document are tables, whichever bundled plugin claims it.
+---@param batch moonstat.FileBatch
+---@param name string
+---@return moonstat.Frame?
+local function list_of_document(batch, name)
+  local source, plugin = batch.source, batch.plugin
+  if batch.many or formats.is_generic(plugin) or formats.is_custom(plugin.name) then return nil end
+  if not source.head:find "^%s*{" then return nil end
+  local is_there, frame = pcall(source.read_as, source, "json", name)
+  if is_there then return frame end
+  formats.raise_unless_input_error(frame)
+end
+
 ---@param batch moonstat.FileBatch
 ---@param result any what the plugin returned
 ---@param request moonstat.Request
@@ -70,7 +84,14 @@ function tables.pick(batch, result, request)
   names = list.union({ main }, names, { "measurements" })
   local name = request.measurements and entries.measurements and "measurements" or request.table
   if name == nil or name == "main" then name = main end
-  local frame = entries[name]
+  -- A document's own record holds its lists, but one list holds nothing of the others.
+  local others = list.without(names, { name, "measurements" })
+  local is_guess = request.measurements and not request.table and formats.is_generic(plugin)
+  if is_guess and others[1] and name ~= "document" and name ~= "measurements" then
+    local message = "only the table '%s' is measured; --table picks another: %s"
+    source:note(message:format(name, text.names(others, 5)))
+  end
+  local frame = entries[name] or list_of_document(batch, name)
   if frame == nil then source:fail(nil, errors.unknown("table", name, names)) end
   if type(frame) == "function" then frame = formats.call(plugin, source, frame) end
   tables.check_frame(batch, frame, ("table '%s'"):format(name))

@@ -42,8 +42,9 @@ local PROFILE_FORMATS = list.set {
 ---@param options moonstat.ReadOptions
 ---@return string?
 local function format_of(input, options)
-  if options.from or not input.regular or options.filter then return options.from end
-  return (formats.detect(reports.open(input)) or {}).name
+  if options.from or options.filter then return options.from end
+  local format = (formats.detect(reports.open(input)) or {}).name
+  return (input.regular or format ~= "nsys") and format or nil
 end
 
 ---Keeps the stacks of one metric, by default the first, since different ones cannot be added.
@@ -75,6 +76,9 @@ local function read_one(input, format, options)
   if format == "nsys" then
     local ranges = read_ranges(input.path, options)
     return ranges:rename({ cpu_ns = "duration_ns" }):with_meta { format = format }
+  end
+  if format == "cpuprofile" or format == "speedscope" then -- whose main table is the JSON's own
+    options = list.merge(options, { table = "stacks" })
   end
   local frame = read.read(input.path, options)
   local is_trace = frame:has "name" and frame:has "start_ns" and frame:has "duration_ns"
