@@ -109,6 +109,36 @@ local function measure_requests(requests, source)
   )
 end
 
+---The `statistics.json` of the HTML report. It does not say which percentiles it has.
+---@param source moonstat.Source
+---@return moonstat.Frame
+local function measure_statistics(source)
+  local rows = {}
+  for _, row in
+    pairs(
+      source:check_shape(source:document(), { ["*"] = { transaction = "text", ["*"] = "cell" } })
+    )
+  do
+    rows[#rows + 1] = row
+  end
+  table.sort(
+    rows,
+    function(left, right) return (left.transaction or "") < (right.transaction or "") end
+  )
+  source:note "pct1, pct2 and pct3 are taken for JMeter's default percentiles: p90, p95 and p99"
+  -- stylua: ignore
+  local metrics = {
+    { "latency", unit = "ms", count = "sampleCount", mean = "meanResTime", median = "medianResTime",
+      min = "minResTime", max = "maxResTime", p90 = "pct1ResTime", p95 = "pct2ResTime", p99 = "pct3ResTime" },
+    THROUGHPUT, { "errors", better = "lower", samples = "errorCount" },
+  }
+  return (
+    source:measurements(moonstat.frame(rows), { benchmark = "transaction", metrics = metrics })
+  )
+end
+
+local STATISTICS = '^%s*{%s*"[^\n]-"%s*:%s*{%s*"transaction"%s*:[^}]*"meanResTime"'
+
 ---@param line string
 ---@param ... string
 ---@return boolean # whether it is a header with all those names
@@ -131,6 +161,7 @@ return {
     ",text,true,",
     ".jtl",
     "/s Avg: ",
+    '"meanResTime"',
   },
   detect = function(head)
     local line = head:match "[^\n]*"
@@ -140,10 +171,12 @@ return {
       or has_columns(line, "sampler_label", "aggregate_report_count", "aggregate_report_rate")
       or line:find(HEADERLESS)
       or is_summariser(head)
+      or head:find(STATISTICS)
       or head:find "<testResults" and head:find '\n<%a*[sS]ample t="'
   end,
   read = function(source, request)
     if is_summariser(source.head) then return read_summariser(source) end
+    if source.head:find(STATISTICS) then return source:read_as "json" end
     local first = source:lines()() or ""
     if first:find "^%s*<" then
       local requests = source:match { rules = XML, unmatched = "ignore" }
@@ -159,6 +192,7 @@ return {
   end,
   measurements = {
     map = function(rows, source)
+      if source.head:find(STATISTICS) then return measure_statistics(source) end
       if is_summariser(source.head) then
         local latency =
           { "latency", unit = "ms", count = "requests", mean = "mean", min = "min", max = "max" }

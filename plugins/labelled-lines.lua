@@ -150,11 +150,11 @@ local function read(source)
     local statistic = figure.statistic or figure.spread and "mean"
     add(figure, figure.value, statistic)
     if figure.spread and statistic == "mean" then add(figure, figure.spread, "stdev") end
-    if
-      figure.unit
-      and parse.quantity(figure.rest:match "[:=](.*)" or figure.rest:match "^,(.*)" or "")
-    then
-      source:note "only the first figure of a line is read"
+    local second = parse.second_figure(figure)
+    if second then add(second, second.value) end
+    local rest = (second or figure).rest
+    if figure.unit and parse.quantity(rest:match "[:=](.*)" or rest:match "^,(.*)" or "") then
+      source:note "the further figures of a line are not read"
     end
   end
   local names = table.move(COLUMNS, 1, #COLUMNS, #keys + 1, { table.unpack(keys) })

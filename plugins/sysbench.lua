@@ -130,8 +130,9 @@ local function read(source)
         report.bandwidth = report.bandwidth * (MEBIBYTES[report.prefix or ""] or (0 / 0))
       end
       local events = report.events or 0
-      if events > 0 and (report.elapsed or 0) > 0 then
-        report.throughput = report.throughput or events / report.elapsed
+      -- With --skip-trx, early versions count events but no transactions.
+      if events > 0 and (report.elapsed or 0) > 0 and (report.throughput or 0) == 0 then
+        report.throughput = events / report.elapsed
       end
       report.mix = mix_of(report.read_queries or 0, report.write_queries or 0, events)
       report.test, report.run = report.test or "default", #reports + 1

@@ -194,6 +194,17 @@ local function labelled(line, above)
   return found
 end
 
+---The rate that follows a time, or the reverse, as in `copy: 2 s, 40 MB/s` and `8 ops/s (125 ms)`.
+---@param first table from `labelled`
+---@return table?
+local function second_figure(first)
+  local found = quantity(first.rest:match "^%s*[,(|](.*)" or "")
+  local own, other = found and metric_of(found.unit), metric_of(first.unit)
+  if not (found and own and other) or own == other or first.statistic then return nil end
+  found.metric = own
+  return setmetatable(found, { __index = first })
+end
+
 ---A line that is only a name and a number, as in `sort 0.25` or `sort = 0.25`.
 ---@param line string
 ---@return table?
@@ -274,6 +285,7 @@ return {
   pairs_of = pairs_of,
   labelled = labelled,
   named_value = named_value,
+  second_figure = second_figure,
   has_figure = has_figure,
   quantity = quantity,
   uncounted = uncounted,

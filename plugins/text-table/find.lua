@@ -19,6 +19,7 @@ local FAILED_CHECKS = { "%.%.%. FAILED", "^Failed Validation", "^# Out of bounds
 local SPLITS = { { 2 }, { 1 }, { 1, 2 } }
 local CONTEXT = {
   { "benchmark", "^ *# Benchmarking (%S+)" },
+  { "benchmark", "^# Collective test starting: (%S+)" },
   { "processes", "^ *# #processes = (%d+)" },
   { "processes", "^ *# %( *%d+ groups of (%d+) processes" },
   { "threads", "^Number of Threads %a+ = (%d+)" },
@@ -149,12 +150,23 @@ end
 ---@return boolean? is_heading
 local function title_of(line)
   if line:find "%d:%d%d" or line:find "%de[-+]%d" or line:find "^%s*[`%[<]" then return nil end
-  local title = line:match "[^-=#*%s].*"
+  local title = line:gsub("%%%%+", ""):match "[^-=#*%s].*"
   title = title and title:match "^.*[^-=#*:%s]"
   title = title and title:gsub("^|%s*(.-)%s*|$", "%1"):gsub("%s%s+", " ")
   if not (title and title:find "[%a\x80-\xFF]") then return nil end
   return title:match "^benchmark '(.*)': %d+ tests$" or title,
-    (line:find "^#+ " or line:find "^[-=][-=]") and true
+    (line:find "^#+ " or line:find "^[-=%%][-=%%]") and true
+end
+
+---@param texts string[]
+---@param index integer
+---@return boolean # whether a line is among so many that start with `#` that it is no heading
+local function is_in_comment(texts, index)
+  local count = 0
+  for near = index - 3, index + 3 do
+    count = count + ((texts[near] or ""):find "^# " and 1 or 0)
+  end
+  return count > 3 and texts[index]:find "^# " ~= nil
 end
 
 ---@class moonstat.TableFinder
@@ -184,6 +196,7 @@ function Finder:start(printed, first, last)
   local title, is_heading = self.open and self.open.title, nil
   for index, text in ipairs(self.texts) do
     local own, heads = title_of(text)
+    heads = heads and not is_in_comment(self.texts, index)
     if
       own
       and (not first or index < first or index > last and heads)

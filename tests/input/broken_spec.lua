@@ -55,6 +55,9 @@ local FORMATS = {
 
 -- stylua: ignore
 local CRASHES = {
+  "[node1:00000] *** An error occurred in MPI_Bcast", "Fatal error in PMPI_Send: Invalid rank",
+  "MPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD",
+  "= BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
   "panic: runtime error: index out of range [5] with length 3", "fatal error: concurrent map writes",
   "signal: killed", "exit status 2", "FAIL", "SIGSEGV\nPC=0x46e1c1 m=0 sigcode=0",
   "thread 'main' (25487) panicked at r.rs:1:45:", "thread 'a' panicked at 'x', src/lib.rs:3:5",

@@ -296,3 +296,17 @@ describe("locust", function()
     assert.are.equal(0, #frame:where "statistic == 'p99' or metric == 'throughput' and value == 0")
   end)
 end)
+
+describe("JMeter's statistics.json", function()
+  it("gives aggregates by label", function()
+    local frame = support.measure_text [[
+{ "log in" : { "transaction" : "log in", "sampleCount" : 40, "errorCount" : 3, "meanResTime" : 12.5,
+  "pct3ResTime" : 80.0, "throughput" : 7.5 } }
+]]
+    assert.are.same(
+      { 0.0125, 0.08 },
+      { value(frame, "latency", "mean", "log in"), value(frame, "latency", "p99") }
+    )
+    assert.are.same({ { 3 }, { 7.5 } }, { values(frame, "errors"), values(frame, "throughput") })
+  end)
+end)

@@ -120,3 +120,10 @@ Test execution summary:
     )
   end)
 end)
+
+describe("sysbench without transactions", function()
+  it("has the rate of its events", function()
+    local frame = support.measure_text(report(4, "    transactions:    0      (0.00 per sec.)"))
+    assert.are.equal(50, value(frame, { metric = "throughput" }))
+  end)
+end)

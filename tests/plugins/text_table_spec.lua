@@ -270,3 +270,26 @@ describe("labelled-lines", function()
     end)
   end
 end)
+
+describe("tables under a block of comments", function()
+  it("take their titles from the banner above it", function()
+    local function run(name, time)
+      local comments = "# Using devices\n#  Rank 0 on a\n#  Rank 1 on b\n#  Rank 2 on c\n"
+      return ("%%%%%% %s %%%%%%\n%s#  size  time (us)\n      8  %s\n     64  9.5\n"):format(
+        name,
+        comments,
+        time
+      )
+    end
+    local frame = support.measure_text(run("gather", 1.5) .. run("scatter", 2.5))
+    assert.are.equal(2.5e-6, value(frame, { table = "scatter", size = 8 }))
+  end)
+end)
+
+describe("a labelled line with a time and a rate", function()
+  it("gives both", function()
+    local frame = support.measure_text "copy took 2.5 s, 40 MB/s\nhash: 8 ops/s (125 ms)\n"
+    assert.are.equal(40e6, value(frame, { benchmark = "copy", metric = "throughput" }))
+    assert.are.equal(0.125, value(frame, { benchmark = "hash", metric = "time" }))
+  end)
+end)

@@ -53,6 +53,9 @@ local SIGNS = {
   { "OutOfMemoryError", "^: " }, { "OutOfMemoryError", "^$" }, { "MemoryError", "^$", first = true },
   { " of memory", "^[.:!]", before = "%f[%a][Oo]ut$" }, { " of memory", "^$", before = "%f[%a][Oo]ut$" },
   { "Cannot allocate memory", "^$" }, { "CUDA error", "^:? %l", unless = "no error" },
+  -- MPI
+  { "An error occurred in ", "^P?MPI_", before = "%*%*%* $" }, { "MPI_ABORT was invoked" },
+  { "Fatal error in ", "^P?MPI_" }, { "BAD TERMINATION OF ONE" },
   -- What ran the program
   { "(core dumped)" }, { "terminated by signal ", "^%d" }, { "Terminated", "^$", before = "^$" },
   { "] Error ", "^%d+$", before = "%*%*%* %[" }, { "CANCELLED AT ", "^%d" },
