@@ -78,6 +78,7 @@ describe("nested records", function()
     local message = support.raises("'runs' holds nested records", measure, RUNS:format "")
     assert.matches("the other numbers are 'cpus_seen'.*moonstat new plugin", message)
     assert.are.same({ 8 }, values(measure(RUNS:format "", { param = {} }), "value"))
+    assert.are.same({ 8 }, values(measure(RUNS:format "", { metric = "cpus_seen" }), "value"))
   end)
 
   it("get a note beside a result", function()
@@ -128,5 +129,92 @@ describe("a document with several lists", function()
     local frame = measure '{"read":[{"time_s":1},{"time_s":2}],"write":[{"time_s":3}]}'
     assert.are.same({ 1, 2 }, values(frame, "value"))
     assert.matches("only the table 'read' is measured.*'write'", frame.notes[1].message)
+  end)
+end)
+
+describe("whole numbers that were swept", function()
+  local function parameters_of(header, cells, line)
+    local function row(index) return (line or "%d,%s\n"):format(cells[index], index + 0.5) end
+    return measure(header .. "\n" .. table.concat(support.list_of(#cells, row))).meta.parameters
+  end
+
+  it("are parameters, whatever their name", function()
+    assert.are.same({ "digits" }, parameters_of("digits,time_ms", { 100, 110, 120, 130 }))
+    assert.are.same({ "digits" }, parameters_of("digits,time_ms", { 1, 10, 100, 1000 }))
+    assert.are.same({ "tile" }, parameters_of("tile,time_ms", { 8, 8, 8, 32, 32, 32, 12, 12 }))
+  end)
+
+  it("are told from counts that were measured, and from the numbers of repeats", function()
+    assert.are.same({}, parameters_of("visited,time_ms", { 100, 113, 120, 130 }))
+    assert.are.same({}, parameters_of("visited,time_ms", { 90, 90, 90, 90, 90, 97, 97 }))
+    assert.are.same({}, parameters_of("attempt,time_ms", { 1, 2, 3, 1, 2, 3 }))
+    assert.are.same({}, parameters_of("step,time_ms", { 100, 200, 300, 400 }))
+    local rows = "1,70,0.5\n2,95,0.7\n"
+    assert.are.same({}, measure("seed,edges,time_ms\n" .. rows:rep(3)).meta.parameters)
+    assert.are.same({}, measure("time_ms,pages\n" .. ("1.5,70\n1.6,95\n"):rep(3)).meta.parameters)
+  end)
+
+  it("are found in each of many small files", function()
+    local folder = support.folder()
+    for index = 1, 6 do
+      local steps = index == 1 and "3,1\n9,2\n4,3\n5,4\n" or "10,1\n20,2\n30,3\n40,4\n"
+      support.write(("%s/%d.csv"):format(folder, index), "digits,time_ms\n" .. steps)
+    end
+    local rows = support.measurements(folder):where "digits == 40"
+    assert.are.same({ 0.004, 0.004, 0.004, 0.004, 0.004 }, values(rows, "value"))
+  end)
+end)
+
+describe("a list of results in each record", function()
+  it("gives the rows, under the record's settings", function()
+    local frame = measure [[
+      [{"host":"a","shards":2,"results":[{"name":"get","time_ms":1.5},{"name":"put","time_ms":4}]},
+       {"host":"b","shards":2,"results":[]},
+       {"host":"a","shards":4,"results":[{"name":"get","time_ms":0.5}]}]
+    ]]
+    assert.are.same({ "shards", "host", "name" }, frame.meta.parameters)
+    assert.are.same({ 0.0015, 0.004, 0.0005 }, values(frame, "value"))
+    assert.are.same({ 2, 2, 4 }, values(frame, "shards"))
+  end)
+end)
+
+describe("JSON in a cell", function()
+  it("is a setting if it is an object, or if rows share it", function()
+    local frame = measure 'options,ticks\n"{""k"":1}",5\n"{""k"":2}",9\n'
+    assert.are.same({ "options" }, frame.meta.parameters)
+    frame = measure '[{"in":[[2],[3]],"time":1},{"in":[[2],[3]],"time":2},{"in":[[4]],"time":9}]'
+    assert.are.same({ "in" }, frame.meta.parameters)
+  end)
+end)
+
+describe("reports in the blocks of a Markdown page", function()
+  local function block(name, time) return ("```\n%s-8 \t 10\t %d ns/op\n```\n"):format(name, time) end
+
+  it("are kept apart by the titles that differ", function()
+    local function pair(first, second)
+      return "### small\nOutput:\n"
+        .. block("BenchmarkA", first)
+        .. "### large\nOutput:\n"
+        .. block("BenchmarkA", second)
+    end
+    local page = "# Results\n## old\n" .. pair(1, 2) .. "## new\n" .. pair(3, 4)
+    local frame = measure(page)
+    assert.are.same(
+      { "old / small", "old / large", "new / small", "new / large" },
+      values(frame, "section")
+    )
+    assert.are.same(
+      { 3e-9 },
+      values(measure(page, { where = "section == 'new / small'" }), "value")
+    )
+  end)
+
+  it("need no section if their names differ, or their titles do not", function()
+    assert.is_false(
+      measure("## a\n" .. block("BenchmarkA", 1) .. "## b\n" .. block("BenchmarkB", 2)):has "section"
+    )
+    assert.is_false(
+      measure("## a\n" .. block("BenchmarkA", 1) .. block("BenchmarkA", 2)):has "section"
+    )
   end)
 end)

@@ -132,6 +132,13 @@ end
 ---@return moonstat.Frame
 function convention.map(source, frame, options, guesses, has_paths)
   local chosen = options.param and list.of(options.param) or frame.meta.parameters
+  if not chosen or list.without(chosen, frame:names())[1] then
+    local unnested, settings = column_roles.unnest(source, frame)
+    frame = unnested or frame
+    if settings and not chosen then
+      options = list.merge(options, { keys = list.union(list.of(options.keys), settings) })
+    end
+  end
   for _, name in ipairs(chosen or {}) do
     if not frame:has(name) then source:fail(nil, errors.unknown("column", name, frame:names())) end
   end
@@ -147,7 +154,7 @@ function convention.map(source, frame, options, guesses, has_paths)
   end
   local free = list.filter(frame:names(), function(name) return not new_names[name] end)
   local keys = list.of(options.keys)
-  local classification = column_roles.classify(source, frame, free, chosen, keys, roles, axis)
+  local classification = column_roles.classify(source, frame, free, chosen, options, roles, axis)
   if not classification then return frames.new({}, {}, 0, frame) end
   note_total(source, frame)
   for _, name in ipairs(list.without(classification.parameters, list.union(chosen, keys))) do

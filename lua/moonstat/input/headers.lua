@@ -58,6 +58,15 @@ local MOMENTS = set_of [[
 ]]
 local SHAPES = set_of "shape shapes dims dimensions sizes grid block strides args params range"
 
+local POSITIONS = set_of [[
+  step steps epoch frame tick iteration iter sample offset generation no num number idx index seed
+]]
+
+---Whether a column may say how far a run had come, so that its rows are samples of that run.
+---@param name string
+---@return boolean
+function headers.is_position(name) return POSITIONS[table.remove(headers.words(name))] or false end
+
 ---What kind of number that measures nothing a column may hold, by its name.
 ---@param name string
 ---@return "id"|"code"|"moment"|"time"|nil

@@ -10,16 +10,16 @@ local nested = {}
 local NUMBERS = "^%[[%s%d.,eE+nul-]*%]$"
 
 ---@param column moonstat.Column
----@return "numbers"|"records"|nil # lists of numbers; or anything deeper that has numbers in it
+---@return "numbers"|"records"|nil # lists of numbers; or of anything deeper that has numbers in it
 function nested.kind(column)
   local first = column.type == "text" and core.where(column)[1]
-  if not (first and column[first]:find "^[%[{]") then return nil end
+  if not (first and column[first]:find "^%[") then return nil end
   local are_lists, has_number, is_deep = true, false, false
   for _, cell in ipairs(columns.distinct(column)) do
-    if not (cell:find "^[%[{]" and pcall(cjson.decode, cell)) then return nil end
+    if not (cell:find "^%[" and pcall(cjson.decode, cell)) then return nil end
     are_lists = are_lists and cell:find(NUMBERS) ~= nil
     has_number = has_number or cell:gsub('"[^"]*"', ""):find "%d" ~= nil
-    is_deep = is_deep or cell:find "^.+[%[{]" ~= nil or cell:find "^{" ~= nil
+    is_deep = is_deep or cell:find "^.+[%[{]" ~= nil
   end
   return has_number and (are_lists and "numbers" or is_deep and "records") or nil
 end
@@ -39,6 +39,28 @@ function nested.explode(frame, name)
     list.extend(runs, #items > 0 and { row, #items } or nil)
   end
   return frames.with(frames.take(frame, core.runs(runs, 0)), { [name] = columns.of(values, count) })
+end
+
+---The objects in the lists of a column, as one table.
+---@param source moonstat.Source
+---@param column moonstat.Column
+---@return moonstat.Frame? records nil if the lists hold anything else
+---@return moonstat.Rows? owners the column's row for each
+function nested.records(source, column)
+  local texts, runs = {}, {}
+  for row = 1, #column do
+    local items = cjson.decode(column[row] or "[]")
+    for _, item in ipairs(items) do
+      if type(item) ~= "table" or item[1] ~= nil then return nil end
+    end
+    if items[1] then
+      texts[#texts + 1] = column[row]:match "^%[(.*)%]"
+      list.extend(runs, { row, #items })
+    end
+  end
+  local records, owners =
+    source:part("[" .. table.concat(texts, ",") .. "]"):json(), core.runs(runs, 0)
+  return #records == #owners and records or nil, owners
 end
 
 ---@param items any[]

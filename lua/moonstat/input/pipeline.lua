@@ -13,6 +13,7 @@ local measurements = require "moonstat.input.measurements"
 local passes = require "moonstat.input.passes"
 local paths = require "moonstat.input.paths"
 local preamble = require "moonstat.input.preamble"
+local read_sections = require "moonstat.input.sections"
 local refuse_unsupported = require "moonstat.input.unsupported"
 local series = require "moonstat.frame.series"
 local sources = require "moonstat.input.readers"
@@ -74,6 +75,8 @@ end
 function pipeline.parse(query, batch, may_wait)
   local plugin, source, request = batch.plugin, batch.source, query:request(batch.plugin)
   local _ <close> = errors.while_reading(source.path)
+  local sections = request.measurements and not batch.many and read_sections(source, plugin)
+  if sections then return { measurements = sections } end
   if may_wait then return alike.read(plugin, source, request) end
   local read = batch.many and plugin.read_many or plugin.read --[[@as function]]
   return formats.call(plugin, source, read, batch.many or source, request)

@@ -1,9 +1,11 @@
 -- What each column of a plain table is: a parameter, a metric or neither. That is guessed from
 -- its header and its cells, unless the user or a printed table's `meta.roles` says.
+local add_sweeps = require "moonstat.input.sweeps"
 local column_types = require "moonstat.input.column_types"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local direction = require "moonstat.input.direction"
+local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local nested = require "moonstat.input.nested"
@@ -84,6 +86,14 @@ local function label_role(column, name)
   return is_clock and are_epoch_times(column) and "annotation" or nil
 end
 
+---Whether nested cells are settings: by their name, or since rows share them.
+---@param column moonstat.Column
+---@param name string
+---@return boolean
+local function describes_work(column, name)
+  return headers.is_shape(name) or #columns.distinct(column) < #core.where(column)
+end
+
 ---Something must have been measured: a setting after all, or numbers that were put in quotes.
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
@@ -110,8 +120,9 @@ local function classify_columns(source, frame, names, chosen, keys, has_value)
     local kind, content = frame:column(name).type, nested.kind(frame:column(name))
     local numeric = content == "numbers" and not headers.is_shape(name)
       or not content and column_types.holds_numbers(source, frame, name)
-    local role = content == "records" and "annotation" or label_role(frame:column(name), name)
-    records[#records + 1] = content == "records" and name or nil
+    local is_records = content == "records" and not describes_work(frame:column(name), name)
+    local role = is_records and "annotation" or label_role(frame:column(name), name)
+    records[#records + 1] = is_records and name or nil
     -- A first column without a header numbers the rows, unless it cannot.
     local first_unnamed = name == "column1" and (kind ~= "integer" or #names == 1)
     -- Spreads that are all NaN are as good as an empty column.
@@ -185,9 +196,10 @@ end
 ---than to be them.
 ---@param source moonstat.Source
 ---@param classification moonstat.Classification
-local function check_records(source, classification)
+---@param is_asked_for any the user has named the format or a metric
+local function check_records(source, classification, is_asked_for)
   local seen = ("%s holds nested records"):format(text.names(classification.records, 3))
-  if list.filter(classification.numbers, is_result)[1] then
+  if list.filter(classification.numbers, is_asked_for and tostring or is_result)[1] then
     return source:note(seen .. ", which are not measured")
   end
   local others = classification.numbers[1] and text.names(classification.numbers, 5)
@@ -198,6 +210,37 @@ local function check_records(source, classification)
       .. (others and "; the other numbers are " .. others or ""),
     "'moonstat new plugin NAME' starts a plugin that reads them; with --param, the other numbers are measured"
   )
+end
+
+---Where the results are in one list of records within each row, and not beside it, those records
+---are the rows. The whole numbers beside it then say what was run.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@return moonstat.Frame? # nil if that is not so
+---@return string[]? settings
+function roles.unnest(source, frame)
+  local function holds_records(name) return nested.kind(frame:column(name)) == "records" end
+  local function numbers_of(rows)
+    return classify_columns(source, rows, rows:names(), nil, {}, true).numbers
+  end
+  local lists = list.filter(frame:names(), holds_records)
+  local records, owners
+  if #lists == 1 and not list.filter(numbers_of(frame), is_result)[1] then
+    records, owners = nested.records(source, frame:column(lists[1]))
+  end
+  if not (records and owners and list.filter(numbers_of(records), is_result)[1]) then return nil end
+  local numbers = list.without(numbers_of(frame), { "run" })
+  local settings = list.filter(
+    numbers,
+    function(name) return frame:column(name).type == "integer" end
+  )
+  frame = frames.take(frame:drop(list.union(lists, list.without(numbers, settings))), owners)
+  local cells, names = {}, {}
+  for index, name in ipairs(records:names()) do
+    names[index] = frame:has(name) and lists[1] .. "." .. name or name
+    cells[names[index]] = records:column(name)
+  end
+  return frames.with(frame, cells, names), settings
 end
 
 ---Corrects the guess from the headers. People print what they varied before what they measured, so
@@ -238,22 +281,34 @@ end
 ---@param frame moonstat.Frame
 ---@param names string[]
 ---@param chosen string[]? the user's parameters
----@param keys string[] that the user groups by
+---@param options moonstat.ReadOptions
 ---@param named table<string, string>
 ---@param axis string?
 ---@return moonstat.Classification? # nil if there is neither a row nor a metric
-function roles.classify(source, frame, names, chosen, keys, named, axis)
+function roles.classify(source, frame, names, chosen, options, named, axis)
+  local keys = list.of(options.keys)
   local has_value, own = named.value ~= nil, chosen and list.without(chosen, { named.benchmark })
   local found = classify_columns(source, frame, names, own, keys, has_value)
   if not chosen then add_settings(frame, found, axis) end
-  if found.records[1] and not (chosen or has_value) then check_records(source, found) end
+  if found.records[1] and not (chosen or has_value) then
+    check_records(source, found, options.from or list.of(options.metric)[1])
+  end
   if not has_value and #found.numbers == 0 then
     if #frame == 0 then return nil end
     local hint =
       "the columns are %s; --table picks another table, and 'moonstat new plugin NAME' starts a plugin"
     source:fail(nil, "no column holds numbers to measure", hint:format(text.names(frame:names())))
   end
-  if frame.meta.roles then apply_stated(frame, found, chosen, keys) end
+  if frame.meta.roles then
+    apply_stated(frame, found, chosen, keys)
+  elseif not (chosen or has_value) then
+    local function is_measured(name)
+      return is_result(name)
+        or select(2, units.public.split_header(name))
+        or (frame.meta.units or {})[name]
+    end
+    add_sweeps(source, frame, found, list.union({ named.benchmark }, { named.file }), is_measured)
+  end
   if found.guessed then note_guess(source, found, has_value) end
   return found
 end
