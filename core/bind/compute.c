@@ -2,7 +2,7 @@
  * message. */
 #include "frame/compute.h"
 #include "bind/bind.h"
-#include "frame/aggregate.h"
+#include "frame/window.h"
 
 static const ms_lazy_column *peek_operand(lua_State *L, int index, size_t length) {
     const ms_lazy_column *lazy = ms_peek_column(L, index);
@@ -28,8 +28,8 @@ static const ms_column *numeric(lua_State *L, int index, const ms_column *column
 
 /* arithmetic(operator, left, right, length) */
 static int arithmetic(lua_State *L) {
-    static const char *const names[] = {"+",   "-", "*", "//",    "%", "min",
-                                        "max", "/", "^", "shift", NULL};
+    static const char *const names[] = {"+",   "-",     "*", "//", "%",     "min",
+                                        "max", "round", "/", "^",  "shift", NULL};
     ms_operator operation = (ms_operator)luaL_checkoption(L, 1, NULL, names);
     size_t length = ms_check_size(L, 4);
     const ms_column *left = numeric(L, 2, check_operand(L, 2, length));
@@ -104,11 +104,17 @@ static ms_statistic check_statistic(lua_State *L, int index) {
     return (ms_statistic){MS_PERCENTILE, percent};
 }
 
+/* The first three arguments: a column, group ids and their count. */
+static ms_groups check_groups_of_column(lua_State *L) {
+    ms_groups groups = ms_check_groups(L, 2);
+    luaL_argcheck(L, groups.length == ms_peek_column(L, 1)->column.length, 2, "wrong length");
+    return groups;
+}
+
 /* aggregate(column, ids, group_count, statistics) returns a list of columns. */
 static int aggregate(lua_State *L) {
     const ms_column *column = ms_check_column(L, 1);
-    ms_groups groups = ms_check_groups(L, 2);
-    luaL_argcheck(L, groups.length == column->length, 2, "wrong length");
+    ms_groups groups = check_groups_of_column(L);
     luaL_checktype(L, 4, LUA_TTABLE);
     size_t count = lua_rawlen(L, 4);
     ms_statistic *statistics = ms_push_zeroed(L, NULL, count * sizeof *statistics, 0);
@@ -129,12 +135,51 @@ static int aggregate(lua_State *L) {
     return 1;
 }
 
+/* shifted_rows(ids, group_count, distance) */
+static int shifted_rows(lua_State *L) {
+    ms_groups groups = ms_check_groups(L, 1);
+    int64_t distance = luaL_checkinteger(L, 3);
+    bool made = ms_window_shift(ms_push_rows(L), &groups, distance);
+    ms_check_allocation(L, made, groups.length * sizeof(uint32_t));
+    return 1;
+}
+
+/* cumsum(column, ids, group_count) */
+static int cumsum(lua_State *L) {
+    const ms_column *column = numeric(L, 1, ms_check_column(L, 1));
+    ms_groups groups = check_groups_of_column(L);
+    return ms_return_column(L, ms_window_cumsum(ms_push_column(L), column, &groups));
+}
+
+/* rank(column, ids, group_count, ties) */
+static int rank(lua_State *L) {
+    static const char *const names[] = {"average", "min", "max", "first", "dense", NULL};
+    const ms_column *column = ms_check_column(L, 1);
+    ms_groups groups = check_groups_of_column(L);
+    ms_ties ties = (ms_ties)luaL_checkoption(L, 4, NULL, names);
+    return ms_return_column(L, ms_window_rank(ms_push_column(L), column, &groups, ties));
+}
+
+/* rolling(column, ids, group_count, statistic, width, min_count) */
+static int rolling(lua_State *L) {
+    const ms_column *column = numeric(L, 1, ms_check_column(L, 1));
+    ms_groups groups = check_groups_of_column(L);
+    ms_rolling window = {check_statistic(L, 4), ms_check_size(L, 5), ms_check_size(L, 6)};
+    ms_statistic_kind kind = window.statistic.kind;
+    bool rolls = kind == MS_COUNT || kind == MS_PERCENTILE || (kind >= MS_SUM && kind <= MS_CV);
+    luaL_argcheck(L, rolls, 4, "not a rolling statistic");
+    luaL_argcheck(L, window.min_count >= 1 && window.min_count <= window.width, 6, "out of range");
+    return ms_return_column(L, ms_window_rolling(ms_push_column(L), column, &groups, window));
+}
+
 void ms_bind_compute(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"arithmetic", arithmetic}, {"compare", compare},
         {"math", apply_function},   {"narrow", narrow},
         {"is_missing", is_missing}, {"choose", choose},
-        {"aggregate", aggregate},   {NULL, NULL},
+        {"aggregate", aggregate},   {"shifted_rows", shifted_rows},
+        {"cumsum", cumsum},         {"rank", rank},
+        {"rolling", rolling},       {NULL, NULL},
     };
     luaL_setfuncs(L, functions, 0);
 }

@@ -30,6 +30,23 @@ static inline integer_outcome integer_quotient(ms_operator operation, int64_t le
     return EXACT;
 }
 
+static integer_outcome round_integer(int64_t value, int64_t places, int64_t *result) {
+    __extension__ __int128 unit = 1;
+    for (int64_t place = 0; place > places && place > -20; place--) unit *= 10;
+    int64_t units = (int64_t)(value / unit);
+    __extension__ __int128 excess = 2 * (value % unit) * (value < 0 ? -1 : 1) - unit;
+    if (excess > 0 || (excess == 0 && units % 2 != 0)) units += value < 0 ? -1 : 1;
+    return __builtin_mul_overflow(units, unit, result) ? OVERFLOWED : EXACT;
+}
+
+/* Scales, rounds and scales back, as NumPy does. Adding zero turns -0 into 0. */
+static double round_real(double value, double places) {
+    double scale = pow(10, fmin(fabs(places), 308));
+    double scaled = places < 0 ? value / scale : value * scale;
+    if (fabs(scaled) >= 0x1p52) return value;
+    return (places < 0 ? rint(scaled) * scale : rint(scaled) / scale) + 0.0;
+}
+
 static inline integer_outcome integer_result(ms_operator operation, int64_t left, int64_t right,
                                              int64_t *result) {
     switch (operation) {
@@ -38,6 +55,7 @@ static inline integer_outcome integer_result(ms_operator operation, int64_t left
     case MS_MULTIPLY: return __builtin_mul_overflow(left, right, result) ? OVERFLOWED : EXACT;
     case MS_LESSER: *result = left < right ? left : right; return EXACT;
     case MS_GREATER: *result = left > right ? left : right; return EXACT;
+    case MS_ROUND: return round_integer(left, right, result);
     default: return integer_quotient(operation, left, right, result);
     }
 }
@@ -51,6 +69,7 @@ static inline double real_result(ms_operator operation, double left, double righ
     case MS_FLOOR_DIVIDE: return floor(left / right);
     case MS_LESSER: return left < right ? left : right;
     case MS_GREATER: return left > right ? left : right;
+    case MS_ROUND: return round_real(left, right);
     case MS_DIVIDE: return left / right;
     case MS_POWER: return pow(left, right);
     case MS_SHIFT_POINT:

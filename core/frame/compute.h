@@ -15,6 +15,7 @@ typedef enum {
     MS_MODULO,
     MS_LESSER,
     MS_GREATER,
+    MS_ROUND,  /* to `right` decimal places, with halves going to the even neighbour */
     MS_DIVIDE, /* from here on, the result is always real */
     MS_POWER,
     MS_SHIFT_POINT, /* left × 10^right, in decimal */

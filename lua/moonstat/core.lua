@@ -138,6 +138,10 @@
 ---@field is_missing fun(column: moonstat.Column): moonstat.Column
 ---@field choose fun(condition: moonstat.Column, chosen: moonstat.Column, other: moonstat.Column, length: integer): moonstat.Column
 ---@field aggregate fun(column: moonstat.Column, ids: moonstat.Rows, count: integer, statistics: (string|number)[]): moonstat.Column[]
+---@field shifted_rows fun(ids: moonstat.Rows, count: integer, distance: integer): moonstat.Rows
+---@field cumsum fun(column: moonstat.Column, ids: moonstat.Rows, count: integer): moonstat.Column
+---@field rank fun(column: moonstat.Column, ids: moonstat.Rows, count: integer, ties: string): moonstat.Column
+---@field rolling fun(column: moonstat.Column, ids: moonstat.Rows, count: integer, statistic: string|number, width: integer, min_count: integer): moonstat.Column
 ---@field join fun(ids: moonstat.Rows, count: integer, left_length: integer, kind: string): moonstat.Rows, moonstat.Rows
 ---@field spread fun(down: moonstat.Rows, count: integer, across: moonstat.Rows, count: integer): moonstat.Rows[]?, integer
 ---@field fill_down fun(ids: moonstat.Rows, count: integer, column: moonstat.Column): moonstat.Rows

@@ -8,7 +8,7 @@ local ATTEMPTS = os.getenv "MOONSTAT_ATTEMPTS" or "300"
 local JOBS = {
   "csv", "libcsv", "json", "jsonl", "match", "rules", "filter", "gzip", "zstd", "utf16", "documents", "many",
   "sqlite", "perf", "gbench", "nsys", "libtest", "group", "sort", "join", "pivot", "tree", "nest", "derive",
-  "concat", "compare", "format", "write csv", "write tsv", "write json", "write jsonl", "write db",
+  "windows", "concat", "compare", "format", "write csv", "write tsv", "write json", "write jsonl", "write db",
   "write txt", "write md", "write tex", "write html",
 }
 

@@ -104,6 +104,31 @@ describe("collect.output", function()
     lab:says("not a timing line", "--plugin mine.lua --strict", 2)
   end)
 
+  it("takes numeric strings as numbers, with their units", function()
+    local lab = collecting(
+      "collect.output(by_name), collect.output(by_row)",
+      "echo 1.50",
+      [[local function by_name(text) return { wait_ms = text, size = "2 KiB", hits = "1e3" } end
+      local function by_row(text)
+        return { { threads = "4", version = "1.10", tag = "007", ["latency (us)"] = text:sub(1, 4),
+          pause = "3 ms" } }
+      end]]
+    )
+    lab:run()
+    support.near(0.0015, lab:value("wait", { unit = "s" }))
+    assert.are.same({ 2048, 1000 }, { lab:value("size", { unit = "B" }), lab:value "hits" })
+    support.near(1.5e-6, lab:value("latency", { threads = 4, version = "1.10", tag = "007" }))
+    support.near(0.003, lab:value("pause", { unit = "s" }))
+  end)
+
+  it("does not guess at a numeric string", function()
+    local function giving(cell)
+      return collecting(("collect.output(function() return { x = %q } end)"):format(cell), "true")
+    end
+    giving("1,234"):says("ambiguous", "", 1)
+    giving("1 or 2"):says("holds text such as '1 or 2'", "", 1)
+  end)
+
   it("fails a run that gives no number", function()
     collecting("collect.output()", "true"):says("no measurement was found", "", 1)
     collecting("collect.output(function() return { x = 0 / 0 } end)", "true"):says(
@@ -111,7 +136,7 @@ describe("collect.output", function()
       "",
       1
     )
-    collecting("collect.output(function(text) return { x = text } end)", "echo 1"):says(
+    collecting("collect.output(function(text) return { x = text } end)", "echo one"):says(
       "should be a number",
       "",
       1

@@ -281,3 +281,15 @@ describe("a tree", function()
     )
   end)
 end)
+
+describe("a pivot that is too large", function()
+  local function diagonal(size)
+    local frame = frame_of(support.list_of(size, function(row) return { a = row, b = row } end))
+    return frame:pivot { rows = "a", columns = "b", value = "a" }
+  end
+
+  it("names its limit", function()
+    support.raises("65,537 columns, more than the limit of 65,536", diagonal, 65536)
+    support.raises("over a billion cells may not be 99% empty", diagonal, 40000)
+  end)
+end)

@@ -205,6 +205,14 @@ describe("a JSON document", function()
   end)
 end)
 
+describe("JSON Lines with more keys than there may be columns", function()
+  it("are refused by the stated limit", function()
+    local members = support.list_of(65537, function(key) return ('"k%d":1'):format(key) end)
+    local path = support.file("{" .. table.concat(members, ",") .. "}\n", "wide.jsonl")
+    support.raises("more columns than the limit of 65,536", support.read, path)
+  end)
+end)
+
 describe("JSON Lines with a new key in each record", function()
   local path = support.file(
     table.concat(support.list_of(20000, function(row) return ('{"a":1,"k%d":1}\n'):format(row) end))

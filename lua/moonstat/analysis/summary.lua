@@ -7,9 +7,9 @@ local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local reducers = require "moonstat.frame.reducers"
+local row_units = require "moonstat.frame.row_units"
 local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
-local units = require("moonstat.util.units").public
 
 local col = expression.column
 
@@ -177,17 +177,6 @@ local function check_units(frame, spec)
   end
 end
 
----The unit to show the results in; true if it is in their `unit` key.
----@param frame moonstat.Frame
----@param spec moonstat.SummarySpec
----@return string|true|nil
-local function unit_of(frame, spec)
-  local unit = (frame.meta.units or {})[spec.value] or select(2, units.split_header(spec.value))
-  if unit ~= true or list.set(spec.keys).unit then return unit end
-  local _, firsts = core.group({ frame:column "unit" }, #frame)
-  return #firsts == 1 and frame:column("unit")[1] or nil
-end
-
 ---Statistics by group: a row for each, with the keys and then the statistics.
 ---@param frame moonstat.Frame measurements, or with `value` any table
 ---@param options moonstat.SummaryOptions?
@@ -195,11 +184,11 @@ end
 return function(frame, options)
   frames.expect(frame, "what to summarize")
   options = errors.check_options(options, OPTIONS)
-  local value = options.value or "value"
+  local value = frames.own_names(frame, options.value or "value")[1]
   local has_series = not options.value or frame.meta.table == "measurements" and value == "value"
   frame:column(value)
   if has_series then frame = frames.padded(frame, frames.MEASUREMENT_COLUMNS) end
-  local keys = options.by and list.union(list.of(options.by))
+  local keys = options.by and list.union(frames.own_names(frame, options.by))
     or has_series and series.keys(frame)
     or {}
   local runs = list.filter({ "file", "run" }, function(name) return frame:has(name) end)
@@ -212,7 +201,8 @@ return function(frame, options)
     trim = options.trim,
     note = options.quiet and function() end or diagnostics.note,
   }
-  local unit = unit_of(frame, spec)
+  local unit
+  frame, unit = row_units.for_summary(frame, value, keys)
   frame = frame:with_meta { units = unit and { [value] = unit } or {} }
   if has_series then return summarize_measurements(frame, spec) end
   check_units(frame, spec)

@@ -1,10 +1,13 @@
 -- What collectors give, as the samples of one run.
 local canonical = require "moonstat.experiment.canonical"
+local column_types = require "moonstat.input.column_types"
+local columns = require "moonstat.frame.columns"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
 local placeholders = require "moonstat.experiment.placeholders"
+local sources = require "moonstat.input.source"
 local units = require "moonstat.util.units"
 
 local samples = {}
@@ -23,15 +26,32 @@ local samples = {}
 
 local OWN_UNITS = { time = "s", user = "s", system = "s", max_rss = "B" }
 
+---@return moonstat.Source # to type a result's cells with, as if they were a file's
+local function new_source() return sources.without_text("the result", { for_measurements = true }) end
+
+---@param name string
+---@param value any a number, or its text as a pattern captures it, such as "1.5 ms"
+---@param unit string? that the name gives
+---@return number, string? unit
+local function quantity_of(name, value, unit)
+  if type(value) == "string" and value:find "%d" then
+    local frame = frames.from_rows { { [name] = value:match "^%s*(.-)%s*$" } }
+    local numbers, own = column_types.as_samples(new_source(), frame, name, columns.scalar(unit))
+    value, unit = numbers[1], own[1]
+  end
+  errors.expect(value, "number", ("the value of '%s'"):format(name))
+  return value, unit
+end
+
 ---Numbers by name, as rows. A name may give the unit, as `latency_ms` does.
----@param values table<string, number>
+---@param values table<string, number|string>
 ---@return { metric: string, value: number, unit: string? }[]
 function samples.rows_of(values)
   return list.map(list.sorted_keys(values), function(name)
-    errors.expect(values[name], "number", ("the value of '%s'"):format(name))
-    local metric, unit = units.public.split_header(name)
+    local metric, named_unit = units.public.split_header(name)
+    local value, unit = quantity_of(name, values[name], named_unit)
     local base = unit and units.public.base(unit)
-    local value = unit and units.public.convert(values[name], unit, base) or values[name]
+    value = unit and units.public.convert(value, unit, base) or value
     if value - value ~= 0 then errors.input(nil, nil, ("'%s' is not finite"):format(name)) end
     return { metric = metric, value = value, unit = base }
   end)
@@ -42,6 +62,7 @@ end
 local function as_measurements(result)
   local frame = frames.is(result) and result
     or frames.from_rows(list.is(result) and result or samples.rows_of(result))
+  if not frame.meta.format then frame = column_types.of_strings(new_source(), frame) end
   return measurements.of_frame(frame, { quiet = true })
 end
 

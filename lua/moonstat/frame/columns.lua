@@ -22,14 +22,16 @@ end
 ---@alias moonstat.Samples moonstat.Column|number[]
 
 ---@param samples moonstat.Samples
+---@param name string? of the column that they are to be
 ---@return moonstat.Column
-function columns.of_samples(samples)
+function columns.of_samples(samples, name)
+  local what = name and ("column '%s'"):format(name) or "the samples"
   if core.is_column(samples) then
     return samples --[[@as moonstat.Column]]
   end
-  errors.expect(samples, "table", "the samples")
+  errors.expect(samples, "table", what)
   if (getmetatable(samples) or {}).__name == "moonstat.frame" then
-    errors.misuse("the samples should be a column, not a frame", 'use frame:column "name"')
+    errors.misuse(what .. " should be a column, not a frame", 'use frame:column "name"')
   end
   local length = math.tointeger(rawget(samples --[[@as table]], "n")) or 0
   for key in pairs(samples) do
@@ -37,11 +39,11 @@ function columns.of_samples(samples)
       length = math.max(length, key)
     elseif key ~= "n" then
       errors.misuse(
-        ("the samples should be a column or an array, but have the key '%s'"):format(key)
+        ("%s should be a column or an array, but the table has the key '%s'"):format(what, key)
       )
     end
   end
-  return columns.of(samples --[[@as table]], length)
+  return columns.of(samples --[[@as table]], length, name)
 end
 
 ---A column of one cell, which the core's operators broadcast to every row.

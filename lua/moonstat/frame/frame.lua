@@ -1,10 +1,13 @@
 -- The frame: an immutable table of named, typed columns. The columns live in C, and frames that
 -- have one in common share it.
+local aliases = require "moonstat.frame.aliases"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
+local expression = require "moonstat.frame.expression"
 local list = require "moonstat.util.list"
+local methods = require "moonstat.frame.methods"
 local repeats = require "moonstat.frame.repeats"
 local units = require "moonstat.util.units"
 
@@ -39,6 +42,7 @@ local LONG_PART = 1000 -- rows; for shorter frames, looking for repeats costs mo
 ---@field package order string[]
 ---@field package cells table<string, moonstat.Column>
 ---@field package length integer
+---@field package row_metatable table|false|nil found with the first row
 ---@field [integer] table
 ---@operator len: integer
 local Frame = {}
@@ -113,10 +117,12 @@ end
 ---frame that has none.
 ---@class moonstat.Attachment<T>: { of: fun(frame: moonstat.Frame): T }
 ---@field put fun(frame: moonstat.Frame, value: any): moonstat.Frame
+---@field merge (fun(first: any, second: any): any)?
 
+---@param merge (fun(first: any, second: any): any)? for `concat`, which otherwise keeps the first
 ---@return moonstat.Attachment
-function frames.attachment()
-  local attachment = {}
+function frames.attachment(merge)
+  local attachment = { merge = merge }
   function attachment.of(frame) return frame.attached[attachment] end
   function attachment.put(frame, value)
     local attached = list.merge(frame.attached, { [attachment] = value })
@@ -163,6 +169,23 @@ function frames.names_in(...)
     end
   end
   return names
+end
+
+---The same, as the frame spells them.
+---@param frame moonstat.Frame
+---@param ... string|string[]
+---@return string[]
+function frames.own_names(frame, ...)
+  return list.map(frames.names_in(...), function(name) return aliases.resolve(frame, name) end)
+end
+
+---The unit of a column, which its header may give; true if it is in each row's `unit` cell.
+---@param frame moonstat.Frame
+---@param name string
+---@return string|true|nil
+function frames.unit_of(frame, name)
+  name = aliases.resolve(frame, name)
+  return (frame.meta.units or {})[name] or (select(2, units.public.split_header(name)))
 end
 
 ---@param frame moonstat.Frame
@@ -285,7 +308,13 @@ local function merge_metadata(parts)
     for key, value in pairs(part.meta) do
       if meta[key] == nil then meta[key] = value end
     end
-    if next(part.attached) then attached = list.merge(part.attached, attached) end
+    for key, value in pairs(part.attached) do
+      if attached[key] == nil then
+        attached[key] = value
+      elseif key.merge then
+        attached[key] = key.merge(attached[key], value)
+      end
+    end
     list.extend(parameters, part.meta.parameters)
     list.extend(warnings, part.warnings)
     list.extend(notes, part.notes)
@@ -353,10 +382,12 @@ function Frame:names() return table.move(self.order, 1, #self.order, 1, {}) end
 ---@return boolean
 function Frame:has(name) return self.cells[name] ~= nil end
 
----One column; an unknown name is an error.
+---One column; an unknown name is an error. Here and in every method but `has`, a parameter `n`
+---answers to `n` and to `param.n`, unless another column has that name.
 ---@param name string
 ---@return moonstat.Column
 function Frame:column(name)
+  name = self.cells[name] and name or aliases.resolve(self, name)
   if not self.cells[name] then
     local message, hint = errors.unknown("column", name, self.order)
     local metrics = self.cells.metric
@@ -376,7 +407,10 @@ local function row_at(frame, number)
   for name, column in pairs(frame.cells) do
     row[name] = column[number]
   end
-  return row
+  if rawget(frame, "row_metatable") == nil then
+    rawset(frame, "row_metatable", aliases.for_rows(frame) or false)
+  end
+  return setmetatable(row, frame.row_metatable or nil)
 end
 
 ---Iterates over the rows, giving each as a new table, and its number. A missing cell is nil.
@@ -394,7 +428,7 @@ end
 ---@param ... string|string[]
 ---@return moonstat.Frame
 function Frame:select(...)
-  local names = frames.names_in(...)
+  local names = frames.own_names(self, ...)
   frames.columns(self, names)
   return frames.new(names, self.cells, #self, self)
 end
@@ -403,7 +437,7 @@ end
 ---@param ... string|string[]
 ---@return moonstat.Frame
 function Frame:drop(...)
-  local names = frames.names_in(...)
+  local names = frames.own_names(self, ...)
   frames.columns(self, names)
   return self:select(list.without(self.order, names))
 end
@@ -413,11 +447,13 @@ end
 ---@return moonstat.Frame
 function Frame:rename(new_names)
   errors.expect(new_names, "table", "the new names")
+  local by_own_name = {}
   for old, new in pairs(new_names) do
     self:column(old)
     errors.expect(new, "string", "a column's name")
+    by_own_name[aliases.resolve(self, old)] = new
   end
-  local function renamed(name) return new_names[name] or name end
+  local function renamed(name) return by_own_name[name] or name end
   local cells, meta = {}, list.merge(self.meta, { units = {} })
   for name, column in pairs(self.cells) do
     cells[renamed(name)] = column
@@ -441,23 +477,41 @@ function Frame:where(condition)
   return #rows == #self and self or frames.take(self, rows)
 end
 
----Adds or replaces columns: `frame:derive { ms = "ns / 1e6" }`. Each formula sees the frame as it
----was, and new columns are added in the order of their names.
----@param formulas table<string, moonstat.Formula|moonstat.Column>
+---@param frame moonstat.Frame
+---@param formulas table<string, any>
+---@param grouping moonstat.Grouping?
 ---@return moonstat.Frame
-function Frame:derive(formulas)
+function frames.derive(frame, formulas, grouping)
   errors.expect(formulas, "table", "the new columns")
-  local cells, kept_units = {}, list.merge(self.meta.units)
+  local cells, new_units = {}, list.merge(frame.meta.units)
   for _, name in ipairs(frames.names_in(list.sorted_keys(formulas))) do
-    local formula = formulas[name] --[[@as any]]
-    cells[name] = core.is_column(formula) and formula or evaluate.column(formula, self)
-    if #cells[name] ~= #self then
-      errors.misuse(("column '%s' has %d cells for %d rows"):format(name, #cells[name], #self))
+    local formula, source = formulas[name], nil
+    local is_array = type(formula) == "table" and not expression.is(formula)
+    if is_array or core.is_column(formula) then
+      cells[name] = columns.of_samples(formula, name)
+    else
+      formula = evaluate.compile(formula)
+      cells[name] = evaluate.column(formula, frame, false, grouping)
+      source = evaluate.unit_source(formula)
     end
-    kept_units[name] = nil
+    if #cells[name] ~= #frame then
+      errors.misuse(
+        ("column '%s' has %d cells for %d rows"):format(name, #cells[name], #frame),
+        is_array and "if the array ends in nil, give its length as its field n" or nil
+      )
+    end
+    -- A unit that only the header gives stays there.
+    local is_in_header = not new_units[name] and select(2, units.public.split_header(name))
+    new_units[name] = source and not is_in_header and frames.unit_of(frame, source) or nil
   end
-  return frames.with(self, cells):with_meta { units = kept_units }
+  return frames.with(frame, cells):with_meta { units = new_units }
 end
+
+---Adds or replaces columns: `frame:derive { ms = "ns / 1e6" }`. Each formula sees the frame as it
+---was, and new columns are added in the order of their names. An array has a cell for each row.
+---@param formulas table<string, moonstat.Formula|moonstat.Column|any[]>
+---@return moonstat.Frame
+function Frame:derive(formulas) return frames.derive(self, formulas) end
 
 ---Sorts stably by some columns; `"-name"` is descending. Missing cells come last either way.
 ---@param ... string|string[]
@@ -510,12 +564,14 @@ function Frame:with_meta(meta)
 end
 
 ---Gives all frames more methods, and with `__tostring` their text.
----@param methods table<string, function>
-function frames.add_methods(methods)
-  for name, method in pairs(methods) do
+---@param more table<string, function>
+function frames.add_methods(more)
+  for name, method in pairs(more) do
     rawset(name == "__tostring" and metatable or Frame, name, method)
   end
 end
+
+methods.suggest_for(Frame)
 
 function metatable.__index(frame, key)
   if math.type(key) ~= "integer" then return Frame[key] end

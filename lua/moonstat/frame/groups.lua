@@ -1,11 +1,14 @@
 -- The rows of a frame in groups, and what can be done group by group.
+local aggregates = require "moonstat.frame.aggregates"
+local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local evaluate = require "moonstat.frame.expression.evaluate"
-local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
+local methods = require "moonstat.frame.methods"
 local reducers = require "moonstat.frame.reducers"
+local row_units = require "moonstat.frame.row_units"
 
 ---@class moonstat.Frame
 local Frame = {}
@@ -32,88 +35,53 @@ end
 ---@param ... string|string[]
 ---@return moonstat.Groups
 function Frame:group_by(...)
-  local keys = frames.names_in(...)
+  local keys = frames.own_names(self, ...)
   local ids, firsts = core.group(frames.columns(self, keys), #self)
   return setmetatable({ frame = self, keys = keys, ids = ids, firsts = firsts }, metatable)
 end
 
 ---Statistics over all the rows, as a frame of one row; see `groups:summarize`.
----@param value string|moonstat.Expression|function|moonstat.Aggregate[]
----@param statistics string[]?
+---@param value string|string[]|moonstat.Expression|function|moonstat.Aggregate[]
+---@param statistics moonstat.Statistics?
 ---@return moonstat.Frame
 function Frame:summarize(value, statistics) return self:group_by():summarize(value, statistics) end
 
----One statistic of one column: `{ "ms", "sum", as = "total" }`.
----@class moonstat.Aggregate
----@field [1] string|moonstat.Expression|function A column's name, or a formula.
----@field [2] string The statistic.
----@field as string? The name of the result; the statistic's by default.
+---The rows with the largest cells of a column; see `groups:nlargest`.
+---@param count integer
+---@param name string
+---@return moonstat.Frame
+function Frame:nlargest(count, name) return self:group_by():nlargest(count, name) end
 
----@param value any
----@param statistics any
----@return moonstat.Aggregate[]
-local function aggregates_in(value, statistics)
-  errors.expect(value, "string|function|table", "what to summarize")
-  if type(value) ~= "table" or expression.is(value) then
-    return list.map(
-      list.of(statistics or reducers.DEFAULT),
-      function(name) return { value, name } end
-    )
-  end
-  if #value == 0 or type(value[1]) ~= "table" then
-    errors.misuse(
-      "what to summarize should be a column, or a list of aggregates",
-      'for example summarize("ms", { "mean" }) or summarize { { "ms", "sum", as = "total" } }'
-    )
-  end
-  for _, aggregate in ipairs(value) do
-    errors.check_options(aggregate, { "string|table|function", "string", as = "string" }, "key")
-    if not (aggregate[1] and aggregate[2]) then
-      errors.misuse("an aggregate needs a column and a statistic", 'for example { "ms", "sum" }')
-    end
-  end
-  return value
-end
+---As `nlargest`, with the smallest first.
+---@param count integer
+---@param name string
+---@return moonstat.Frame
+function Frame:nsmallest(count, name) return self:group_by():nsmallest(count, name) end
 
----The unit of a column's statistics, which have no `unit` cell to look in unless that is a key.
 ---@param self moonstat.Groups
----@param input any
----@return string|true|nil
-local function unit_of(self, input)
-  local frame = self.frame
-  local unit = (frame.meta.units or {})[input]
-  if unit ~= true or list.set(self.keys).unit or not frame:has "unit" then return unit end
-  local _, firsts = core.group({ frame:column "unit" }, #frame)
-  return #firsts == 1 and frame:column("unit")[1] or true
-end
+---@return moonstat.Grouping
+local function grouping_of(self) return { ids = self.ids, count = #self } end
 
----A row for each group: its keys, then statistics. Either `summarize("ms", { "n", "mean" })`, or
----for several columns `summarize { { "ms", "sum", as = "total" }, { "kb", "max" } }`.
----@param value string|moonstat.Expression|function|moonstat.Aggregate[]
----@param statistics string[]? n, mean, stdev, min, median and max by default
+---A row for each group: its keys, then statistics. `summarize("ms", { "n", "mean", range = f })`
+---gives `n`, `mean` and `range`, where `f` is a function of the group's values.
+---`summarize({ "ms", "kb" }, { "max" })` gives `ms_max` and `kb_max`. Or list each:
+---`summarize { { "ms", "sum", as = "total" }, { "kb", "max" } }`.
+---@param value string|string[]|moonstat.Expression|function|moonstat.Aggregate[]
+---@param statistics moonstat.Statistics? n, mean, stdev, min, median and max by default
 ---@return moonstat.Frame
 function Groups:summarize(value, statistics)
   local frame, known_units = self.frame, self.frame.meta.units or {}
-  local aggregates = aggregates_in(value, statistics)
-  local names, cells, units = {}, {}, {}
-  local inputs, by_input = {}, {}
-  for _, entry in ipairs(aggregates) do
-    if not by_input[entry[1]] then
-      inputs[#inputs + 1], by_input[entry[1]] = entry[1], {}
-    end
-    table.insert(by_input[entry[1]], entry)
-  end
-  for _, input in ipairs(inputs) do
-    local own = by_input[input]
-    local named = type(input) == "string"
-    local column = named and frame:column(input) or evaluate.column(input, frame)
-    local label = named and ("column '%s'"):format(input) or "the expression"
-    local wanted = list.map(own, function(entry) return entry[2] end)
-    local unit = unit_of(self, input)
-    for index, result in ipairs(reducers.compute(column, label, self.ids, #self, wanted)) do
-      local name = own[index].as or wanted[index]
-      cells[name] = result
-      units[name] = not reducers.UNITLESS[wanted[index]] and unit or nil
+  local entries = aggregates.parse(value, statistics, frame)
+  local names, cells, units = {}, aggregates.compute(entries, frame, grouping_of(self)), {}
+  local input_units = {}
+  for _, entry in ipairs(entries) do
+    local input, statistic = entry[1], entry[2]
+    local keeps_unit = type(statistic) == "string" and not reducers.UNITLESS[statistic]
+    if keeps_unit and type(input) == "string" then
+      if not input_units[input] then
+        frame, input_units[input] = row_units.for_summary(frame, input, self.keys)
+      end
+      units[entry.as] = input_units[input]
     end
   end
   local parameters = frame.meta.parameters and {}
@@ -124,8 +92,8 @@ function Groups:summarize(value, statistics)
     cells[name] = core.take(frame:column(key), self.firsts)
     if parameters and is_parameter[key] then parameters[#parameters + 1] = name end
   end
-  for _, entry in ipairs(aggregates) do
-    names[#names + 1] = entry.as or entry[2]
+  for _, entry in ipairs(entries) do
+    names[#names + 1] = entry.as
   end
   return frames.new(names, cells, #self, frame):with_meta { units = units, parameters = parameters }
 end
@@ -140,9 +108,76 @@ function Groups:trim(first, last)
   return frames.take(self.frame, core.trim(self.ids, #self, head, tail))
 end
 
+---@param self moonstat.Groups
+---@param ranks moonstat.Column of each row in its group
+---@param count integer
+---@return moonstat.Rows # those ranked up to `count`, in the frame's order
+local function ranked_within(self, ranks, count)
+  return core.where(
+    core.compare("<=", ranks, columns.scalar(frames.check_count(count)), #self.frame)
+  )
+end
+
+---@param self moonstat.Groups
+---@return moonstat.Column # counted from 1
+local function positions(self) return core.row_numbers(core.positions(self.ids, #self)) end
+
+---The first rows of each group, in the frame's order.
+---@param count integer? 10 by default
+---@return moonstat.Frame
+function Groups:head(count)
+  return frames.take(self.frame, ranked_within(self, positions(self), count or 10))
+end
+
+---The last rows of each group, in the frame's order.
+---@param count integer? 10 by default
+---@return moonstat.Frame
+function Groups:tail(count)
+  local later = core.shifted_rows(self.ids, #self, -frames.check_count(count or 10))
+  return frames.take(self.frame, core.where(core.is_missing(core.row_numbers(later))))
+end
+
+---@param self moonstat.Groups
+---@param count integer
+---@param name string
+---@param sign integer -1 for the largest first
+---@return moonstat.Frame
+local function extreme_rows(self, count, name, sign)
+  errors.expect(count, "integer", "the number of rows, which comes before the column,")
+  errors.expect(name, "string", "the column's name")
+  local column = self.frame:column(name)
+  if not columns.is_numeric(column) then
+    errors.misuse(("column '%s' holds %s, not numbers"):format(name, columns.kind(column)))
+  end
+  local keys = core.arithmetic("*", column, columns.scalar(sign), #column)
+  local ranks = core.rank(keys, self.ids, #self, "first")
+  local rows = ranked_within(self, ranks, count)
+  local sort_keys = { core.take(core.row_numbers(self.ids), rows), core.take(ranks, rows) }
+  return frames.take(frames.take(self.frame, rows), core.sort(sort_keys, #rows, {}))
+end
+
+---The rows with the largest cells of a column, group by group and the largest first:
+---`nlargest(1, "gflops")` is the row of each maximum. Of equal cells the earlier wins, and a
+---missing one never does.
+---@param count integer
+---@param name string
+---@return moonstat.Frame
+function Groups:nlargest(count, name) return extreme_rows(self, count, name, -1) end
+
+---As `nlargest`, with the smallest first.
+---@param count integer
+---@param name string
+---@return moonstat.Frame
+function Groups:nsmallest(count, name) return extreme_rows(self, count, name, 1) end
+
+---As `frame:derive`, but `shift`, `cumsum`, `rank` and `rolling` stay within each group.
+---@param formulas table<string, moonstat.Formula|moonstat.Column|any[]>
+---@return moonstat.Frame
+function Groups:derive(formulas) return frames.derive(self.frame, formulas, grouping_of(self)) end
+
 ---Adds to each row statistics of its group, which are given as for `summarize`.
----@param value string|moonstat.Expression|function|moonstat.Aggregate[]
----@param statistics string[]?
+---@param value string|string[]|moonstat.Expression|function|moonstat.Aggregate[]
+---@param statistics moonstat.Statistics?
 ---@return moonstat.Frame
 function Groups:annotate(value, statistics)
   local summary = self:summarize(value, statistics)
@@ -173,7 +208,7 @@ function Groups:normalize(value, options)
   local frame, statistic = self.frame, options.statistic or options.baseline and "median" or "first"
   local values = frame:column(value)
   if options.baseline then
-    local is_baseline = evaluate.column(options.baseline, frame, true)
+    local is_baseline = evaluate.column(options.baseline, frame, true, grouping_of(self))
     if #frame > 0 and #core.where(is_baseline) == 0 then errors.misuse "no row is a baseline" end
     values = core.choose(is_baseline, values, core.empty_column(1), #frame)
   end
@@ -188,7 +223,7 @@ end
 ---@return moonstat.Frame
 function Groups:number(name)
   errors.expect(name, "string", "the column's name")
-  return self.frame:derive { [name] = core.row_numbers(core.positions(self.ids, #self)) }
+  return self.frame:derive { [name] = positions(self) }
 end
 
 ---Fills each missing cell of some columns with the nearest one above it in its group.
@@ -196,7 +231,7 @@ end
 ---@return moonstat.Frame
 function Groups:fill_down(...)
   local cells = {}
-  for _, name in ipairs(frames.names_in(...)) do
+  for _, name in ipairs(frames.own_names(self.frame, ...)) do
     local column = self.frame:column(name)
     cells[name] = core.take(column, core.fill_down(self.ids, #self, column))
   end
@@ -219,5 +254,7 @@ function Groups:frames()
     return part, part:select(self.keys)[1]
   end
 end
+
+methods.suggest_for(Groups)
 
 return Frame

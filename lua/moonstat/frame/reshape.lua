@@ -1,15 +1,18 @@
 -- Methods of frames that change their shape: joins, pivots, and looking rows up.
+local aliases = require "moonstat.frame.aliases"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
+local row_units = require "moonstat.frame.row_units"
 local text = require "moonstat.util.text"
 
 ---@class moonstat.Frame
 local Frame = {}
 
 local JOIN_KINDS = { "inner", "left", "full" }
+local MAX_COLUMNS, MAX_SPARSE_CELLS = 65536, 1e9
 
 ---@param name string
 ---@param left moonstat.Column
@@ -57,6 +60,19 @@ local function look_up(left, right, keys, kind)
   if core.are_all(left_rows, #firsts) then return ids, firsts, right_rows end
 end
 
+---The right frame with its keys spelled as on the left, where one has `n` and the other `param.n`.
+---@param right moonstat.Frame
+---@param keys string[] as the left frame spells them
+---@param given string[] as the user did
+---@return moonstat.Frame
+local function with_keys_named(right, keys, given)
+  for index, key in ipairs(keys) do
+    local own = aliases.resolve(right, right:has(key) and key or given[index])
+    if own ~= key then right = right:rename { [own] = key } end
+  end
+  return right
+end
+
 ---Joins each row to the rows of another frame that have the same keys. As in `group_by`, a missing
 ---key matches a missing key. The other frame's columns get a suffix where their names are taken.
 ---@param other moonstat.Frame
@@ -65,7 +81,9 @@ end
 ---@return moonstat.Frame
 function Frame:join(other, keys, options)
   frames.expect(other, "what to join")
-  keys = frames.names_in(keys)
+  local given = frames.names_in(keys)
+  keys = frames.own_names(self, given)
+  other = with_keys_named(other, keys, given)
   options = errors.check_options(options, { kind = "string", suffix = "string" })
   local kind = options.kind or "inner"
   if not list.set(JOIN_KINDS)[kind] then
@@ -131,7 +149,7 @@ function Frame:fill_down(...) return self:group_by():fill_down(...) end
 ---@field rows string|string[] The keys of the new rows.
 ---@field columns string|string[] The keys whose values name the new columns, joined by `_`.
 ---@field value string The column that fills the cells.
----@field statistic string? Reduces rows that share a cell, which are an error without it.
+---@field statistic (string|function)? Reduces rows that share a cell; without it they are an error.
 
 ---@param frame moonstat.Frame
 ---@param keys string[]
@@ -159,6 +177,22 @@ local function pivot_units(frame, column_keys)
   return units
 end
 
+---@param rows integer
+---@param keys integer
+---@param new_columns integer
+---@param filled integer cells
+local function check_size(rows, keys, new_columns, filled)
+  local hint =
+    "'columns' should have few distinct values; group_by and summarize keep the table long"
+  if keys + new_columns > MAX_COLUMNS then
+    local message = "the pivot would have %s, more than the limit of 65,536"
+    errors.misuse(message:format(text.count(keys + new_columns, "column")), hint)
+  elseif rows * new_columns > math.max(MAX_SPARSE_CELLS, 100 * filled) then
+    local message = "the pivot would have %s and %s, and over a billion cells may not be 99%% empty"
+    errors.misuse(message:format(text.count(rows, "row"), text.count(new_columns, "column")), hint)
+  end
+end
+
 ---Turns long into wide: a column for each value of some keys, in the order of appearance.
 ---@param options moonstat.PivotOptions
 ---@return moonstat.Frame
@@ -166,13 +200,13 @@ function Frame:pivot(options)
   local names = "string|table"
   options = errors.check_options(
     options,
-    { rows = names, columns = names, value = "string", statistic = "string" }
+    { rows = names, columns = names, value = "string", statistic = "string|function" }
   )
   errors.expect(options.columns, names, "option 'columns'")
   errors.expect(options.value, "string", "option 'value'")
-  local row_keys, column_keys, value =
-    frames.names_in(options.rows or {}), frames.names_in(options.columns), options.value
-  local frame = self
+  local row_keys = frames.own_names(self, options.rows or {})
+  local column_keys = frames.own_names(self, options.columns)
+  local frame, value = self, options.value
   if options.statistic then
     frame = self
       :group_by(list.union(row_keys, column_keys))
@@ -180,6 +214,7 @@ function Frame:pivot(options)
   end
   local row_ids, row_firsts = core.group(frames.columns(frame, row_keys), #frame)
   local column_ids, column_firsts = core.group(frames.columns(frame, column_keys), #frame)
+  check_size(#row_firsts, #row_keys, #column_firsts, #frame)
   local grid, duplicate_row = core.spread(row_ids, #row_firsts, column_ids, #column_firsts)
   if not grid then
     local keys = text.names(key_texts(frame, list.union(row_keys, column_keys), duplicate_row))
@@ -192,12 +227,14 @@ function Frame:pivot(options)
   local cells, units, order = {}, {}, list.union(row_keys)
   for _, key in ipairs(row_keys) do
     cells[key] = core.take(frame:column(key), row_firsts)
+    units[key] = (frame.meta.units or {})[key]
   end
+  -- After a statistic, the header no longer tells: a count of `time (ms)` has no unit.
   local unit = (frame.meta.units or {})[value]
-  local own_units = unit == true
-    and self:has "unit"
-    and not cells.unit
-    and pivot_units(self, column_keys)
+    or not options.statistic and frames.unit_of(frame, value)
+    or nil
+  local long = unit == true and not cells.unit and row_units.restored(self)
+  local own_units = long and long:has "unit" and pivot_units(long, column_keys)
   for index, rows in ipairs(grid) do
     local name = table.concat(key_texts(frame, column_keys, column_firsts[index]), "_")
     order[#order + 1], cells[name] = name, core.take(frame:column(value), rows)
@@ -211,7 +248,7 @@ end
 ---@param options { name: string?, value: string? }? By default `metric` and `value`.
 ---@return moonstat.Frame
 function Frame:unpivot(names, options)
-  names = frames.names_in(names)
+  names = frames.own_names(self, names)
   options = errors.check_options(options, { name = "string", value = "string" })
   local name, value = options.name or "metric", options.value or "value"
   local parts, kept = frames.columns(self, names), self:drop(names)

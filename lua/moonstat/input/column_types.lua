@@ -116,6 +116,22 @@ function column_types.of_scan(source, scan, plan)
   return frames.from_entries(entries, scan.length, { units = next(units) and units or nil })
 end
 
+---The same for a frame that Lua built from captures. Names such as the id `007` stay text.
+---@param source moonstat.Source
+---@param frame moonstat.Frame
+---@return moonstat.Frame
+function column_types.of_strings(source, frame)
+  local converted, units = {}, list.merge(frame.meta.units)
+  for _, name in ipairs(frame:names()) do
+    local column, is_padded = frame:column(name), expression.column(name):find "^0%d"
+    if column.type == "text" and not headers.is_key(name) and #frame:where(is_padded) == 0 then
+      local numbers, unit = recognise(source, column, name)
+      converted[name], units[name] = numbers, numbers and unit or units[name]
+    end
+  end
+  return frames.with(frame, converted):with_meta { units = next(units) and units or nil }
+end
+
 ---@param source moonstat.Source
 ---@param frame moonstat.Frame
 ---@param name string of a text column

@@ -1,4 +1,5 @@
 -- What a read asks for: its requests to plugins, its conditions, and the columns of its result.
+local aliases = require "moonstat.frame.aliases"
 local context = require "moonstat.input.context"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
@@ -38,6 +39,11 @@ function Query.new(options, many)
   local where = options.where and evaluate.compile(options.where) --[[@as any]]
   local by_row = type(where) == "function"
   local used = where and not by_row and expression.columns(where) or {}
+  local window = where and not by_row and expression.window_in(where)
+  if window then
+    local message = "'%s' looks at other rows, but a condition on the input sees each by itself"
+    errors.misuse(message:format(window), "use frame:where on the result")
+  end
   local sorted = list.map(list.of(options.sort), function(key) return (key:gsub("^%-", "")) end)
   local keys = list.of(options.keys)
   local needed = list.union(list.of(options.columns), sorted, list.of(options.numbers), keys)
@@ -110,10 +116,13 @@ function Query:filter(frame, conditions)
   if not all then return frame end
   if type(all) == "table" then
     for _, name in ipairs(expression.columns(all)) do
-      if frame:has(name) then self.tested[name] = true end
+      if frame:has(aliases.resolve(frame, name)) then self.tested[name] = true end
     end
   end
-  return frames.padded(frame, self.condition_columns):where(all):select(frame:names())
+  return frames
+    .padded(frame, frames.own_names(frame, self.condition_columns))
+    :where(all)
+    :select(frame:names())
 end
 
 ---Whether a condition applies to the table behind the measurements, such as `Lvl == 0`.

@@ -1,6 +1,7 @@
 -- A frame's cells formatted for display: rounded, with scaled units, and safe to print.
 local core = require "moonstat.core"
 local formatting = require "moonstat.render.formatting"
+local row_units = require "moonstat.frame.row_units"
 local text = require "moonstat.util.text"
 local units = require("moonstat.util.units").public
 
@@ -21,12 +22,12 @@ end
 ---@return moonstat.FormattedColumn
 local function format_column(frame, name)
   local column, unit = frame:column(name), (frame.meta.units or {})[name]
-  local row_units = unit == true and frame:has "unit" and frame:column "unit"
+  local own_units = unit == true and frame:has "unit" and frame:column "unit"
   local cells = { [0] = text.printable(name) }
   for row = 1, #frame do
     local value, cell = column[row], MISSING
     if type(value) == "number" and unit then
-      local own = row_units and row_units[row] or unit
+      local own = own_units and own_units[row] or unit
       cell = text.printable(units.format(value, type(own) == "string" and own or nil))
     elseif type(value) == "number" then
       cell = plain_number(value)
@@ -42,6 +43,7 @@ end
 ---@param frame moonstat.Frame
 ---@return moonstat.FormattedColumn[]
 return function(frame)
+  frame = row_units.restored(frame)
   local scaled = false
   for name, unit in pairs(frame.meta.units or {}) do
     scaled = scaled or (unit == true and frame:has(name))

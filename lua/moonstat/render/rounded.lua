@@ -4,6 +4,7 @@ local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local formatting = require "moonstat.render.formatting"
 local list = require "moonstat.util.list"
+local row_units = require "moonstat.frame.row_units"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -104,10 +105,11 @@ end
 ---@param names string[] of those columns, without their standard deviations and bounds
 ---@return moonstat.RowScales
 local function row_scales(frame, names)
-  local row_units, metrics = frame:column "unit", frame:has "metric" and frame:column "metric" or {}
+  local unit_cells, metrics =
+    frame:column "unit", frame:has "metric" and frame:column "metric" or {}
   local groups, by_key, earlier = {}, {}, {}
   for row = 1, #frame do
-    local unit = tostring(row_units[row] or "")
+    local unit = tostring(unit_cells[row] or "")
     local key = unit .. "\0" .. tostring(metrics[row])
     by_key[key] = by_key[key] or { unit = unit }
     groups[row] = by_key[key]
@@ -234,6 +236,7 @@ end
 ---@param digits integer
 ---@return moonstat.FormattedColumn[]
 return function(frame, digits)
+  frame = row_units.restored(frame)
   local names, companions = frame:names(), {}
   for _, name in ipairs(frame:names()) do
     companions[name] = companions_of(frame, name)

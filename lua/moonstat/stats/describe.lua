@@ -53,6 +53,30 @@ function stats.percentile(samples, percent)
 end
 
 ---@param name string
+---@param x moonstat.Samples
+---@param y moonstat.Samples
+---@return number?
+local function correlate(name, x, y)
+  local pair = { columns.of_samples(x), columns.of_samples(y) }
+  if #pair[1] ~= #pair[2] then
+    errors.misuse(("there are %d values of x for %d of y"):format(#pair[1], #pair[2]))
+  end
+  return reducers.correlate(pair, { "x", "y" }, core.runs({ 1, #pair[1] }, 0), 1, name)[1]
+end
+
+---Pearson's correlation coefficient, of the points that have both cells.
+---@param x moonstat.Samples
+---@param y moonstat.Samples
+---@return number?
+function stats.corr(x, y) return correlate("corr", x, y) end
+
+---Spearman's rank correlation coefficient, of the points that have both cells.
+---@param x moonstat.Samples
+---@param y moonstat.Samples
+---@return number?
+function stats.spearman(x, y) return correlate("spearman", x, y) end
+
+---@param name string
 ---@return fun(samples: moonstat.Samples): any
 local function single(name)
   return function(samples) return stats.describe(samples, { name })[name] end

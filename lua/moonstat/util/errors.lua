@@ -122,10 +122,33 @@ function errors.raise_if_out_of_memory(err)
   if tostring(err):match("^[^\n]*"):find "not enough memory$" then error(err, 0) end
 end
 
+---@type string?, (fun(name: string): string, string)?
+local absent_name, explain_absent
+
+---Remembers that a method was not found, in case it is called next.
+---@param name string
+---@param explain fun(name: string): string, string gives the message and the hint
+function errors.note_absent(name, explain)
+  absent_name, explain_absent = name, explain
+end
+
+---Rewords Lua's own error about calling that method; any other error is returned as it is.
+---@param err any
+---@return any
+function errors.with_suggestion(err)
+  if type(err) ~= "string" or not explain_absent then return err end
+  local place, called = err:match "^([^\n]-)attempt to call a nil value %(%a+ '([%w_]*)'%)"
+  if called ~= absent_name then return err end
+  local message, hint = explain_absent(called)
+  last_raised = format_message(place .. message, hint)
+  return last_raised
+end
+
 ---A message handler for `xpcall`. It adds a traceback if the error is in the user's own Lua.
 ---@param err any
 ---@return string
 function errors.message_handler(err)
+  err = errors.with_suggestion(err)
   if err == last_raised then return err end
   local lines = {}
   for line in tostring(err):gmatch "[^\n]+" do

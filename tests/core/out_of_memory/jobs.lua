@@ -170,6 +170,11 @@ for name, change in pairs {
   derive = function(frame)
     return frame:where "id % 3 > 0 and side ~= 'x'":derive { s = "benchmark .. id", y = "wide or value" }
   end,
+  windows = function(frame)
+    return frame:group_by("side"):derive {
+      a = "cumsum(shift(wide))", b = "rank(value)", c = "rolling(id, 3, 'sum')", d = "rolling(value, 3, 'p90')",
+    }
+  end,
   concat = function(frame) return frame:concat(frame:select("id"):rename { id = "side" }) end,
   compare = function(frame)
     return moonstat.compare(frame:select("benchmark", "side", "value"), nil, { by = "side", quiet = true })

@@ -8,7 +8,6 @@ local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
 local paths = require "moonstat.input.paths"
 local read = require "moonstat.input.read"
-local series = require "moonstat.frame.series"
 local text = require "moonstat.util.text"
 
 ---A file, folder or glob; a list of them; measurements; or plain samples, where lower is better.
@@ -137,7 +136,7 @@ function sides.read(base, new, options)
   end
   if by then
     local frame = sides.measurements(base, list.merge({ keys = { by } }, reading))
-    return by_column(frame, frame:has(by) and by or series.parameter_name(by), options.baseline)
+    return by_column(frame, frames.own_names(frame, by)[1], options.baseline)
   end
   if type(base) ~= "table" or not is_paths(base) or #base < 2 then
     errors.misuse("a comparison needs two sides", "give a second one, or a column with 'by'")

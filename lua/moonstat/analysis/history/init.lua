@@ -192,7 +192,10 @@ return function(results, options)
     judged_series(frames.with(frame, { ["(point)"] = order.positions }), rules, reading):where(
       expression.column("(point)"):is_present()
     ),
-    list.without(frame.meta.parameters or {}, { column, parameter_name(column) }),
+    list.without(
+      frame.meta.parameters or {},
+      { frames.own_names(frame, column)[1], parameter_name(column) }
+    ),
     #order.labels,
     stat,
     note

@@ -238,7 +238,7 @@ return function(frame, options, log)
     or history and history.point
     or frame:has(designs.SNAPSHOT) and designs.SNAPSHOT
     or "file"
-  local column = frame:column(frame:has(name) and name or series.parameter_name(name))
+  local column = frame:column(name)
   local labels, positions, by_ancestry
   if name == "file" then
     labels, positions, by_ancestry = by_file(frame, options, log)

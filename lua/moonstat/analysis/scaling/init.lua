@@ -70,11 +70,15 @@ local function choose_x(frame, name)
     frame.meta.parameters or {},
     function(key) return is_swept(frame, key) end
   )
-  name = name and (frame:has(series.parameter_name(name)) and series.parameter_name(name) or name)
+  local parameter = series.parameter_name(name or "")
+  name = name and (frame:has(parameter) and parameter or frames.own_names(frame, name)[1])
     or workers_of(frame)
   if not name then
     local seen = swept[1] and "; these vary: " .. text.names(swept) or ""
-    errors.misuse("no parameter is named like a number of threads" .. seen, "name it with --x, or take it from the paths with --file-params")
+    errors.misuse(
+      "no parameter is named like a number of threads" .. seen,
+      "name it with --x, or take it from the paths with --file-params"
+    )
   elseif not is_swept(frame, name) then
     errors.misuse(("a sweep needs two or more numbers in '%s'"):format(name))
   end

@@ -168,7 +168,7 @@ end
 ---@param err any
 ---@param location string
 local function report(err, location)
-  local shown, message = core.interruptible(display.value, err)
+  local shown, message = core.interruptible(display.value, errors.with_suggestion(err))
   message = shown and message or "an error that cannot be shown"
   if type(err) == "table" then message = message:gsub("%s*\n%s*", " ") end
   message = message:gsub("\nstack traceback:.*", ""):gsub("%f[%w]" .. Scope.CHUNK .. ":%d+: ", "")

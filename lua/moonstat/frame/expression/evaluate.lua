@@ -1,4 +1,5 @@
 -- Running an expression over a frame. Lua walks the tree, and each operator is one loop in C.
+local aliases = require "moonstat.frame.aliases"
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
@@ -6,11 +7,16 @@ local expression = require "moonstat.frame.expression"
 local functions = require "moonstat.frame.expression.functions"
 local list = require "moonstat.util.list"
 local parse = require "moonstat.frame.expression.parse"
+local reducers = require "moonstat.frame.reducers"
+local windows = require "moonstat.frame.expression.windows"
 
 local evaluate = {}
 
 ---An expression, its text, a function of a row, or a constant number or boolean.
 ---@alias moonstat.Formula moonstat.Expression|string|number|boolean|fun(row: table): any
+
+---The group of each row, and the number of groups.
+---@alias moonstat.Grouping { ids: moonstat.Rows, count: integer }
 
 local COMPARISONS = list.set { "==", "~=", "<", "<=", ">", ">=" }
 local ARITHMETIC = list.set { "+", "-", "*", "/", "//", "%", "^" }
@@ -100,7 +106,7 @@ OPERATORS["or"] = function(node, operands, length)
 end
 
 OPERATORS[".."] = function(_, operands, length)
-  local to_text = functions.tostring.run
+  local to_text = functions.tostring.run --[[@as function]]
   local texts = { to_text({ operands[1] }, #operands[1]), to_text({ operands[2] }, #operands[2]) }
   return columns.apply(
     function(left, right) return left and right and left .. right end,
@@ -123,32 +129,69 @@ function OPERATORS.is_in(node, operands, length)
   return columns.apply(function(value) return set[value] or false end, operands, length)
 end
 
-local function call(node, operands, length)
+---@param node moonstat.Expression a call of a function
+---@param operands moonstat.Column[]
+local function check_call(node, operands)
   local definition = functions[node.operator]
   if #operands < definition.min_arguments or #operands > definition.max_arguments then
     local excess = #operands < definition.min_arguments and "few" or "many"
     errors.misuse(("too %s arguments for '%s' in an expression"):format(excess, node.operator))
   end
   if definition.takes then
-    check_kind(node, operands, definition.takes, definition.takes == "text" and 1 or #operands)
+    local only_first = definition.takes == "text" or windows[node.operator]
+    check_kind(node, operands, definition.takes, only_first and 1 or #operands)
   end
-  return definition.run(operands, length)
+end
+
+local function call(node, operands, length)
+  check_call(node, operands)
+  return functions[node.operator].run(operands, length)
+end
+
+---@param node moonstat.Expression a call of a window function
+local function check_constant_settings(node)
+  for index = 2, #node do
+    local name = expression.columns(node[index])[1]
+    if name or expression.window_in(node[index]) then
+      local message = ("only the first argument of '%s' may vary by row"):format(node.operator)
+      errors.misuse(message, name and ("if %s is a word, write '%s' in quotes"):format(name, name))
+    end
+  end
+end
+
+---@param node moonstat.Expression
+---@param operands moonstat.Column[]
+---@param length integer of the frame
+---@param grouping moonstat.Grouping?
+---@return moonstat.Column
+local function call_window(node, operands, length, grouping)
+  check_call(node, operands)
+  local settings = {}
+  for index = 2, #operands do
+    settings[index] = operands[index][1]
+  end
+  grouping = grouping or { ids = core.runs({ 1, length }, 0), count = 1 }
+  local column, over = columns.broadcast(operands[1], length), windows[node.operator].over
+  return over(column, grouping.ids, grouping.count, table.unpack(settings, 2, #operands))
 end
 
 ---@param node moonstat.Expression
 ---@param frame moonstat.Frame
 ---@param as_condition boolean? only its truth matters, so `or` may join any types
+---@param grouping moonstat.Grouping?
 ---@return moonstat.Column # a scalar where no column is involved
-local function run(node, frame, as_condition)
+local function run(node, frame, as_condition, grouping)
   local operator = node.operator
   if operator == "column" then return frame:column(node.value) end
   if operator == "literal" then return columns.scalar(node.value) end
+  if windows[operator] then check_constant_settings(node) end
   local logical = operator == "not" or as_condition and (operator == "and" or operator == "or")
   local operands, length = {}, 1
   for index, operand in ipairs(node) do
-    operands[index] = run(operand, frame, logical or operator == "and" and index == 1)
+    operands[index] = run(operand, frame, logical or operator == "and" and index == 1, grouping)
     if #operands[index] ~= 1 then length = #frame end
   end
+  if windows[operator] then return call_window(node, operands, #frame, grouping) end
   if logical and operator == "or" then
     for index, operand in ipairs(operands) do
       if operand.type ~= "boolean" then
@@ -179,9 +222,9 @@ end
 local function run_by_row(transform, frame, as_condition)
   -- A misspelt name would otherwise look like a missing cell.
   local strict = {
-    __index = function(_, name)
+    __index = function(row, name)
       frame:column(name)
-      return nil
+      return rawget(row, aliases.resolve(frame, name))
     end,
   }
   local results = {}
@@ -196,11 +239,23 @@ end
 ---@param formula moonstat.Formula
 ---@param frame moonstat.Frame
 ---@param as_condition boolean? only the truth of each cell matters
+---@param grouping moonstat.Grouping? that window functions stay within
 ---@return moonstat.Column
-function evaluate.column(formula, frame, as_condition)
+function evaluate.column(formula, frame, as_condition, grouping)
   local compiled = evaluate.compile(formula)
   if type(compiled) == "function" then return run_by_row(compiled, frame, as_condition) end
-  return columns.broadcast(run(compiled, frame, as_condition), #frame)
+  return columns.broadcast(run(compiled, frame, as_condition, grouping), #frame)
+end
+
+local KEEP_UNIT = list.set { "round", "shift", "cumsum", "rolling" }
+
+---The column whose unit a formula has, if it only rounds, moves or sums up that column.
+---@param node moonstat.Expression|function
+---@return string?
+function evaluate.unit_source(node)
+  if type(node) == "function" or not KEEP_UNIT[node.operator] then return nil end
+  if node.operator == "rolling" and reducers.UNITLESS[node[3].value] then return nil end
+  return node[1].operator == "column" and node[1].value or evaluate.unit_source(node[1])
 end
 
 return evaluate

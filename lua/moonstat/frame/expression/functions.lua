@@ -3,15 +3,17 @@
 local columns = require "moonstat.frame.columns"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
+local list = require "moonstat.util.list"
+local windows = require "moonstat.frame.expression.windows"
 
 ---@class moonstat.Function
 ---@field min_arguments integer
 ---@field max_arguments integer
 ---@field takes "numbers"|"text"? what the first argument must hold; for numbers, all of them
----@field run fun(arguments: moonstat.Column[], length: integer): moonstat.Column
+---@field run (fun(arguments: moonstat.Column[], length: integer): moonstat.Column)?
 
 ---@type table<string, moonstat.Function>
-local functions = {}
+local functions = list.merge(windows)
 
 ---@param name string
 ---@param max_arguments integer
@@ -47,6 +49,15 @@ define_math("abs", 1, function(arguments, length)
   return core.arithmetic("max", arguments[1], negated, length)
 end)
 
+define_math("round", 2, function(arguments, length)
+  local places = arguments[2] or columns.scalar(0)
+  if core.narrow(places).type == "real" then
+    errors.misuse "'round' needs a whole number of decimal places"
+  end
+  local rounded = core.arithmetic("round", arguments[1], core.narrow(places), length)
+  return arguments[2] and rounded or core.narrow(rounded)
+end)
+
 define_math("log", 2, function(arguments, length)
   local value, base = arguments[1], arguments[2]
   if not base then return core.math("log", value) end
@@ -71,11 +82,12 @@ local function by_value(name, transform)
   return function(arguments, length) return columns.apply(guarded, arguments, length) end
 end
 
----@param name string of a function in Lua's string library
+---@param name string
 ---@param min_arguments integer
 ---@param max_arguments integer
-local function define_string(name, min_arguments, max_arguments)
-  local run = by_value(name, string[name])
+---@param transform function? that of Lua's string library by default
+local function define_string(name, min_arguments, max_arguments, transform)
+  local run = by_value(name, transform or string[name])
   functions[name] =
     { min_arguments = min_arguments, max_arguments = max_arguments, takes = "text", run = run }
 end
@@ -91,6 +103,27 @@ define_string("find", 2, 4)
 define_string("match", 2, 3)
 define_string("gsub", 3, 4)
 define_string("format", 1, 64)
+
+---@param whole string
+---@param separator string plain text, not a pattern
+---@param position integer counted from 1, or from the end if it is negative
+---@return string?
+local function split(whole, separator, position)
+  if type(separator) ~= "string" or separator == "" then
+    error("the separator should be text", 0)
+  end
+  if not math.type(position) or position % 1 ~= 0 or position == 0 then
+    error("the parts count from 1, or from -1 at the end", 0)
+  end
+  local parts, start = {}, 1
+  repeat
+    local found = whole:find(separator, start, true)
+    parts[#parts + 1], start = whole:sub(start, (found or 0) - 1), (found or 0) + #separator
+  until not found
+  return parts[position < 0 and #parts + 1 + position or position]
+end
+
+define_string("split", 3, 3, split)
 
 ---@param value moonstat.Value
 ---@return string

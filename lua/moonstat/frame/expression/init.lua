@@ -1,6 +1,8 @@
 -- Expressions as trees, and the operators and methods that build them from `col`.
 local errors = require "moonstat.util.errors"
 local functions = require "moonstat.frame.expression.functions"
+local methods = require "moonstat.frame.methods"
+local windows = require "moonstat.frame.expression.windows"
 
 local expression = {}
 
@@ -77,6 +79,17 @@ function expression.columns(node, names)
   return names
 end
 
+---The name of a function in the expression that looks at other rows, if there is one.
+---@param node moonstat.Expression
+---@return string?
+function expression.window_in(node)
+  local name = windows[node.operator] and node.operator
+  for _, operand in ipairs(node) do
+    name = name or expression.window_in(operand)
+  end
+  return name
+end
+
 ---The parts that are joined by `and`, each of which must be true.
 ---@param node moonstat.Expression
 ---@param parts moonstat.Expression[]? to add to
@@ -132,6 +145,8 @@ end
 for name in pairs(functions) do
   Expression[name] = function(...) return expression.node(name, ...) end
 end
+
+methods.suggest_for(Expression)
 
 metatable.__add, metatable.__sub = binary "+", binary "-"
 metatable.__mul, metatable.__div = binary "*", binary "/"

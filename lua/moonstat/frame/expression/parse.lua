@@ -4,6 +4,7 @@ local expression = require "moonstat.frame.expression"
 local functions = require "moonstat.frame.expression.functions"
 local list = require "moonstat.util.list"
 local lpeg = require "lpeg"
+local methods = require "moonstat.frame.methods"
 
 local P, R, S, C, Cc, Cp, Cs, Ct =
   lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Cs, lpeg.Ct
@@ -113,6 +114,11 @@ local function call(name, operands)
   end
   local bare = name:match "^math%.(.*)" or name:match "^string%.(.*)" or name
   if not functions[bare] then
+    if functions[methods.SYNONYMS[bare]] then
+      errors.misuse(
+        ("unknown function '%s'; did you mean '%s'?"):format(name, methods.SYNONYMS[bare])
+      )
+    end
     local message, hint = errors.unknown("function", name, list.sorted_keys(functions))
     errors.misuse(message, message:find "did you mean" and hint or QUOTED_NAME_HINT)
   end

@@ -7,6 +7,7 @@ local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local row_units = require "moonstat.frame.row_units"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -56,6 +57,7 @@ local function describe_column(frame, name)
   local label, unit = units.public.split_header(name)
   local declared = (frame.meta.units or {})[name]
   if declared ~= true then return label, declared or unit end
+  frame = row_units.restored(frame)
   local all = frame:has "unit" and frame:select("unit"):distinct() or frames.from_rows {}
   if #all > 1 then
     errors.misuse(("column '%s' mixes units"):format(name), "pick one metric, with --metric")

@@ -44,10 +44,7 @@ end
 ---@param choice moonstat.Choice
 local function resolve_names(choice)
   for _, key in ipairs { "x", "y", "by", "facet" } do
-    local names = list.map(frames.names_in(choice.options[key] or {}), function(name)
-      local parameter = series.parameter_name(name)
-      return not choice.frame:has(name) and choice.frame:has(parameter) and parameter or name
-    end)
+    local names = frames.own_names(choice.frame, choice.options[key] or {})
     choice.options[key] = #names > 1 and names or names[1]
   end
 end
