@@ -44,7 +44,7 @@ describe("a report", function()
       "Method",
     }, headings(page))
     assert.matches(
-      '<tbody>\n<tr><td>slower</td>.-class="bad".->worse<.-<td>faster</td>.-<td>steady</td>',
+      '<tbody[^>]*>\n<tr><td[^>]*>slower</td>.-class="bad.->worse<.->faster</td>.->steady</td>',
       page
     )
     assert.matches("the row has 3 fields, not 2", page, 1, true)
@@ -116,6 +116,90 @@ describe("a report", function()
   )
 end)
 
+describe("a report with changes from and to zero", function()
+  local function counts(levels)
+    local lines = { "benchmark,allocations" }
+    for _, name in ipairs { "doubles", "starts", "halves", "stops" } do
+      lines[#lines + 1] = ("%s,%d\n"):format(name, levels[name]):rep(6)
+    end
+    return support.file(table.concat(lines, "\n"), "counts.csv")
+  end
+  local page = page_of(
+    "report",
+    counts { doubles = 4, starts = 0, halves = 4, stops = 4 },
+    counts { doubles = 8, starts = 1, halves = 2, stops = 0 },
+    "--lower",
+    "allocations"
+  )
+
+  it("has those first among their verdicts, in the table and in the samples", function()
+    assert.matches(">starts<.->%+∞<.->doubles<.->stops<.->halves<", page:match "<tbody.-</tbody>")
+    assert.matches(">starts ·.->doubles ·.->stops ·.->halves ·", page:match "<h2>Samples.*")
+  end)
+
+  it("names what the forest plot leaves out", function()
+    local note =
+      "leaves out 2 rows with no positive, finite ratio: &#39;starts&#39;, &#39;stops&#39;"
+    assert.matches(note, page, 1, true)
+  end)
+end)
+
+describe("the samples in a report", function()
+  local function page_with(lines, options)
+    local path = support.file("benchmark,side,size,time_ms\n" .. lines, "samples.csv")
+    local samples = moonstat.measurements(path, { param = { "side", "size" }, quiet = true })
+    return moonstat.report("Samples"):samples(samples, options):html()
+  end
+
+  it("lie at their values on the axis, around their median", function()
+    local page, places = page_with "a,x,1,10\na,x,1,50\na,x,1,20\n", {}
+    for place in page:gmatch 'cx="([%d.]+)%%"' do
+      places[#places + 1] = tonumber(place)
+    end
+    assert.are.same({ 0, 25, 100 }, places)
+    assert.matches('<text x="0.0%%"[^>]*>10<.*<text x="100.0%%"[^>]*>50<', page)
+    assert.matches('median 20.0 ms, n = 3<.-<line x1="25.0%%"', page)
+  end)
+
+  it("say what is not drawn", function()
+    local page = page_with(("many,x,1,1\nmany,x,1,2\n"):rep(150) .. "many,x,1,inf\nonce,x,1,1\n")
+    assert.matches("n = 300 (200 drawn, at even ranks)", page, 1, true)
+    assert.matches("Left out: 1 series with no repeated samples", page, 1, true)
+    assert.matches("Left out: 1 of the samples, for being infinite", page, 1, true)
+  end)
+
+  it("are followed by a chart that does not pool benchmarks into one line", function()
+    local lines = "a,x,1,1\na,x,2,2\na,y,1,3\na,y,2,4\nb,x,1,10\nb,x,2,20\nb,y,1,30\nb,y,2,40\n"
+    local page = page_with(lines, { by = "side" })
+    assert.matches("<title>b, y[^<]*40.0 ms<", page)
+    assert.not_matches("pools", page)
+  end)
+
+  it(
+    "need a column that exists",
+    function() support.raises("'sid'", page_with, "a,x,1,1\n", { by = "sid" }) end
+  )
+end)
+
+describe("a chart in a report", function()
+  it("says what it leaves out, also as a panel or a layer", function()
+    local script = support.file(
+      [[
+        local moonstat = require "moonstat"
+        local chart, frame = moonstat.chart, moonstat.frame { { x = 1, y = 0 }, { x = 2, y = 1 } }
+        local points = chart.scatter(frame, { x = "x", y = "y", log_y = true })
+        local report = moonstat.report("Notes"):chart(points):chart(chart.layers { points })
+        print(report:chart(chart.figure { points }):html())
+      ]],
+      "notes.lua"
+    )
+    local result, note =
+      support.run(script), "he chart leaves out 1 value that its axis cannot show"
+    assert.are.equal(3, select(2, result.stdout:gsub(note, "")))
+    assert.matches(note, result.stderr)
+  end)
+end)
+
 describe("a report of metrics that cannot be drawn", function()
   it("has them in its table, and draws the rest", function()
     local path = support.file(
@@ -124,8 +208,8 @@ describe("a report of metrics that cannot be drawn", function()
     )
     local page, result = page_of("report", path)
     assert.are.equal(0, result.status, result.stderr)
-    assert.are.equal(1, select(2, page:gsub("<svg", "")))
-    assert.matches("endless", page)
-    assert.matches("peak", page)
+    assert.are.equal(1, select(2, page:gsub("<figure", "")))
+    assert.matches("<td>endless<.*no chart of endless", page)
+    assert.matches("<td>peak<.*no chart of peak", page)
   end)
 end)

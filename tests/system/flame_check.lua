@@ -1,11 +1,10 @@
 -- Flame graphs in headless Chromium: three in one report, used by mouse and by keyboard.
-local browse = require "system.browser"
+local Browser = require "system.browser"
 local moonstat = require "moonstat"
 
 local HOSTILE = "<img src=x onerror=document.title='hacked'></script><!--<b>\"\\"
 
 local PROBE = [[
-<script>
 const [first, second, third] = document.querySelectorAll(".flame"), seen = {};
 const boxes = (flame = first) => Array.from(flame.querySelectorAll(".boxes button"));
 const box = name => boxes().find(box => box.title.startsWith(name));
@@ -66,11 +65,7 @@ seen.indented = starts[1] > starts[0];
 seen.markup = [document.querySelectorAll("main img, main b").length, document.title];
 seen.requests = performance.getEntriesByType("resource").length;
 seen.overflow = document.documentElement.scrollWidth > window.innerWidth;
-const result = document.createElement("pre");
-result.id = "seen";
-result.textContent = encodeURIComponent(JSON.stringify(seen));
-document.body.replaceChildren(result);
-</script>
+return seen;
 ]]
 
 local function make_page()
@@ -110,9 +105,30 @@ local function make_page()
 end
 
 describe("flame graphs in Chromium", function()
-  local seen
+  local browser, seen
 
-  setup(function() seen = browse(make_page(), PROBE, "light") end)
+  setup(function()
+    browser = Browser.start()
+    browser:open(make_page())
+    seen = browser:run(PROBE)
+  end)
+
+  teardown(function() browser:stop() end)
+
+  it("name a box that is touched, and apply a search that the browser restores", function()
+    browser:open(make_page(), { width = 390 })
+    browser:tap '[title^="draw"]'
+    assert.are.equal(
+      "draw: 300 (30.0%)",
+      browser:run 'return document.querySelector(".detail").textContent'
+    )
+    browser:type(".flame input", "lex")
+    browser:leave_and_return()
+    assert.are.equal(
+      "3 paths match: 25% of the whole",
+      browser:run 'return document.querySelector(".flame output").textContent'
+    )
+  end)
 
   it("zoom on a click, expand merged narrow boxes, and reset", function()
     assert.are.same({ 40, 20, 30, 0 }, seen.start)

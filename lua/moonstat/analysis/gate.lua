@@ -165,14 +165,11 @@ end
 
 ---The same in HTML.
 ---@param result moonstat.GateResult?
----@return string[]
+---@return string
 function gate.html(result)
-  if not result then return {} end
+  if not result then return "" end
   local class = ({ passed = "lead good", failed = "lead bad" })[result.outcome] or "lead notable"
-  return {
-    html.element("p", result.headline, class),
-    result.reasons[1] and html.list(first_reasons(result)),
-  }
+  return html.element("p", result.headline, class) .. html.list(first_reasons(result))
 end
 
 return gate

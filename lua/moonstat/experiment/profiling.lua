@@ -6,7 +6,6 @@ local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
 local frames = require "moonstat.frame"
-local html = require "moonstat.render.report.html"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local measure = require "moonstat.experiment.measure"
@@ -190,7 +189,7 @@ end
 ---@return moonstat.Frame
 function profiling.attach(result, diff)
   if not diff then return result end
-  local own_view, section = assert(result.meta.view), reports.section.of(result)
+  local own_view = assert(result.meta.view)
   local notes = list.union({ diff.functions.meta.footnote }, diff.notes)
   local function view(frame, form)
     local passages = own_view(frame, form)
@@ -209,19 +208,16 @@ function profiling.attach(result, diff)
     end
     return passages
   end
-  local function parts(frame, page)
-    list.extend(page.parts, section and section.parts(frame, page) or { html.table(frame) })
+  local section = reports.section.of(result) or reports.PLAIN
+  local function add(page, frame)
+    section.add(page, frame)
     page
       :heading(diff.title)
       :text(table.concat(notes, "\n\n"))
       :table(table_of(diff))
       :chart(diff.flame)
-    return {}
   end
-  local plain = { title = "Result", fits = frames.is, method = function() return {} end }
-  return reports.section
-    .put(result, list.merge(section or plain, { parts = parts }))
-    :with_meta { view = view }
+  return reports.section.put(result, list.merge(section, { add = add })):with_meta { view = view }
 end
 
 return profiling

@@ -15,6 +15,13 @@ function naming.varying_parameters(frame, parameters)
   )
 end
 
+---A parameter's value, or the name of the side that it makes.
+---@param value any
+---@return string
+function naming.value(value)
+  return type(value) == "number" and core.format_number(value) or tostring(value)
+end
+
 ---A benchmark with its parameters: "sort size=1024". An unnamed benchmark has only those.
 ---@param row table
 ---@param parameters string[]
@@ -24,9 +31,7 @@ function naming.label(row, parameters)
   for _, name in ipairs(parameters) do
     local value = row[name]
     if value ~= nil then
-      parts[#parts + 1] = name:gsub("^param%.", "")
-        .. "="
-        .. (type(value) == "number" and core.format_number(value) or tostring(value))
+      parts[#parts + 1] = name:gsub("^param%.", "") .. "=" .. naming.value(value)
     end
   end
   return table.concat(parts, " ", row.benchmark == "default" and parts[2] and 2 or 1)

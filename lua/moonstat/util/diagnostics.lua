@@ -41,9 +41,24 @@ local function show(kind, entry)
   diagnostics.print(text.printable(location .. kind .. ": " .. entry.message))
 end
 
+---@type { notes: string[], is_quiet: boolean? }?
+local recording
+
 ---Tells the user something that is not part of the result.
 ---@param message string
-function diagnostics.note(message) show("note", { message = message }) end
+function diagnostics.note(message)
+  if recording then table.insert(recording.notes, message) end
+  if not (recording and recording.is_quiet) then show("note", { message = message }) end
+end
+
+---Keeps the notes that are given until the result is closed, so that a page can show them too.
+---@param is_quiet boolean? keeps them off standard error
+---@return { notes: string[] }
+function diagnostics.record(is_quiet)
+  local outer = recording
+  recording = { notes = {}, is_quiet = is_quiet or outer and outer.is_quiet }
+  return setmetatable(recording, { __close = function() recording = outer end })
+end
 
 ---Shows the first few warnings of each file, and counts them all.
 ---@param warnings moonstat.Warning[]

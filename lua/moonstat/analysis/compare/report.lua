@@ -1,12 +1,16 @@
 -- A comparison in a report: the gate and the verdicts first, then the charts and the method.
+local by_importance = require "moonstat.render.importance"
 local chart = require "moonstat.render.chart"
 local comparisons = require "moonstat.analysis.compare.comparison"
 local gates = require "moonstat.analysis.gate"
 local percentage = require "moonstat.util.percentage"
 local col = require("moonstat.frame.expression").column
+local diagnostics = require "moonstat.util.diagnostics"
 local frames = require "moonstat.frame"
 local html = require "moonstat.render.report.html"
+local list = require "moonstat.util.list"
 local overall = require "moonstat.analysis.compare.overall"
+local reports = require "moonstat.render.report"
 local text = require "moonstat.util.text"
 local view = require "moonstat.analysis.compare.view"
 
@@ -21,74 +25,36 @@ local TESTS = {
   exact = "constant counts, compared by value",
   gross = "a change too large to doubt",
 }
-local MAX_CHARTS, MAX_CHARTED_ROWS = 8, 40
 local CORRECTIONS = { bh = "Benjamini and Hochberg's method", holm = "Holm's method" }
 
+---@param page moonstat.Report
 ---@param rows moonstat.Frame of a comparison, or of its geometric means
 ---@param names string[]?
----@return string
-local function table_of(rows, names)
-  local keys = frames.padded(rows, { "ratio_low", "p_adjusted", "new_n", "(rank)" }):derive {
-    change = col "ratio",
-    verdict = col "(rank)",
-    ["95% interval"] = col "ratio_low",
-    p = col "p_adjusted",
-    n = col "new_n",
-  }
-  return html.table(
+local function add_table(page, rows, names)
+  local stat, keys = comparisons.context.of(rows).settings.stat, {}
+  for row, number in rows:rows() do
+    local change, low = comparisons.change(row, stat)
+    keys[number] = {
+      base = row.base,
+      new = row.new,
+      change = change,
+      verdict = row["(rank)"],
+      ["95% interval"] = row.test ~= "exact" and row.base ~= 0 and low or nil,
+      p = row.p_adjusted,
+      n = row.base_n and row.base_n + row.new_n,
+    }
+  end
+  local columns = { "base", "new", "change", "verdict", "95% interval", "p", "n" }
+  reports.add_table(
+    page,
     view.mixed_table(rows, names),
-    keys:select("base", "new", "change", "verdict", "95% interval", "p", "n")
+    frames.from_rows(keys, { columns = columns })
   )
-end
-
----@param sorted moonstat.Frame
----@param parts string[]
-local function add_charts(sorted, parts)
-  local drawable = sorted:where(col("ratio"):gt(0))
-  if #drawable == 0 then return end
-  local one_benchmark = #drawable:distinct("benchmark", drawable.meta.parameters) == 1
-  local groups = one_benchmark and drawable:group_by() or drawable:group_by "metric"
-  local count = 0
-  for part in groups:frames() do
-    count = count + 1
-    if count > MAX_CHARTS then break end
-    parts[#parts + 1] = html.figure(chart.forest(part:head(MAX_CHARTED_ROWS)):svg())
-    if #part > MAX_CHARTED_ROWS then
-      local message = "The first %d of %s, in the table's order."
-      parts[#parts + 1] =
-        html.element("p", message:format(MAX_CHARTED_ROWS, text.count(#part, "row")), "faint")
-    end
-  end
-  if #groups > MAX_CHARTS then
-    local message = ("There are charts for the first %d of %d metrics."):format(MAX_CHARTS, #groups)
-    parts[#parts + 1] = html.element("p", message, "faint")
-  end
-end
-
----@param comparison moonstat.Frame
----@return string[] # HTML
-function verdicts.parts(comparison)
-  local meta, sorted = comparison.meta, view.by_importance(comparison)
-  local sides = comparisons.context.of(comparison).sides
-  local candidates = table.concat(sides, ", ", 2)
-  local parts = gates.html(meta.gate)
-  table.insert(parts, 1, html.element("h2", ("Verdicts: %s → %s"):format(sides[1], candidates)))
-  parts[#parts + 1] = html.element("p", view.summary_line(comparison), "lead")
-  parts[#parts + 1] = #comparison > 0 and table_of(sorted) or nil
-  parts[#parts + 1] = #meta.advice > 0 and html.list(meta.advice) or nil
-  local means = overall(comparison):where(col("series"):gt(1))
-  if #means > 0 then
-    parts[#parts + 1] = html.element("p", "Geometric means, over the series that all sides have:")
-    parts[#parts + 1] =
-      table_of(means, { "metric", "candidate", "series", "base", "new", "change" })
-  end
-  add_charts(sorted, parts)
-  return parts
 end
 
 ---@param comparison moonstat.Frame
 ---@return string[] # sentences
-function verdicts.method(comparison)
+local function method_of(comparison)
   local settings = comparisons.context.of(comparison).settings
   local tests = comparison:where("test"):group_by("test"):summarize("test", { "n" })
   local used = {}
@@ -112,6 +78,27 @@ function verdicts.method(comparison)
       percentage.format(settings.noise)
     ),
   }
+end
+
+---@param page moonstat.Report
+---@param comparison moonstat.Frame
+function verdicts.add(page, comparison)
+  local meta, sorted = comparison.meta, by_importance(comparison)
+  local sides = comparisons.context.of(comparison).sides
+  page:heading(("Verdicts: %s → %s"):format(sides[1], table.concat(sides, ", ", 2)))
+  reports.add(page, gates.html(meta.gate), html.element("p", view.summary_line(comparison), "lead"))
+  if #comparison > 0 then add_table(page, sorted) end
+  reports.add(page, html.list(meta.advice))
+  local means = overall(comparison):where(col("series"):gt(1))
+  if #means > 0 then
+    page:text "Geometric means, over the series that all sides have:"
+    add_table(page, means, { "metric", "candidate", "series", "base", "new", "change" })
+  end
+  if #sorted:where(col("ratio"):gt(0)) > 0 then
+    local _ <close> = diagnostics.record(true)
+    page:chart(chart.forest(sorted))
+  end
+  list.extend(page.sentences, method_of(comparison))
 end
 
 return verdicts

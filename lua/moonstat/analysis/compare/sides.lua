@@ -6,6 +6,7 @@ local frames = require "moonstat.frame"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local measurements = require "moonstat.input.measurements"
+local naming = require "moonstat.frame.naming"
 local paths = require "moonstat.input.paths"
 local read = require "moonstat.input.read"
 local text = require "moonstat.util.text"
@@ -53,21 +54,15 @@ end
 ---@return moonstat.ReadContext
 local function reading_of(frame) return read.reading.of(frame) or { arguments = {} } end
 
----@param value any
----@return string
-local function name_of(value)
-  return type(value) == "number" and core.format_number(value) or tostring(value)
-end
-
 ---@param names string[]
 ---@param baseline moonstat.Value?
 ---@return string[]
 local function baseline_first(names, baseline)
   if baseline == nil then return names end
-  if not list.set(names)[name_of(baseline)] then
-    errors.misuse(errors.unknown("side", name_of(baseline), names))
+  if not list.set(names)[naming.value(baseline)] then
+    errors.misuse(errors.unknown("side", naming.value(baseline), names))
   end
-  return list.union({ name_of(baseline) }, names)
+  return list.union({ naming.value(baseline) }, names)
 end
 
 ---@param frame moonstat.Frame
@@ -77,9 +72,9 @@ end
 local function by_column(frame, by, baseline)
   local column, reading = frame:column(by), reading_of(frame)
   local names = by == reading.argument_column and #reading.arguments > 1 and reading.arguments
-    or list.map(columns.distinct(column), name_of)
+    or list.map(columns.distinct(column), naming.value)
   if baseline ~= nil and columns.is_numeric(column) then
-    baseline = core.parse_number(name_of(baseline)) or baseline
+    baseline = core.parse_number(naming.value(baseline)) or baseline
   end
   names = baseline_first(names, baseline)
   if #names < 2 then
@@ -90,7 +85,7 @@ local function by_column(frame, by, baseline)
   for number, name in ipairs(names) do
     number_of[name] = number
   end
-  local function number(value) return value ~= nil and number_of[name_of(value)] or nil end
+  local function number(value) return value ~= nil and number_of[naming.value(value)] or nil end
   return {
     names = names,
     measurements = frame,

@@ -1,6 +1,6 @@
 -- A comparison for people: a compact table for each metric and candidate, then notes.
+local by_importance = require "moonstat.render.importance"
 local comparisons = require "moonstat.analysis.compare.comparison"
-local col = require("moonstat.frame.expression").column
 local frames = require "moonstat.frame"
 local gates = require "moonstat.analysis.gate"
 local list = require "moonstat.util.list"
@@ -91,19 +91,6 @@ function view.tally(comparison)
       and text.group_digits(tostring(counts[verdict])) .. " " .. verdict
   end
   return #parts > 0 and table.concat(parts, ", ") or "nothing to compare"
-end
-
----What needs attention comes first: by verdict, and then by the size of the change.
----@param comparison moonstat.Frame
----@return moonstat.Frame # with `(rank)` and `(size)`
-function view.by_importance(comparison)
-  local ranks = { worse = 1, changed = 2, better = 3, inconclusive = 4, removed = 5, added = 6 }
-  return comparison
-    :derive({
-      ["(rank)"] = col("verdict"):map(function(verdict) return ranks[verdict] or 7 end),
-      ["(size)"] = col("ratio"):log():abs(),
-    })
-    :sort("(rank)", "-(size)")
 end
 
 ---Rows of any metrics and candidates in one table.
@@ -204,7 +191,7 @@ local function leading_rows(comparison)
     return is_open and looks_worse(row.metric, row.ratio)
       or not is_open and row.verdict ~= "same" and row.verdict ~= "added"
   end
-  return view.by_importance(comparison:where(matters)):head(LEADING_ROWS)
+  return by_importance(comparison:where(matters)):head(LEADING_ROWS)
 end
 
 ---The geometric means, after the outcome of the gate.

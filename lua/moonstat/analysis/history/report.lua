@@ -14,13 +14,15 @@ local MAX_CHARTS = 40
 return function(history)
   local report = reports.new "History"
   local timeline = view.timeline.of(history)
-  list.extend(report.parts, gates.html(history.meta.gate))
-  table.insert(report.parts, html.element("p", view.summary_line(history), "lead"))
   local shown, keys = view.changes_table(timeline)
-  local notes = list.union(history.meta.advice, view.next_step(shown))
   table.insert(report.shown, history)
-  report.parts[#report.parts + 1] = #shown > 0 and html.table(shown, keys) or nil
-  report.parts[#report.parts + 1] = notes[1] and html.list(notes)
+  reports.add(
+    report,
+    gates.html(history.meta.gate),
+    html.element("p", view.summary_line(history), "lead")
+  )
+  if #shown > 0 then reports.add_table(report, shown, keys) end
+  reports.add(report, html.list(list.union(history.meta.advice, view.next_step(shown))))
 
   local series_list = list.union(view.by_importance(timeline))
   for _, series in ipairs(table.move(series_list, 1, MAX_CHARTS, 1, {})) do

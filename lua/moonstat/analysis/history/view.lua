@@ -165,19 +165,22 @@ function view.changes_table(timeline)
         size = size,
         magnitude = math.abs(size),
         position = change.position,
+        earliest = change.earliest < change.latest and change.earliest or nil,
       }
     end
   end
   local names =
     { "series", "at", "range", "before", "after", "change", "verdict", "test", "note", "bisect" }
-  local all = frames.from_rows(
-    lines,
-    { columns = list.union(names, { "rank", "size", "magnitude", "position" }), meta = META }
-  )
+  local all = frames.from_rows(lines, {
+    columns = list.union(names, { "rank", "size", "magnitude", "position", "earliest" }),
+    meta = META,
+  })
   all = all:sort("rank", "-magnitude")
   local used = list.filter(names, function(name) return #all:where(col(name):ne "") > 0 end)
   return all:select(used),
-    all:select("size", "position"):rename { size = "change", position = "at" }
+    all
+      :select("size", "position", "earliest")
+      :rename { size = "change", position = "at", earliest = "range" }
 end
 
 ---How to get from a change that got worse to its commit.

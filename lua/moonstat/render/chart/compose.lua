@@ -5,8 +5,10 @@ local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local list = require "moonstat.util.list"
+local plain_models = require "moonstat.render.chart.models"
 local plots = require "moonstat.render.chart.plots"
 local text = require "moonstat.util.text"
+local xy_models = require "moonstat.render.chart.xy_models"
 
 local compose = {}
 
@@ -64,11 +66,12 @@ local function facets(build, frame, options)
 end
 
 ---The model of one chart, or of its facets.
----@param build fun(frame: any, options: moonstat.ChartOptions): moonstat.ChartModel
+---@param kind string
 ---@param data moonstat.Frame|moonstat.Samples
 ---@param given moonstat.ChartOptions?
 ---@return moonstat.ChartModel
-function compose.chart(build, data, given)
+function compose.chart(kind, data, given)
+  local build = plain_models[kind] or xy_models[kind]
   local options = chart_options.check(given)
   local panels = options.facet and facets(build, data --[[@as moonstat.Frame]], options)
     or { build(data, options) }
@@ -102,11 +105,22 @@ local function models_of(charts, what)
 end
 
 ---@param charts moonstat.Chart[]
+---@return string[]
+local function notes_of(charts)
+  local notes = {}
+  for _, chart in ipairs(charts) do
+    list.extend(notes, chart.model.notes)
+  end
+  return notes
+end
+
+---@param charts moonstat.Chart[]
 ---@param given moonstat.FigureOptions?
 ---@return moonstat.ChartModel
 function compose.figure(charts, given)
   local page = chart_options.page(chart_options.check(given, chart_options.FIGURE))
-  return list.merge(page, { kind = "figure", panels = models_of(charts, "a figure") })
+  local panels = models_of(charts, "a figure")
+  return list.merge(page, { kind = "figure", panels = panels, notes = notes_of(charts) })
 end
 
 ---The axis of the first layer, with the reference lines of all.
@@ -155,6 +169,7 @@ function compose.layers(charts)
     appearance.rename(model, index, names)
   end
   model.x, model.y = common_axis(models, "x"), common_axis(models, "y")
+  model.notes = notes_of(charts)
   return model
 end
 

@@ -14,24 +14,6 @@ local APPEARANCES = {
   inconclusive = { colour = palette.GREY, marker = "ring" },
 }
 
----An interval that extends more than this factor beyond the ratios is clipped, with an arrow.
-local MAX_OVERHANG = 4
-
----@param model moonstat.ChartModel
----@return moonstat.Extent
-local function extent_of(model)
-  local extent = scales.extent(model.x)
-  extent:include(0.99, 1.01)
-  for _, entry in ipairs(model.entries) do
-    extent:include(entry.ratio)
-  end
-  local min, max = extent.low / MAX_OVERHANG, extent.high * MAX_OVERHANG
-  for _, entry in ipairs(model.entries) do
-    extent:include(math.max(entry.low or 1, min), math.min(entry.high or 1, max))
-  end
-  return extent
-end
-
 ---@param axes moonstat.Axes
 ---@param low number
 ---@param high number
@@ -52,7 +34,7 @@ end
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 return function(model)
-  local entries, extent = model.entries or {}, extent_of(model)
+  local entries, extent = model.entries or {}, scales.extent(model.x)
   local found = list.set(list.map(entries, function(entry) return entry.verdict end))
   local verdicts = list.filter(VERDICTS, function(verdict) return found[verdict] end)
   local names = list.map(entries, function(entry) return entry.label end)
@@ -81,13 +63,7 @@ return function(model)
   for row, entry in ipairs(entries) do
     local appearance = APPEARANCES[entry.verdict] or APPEARANCES.inconclusive
     local y, low, high = (axes.edges[row] + axes.edges[row + 1]) / 2, entry.low, entry.high
-    local interval = low and high and (" (%.4g to %.4g)"):format(low, high) or ""
-    local tooltip = ("%s: ratio %.4g%s, %s"):format(
-      entry.label,
-      entry.ratio,
-      interval,
-      entry.verdict
-    )
+    local tooltip = entry.tooltip
     if low and high then
       local style = { stroke = appearance.colour, thickness = 1.5, tooltip = tooltip }
       axes.scene:path(interval_lines(axes, low, high, y), style)

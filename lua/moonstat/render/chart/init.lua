@@ -2,22 +2,29 @@
 local chart_of = require "moonstat.render.chart.chart"
 local choose = require "moonstat.render.chart.choose"
 local compose = require "moonstat.render.chart.compose"
+local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local flame_model = require "moonstat.render.chart.flame.model"
-local models = require "moonstat.render.chart.models"
 local sparkline = require "moonstat.render.chart.sparkline"
 local write = require "moonstat.render.chart.write"
-local xy_models = require "moonstat.render.chart.xy_models"
 
 local chart = {}
+
+---A chart keeps the notes on what it leaves out, for a report to show.
+---@param build fun(...): moonstat.ChartModel
+---@return moonstat.Chart
+local function noted(build, ...)
+  local recorded <close> = diagnostics.record()
+  local model = build(...)
+  model.notes = recorded.notes
+  return chart_of(model)
+end
 
 ---@param kind string
 ---@param data moonstat.Frame|moonstat.Samples
 ---@param options table?
 ---@return moonstat.Chart
-local function make(kind, data, options)
-  return chart_of(compose.chart(models[kind] or xy_models[kind], data, options))
-end
+local function make(kind, data, options) return noted(compose.chart, kind, data, options) end
 
 ---A bar of `y` for each `x`, grouped or stacked by `by`. Rows that share a bar give their mean,
 ---with its 95% interval as the error bar.
@@ -84,7 +91,7 @@ function chart.heatmap(frame, options) return make("heatmap", frame, options) en
 ---@param comparison moonstat.Frame from `moonstat.compare`
 ---@param options moonstat.LabelOptions?
 ---@return moonstat.Chart
-function chart.forest(comparison, options) return chart_of(models.forest(comparison, options)) end
+function chart.forest(comparison, options) return make("forest", comparison, options) end
 
 ---Ranges from `start` to `finish`, named by `label`, in a lane for each `by`.
 ---@param frame moonstat.Frame
@@ -97,7 +104,7 @@ function chart.timeline(frame, options) return make("timeline", frame, options) 
 ---@param tree moonstat.Frame
 ---@param options moonstat.PageOptions?
 ---@return moonstat.Chart
-function chart.flame(tree, options) return chart_of(flame_model(tree, options)) end
+function chart.flame(tree, options) return noted(flame_model, tree, options) end
 
 ---The chart that suits measurements, a comparison or any table. Whatever of `kind`, `x`, `y` and
 ---`by` the options leave open is filled in. Of several metrics it takes `time`, else the first.
@@ -105,8 +112,7 @@ function chart.flame(tree, options) return chart_of(flame_model(tree, options)) 
 ---@param options moonstat.AutoOptions?
 ---@return moonstat.Chart
 function chart.auto(frame, options)
-  local kind, shown, filled = choose(frame, options)
-  return make(kind, shown, filled)
+  return noted(function() return compose.chart(choose(frame, options)) end)
 end
 
 ---Raises an error if a chart cannot be written under that name, so that a command fails early.

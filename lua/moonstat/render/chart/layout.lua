@@ -30,16 +30,29 @@ local KINDS = {
 ---@return moonstat.Scene
 local function lay_out(model) return KINDS[model.kind](model) end
 
+---The tooltips of a panel's marks start with its title, so that a report's filter finds them.
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
-function KINDS.figure(model) return figure(model, lay_out) end
+local function lay_out_panel(model)
+  local scene = lay_out(model)
+  for _, shape in ipairs(scene.shapes) do
+    if model.title and shape.tooltip and not shape.text then
+      shape.tooltip = model.title .. ", " .. shape.tooltip
+    end
+  end
+  return scene
+end
+
+---@param model moonstat.ChartModel
+---@return moonstat.Scene
+function KINDS.figure(model) return figure(model, lay_out_panel) end
 
 ---@param model moonstat.ChartModel
 ---@return moonstat.Scene
 function KINDS.panels(model)
   local scene = Scene.new(model.title or "charts")
   for _, panel in ipairs(model.panels) do
-    scene:place(lay_out(panel), 0, scene.height)
+    scene:place(lay_out_panel(list.merge(panel, { width = model.width })), 0, scene.height)
   end
   return scene
 end

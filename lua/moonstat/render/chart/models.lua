@@ -63,6 +63,7 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES = 200, 500, 20000
 ---@field kind string a key of KINDS in layout.lua
 ---@field panels moonstat.ChartModel[]?
 ---@field title string?
+---@field notes string[]? on what it leaves out
 ---@field width number?
 ---@field height number?
 ---@field font_size number?
@@ -80,7 +81,8 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES = 200, 500, 20000
 ---@field rows string[]? of a heat map
 ---@field cells number[][]? of a heat map, by row and column
 ---@field value moonstat.Axis? of a heat map's colours
----@field entries { label: string, ratio: number, low: number?, high: number?, verdict: string }[]?
+---@field entries moonstat.ForestEntry[]?
+---@field subject string? what the ratios of a forest plot are of
 ---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
 ---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
 

@@ -14,7 +14,7 @@ assets.style = [[
 }
 body { margin: 0; background: var(--paper); color: var(--ink); font: 15px/1.5 system-ui, sans-serif; }
 main { max-width: 72rem; margin: 0 auto; padding: 1.5rem 1.25rem 4rem; }
-h1, h2, p, li { overflow-wrap: anywhere; }
+h1, h2, p, li, figcaption, .label, .name { overflow-wrap: anywhere; }
 h1 { font-size: 1.6rem; margin: .5rem 0 1rem; }
 h2 { font-size: 1.15rem; margin: 2.25rem 0 .75rem; padding-bottom: .25rem; border-bottom: 1px solid var(--line); }
 p, ul { max-width: 52rem; }
@@ -23,69 +23,214 @@ p, ul { max-width: 52rem; }
 .good { color: var(--good); font-weight: 600; }
 .bad { color: var(--bad); font-weight: 600; }
 .notable { color: var(--notable); font-weight: 600; }
-.table { margin: 1rem 0; }
-.tools { display: flex; gap: 1rem; align-items: center; margin: 0 0 .5rem; }
-input { font: inherit; color: inherit; background: var(--paper); border: 1px solid var(--faint); border-radius: 4px; padding: .2rem .5rem; }
-.scroll { max-height: 70vh; width: fit-content; max-width: 100%; overflow: auto; border: 1px solid var(--line); border-radius: 4px; }
+input, .tools button { font: inherit; color: inherit; background: var(--paper); border: 1px solid var(--faint);
+  border-radius: 4px; padding: .2rem .5rem; }
+.tools { display: flex; gap: 1rem; align-items: center; margin: .4rem 0; }
+#filter { position: sticky; top: 0; z-index: 2; max-width: none; margin: 0; padding: .4rem 0; background: var(--paper); }
+#filter input { width: min(100%, 24rem); box-sizing: border-box; font-size: 16px; }
+#tooltip { position: absolute; z-index: 3; max-width: min(90vw, 30rem); width: max-content; box-sizing: border-box;
+  margin: 0; padding: .2rem .5rem; border-radius: 4px; background: var(--ink); color: var(--paper); pointer-events: none; }
+.filtered { margin: .5rem 0 1.5rem; }
+.filtered > .faint { margin: .4rem 0; }
+/* Until the script has taken over, a long list would only be laid out in vain. */
+@media (scripting: enabled) { .filtered:not(.live) .items > :nth-child(n + 40) { display: none; } }
+
+.scroll { max-height: 70vh; width: fit-content; max-width: 100%; overflow: auto; box-sizing: border-box;
+  border: 1px solid var(--line); border-radius: 4px;
+  /* A shadow on the right while there is more: the cover moves with the content. */
+  background: linear-gradient(var(--paper) 0 0) right / 14px 100% no-repeat local,
+    linear-gradient(to left, #8886, #8880) right / 14px 100% no-repeat; }
 table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; }
-td { max-width: 30rem; white-space: pre-wrap; overflow-wrap: break-word; border-top: 1px solid var(--line); }
-th { position: sticky; top: 0; background: var(--shade); white-space: nowrap; }
+td { max-width: 30rem; white-space: pre-wrap; overflow-wrap: break-word; }
+tbody tr { border-top: 1px solid var(--line); }
+tbody tr:hover { background: var(--shade); }
+thead { position: sticky; top: 0; background: var(--shade); }
+th { white-space: nowrap; }
 th button { all: unset; cursor: pointer; }
 th button:focus-visible { outline: 2px solid var(--ink); }
 th[aria-sort=ascending] button::after { content: " ↑"; }
 th[aria-sort=descending] button::after { content: " ↓"; }
 .number { text-align: right; white-space: nowrap; }
-tbody tr:hover { background: var(--shade); }
-figure { margin: 1rem 0; overflow-x: auto; }
-svg { max-width: 100%; height: auto; }
-svg .paper { fill: var(--paper); }
-svg .ink { fill: var(--ink); }
-svg .ink-line { stroke: var(--ink); }
-svg .grid { stroke: var(--line); }
-@media print { .scroll { max-height: none; } .tools { display: none; } }
+td.name { min-width: 6rem; }
+td.name:first-child { min-width: 14rem; }
+
+figure { margin: 0; }
+figcaption { font-weight: 600; }
+.pan { overflow-x: auto; }
+.image { display: block; max-width: 100%; height: auto; }
+.image.narrow { display: none; }
+.image .paper { fill: var(--paper); }
+.image .ink { fill: var(--ink); }
+.image .ink-line { stroke: var(--ink); }
+.image .grid { stroke: var(--line); }
+.image .dimmed { opacity: .15; }
+
+.strip, .strip svg, svg.axis, .ticks { display: block; width: 100%; overflow: visible; }
+.area, .strip { position: relative; }
+.strip { fill: currentColor; stroke: currentColor; }
+.ticks { position: absolute; height: 100%; stroke: var(--line); }
+.ticks.baseline { stroke: var(--ink); stroke-dasharray: 4 3; }
+svg.axis { height: 18px; font-size: 12px; fill: var(--ink); text-anchor: middle; }
+p.axis { margin: 0; max-width: none; text-align: center; }
+figure b { font-weight: 400; white-space: nowrap; }
+.forest .plot { --names: min(40vw, 30rem); margin: .5rem 1.5rem 0 var(--names); font-size: 13px; }
+.forest .items > div { display: grid; grid-template-columns: calc(var(--names) - 7rem) 7rem 1fr;
+  margin-left: calc(-1 * var(--names)); align-items: center; }
+.forest .items > div:nth-child(odd) { background: #8881; }
+.forest b { padding-left: .5rem; }
+.forest .strip { height: 20px; stroke-width: 1.5; }
+.forest .open circle { fill: var(--paper); }
+.forest path { fill: none; }
+.samples .items { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 19rem), 1fr)); gap: .75rem; }
+.samples figure { padding: .4rem 1.5rem; border: 1px solid var(--line); border-radius: 4px; font-size: 13px; }
+.samples figcaption { margin: 0 -1rem; }
+.samples .area p { position: relative; display: flex; justify-content: space-between; gap: .5rem; margin: 0 -1rem;
+  background: var(--paper); }
+.samples .strip { height: 28px; }
+.samples circle { stroke: none; fill-opacity: .6; }
+
+@media (max-width: 56rem) {
+  /* A row's names are stacked, and its outcome comes right after them. */
+  .changes, .changes thead, .changes tbody { display: block; width: max-content; }
+  .changes tr { display: grid; grid: repeat(4, auto) 1fr / min(100vw - 13.5rem, 24rem) 4.75rem 6.75rem;
+    grid-auto-flow: column; grid-auto-columns: 8rem; padding: .25rem 0; }
+  .changes tr > * { grid-row: 1 / -1; order: 2; padding: 0 .3rem; white-space: pre-wrap; overflow-wrap: anywhere; }
+  .changes tr > .outcome { order: 1; }
+  .changes tr > .name.name.name { grid-area: auto / 1; order: 0; min-width: 0; }
+  .changes td.name + .name { color: var(--faint); }
+  .changes td:empty { padding: 0; }
+}
+@media (max-width: 40rem) {
+  main { padding-inline: .75rem; }
+  .image.wide { display: none; }
+  .image.narrow { display: block; }
+  .forest .plot { margin-inline: 1rem; }
+  .forest .items > div:nth-child(n) { grid-template-columns: 1fr auto; align-items: stretch; margin: 0 -1rem; background: none; }
+  .forest .items :is(.label, b) { position: relative; border-top: 1px solid var(--line); background: var(--paper); }
+  .forest .strip { grid-column: 1 / -1; width: calc(100% - 2rem); margin: 0 1rem; }
+}
+[hidden] { display: none !important; }
+@media print { .scroll { max-height: none; } #filter, .tools button { display: none; } }
 ]]
 
 assets.script = [[
 "use strict";
-const collator = new Intl.Collator(undefined, { numeric: true });
+const matches = (text, words) => words.every(word => text.includes(word));
+const textOf = (element, selector) =>
+  Array.from(element.querySelectorAll(selector), part => part.textContent).join(" ").toLowerCase();
+
+// Rows or panels, of which only the first that match are in the document, since a browser takes
+// seconds to lay out thousands.
+function startList(box, noun, pageSize) {
+  const parent = box.querySelector(".items"), caption = textOf(box, "figcaption:not(.label)");
+  const items = Array.from(parent.children, element => ({ element }));
+  const tools = Object.assign(document.createElement("p"), { className: "tools" });
+  const [output, button] = ["output", "button"].map(tag => tools.appendChild(document.createElement(tag)));
+  const count = array => array.length.toLocaleString("en");
+  let words = [];
+  function show(limit = pageSize) {
+    const found = words.length === 0 ? items : items.filter(item =>
+      matches(item.text ??= `${caption} ${textOf(item.element, "td, .label, b")}`, words));
+    const shown = found.slice(0, limit);
+    parent.replaceChildren(...shown.map(item => item.element));
+    output.textContent = shown.length < found.length
+      ? `The first ${count(shown)} of ${count(found)} ${found === items ? "" : "matching "}${noun}`
+      : `${count(found)} of ${count(items)} ${noun}`;
+    button.hidden = shown.length === found.length;
+    tools.hidden = shown.length === items.length;
+    box.querySelector(".scroll")?.scrollTo({ top: 0 });
+  }
+  button.textContent = "Show all";
+  button.addEventListener("click", () => show(Infinity));
+  box.append(tools);
+  startSorting(box, items, show);
+  show();
+  box.classList.add("live");
+  return { size: items.length, filter(wanted) { words = wanted; show(); } };
+}
 
 // Cells without a number come last in either direction.
-function sortRows(body, column, sign) {
-  const items = Array.from(body.rows, row => {
-    const cell = row.cells[column];
-    return { row, key: Number(cell.dataset.key), text: cell.textContent };
-  });
-  items.sort((a, b) => isNaN(a.key) && isNaN(b.key) ? sign * collator.compare(a.text, b.text)
-    : isNaN(a.key) - isNaN(b.key) || sign * ((a.key > b.key) - (a.key < b.key)));
-  body.replaceChildren(...items.map(item => item.row));
-}
-
-// A row stays if it contains every word.
-function filterRows(body, query) {
-  const words = query.toLowerCase().split(/\s+/);
-  let count = 0;
-  for (const row of body.rows) {
-    row.words ??= Array.from(row.cells, cell => cell.textContent).join(" ").toLowerCase();
-    row.hidden = !words.every(word => row.words.includes(word));
-    count += !row.hidden;
-  }
-  return count;
-}
-
-for (const box of document.querySelectorAll(".table")) {
-  const body = box.querySelector("tbody"), headers = box.querySelectorAll("th");
+function startSorting(box, items, show) {
+  const collator = new Intl.Collator(undefined, { numeric: true }), headers = box.querySelectorAll("th");
   headers.forEach((header, column) => header.addEventListener("click", () => {
-    const descending = header.getAttribute("aria-sort") === "ascending";
+    const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     headers.forEach(other => other.removeAttribute("aria-sort"));
-    header.setAttribute("aria-sort", descending ? "descending" : "ascending");
-    sortRows(body, column, descending ? -1 : 1);
+    header.setAttribute("aria-sort", sign < 0 ? "descending" : "ascending");
+    for (const item of items) {
+      const cell = item.element.children[column], key = cell.getAttribute("data-key");
+      item.number = Number(key ?? NaN);
+      item.name = key ?? cell.textContent;
+    }
+    items.sort((a, b) => isNaN(a.number) && isNaN(b.number) ? sign * collator.compare(a.name, b.name)
+      : isNaN(a.number) - isNaN(b.number) || sign * ((a.number > b.number) - (a.number < b.number)));
+    show();
   }));
-  box.querySelector("input")?.addEventListener("input", event => {
-    const count = filterRows(body, event.target.value);
-    box.querySelector("output").textContent = `${count} of ${body.rows.length} rows`;
-  });
 }
+
+// A mark goes by its tooltip and the chart's title. A chart with no match leaves only that title.
+function startChart(box) {
+  const caption = textOf(box, "figcaption"), image = box.querySelector(".pan");
+  const titles = box.querySelectorAll(":not(text) > title");
+  const output = Object.assign(document.createElement("output"), { textContent: "No match", hidden: true });
+  image.after(output);
+  function filter(words) {
+    let found = matches(caption, words);
+    for (const title of titles) {
+      const isMatch = matches(`${caption} ${title.textContent.toLowerCase()}`, words);
+      title.parentNode.classList.toggle("dimmed", !isMatch);
+      found ||= isMatch;
+    }
+    image.hidden = !found;
+    output.hidden = found;
+  }
+  return { size: 1, filter };
+}
+
+function startFilter(field) {
+  const MIN_SIZE = 8, start = (kind, begin) => Array.from(document.querySelectorAll(`.filtered.${kind}`), begin);
+  const parts = [
+    ...start("table", box => startList(box, "rows", 500)),
+    ...start("forest", box => startList(box, "rows", 40)),
+    ...start("samples", box => startList(box, "series", 24)),
+    ...start("chart", startChart),
+  ];
+  let applied = "";
+  function apply() {
+    if (field.value === applied) return;
+    applied = field.value;
+    parts.forEach(part => part.filter(applied.toLowerCase().match(/\S+/g) ?? []));
+  }
+  field.parentNode.hidden = parts.reduce((sum, part) => sum + part.size, 0) < MIN_SIZE;
+  field.addEventListener("input", apply);
+  onRestore(apply);
+}
+
+// A browser puts back what was typed, on Back or on a reload, and sends no event for it.
+function onRestore(apply) {
+  window.addEventListener("pageshow", () => setTimeout(apply));
+}
+
+// A finger does not hover and is not exact, so a tap shows the tooltip of the nearest small mark,
+// or else of what it hit.
+function showTooltip({ target, clientX, clientY, pageX, pageY }) {
+  const REACH = 24, tooltip = document.getElementById("tooltip");
+  let title = target.querySelector("svg :scope > title"), nearest = REACH;
+  for (const other of target.closest("svg")?.querySelectorAll(":not(text, .dimmed) > title") ?? []) {
+    const { x, y, width, height } = other.parentNode.getBoundingClientRect();
+    const distance = Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+    if (distance < nearest && width + height < REACH) [title, nearest] = [other, distance];
+  }
+  tooltip.hidden = !title;
+  if (!title) return;
+  tooltip.textContent = title.textContent;
+  const room = document.documentElement.clientWidth - tooltip.offsetWidth;
+  tooltip.style.left = `${Math.max(Math.min(pageX - tooltip.offsetWidth / 2, room - 4), 4)}px`;
+  tooltip.style.top = `${pageY - tooltip.offsetHeight - REACH}px`;
+}
+
+document.querySelectorAll("#filter input").forEach(startFilter);
+document.addEventListener("pointerup", showTooltip);
 ]]
 
 return assets

@@ -58,9 +58,10 @@ local CONTROLS = '<div class="controls"><p class="tools"><input type="search" pl
 local KEYBOARD_HELP = "Click a box to zoom. Arrows move, Enter zooms, Escape resets and / searches."
 
 ---@param model moonstat.FlameModel
+---@param caption string HTML
 ---@param svg string the same graph, for readers without scripts
 ---@return string
-function flame.figure(model, svg)
+function flame.figure(model, caption, svg)
   local legend = {}
   if model.root.base then
     for index, step in ipairs(boxes.STEPS) do
@@ -71,15 +72,14 @@ function flame.figure(model, svg)
     end
   end
   return table.concat({
-    '<div class="flame">',
-    html.figure(svg),
+    '<figure class="flame">' .. caption,
+    '<div class="pan">' .. svg .. "</div>",
     "<section hidden>",
-    model.title and html.element("p", model.title, "lead") or "",
     html.element("p", boxes.caption(model) .. " " .. KEYBOARD_HELP, "faint"),
     #legend > 0 and '<p class="legend">' .. table.concat(legend) .. "</p>" or "",
     CONTROLS,
     '<div class="boxes" role="group" aria-label="Flame graph"></div>',
-    '</section><script type="application/json">' .. data_of(model) .. "</script></div>",
+    '</section><script type="application/json">' .. data_of(model) .. "</script></figure>",
   }, "\n")
 end
 

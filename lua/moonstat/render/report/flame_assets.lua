@@ -4,7 +4,7 @@ local assets = {}
 assets.style = [[
 .flame p { max-width: none; }
 .flame .tools { flex-wrap: wrap; row-gap: 0; }
-.flame .tools button { font: inherit; padding: .2rem .6rem; }
+.flame .tools button:disabled { opacity: .5; }
 .flame .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: 13px; }
 .flame .legend i { display: inline-block; width: 1.1em; height: .8em; margin-right: .35em; }
 .flame .controls { position: sticky; top: 0; z-index: 2; padding-top: .3rem; background: var(--paper); }
@@ -169,13 +169,15 @@ function startFlame(figure) {
     zoom(root);
     rows[0][0].focus();
   });
-  input.addEventListener("input", () => {
+  function search() {
     output.textContent = searchFlame(nodes, input.value.toLowerCase(), data.differential);
     area.classList.toggle("searching", input.value !== "");
     draw();
-  });
+  }
+  input.addEventListener("input", search);
+  onRestore(() => input.value && search());
   window.addEventListener("resize", () => area.clientWidth !== width && draw());
-  figure.querySelector("figure").remove();
+  figure.querySelector(".pan").remove();
   figure.querySelector("section").hidden = false;
   draw();
 }

@@ -1,19 +1,17 @@
--- The pieces of a report as HTML. All text goes through `escape`, so none of it can become markup.
+-- The markup that all parts of a report share. All text goes through `escape`, so none of it can
+-- become markup.
 local assets = require "moonstat.render.report.assets"
-local core = require "moonstat.core"
-local format_columns = require "moonstat.render.cells"
 local list = require "moonstat.util.list"
 local text = require "moonstat.util.text"
 
 local html = {}
 
-local MAX_ROWS, MIN_ROWS_TO_FILTER = 20000, 8
 local ENTITIES =
   { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;" }
 
 ---@param value string
 ---@return string
-local function escape(value) return (text.printable(value):gsub("[&<>\"']", ENTITIES)) end
+function html.escape(value) return (text.printable(value):gsub("[&<>\"']", ENTITIES)) end
 
 ---@param tag string
 ---@param content string plain text
@@ -23,77 +21,37 @@ function html.element(tag, content, class)
   return ("<%s%s>%s</%s>"):format(
     tag,
     class and (' class="%s"'):format(class) or "",
-    escape(content),
+    html.escape(content),
     tag
   )
 end
 
 ---@param items string[]
----@return string
+---@return string # empty if there are none
 function html.list(items)
-  return "<ul>"
-    .. table.concat(list.map(items, function(item) return html.element("li", item) end))
-    .. "</ul>"
+  local elements = list.map(items, function(item) return html.element("li", item) end)
+  return items[1] and "<ul>" .. table.concat(elements) .. "</ul>" or ""
 end
 
----@param column moonstat.FormattedColumn
----@param row integer
----@param keys moonstat.Column what the column sorts by, if that is numbers
+---@param notes string[]? on what a table or a chart leaves out, as they are printed
 ---@return string
-local function cell_of(column, row, keys)
-  local cell, key = column.cells[row], keys[row]
-  local class = column.emphasis[cell] or column.numeric and "number"
-  local sort_key = type(key) == "number" and core.format_number(key):gsub("inf", "Infinity")
-  return ("<td%s%s>%s</td>"):format(
-    class and (' class="%s"'):format(escape(class)) or "",
-    sort_key and (' data-key="%s"'):format(sort_key) or "",
-    escape(cell)
-  )
+function html.notes(notes)
+  local function paragraph(note)
+    return html.element("p", note:gsub("^%l", string.upper) .. ".", "faint")
+  end
+  return table.concat(list.map(notes or {}, paragraph))
 end
 
----A table that can be sorted and filtered.
----@param frame moonstat.Frame
----@param keys moonstat.Frame? numbers to sort by, for those of its columns that are text
----@return string
-function html.table(frame, keys)
-  local shown = frame:head(MAX_ROWS)
-  local columns, parts, key_columns = format_columns(shown), { '<div class="table">' }, {}
-  if #shown >= MIN_ROWS_TO_FILTER then
-    parts[#parts + 1] = '<p class="tools"><input type="search" placeholder="Filter rows" aria-label="Filter rows">'
-      .. ("<output>%s</output></p>"):format(text.count(#shown, "row"))
-  end
-  parts[#parts + 1] = '<div class="scroll"><table><thead><tr>'
-  for index, column in ipairs(columns) do
-    key_columns[index] = (keys and keys:has(column.name) and keys or shown):column(column.name)
-    local class = column.numeric and ' class="number"' or ""
-    parts[#parts + 1] = ('<th scope="col"%s><button type="button">%s</button></th>'):format(
-      class,
-      escape(column.cells[0])
-    )
-  end
-  parts[#parts + 1] = "</tr></thead><tbody>\n"
-  for row = 1, #shown do
-    parts[#parts + 1] = "<tr>"
-    for index, column in ipairs(columns) do
-      parts[#parts + 1] = cell_of(column, row, key_columns[index])
-    end
-    parts[#parts + 1] = "</tr>\n"
-  end
-  parts[#parts + 1] = "</tbody></table></div></div>"
-  if #shown < #frame then
-    local message = "Only the first %s of %s are shown; write CSV for them all."
-    parts[#parts + 1] = html.element(
-      "p",
-      message:format(text.group_digits(tostring(#shown)), text.count(#frame, "row")),
-      "faint"
-    )
-  end
-  return table.concat(parts)
-end
+local FILTERED = '<div class="filtered'
 
----@param svg string a whole document
+---Puts a part under the page's filter.
+---@param kind "table"|"forest"|"samples"|"chart"
+---@param content string HTML; but for a chart, it has an element of class `items` to choose from
 ---@return string
-function html.figure(svg) return "<figure>" .. svg:match "<svg.*" .. "</figure>" end
+function html.filtered(kind, content) return ('%s %s">%s</div>'):format(FILTERED, kind, content) end
+
+local FILTER = '<p id="filter" hidden><input type="search" aria-label="Filter tables and charts"'
+  .. ' placeholder="Filter tables and charts"></p>\n'
 
 -- The policy makes the browser block every request, whatever the page contains.
 local PAGE = [[
@@ -113,12 +71,14 @@ local PAGE = [[
 %s
 %s
 </main>
+<p id="tooltip" role="status" hidden></p>
 <script>
 %s</script>
 </body>
 </html>
 ]]
 
+---The filter stands before the first part that it acts on.
 ---@param title string
 ---@param parts string[] HTML
 ---@param extra { style: string, script: string }? what some of the parts need
@@ -128,7 +88,7 @@ function html.page(title, parts, extra)
     html.element("title", title),
     assets.style .. (extra and extra.style or ""),
     html.element("h1", title),
-    table.concat(parts, "\n"),
+    table.concat(parts, "\n"):gsub(FILTERED, FILTER .. "%0", 1),
     assets.script .. (extra and extra.script or "")
   )
 end
