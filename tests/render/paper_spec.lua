@@ -57,6 +57,16 @@ describe("digits", function()
     assert.are.same({ "v" }, rounded({}, names, meta))
   end)
 
+  it("keeps the unit of columns that are picked without the unit column", function()
+    local rows = { { unit = "s", v = 0.002 }, { unit = "B", v = 2048.0 }, { v = 3.0 } }
+    local frame = moonstat.frame(rows):with_meta { units = { v = true } }
+    local function cells(part) return cells_in(part:format("markdown", { digits = 3 })) end
+    assert.are.same({ "v (ms)", "2.00" }, cells(frame:head(1):select "v"))
+    assert.are.same({ "t (ms)", "2.00" }, cells(frame:head(1):drop("unit"):rename { v = "t" }))
+    assert.are.same({ "v", "0.00200", "2050" }, cells(frame:head(2):select "v"))
+    assert.are.same({ "v", "2050", "3.00" }, cells(frame:tail(2):select "v"))
+  end)
+
   it("ends a margin at its value's last place, but keeps its first digit", function()
     local rows = {
       { mean = 58.778, stdev = 5.5636 },

@@ -424,13 +424,34 @@ function Frame:rows()
   end
 end
 
+---The units of some columns once `unit` is gone: if all rows had the same, it is now theirs.
+---@param frame moonstat.Frame
+---@param names string[]
+---@return table<string, string|true>? # nil if nothing changes
+local function units_without_cells(frame, names)
+  local known = frame.meta.units or {}
+  local by_row = list.filter(names, function(name) return known[name] == true end)
+  if not by_row[1] then return nil end
+  local _, firsts = core.group({ frame.cells.unit }, #frame)
+  local shared, changed = #firsts == 1 and frame.cells.unit[1], list.merge(known)
+  if type(shared) ~= "string" then return nil end
+  for _, name in ipairs(by_row) do
+    changed[name] = shared
+  end
+  return changed
+end
+
 ---The named columns, in that order.
 ---@param ... string|string[]
 ---@return moonstat.Frame
 function Frame:select(...)
   local names = frames.own_names(self, ...)
   frames.columns(self, names)
-  return frames.new(names, self.cells, #self, self)
+  local selected = frames.new(names, self.cells, #self, self)
+  if self.cells.unit and not selected.cells.unit then
+    selected.meta.units = units_without_cells(self, names) or self.meta.units
+  end
+  return selected
 end
 
 ---All but the named columns.
