@@ -4,8 +4,8 @@ local moonstat = require "moonstat"
 
 local col, literal = moonstat.col, moonstat.literal
 
-local REQUESTS = "^starttime\tseconds\tctime\tdtime\tttime\twait"
-local PERCENTILES = '^"?Percentage served"?[,;\t]"?Time in ms'
+local REQUESTS = "^%W*starttime%W+seconds%W+ctime%W+dtime%W+ttime%W+wait"
+local PERCENTILES = "^%W*Percentage served%W+Time in ms"
 local TIMES = { "ttime", "ctime", "dtime", "wait" }
 local LABELS = { ttime = "Total", ctime = "Connect", dtime = "Processing", wait = "Waiting" }
 
@@ -93,7 +93,7 @@ end
 return {
   name = "ab",
   description = "ApacheBench: its report, the percentiles of -e, and each request's times from -g",
-  keywords = { "starttime\t", "Percentage served", "Concurrency Level:", "This is ApacheBench" },
+  keywords = { "starttime", "Percentage served", "Concurrency Level:", "This is ApacheBench" },
   detect = function(head)
     if head:find(REQUESTS) or head:find(PERCENTILES) then return true end
     if head:find '^%s*[%[{]%s*[{"]' then return false end -- JSON may quote a report
@@ -103,8 +103,8 @@ return {
   read = function(source, request)
     local first = source:lines()() or ""
     if first:find(PERCENTILES) then return source:csv() end
-    if not first:find "^starttime" then return read_reports(source) end
-    return source:csv { separator = "\t", columns = request.columns }
+    if not first:find(REQUESTS) then return read_reports(source) end
+    return source:csv { columns = request.columns }
   end,
   measurements = { columns = TIMES, map = measurements },
 }

@@ -173,13 +173,10 @@ local function csv_entries(source)
   return entries
 end
 
-local NO_BREAK_SPACE = "\u{A0}" -- in text that was copied from a page
-
 ---@param head string
 ---@return any
 local function is_text(head)
   if head:find '^%s*[{%[]%s*[{"]' then return false end -- JSON may quote a log
-  head = head:gsub(NO_BREAK_SPACE, " ")
   return head:find "# Benchmark mode: %u"
       and head:find "# Benchmark: "
       and head:find "Iteration +1: "
@@ -189,14 +186,7 @@ end
 return {
   name = "jmh",
   description = "Results of the Java Microbenchmark Harness, as JSON, CSV or text",
-  keywords = {
-    "primaryMetric",
-    "jmhVersion",
-    "Samples",
-    "# Benchmark mode: ",
-    " Units",
-    "\u{A0}Units",
-  },
+  keywords = { "primaryMetric", "jmhVersion", "Samples", "# Benchmark mode: ", " Units" },
   detect = function(head)
     return head:find '^%s*%[%s*{%s*"'
         and (head:find '"primaryMetric"%s*:%s*{' or head:find '"jmhVersion"%s*:')
@@ -204,9 +194,6 @@ return {
       or is_text(head)
   end,
   read = function(source)
-    if source.head:find(NO_BREAK_SPACE, 1, true) and is_text(source.head) then
-      source = source:part((source:text():gsub(NO_BREAK_SPACE, " ")), 1)
-    end
     local results = is_text(source.head) and text_entries(source)
       or source.head:find "^%s*[{%[]" and json_entries(source)
       or csv_entries(source)

@@ -53,7 +53,7 @@ local function read(source, request)
       measurements = function() return measure_points(source) end,
     }
   end
-  local lines = not source:text():find '^%s*{%s*"' and console.read(source)
+  local lines = not source.head:find '^%s*{%s*"' and console.read(source)
   local metrics = lines and console.metrics(source, lines) or summary.of_json(source)
   if #metrics == 0 then source:fail(nil, "found no metric of k6") end
   local measurements = summary.measurements(source, metrics)

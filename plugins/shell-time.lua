@@ -10,7 +10,6 @@ local METRICS = { { "time", samples = "elapsed" }, { "user" }, { "system" }, { "
 local MINUTES, SECONDS, CLOCK = "%s+(%d[%dh ]*m ?[%d.,]+s)%s*$", "(%d+[.,]%d+)", "(%d[%d:.,]*)"
 local ZSH = SECONDS .. "s user " .. SECONDS .. "s system (%d+)%% cpu " .. CLOCK .. " total"
 local TCSH = SECONDS .. "u " .. SECONDS .. "s (%d+:[%d:.,]+) ([%d.]+)%%"
-local NO_BREAK_SPACE = "\u{A0}" -- in text that was copied from a page
 -- stylua: ignore
 local RULES = {
   { pattern = "real" .. MINUTES, fields = { "elapsed" }, count = "run", enter = "report" },
@@ -56,16 +55,14 @@ return {
   name = "shell-time",
   description = "Reports of the shells' time: bash, ksh, zsh and tcsh",
   priority = 39, -- where time ran another harness, that one's results are what is wanted
-  keywords = { "real\t", "real ", "real\u{A0}", "% cpu", "%\u{A0}cpu", "pf+" },
+  keywords = { "real\t", "real ", "% cpu", "pf+" },
   detect = function(head)
     if head:find '^%s*[{%[]%s*[{"]' then return false end -- JSON may quote a log
-    head = head:gsub(NO_BREAK_SPACE, " ")
     return head:find "real%s+%d[%dh ]*m ?[%d.,]+s%s*\n%s*user%s+%d"
       or head:find "%ds user [%d.,]+s system %d+%% cpu [%d:.,]+ total"
       or head:find "%du [%d.,]+s %d+:[%d:.,]+ [%d.]+%%%s+%d+%+%d+k"
   end,
   read = function(source)
-    source = source:part((source:text():gsub(NO_BREAK_SPACE, " ")), 1)
     local runs =
       source:match { rules = RULES, fields = FIELDS, unmatched = "ignore", line = "line" }
     for report in runs:where("not system"):rows() do

@@ -218,3 +218,25 @@ describe("reports in the blocks of a Markdown page", function()
     )
   end)
 end)
+
+describe("no-break spaces", function()
+  it("are spaces in a tool's report, and stay in a plain table", function()
+    local frame = measure((("test a ... bench:  1,200 ns/iter (+/- 5)\n"):gsub(" ", "\u{A0}")))
+    assert.are.same({ "libtest", 1.2e-6 }, { frame.meta.format, frame[1].value })
+    assert.are.same({ "a\u{A0}b" }, values(support.read_text "name,time\na\u{A0}b,1\n", "name"))
+  end)
+end)
+
+describe("a printed table whose only numbers are counts of runs", function()
+  it(
+    "is refused",
+    function()
+      support.raises(
+        "no column holds numbers",
+        measure,
+        "| index | name | Samples |\n|--|--|--|\n| 0 | a | 7 |\n| 1 | b | 9 |\n",
+        { from = "text-table" }
+      )
+    end
+  )
+end)

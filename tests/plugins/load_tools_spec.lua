@@ -310,3 +310,18 @@ describe("JMeter's statistics.json", function()
     assert.are.same({ { 3 }, { 7.5 } }, { values(frame, "errors"), values(frame, "throughput") })
   end)
 end)
+
+describe("a load tool's file that has been saved again", function()
+  it("may have other separators and quotes", function()
+    local frame =
+      support.measure_text '"starttime";"seconds";"ctime";"dtime";"ttime";"wait"\n"Mon";1;2;3;5;1\n'
+    assert.are.same({ "ab", { 0.005 } }, { frame.meta.format, values(frame, "ttime") })
+    frame = support.measure_text "Percentage served, Time in ms\n0, 1.5\n50, 2.5\n100, 9.5\n"
+    assert.are.equal(0.0025, value(frame, "ttime", "median"))
+  end)
+
+  it("may have a line above its JSON", function()
+    local json = '{"root_group":{},"metrics":{"http_req_duration":{"avg":2.5,"min":1,"max":4}}}\n'
+    assert.are.equal(0.0025, value(support.measure_text("Results:\n" .. json), "latency", "mean"))
+  end)
+end)

@@ -30,6 +30,17 @@ local pipeline = {}
 ---@field has_paths boolean? the rows have that column
 ---@field many moonstat.Sources? what `read_many` gets
 
+---Whether a tool's report has the no-break spaces of text that was copied from a web page.
+---@param source moonstat.Source
+---@return boolean
+local function is_copied(source)
+  local head = source.head
+  if not head:find("\u{A0}", 1, true) or head:find("\0", 1, true) then return false end
+  if head:find '^%s*[%[{]%s*[{"]' or source.path:find "%.[ct]sv" then return false end
+  local plugin = formats.detect(sources.sample(source, (head:gsub("\u{A0}", " "))))
+  return plugin ~= nil and not formats.is_generic(plugin)
+end
+
 ---@param query moonstat.Query
 ---@param input moonstat.Input
 ---@param bytes string? all of the file, if it is small and has been read ahead
@@ -37,6 +48,7 @@ local pipeline = {}
 function pipeline.open(query, input, bytes)
   local source = bytes and sources.open_small(input.name, query.settings, bytes)
     or sources.open(input.path, query.settings, query.options.filter)
+  if is_copied(source) then source = sources.with_plain_spaces(source) end
   if input.preamble then source = sources.skip_lines(source, input.preamble) end
   if input.plugin then sources.keep_timestamps(source, input.plugin.timestamps) end
   return source

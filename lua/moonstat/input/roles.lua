@@ -293,12 +293,6 @@ function roles.classify(source, frame, names, chosen, options, named, axis)
   if found.records[1] and not (chosen or has_value) then
     check_records(source, found, options.from or list.of(options.metric)[1])
   end
-  if not has_value and #found.numbers == 0 then
-    if #frame == 0 then return nil end
-    local hint =
-      "the columns are %s; --table picks another table, and 'moonstat new plugin NAME' starts a plugin"
-    source:fail(nil, "no column holds numbers to measure", hint:format(text.names(frame:names())))
-  end
   if frame.meta.roles then
     apply_stated(frame, found, chosen, keys)
   elseif not (chosen or has_value) then
@@ -308,6 +302,12 @@ function roles.classify(source, frame, names, chosen, options, named, axis)
         or (frame.meta.units or {})[name]
     end
     add_sweeps(source, frame, found, list.union({ named.benchmark }, { named.file }), is_measured)
+  end
+  if not has_value and #found.numbers == 0 then
+    if #frame == 0 then return nil end
+    local hint =
+      "the columns are %s; --table picks another table, and 'moonstat new plugin NAME' starts a plugin"
+    source:fail(nil, "no column holds numbers to measure", hint:format(text.names(frame:names())))
   end
   if found.guessed then note_guess(source, found, has_value) end
   return found

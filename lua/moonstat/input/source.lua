@@ -315,6 +315,14 @@ function sources.skip_lines(source, count)
   end)
 end
 
+---The source with plain spaces in place of no-break ones.
+---@param source moonstat.Source
+---@return moonstat.Source
+function sources.with_plain_spaces(source)
+  local function replace(line) return (line:gsub("\u{A0}", " ")) end
+  return filtered(source, function() return replace end)
+end
+
 ---A source over the head alone, whose warnings go nowhere.
 ---@param source moonstat.Source
 ---@param text string? in place of the head
