@@ -162,6 +162,18 @@ describe("a unit", function()
     assert.matches("ns/day", moonstat.chart.lines(rates, { x = "threads", y = "mean" }):svg())
   end)
 
+  it("stays with its own side of a join", function()
+    local keyed = samples:group_by("threads", "metric", "unit"):summarize("value", { "mean" })
+    for _, left in ipairs { by_metric, keyed } do
+      for _, right in ipairs { by_metric, keyed } do
+        local times = left:where "metric == 'time'"
+        local joined = times:join(right:where "metric == 'rate'", "threads"):format()
+        assert.matches("5.00 ms .* 15.0 ns/day", joined)
+        assert.is_nil(times:join(right, "threads"):format():find "15.0 s")
+      end
+    end
+  end)
+
   it("is not shown where a metric has several", function()
     local other = support.measure_text "rate (B/s),time (s)\n7,1\n9,2\n"
     local stacked = by_metric:concat(other:group_by("metric"):summarize("value", { "mean" }))

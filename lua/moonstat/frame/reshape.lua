@@ -97,12 +97,13 @@ function Frame:join(other, keys, options)
   ---@cast right_rows -nil
 
   local joined, names, cells = ids and self or frames.take(self, left_rows), {}, {}
-  local units = list.merge(self.meta.units)
+  local units = row_units.for_join(self, other, keys, true)
+  local other_units = row_units.for_join(other, self, keys, false)
   for _, name in ipairs(list.without(other:names(), keys)) do
     local new_name = self:has(name) and name .. (options.suffix or "_2") or name
     local column = core.take(other:column(name), right_rows)
     names[#names + 1], cells[new_name] = new_name, ids and core.take(column, ids) or column
-    units[new_name] = (other.meta.units or {})[name]
+    units[new_name] = other_units[name]
   end
   for _, name in ipairs(self:names()) do
     cells[name] = joined:column(name)

@@ -59,4 +59,23 @@ function row_units.for_summary(frame, name, keys)
   return by_metric.put(frame, known), unit
 end
 
+---The units of one side of a join, whose `unit` and `metric` may give way to the other side's.
+---@param frame moonstat.Frame
+---@param other moonstat.Frame
+---@param keys string[]
+---@param is_left boolean its columns keep their names
+---@return table<string, string|true>
+function row_units.for_join(frame, other, keys, is_left)
+  local units, is_key = list.merge(frame.meta.units), list.set(keys)
+  local by_unit, by_name = frame:has "unit", not frame:has "unit" and frame:has "metric"
+  local gives_way = other:has "unit" and (by_name or by_unit and not is_left)
+    or other:has "metric" and by_name and not is_left
+  if not gives_way or is_key.unit or is_key.metric then return units end
+  for name, unit in pairs(units) do
+    local _, common = row_units.for_summary(frame, name, {})
+    units[name] = unit ~= true and unit or common ~= true and common or nil
+  end
+  return units
+end
+
 return row_units
