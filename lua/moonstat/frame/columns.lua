@@ -90,6 +90,17 @@ function columns.finite(column)
   )
 end
 
+---The same for a user's samples, which must be numbers.
+---@param samples moonstat.Samples
+---@return moonstat.Column
+function columns.finite_samples(samples)
+  local column = columns.of_samples(samples)
+  if not columns.is_numeric(column) then
+    errors.misuse("the samples should be numbers, not " .. columns.kind(column))
+  end
+  return columns.finite(column)
+end
+
 ---The distinct values that are present, in order of appearance.
 ---@param column moonstat.Column
 ---@return any[]

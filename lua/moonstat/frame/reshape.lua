@@ -1,6 +1,7 @@
 -- Methods of frames that change their shape: joins, pivots, and looking rows up.
 local aliases = require "moonstat.frame.aliases"
 local columns = require "moonstat.frame.columns"
+local concat = require "moonstat.frame.concat"
 local core = require "moonstat.core"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame.frame"
@@ -121,7 +122,7 @@ function Frame:join(other, keys, options)
         core.choose(has_left, cells[key], core.take(other:column(key), right_rows), #joined)
     end
   end
-  local metadata = frames.concat { self:select {}, other:select {} }
+  local metadata = concat { self:select {}, other:select {} }
   local all_names = table.move(names, 1, #names, #self:names() + 1, self:names())
   return frames.new(all_names, cells, #joined, metadata):with_meta {
     units = units,
@@ -131,6 +132,11 @@ function Frame:join(other, keys, options)
     ),
   }
 end
+
+---This frame with the rows of others below it.
+---@param ... moonstat.Frame
+---@return moonstat.Frame
+function Frame:concat(...) return concat { self, ... } end
 
 ---The first row of each distinct combination of some columns, or of all.
 ---@param ... string|string[]

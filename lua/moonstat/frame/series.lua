@@ -1,15 +1,15 @@
 -- A series: the measurements that agree in benchmark, parameters and metric.
 local frames = require "moonstat.frame.frame"
 local list = require "moonstat.util.list"
+local reducers = require "moonstat.frame.reducers"
 
 local series = {}
 
 -- The columns that commands put beside the parameters.
 -- stylua: ignore
-local RESERVED = list.set(list.union(frames.MEASUREMENT_COLUMNS, {
-  "n", "missing", "sum", "mean", "stdev", "cv", "min", "max", "median", "mad", "iqr", "geomean",
-  "harmonic_mean", "first", "last", "baseline", "candidate", "base_n", "new_n", "base", "new",
-  "ratio", "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict", "at", "before", "after",
+local RESERVED = list.set(list.union(frames.MEASUREMENT_COLUMNS, reducers.NAMES, {
+  "baseline", "candidate", "base_n", "new_n", "base", "new", "ratio", "ratio_low", "ratio_high",
+  "p", "p_adjusted", "test", "verdict", "at", "before", "after",
 }))
 
 ---The name of a parameter's column: `param.n` where `n` would clash with an output column.

@@ -4,6 +4,7 @@ local designs = require "moonstat.analysis.design"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
+local fits = require "moonstat.stats.fits"
 local frames = require "moonstat.frame"
 local inference = require "moonstat.stats.inference"
 local list = require "moonstat.util.list"
@@ -148,10 +149,9 @@ end
 local function add_fits(rows, x)
   if #rows < 3 then return end
   local workers = list.map(rows, function(row) return row[x] end)
-  local amdahl =
-    inference.fit_amdahl(workers, list.map(rows, function(row) return 1 / row.speedup end))
+  local amdahl = fits.fit_amdahl(workers, list.map(rows, function(row) return 1 / row.speedup end))
   local usl = #rows > 3
-      and inference.fit_usl(workers, list.map(rows, function(row) return row.speedup end))
+      and fits.fit_usl(workers, list.map(rows, function(row) return row.speedup end))
     or {}
   for _, row in ipairs(rows) do
     row.serial, row.contention, row.coherency, row.peak =

@@ -3,7 +3,7 @@ local chart_options = require "moonstat.render.chart.options"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local expression = require "moonstat.frame.expression"
-local inference = require "moonstat.stats.inference"
+local fits = require "moonstat.stats.fits"
 local list = require "moonstat.util.list"
 local stats = require "moonstat.stats.describe"
 
@@ -60,7 +60,7 @@ end
 ---@param degree integer
 ---@return fun(x: number): number
 local function polynomial(part, degree)
-  local terms = inference.fit_polynomial(part:column "(x)", part:column "(y)", degree).coefficients
+  local terms = fits.fit_polynomial(part:column "(x)", part:column "(y)", degree).coefficients
   return function(x) return terms[1] + terms[2] * x + (terms[3] or 0) * x * x end
 end
 
@@ -81,12 +81,12 @@ function FITS.power(part)
 end
 
 function FITS.amdahl(part, exponent)
-  local law = inference.fit_amdahl(part:column "(x)", inverse(part))
+  local law = fits.fit_amdahl(part:column "(x)", inverse(part))
   return function(x) return (law.single * (law.serial + (1 - law.serial) / x)) ^ -exponent end
 end
 
 function FITS.usl(part, exponent)
-  local law = inference.fit_usl(part:column "(x)", part:column "(y)")
+  local law = fits.fit_usl(part:column "(x)", part:column "(y)")
   return function(x)
     return (law.single * x / (1 + law.contention * (x - 1) + law.coherency * x * (x - 1)))
       ^ exponent
