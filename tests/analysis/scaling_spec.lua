@@ -52,9 +52,33 @@ describe("weak scaling", function()
     assert_column({ 1, 1, 0.8 }, result, "efficiency")
     assert_column({ 1, 2, 3.2 }, result, "speedup")
   end)
+
+  it("takes several sizes that grow in turn, and keeps a size for each worker apart", function()
+    local grid = "ranks,nx,ny,time_s\n1,10,10,10\n2,20,10,10\n4,20,20,12.5\n"
+    local function weak(content, parameters)
+      local path = support.write(support.folder() .. "/sweep.csv", content)
+      local all = moonstat.measurements(path, { param = parameters, quiet = true })
+      return moonstat.scaling(all, { weak = true, quiet = true })
+    end
+    assert_column({ 1, 1, 0.8 }, weak(grid, { "ranks", "nx", "ny" }), "efficiency")
+    local blocks = "ranks,block,size,time_s\n1,10,10,8\n2,10,20,10\n1,20,20,9\n2,20,40,18\n"
+    assert_column({ 1, 0.8, 1, 0.5 }, weak(blocks, { "ranks", "block", "size" }), "efficiency")
+  end)
 end)
 
 describe("a scaling study", function()
+  it("gives Amdahl's limit over the first point, like the speed-ups", function()
+    -- Ten seconds stay of the 32.5 at four threads.
+    local late = scaling "threads,time_s\n4,32.5\n8,21.25\n16,15.625\n"
+    assert.matches("10%.0%% +3%.25×", late:format "table")
+    assert.matches("no gain", scaling("threads,time_s\n1,1\n2,2\n4,3\n"):format "table")
+  end)
+
+  it("says what is wrong with the workers", function()
+    support.raises("two or more numbers in 'threads'", scaling, "threads,time_s\n4,1\n")
+    support.raises("which has '1', 'auto'", scaling, "threads,time_s\n1,4\nauto,3\n")
+  end)
+
   it("asks for the workers if no name tells them", function()
     support.raises("these vary: 'size'", scaling, "size,time_s\n1,4\n2,3\n")
     assert_column({ 1, 2 }, scaling("size,time_s\n1,4\n2,2\n", { x = "size" }), "speedup")

@@ -28,10 +28,11 @@ local OPTIONS = {
   x = "string", weak = "boolean", by = "string|table", metric = "string|table", quiet = "boolean",
 }
 
+-- Plurals, since `thread` or `gpu` names one of them and does not count them.
 -- stylua: ignore
 local WORKERS = list.set {
-  "thread", "worker", "rank", "core", "cpu", "proc", "process", "processe", "processor", "node",
-  "gpu", "job", "task", "gomaxproc", "np",
+  "threads", "workers", "ranks", "cores", "cpus", "procs", "processes", "processors", "nodes",
+  "gpus", "jobs", "tasks", "gomaxprocs", "np", "nproc",
 }
 
 local scaling = {}
@@ -48,40 +49,37 @@ local function is_swept(frame, name)
   return columns.is_numeric(frame:column(name)) and #frame:where(col(name)):distinct(name) > 1
 end
 
----The parameter that varies and is named like `threads`, `OMP_NUM_THREADS` or `nprocs`.
+---Whether a name is like `threads`, `OMP_NUM_THREADS` or `nprocs`.
+---@param name string
+---@return boolean
+local function counts_workers(name)
+  local word = (name:lower():match "%a+$" or ""):gsub("^num", "")
+  return WORKERS[word] or WORKERS[word:match "^n(.*)"] or false
+end
+
 ---@param frame moonstat.Frame measurements
----@return string?
-local function workers_of(frame)
-  return list.filter(frame.meta.parameters or {}, function(name)
-    local word = (name:lower():match "%a+$" or ""):gsub("^num", "")
-    -- In the singular these name one of them, and do not count them.
-    local counted = word:match "^(.*)s$"
-      or word == "np" and word
-      or word == "nproc" and "proc"
-      or ""
-    return (WORKERS[counted] or WORKERS[counted:match "^n(.*)"]) and is_swept(frame, name)
-  end)[1]
+---@return string[] # the parameters that take several numbers
+local function swept_parameters(frame)
+  return list.filter(frame.meta.parameters or {}, function(name) return is_swept(frame, name) end)
 end
 
 ---@param frame moonstat.Frame
----@param name string?
+---@param given string?
 ---@return string
-local function choose_x(frame, name)
-  local swept = list.filter(
-    frame.meta.parameters or {},
-    function(key) return is_swept(frame, key) end
-  )
-  local parameter = series.parameter_name(name or "")
-  name = name and (frame:has(parameter) and parameter or frames.own_names(frame, name)[1])
-    or workers_of(frame)
+local function choose_x(frame, given)
+  local swept, parameter = swept_parameters(frame), given and series.parameter_name(given)
+  local name = parameter and frame:has(parameter) and parameter
+    or given and frames.own_names(frame, given)[1]
+    or list.filter(list.union(swept, frame.meta.parameters), counts_workers)[1]
+  local others = swept[1] and "; these vary: " .. text.names(swept) or ""
   if not name then
-    local seen = swept[1] and "; these vary: " .. text.names(swept) or ""
-    errors.misuse(
-      "no parameter is named like a number of threads" .. seen,
-      "name it with --x, or take it from the paths with --file-params"
-    )
+    local hint = "name it with --x, or take it from the paths with --file-params"
+    errors.misuse("no parameter is named like a number of threads" .. others, hint)
+  elseif frame:column(name).type == "text" then
+    local values = text.names(columns.distinct(frame:column(name)), 6)
+    errors.misuse(("a sweep needs numbers in '%s', which has %s"):format(name, values))
   elseif not is_swept(frame, name) then
-    errors.misuse(("a sweep needs two or more numbers in '%s'"):format(name))
+    errors.misuse(("a sweep needs two or more numbers in '%s'%s"):format(name, others))
   end
   return name --[[@as string]]
 end
@@ -93,9 +91,9 @@ end
 local function of_metrics(frame, options, note)
   local all = columns.distinct(frame:column "metric")
   local directed = columns.distinct(frame:where(col "better"):column "metric")
-  local rates = frame:where(col("better"):eq "higher" | col("unit"):eq "s")
+  local is_time_or_rate = col("better"):eq "higher" | col("unit"):eq "s"
   local default = list.set(directed).time and "time"
-    or #rates > 0 and rates[1].metric
+    or frame:where(is_time_or_rate):column("metric")[1]
     or directed[1]
   local metrics = list.of(options.metric or default or all[1])
   for _, metric in ipairs(metrics) do
@@ -106,18 +104,14 @@ local function of_metrics(frame, options, note)
     end
   end
   if not options.metric and all[2] then
-    note(
-      ("this is '%s'; --metric picks one of %s"):format(
-        metrics[1],
-        text.names(list.without(all, metrics), 6)
-      )
-    )
+    local others = text.names(list.without(all, metrics), 6)
+    note(("this is '%s'; --metric picks one of %s"):format(metrics[1], others))
   end
   return designs.named_series(frame:where(col("metric"):is_in(metrics)))
 end
 
----The keys of a curve. A number or a file that changes along with x, such as the size of a weakly
----scaled problem, is not one.
+---The keys of a curve. Where they would leave each point alone, the numbers and files that change
+---along with x, such as the sizes of a weakly scaled problem, are not among them.
 ---@param frame moonstat.Frame
 ---@param x string
 ---@param options moonstat.ScalingOptions
@@ -125,20 +119,26 @@ end
 ---@return string[]
 local function curve_keys(frame, x, options, note)
   local keys = list.without(list.union(list.of(options.by), series.keys(frame)), { x })
-  for _, key in ipairs(keys) do
-    local others, is_number = list.without(keys, { key }), columns.is_numeric(frame:column(key))
-    local follows_x = group_count(frame, others, { x }) == group_count(frame, keys, { x })
-      and group_count(frame, keys, { x }) == group_count(frame, keys)
-    if
-      follows_x
-      and (is_number or key == "file")
-      and group_count(frame, keys) > group_count(frame, others)
-    then
+  local points, levels, sizes = group_count(frame, keys, { x }), {}, {}
+  if group_count(frame, keys) < points then return keys end
+  local candidates = list.filter(keys, function(key)
+    levels[key] = group_count(frame, { key })
+    return levels[key] > 1 and (key == "file" or columns.is_numeric(frame:column(key)))
+  end)
+  -- Of a total size and a size for each worker, the total has more values, and has to go.
+  table.sort(candidates, function(left, right)
+    if levels[left] ~= levels[right] then return levels[left] > levels[right] end
+    return left < right
+  end)
+  for _, key in ipairs(candidates) do
+    local others = list.without(keys, { key })
+    if group_count(frame, others, { x }) == points then
       keys = others
-      if is_number and not options.weak then
-        note(("'%s' changes with '%s'; if it is the problem's size, add --weak"):format(key, x))
-      end
+      sizes[#sizes + 1] = key ~= "file" and key or nil
     end
+  end
+  if sizes[1] and not options.weak then
+    note(("'%s' changes with '%s'; if it is the problem's size, add --weak"):format(sizes[1], x))
   end
   return keys
 end
@@ -149,10 +149,10 @@ end
 local function add_fits(rows, x)
   if #rows < 3 then return end
   local workers = list.map(rows, function(row) return row[x] end)
-  local amdahl = fits.fit_amdahl(workers, list.map(rows, function(row) return 1 / row.speedup end))
-  local usl = #rows > 3
-      and fits.fit_usl(workers, list.map(rows, function(row) return row.speedup end))
-    or {}
+  local speedups = list.map(rows, function(row) return row.speedup end)
+  local times = list.map(speedups, function(speedup) return 1 / speedup end)
+  local amdahl = fits.fit_amdahl(workers, times)
+  local usl = #rows > 3 and fits.fit_usl(workers, speedups) or {}
   for _, row in ipairs(rows) do
     row.serial, row.contention, row.coherency, row.peak =
       amdahl.serial, usl.contention, usl.coherency, usl.peak
@@ -178,7 +178,8 @@ local function rows_of(curve, keys, x, is_weak)
     local row, first = list.merge(point), rows[1] or point
     local factor = row[x] / first[x]
     -- A rate already counts all the work that is done.
-    local work, base, own = is_weak and is_cost and factor or 1, samples[first[x]], samples[row[x]]
+    local work = is_weak and is_cost and factor or 1
+    local base, own = samples[first[x]], samples[row[x]]
     row.speedup = work * (is_cost and first.value / row.value or row.value / first.value)
     row.efficiency = row.speedup / factor
     if number > 1 and base and own and math.min(stats.n(base), stats.n(own)) >= 3 then
@@ -212,11 +213,8 @@ local function study(measurements, options)
   end
   if not rows[1] then return nil end
   if left_out > 0 then
-    note(
-      ("leaving out %s with no positive value, or alone in a series"):format(
-        text.count(left_out, "point")
-      )
-    )
+    local points = text.count(left_out, "point")
+    note(("leaving out %s with no positive value, or alone in a series"):format(points))
   end
   local names = list.union(keys, { x, "n", "value" }, view.RATIOS, view.FITS)
   local parameters = list.union(list.without(keys, { "benchmark", "metric", "unit" }), { x })
@@ -241,7 +239,8 @@ end
 ---@return moonstat.Frame? # nil unless they are a sweep over workers
 function scaling.if_swept(measurements)
   local directed = measurements:where(col "value" & col "better")
-  return workers_of(directed) and study(directed, { quiet = true })
+  return list.filter(swept_parameters(directed), counts_workers)[1]
+    and study(directed, { quiet = true })
 end
 
 return scaling

@@ -55,6 +55,17 @@ end
 ---@return string|false
 local function percent(share) return share ~= nil and units.format(100 * share, "%") end
 
+---The speed-up that Amdahl's law approaches, over the series' first point as in the table.
+---@param row table
+---@param x string
+---@return string
+local function limit_of(row, x)
+  if row.serial <= 0 then return "none" end
+  if row.serial >= 1 then return "no gain" end
+  local first = row[x] * row.efficiency / row.speedup
+  return units.format((row.serial + (1 - row.serial) / first) / row.serial) .. "×"
+end
+
 ---@param result moonstat.Frame
 ---@param form string
 ---@return moonstat.Passage[]?
@@ -86,7 +97,7 @@ function view.passages(result, form)
   local heading = ("%s scaling over %s"):format(sweep.is_weak and "Weak" or "Strong", sweep.x)
     .. (name ~= "default" and ": " .. name or "")
   local passages = { { heading = heading }, { frame = points } }
-  local fitted = result:where(col "serial"):distinct(list.union(sweep.keys, view.FITS))
+  local fitted = result:where(col "serial"):distinct(sweep.keys)
   if #fitted == 0 then return passages end
   names = { "Amdahl: serial", "limit", "USL: contention", "coherency", "peak at" }
   local fits = table_of(
@@ -96,7 +107,7 @@ function view.passages(result, form)
     function(row)
       return {
         percent(row.serial),
-        row.serial > 0 and units.format(1 / row.serial) .. "×" or "none",
+        limit_of(row, sweep.x),
         percent(row.contention),
         row.coherency ~= nil and ("%.3g"):format(row.coherency),
         row.coherency ~= nil and (row.peak and ("%.0f"):format(row.peak) or "none"),
