@@ -3,9 +3,10 @@ local col, profile = moonstat.col, moonstat.profile
 
 local options = moonstat.options {
   description = "Where does the time go, and where did it change?\n\n"
-    .. "A profile is a Chrome trace, folded stacks or an NVTX trace. A side is a file, a folder\n"
-    .. "or a quoted glob. With two sides, names are ranked by their share of the change, and\n"
-    .. "each file is one run. -o also takes X.html, X.folded, X.pb.gz and X.trace.json.",
+    .. "It reads perf, pprof, callgrind, V8, speedscope and JFR profiles, folded stacks, and\n"
+    .. "Chrome and NVTX traces. A side is a file, a folder or a quoted glob. With two sides,\n"
+    .. "names are ranked by their share of the change, and each file is one run.\n"
+    .. "-o also takes X.html, X.folded, X.pb.gz and X.trace.json.",
   files = "PROFILE [NEW]",
   without = { "--param", "--file-params", "--lower", "--higher" },
   { "--tree", "Show the call tree, with its hot path marked" },

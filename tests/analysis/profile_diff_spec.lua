@@ -37,6 +37,16 @@ describe("a diff of totals", function()
     assert.are.same({ 1, "main" }, { rows[1].share, rows[2].name })
   end)
 
+  it("names a cause where a side's one run allows no test", function()
+    local rows = profile.flat(side(BASE), side(NEW, NEW .. ",main 1"), { quiet = true })
+    assert.matches("is in 'check'", rows.meta.footnote)
+  end)
+
+  it("words the cause for callers, and for a function's own time", function()
+    assert.matches("in the calls from 'check'", diff(BASE, NEW, { callers = "a" }).meta.footnote)
+    assert.matches("in 'a' itself", diff(BASE, NEW, { callees = "a" }).meta.footnote)
+  end)
+
   it("names the deepest function that explains most of the change", function()
     assert.are.equal(
       "Most of the change of +600 samples is in 'check' and what it calls (+600 samples).",

@@ -58,7 +58,7 @@ end
 ---@param rows moonstat.Frame
 ---@param runs moonstat.Frame[] of the two sides
 ---@param options moonstat.FlatOptions
----@return moonstat.Frame # with compare's results
+---@return moonstat.Frame # with compare's results, and `significant` unless a test says otherwise
 local function test_runs(rows, runs, options)
   local sides = list.map(runs, function(side)
     -- As `time`, sample counts are not treated as exact counts: they vary by chance.
@@ -76,7 +76,7 @@ local function test_runs(rows, runs, options)
   return rows
     :join(tests:rename { benchmark = "name" }, "name")
     :derive({ verdict = "in_base == 0 and 'added' or in_new == 0 and 'removed' or verdict" })
-    :derive { significant = "verdict ~= 'same' and verdict ~= 'inconclusive'" }
+    :derive { significant = "p == nil or verdict ~= 'same' and verdict ~= 'inconclusive'" }
 end
 
 ---Counts of samples are taken as Poisson's, with a continuity correction of one sample. The margin
@@ -120,24 +120,25 @@ end
 ---@param causes moonstat.Frame the names whose total explains most of the change, deepest first
 ---@param net number
 ---@param side moonstat.Frame
+---@param options moonstat.FlatOptions
 ---@return string
-local function describe_cause(causes, net, side)
+local function describe_cause(causes, net, side, options)
   local function signed(amount)
     local shown =
       outline.in_units(frames.from_rows { { size = math.abs(amount) } }, { "size" }, side)
-    local size = shown[1].size
-    local unit = shown.meta.units.size --[[@as string]]
-    return (amount < 0 and "-" or "+")
-      .. (
-        unit == "samples" and text.count(math.floor(size + 0.5), "sample")
-        or units.format(size, unit)
-      )
+    local size, unit = shown[1].size, shown.meta.units.size --[[@as string]]
+    local sign = amount < 0 and "-" or "+"
+    if unit == "samples" then return sign .. text.count(math.floor(size + 0.5), "sample") end
+    return sign .. units.format(size, unit)
   end
   if #causes == 0 then
     return ("No function explains most of the change of %s beyond noise."):format(signed(net))
   end
   local function part(row)
-    return ("'%s' and what it calls (%s)"):format(row.name, signed(row.change))
+    local place = options.callers and ("the calls from '%s'"):format(row.name)
+      or row.name == "[self]" and ("'%s' itself"):format(options.callees)
+      or ("'%s' and what it calls"):format(row.name)
+    return ("%s (%s)"):format(place, signed(row.change))
   end
   local sentence = ("Most of the change of %s is in %s"):format(signed(net), part(causes[1]))
   local caller = causes:where((col "change" / net):ge(NEARLY_ALL))[1]
@@ -188,7 +189,7 @@ return function(base, new, options)
   local footnote
   if math.abs(net) > 1e-12 * math.max(wholes[1], wholes[2]) then
     local causes = totals:where(explains & col "significant"):sort("-depth", "name")
-    footnote = describe_cause(causes, net, base)
+    footnote = describe_cause(causes, net, base, options)
   end
 
   local rows = totals

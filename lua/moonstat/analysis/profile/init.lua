@@ -1,4 +1,4 @@
--- `moonstat.profile`: where the time goes, in Chrome traces, folded stacks and NVTX traces alike.
+-- `moonstat.profile`: where the time goes, in sampled profiles and in traces alike.
 local flat = require "moonstat.analysis.profile.flat"
 local inputs = require "moonstat.analysis.profile.inputs"
 local read_profiles = require "moonstat.analysis.profile.read"
