@@ -94,8 +94,8 @@ static int canvas_text(lua_State *L) {
         .anchor = luaL_checknumber(L, 6),
         .angle = luaL_checknumber(L, 7),
     };
-    ms_canvas_text(check_canvas(L), luaL_checkstring(L, 2), place);
-    return 0;
+    lua_pushboolean(L, ms_canvas_text(check_canvas(L), luaL_checkstring(L, 2), place));
+    return 1;
 }
 
 /* Returns the bytes of the file. */

@@ -4,8 +4,6 @@
 
 #include "base/library.h"
 
-#include <math.h>
-
 struct ms_cairo ms_cairo;
 
 static bool load_cairo(ms_error *error) {
@@ -56,7 +54,19 @@ bool ms_canvas_open(ms_canvas *canvas, ms_canvas_form form, double width, double
     return true;
 }
 
-void ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place) {
+/* In every font, glyph 0 stands for a character that it lacks. */
+static bool has_glyphs(cairo_t *context, const char *utf8) {
+    cairo_glyph_t *glyphs = NULL;
+    int count = 0;
+    ms_cairo.scaled_font_text_to_glyphs(ms_cairo.get_scaled_font(context), 0, 0, utf8, -1, &glyphs,
+                                        &count, NULL, NULL, NULL);
+    bool has_all = true;
+    for (int i = 0; i < count; i++) has_all = has_all && glyphs[i].index != 0;
+    ms_cairo.glyph_free(glyphs);
+    return has_all;
+}
+
+bool ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place) {
     cairo_matrix_t turn = {.xx = cos(place.angle), .xy = sin(place.angle)};
     turn.yx = -turn.xy;
     turn.yy = turn.xx;
@@ -69,8 +79,10 @@ void ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place) {
     ms_cairo.text_extents(context, utf8, &extents);
     ms_cairo.move_to(context, -place.anchor * extents.x_advance, 0);
     ms_cairo.show_text(context, utf8);
+    bool is_legible = has_glyphs(context, utf8);
     ms_cairo.new_path(context);
     ms_cairo.restore(context);
+    return is_legible;
 }
 
 bool ms_canvas_finish(ms_canvas *canvas, ms_error *error) {

@@ -17,7 +17,8 @@
     X(select_font_face) X(set_dash) X(set_font_options) X(set_font_size) X(set_line_join) \
     X(set_line_width) X(set_source_rgba) X(show_text) X(status) X(status_to_string) X(stroke) \
     X(surface_destroy) X(surface_finish) X(surface_status) X(surface_write_to_png_stream) \
-    X(text_extents) X(transform) X(translate)
+    X(text_extents) X(transform) X(translate) X(get_scaled_font) X(glyph_free) \
+    X(scaled_font_text_to_glyphs)
 /* clang-format on */
 
 /* Cairo's functions, once a canvas has been opened. */
@@ -48,7 +49,8 @@ typedef struct {
 bool ms_canvas_open(ms_canvas *canvas, ms_canvas_form form, double width, double height,
                     double scale, ms_error *error);
 
-void ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place);
+/* Returns false if the font lacks a character, which is then drawn as a box. */
+bool ms_canvas_text(ms_canvas *canvas, const char *utf8, ms_text_place place);
 
 /* Completes the file in `bytes`. */
 bool ms_canvas_finish(ms_canvas *canvas, ms_error *error);

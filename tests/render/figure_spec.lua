@@ -31,6 +31,18 @@ end
 
 local function colour(drawn, name) return scenes.shapes(laid_out(drawn), "path", name)[1].stroke end
 
+---What a script says on standard error. It has `chart`, and `rows` from the CSV text.
+local function notes_of(script, content)
+  local folder = support.folder()
+  support.write(folder .. "/data.csv", content)
+  local start = 'local moonstat = require "moonstat"\n'
+    .. 'local chart, rows = moonstat.chart, moonstat.read "data.csv"\n'
+  support.write(folder .. "/draw.lua", start .. script)
+  local result = support.shell("moonstat draw.lua", folder)
+  assert.are.equal(0, result.status, result.stderr)
+  return result.stderr
+end
+
 local function plot(flags, content)
   local folder = support.folder()
   support.write(folder .. "/data.csv", content)
@@ -66,6 +78,21 @@ describe("ideal scaling", function()
     local drawn = chart.lines(rates, { x = "threads", y = "throughput", ideal = true })
     assert.are.same({ 2, 10, 8, 40 }, ends(guides(drawn, "ideal")[1]))
   end)
+
+  it("says when it cannot tell a cost from a rate, and follows --lower", function()
+    local runs = "threads,run,zeit\n1,1,8\n1,2,8\n4,1,3\n4,2,3\n"
+    assert.matches("'zeit' is taken for a rate", (plot("--ideal", runs)))
+    assert.not_matches("taken for a rate", (plot("--ideal --lower zeit", runs)))
+  end)
+
+  it("is not left out in silence, and nor is a fit", function()
+    assert.matches(
+      "only for lines or points",
+      (plot("--kind bars --x a --y b --ideal", "a,b\n1,1\n"))
+    )
+    local named = chart.lines(SWEEP, { x = "host", y = "time_s", fit = "linear" })
+    assert.is_nil(named.model.series[1].only)
+  end)
 end)
 
 describe("points", function()
@@ -88,6 +115,19 @@ describe("points", function()
     for index, x in ipairs(curve.x) do
       assert.is_near(10 + 90 / x, curve.y[index], 1e-9)
     end
+  end)
+
+  it("get a parabola far from zero too", function()
+    local far = table_of({ "a", "b" }, { 1e9, 4 }, { 1e9 + 1, 1 }, { 1e9 + 2, 0 }, { 1e9 + 5, 9 })
+    local curve = guides(chart.scatter(far, { x = "a", y = "b", fit = "quadratic" }), "fit")[1]
+    for index, x in ipairs(curve.x) do
+      assert.is_near((x - 1e9 - 2) ^ 2, curve.y[index], 1e-6)
+    end
+  end)
+
+  it("that lack a coordinate are counted", function()
+    local notes = plot("--kind scatter --x a --y b", "a,b\n1,1\n,5\n3,\n4,\n")
+    assert.matches("1 row with no 'a'.*2 rows with no 'b'", notes)
   end)
 
   it("lie under roofs that meet at the ridge", function()
@@ -122,6 +162,36 @@ describe("an axis", function()
     assert.matches("cut off 2 values", notes)
   end)
 
+  it("counts stacks, reference lines and later layers that it cuts off", function()
+    local stack = "a,part,b\nx,p,5\nx,q,-2\nx,r,3\n"
+    local notes = plot("--stacked --x a --y b --by part --y-limits=-3,7 --reference 9", stack)
+    assert.matches("cut off 1 value\n.*cut off 1 reference line", notes)
+    local layers = [[chart.layers {
+      chart.scatter(rows, { x = "a", y = "a", log_y = true, y_limits = { false, 10 } }),
+      chart.lines(rows, { x = "a", y = "b" }),
+    }]]
+    assert.matches("cut off 2 values", notes_of(layers, "a,b\n1,-1\n2,5\n3,50\n"))
+  end)
+
+  it("shows no cap of an error bar at a limit that it passes", function()
+    local rows = table_of({ "a", "b", "low", "high" }, { "x", 9, 8, 12 })
+    local options = { x = "a", y = "b", low = "low", high = "high", y_limits = { 0, 10 } }
+    local scene = laid_out(chart.bars(rows, options))
+    local stem, cap, other = table.unpack(scenes.shapes(scene, "path", "x: 9")[1].lines)
+    assert_at(tick(scene, "10").y, stem[4])
+    assert_at(tick(scene, "8").y, cap[2])
+    assert.is_nil(other)
+  end)
+
+  it("draws no reference line at a limit that it passes, in the terminal either", function()
+    local function bars(reference)
+      local options = { x = "code", y = "time_s", y_limits = { 0, 40 }, reference = reference }
+      return tostring(chart.bars(NEAR, options))
+    end
+    assert.matches("┊", bars(30))
+    assert.not_matches("┊", bars(50))
+  end)
+
   it("has round ticks in one style", function()
     local sizes = table_of({ "size (B)", "count" }, { 1000, 1000 }, { 1e7, 1e6 })
     local options = { x = "size (B)", y = "count", log_x = true, log_y = true }
@@ -145,6 +215,31 @@ describe("panels", function()
     assert.are.equal(1, count(scene, "15"))
   end)
 
+  it("with no value are named, and the others drawn", function()
+    local notes = plot("--kind lines --x a --y b --facet p", "p,a,b\nu,1,1\nu,2,2\nv,1,\n")
+    assert.matches("panels with no value: 'v'", notes)
+  end)
+
+  it("agree on the order of categories, on bins and on colours of cells", function()
+    local rows = table_of(
+      { "p", "a", "b" },
+      { 1, "u", 0 },
+      { 1, "v", 2 },
+      { 2, "v", 2 },
+      { 2, "u", 8 }
+    )
+    local function second(drawn) return drawn.model.panels[2] end
+    assert.are.same(
+      { "u", "v" },
+      second(chart.bars(rows, { x = "a", y = "b", facet = "p" })).categories
+    )
+    local bins = second(chart.histogram(rows, { x = "b", facet = "p", bins = 2 }))
+    assert.are.same({ { 0, 4, 8 }, { 1, 1 } }, { bins.edges, bins.series[1].y })
+    local scene = laid_out(chart.heatmap(rows, { x = "a", y = "p", value = "b", facet = "p" }))
+    local function fill(cell) return scenes.shapes(scene, "rect", cell)[1].fill end
+    assert.are.equal(fill "1, v: 2", fill "2, v: 2")
+  end)
+
   it("may be charts of different kinds, and stay legible in one column", function()
     local bars = chart.bars(NEAR, { x = "threads", y = "time_s", by = "code" })
     local scene = laid_out(chart.figure({ lines(NEAR), bars }, { width = "3.3in", columns = 1 }))
@@ -166,6 +261,40 @@ describe("a series", function()
   it("takes a given colour, and refuses one that is none", function()
     assert.are.equal("#112233", colour(lines(NEAR, { colours = { omp = "#123" } }), "omp"))
     support.raises("colour", lines, NEAR, { colours = { 'red" onload="x' } })
+  end)
+
+  it("by a number takes a colour by that number", function()
+    local drawn = lines(NEAR, { x = "code", by = "threads", colours = { [4] = "#123456" } })
+    assert.are.equal("#123456", colour(drawn, "threads=4"))
+  end)
+
+  it("has a colour of its own, and only one, under a shared legend", function()
+    local rows = table_of(
+      { "left", "right", "threads", "time_s" },
+      { "l", "r", 1, 1 },
+      { "l", "r", 2, 2 }
+    )
+    local left, right = lines(rows, { by = "left" }), lines(rows, { by = "right" })
+    for _, both in ipairs { chart.figure { left, right }, chart.layers { left, right } } do
+      assert.are_not.equal(colour(both, "l"), colour(both, "r"))
+    end
+    local given = lines(rows, { by = "left", colours = { l = "#123456" } })
+    assert.are.equal("#123456", colour(chart.figure { left, given }, "l"))
+    assert.are_not.equal("#123456", colour(left, "l"))
+  end)
+
+  it("is never pooled with another that would read the same", function()
+    local rows =
+      frame { { lto = "on", threads = 1, time_s = 1 }, { pgo = "on", threads = 1, time_s = 3 } }
+    local series = lines(rows, { by = { "lto", "pgo" } }).model.series
+    assert.are.same({ "lto=on", "pgo=on" }, list.map(series, function(one) return one.name end))
+  end)
+
+  it("whose name the font lacks is reported", function()
+    local script = 'chart.bars(rows, { x = "a", y = "b" }):write "chart.png"'
+    -- No font has a character that Unicode has not assigned.
+    assert.matches("the font lacks characters of 'x", notes_of(script, "a,b\nx\u{378},1\n"))
+    assert.not_matches("font", notes_of(script, "a,b\nПривет,1\n"))
   end)
 
   it("past the twelfth is left out by plot, with a note", function()

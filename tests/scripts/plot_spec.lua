@@ -54,7 +54,8 @@ describe("chart.auto", function()
     local box = chart.box(data, { y = "v", log_y = true })
     local cdf = chart.cdf(data, { x = "v", log_x = true })
     assert.are.equal(2, box.model.series[1].boxes[1].median)
-    assert.are.same({ x = { 2, 4, 6 }, y = { 0.6, 0.8, 1 } }, cdf.model.series[1])
+    local steps = cdf.model.series[1]
+    assert.are.same({ { 2, 4, 6 }, { 0.6, 0.8, 1 } }, { steps.x, steps.y })
     for _, made in ipairs { box, cdf } do
       assert.is_nil((made:svg() .. drawn(made)):find "%f[%a]nan%f[%A]")
     end

@@ -3,6 +3,7 @@
 local errors = require "moonstat.util.errors"
 local list = require "moonstat.util.list"
 local palette = require "moonstat.render.chart.palette"
+local text = require "moonstat.util.text"
 
 local appearance = {}
 
@@ -15,20 +16,12 @@ local places = {}
 ---@type table<string, table<integer, true>> the places that are taken, by the columns of `by`
 local families = {}
 
----@param name string
----@return string # a key that sorts t2 before t10
-local function natural_key(name)
-  return name:gsub("%d+", function(digits) return ("%03d%s"):format(#digits, digits) end) .. ""
-end
-
 ---New names take the first free places in sorted order, so the order of the rows does not matter.
 ---@param names string[]
----@param family string
+---@param reserved table<integer, true> the places of their family, which this adds to
 ---@return table<string, integer>
-local function places_of(names, family)
-  local sorted, found, taken, reserved = list.union(names), {}, {}, families[family] or {}
-  families[family] = reserved
-  table.sort(sorted, function(left, right) return natural_key(left) < natural_key(right) end)
+local function places_of(names, reserved)
+  local sorted, found, taken = text.sort_naturally(list.union(names)), {}, {}
   for _, name in ipairs(sorted) do
     if places[name] and not taken[places[name]] then
       found[name], taken[places[name]] = places[name], true
@@ -64,62 +57,79 @@ local function marker_of(value)
   return value
 end
 
----What the options set for a series: by its name, or else by its position.
----@param options moonstat.ChartOptions
----@param name string?
+---What an option such as `colours` gives a series. `threads=4` also answers to 4.
+---@param given table|boolean|nil a list, or a table by name
+---@param name string
 ---@param position integer
----@return table
-local function chosen(options, name, position)
-  local function pick(given)
-    if type(given) ~= "table" then return given and nil end
-    local value = name and given[name]
-    if value == nil and given[1] ~= nil then value = given[(position - 1) % #given + 1] end
-    return value
+---@return any
+local function pick(given, name, position)
+  if given == false then return false end
+  if type(given) ~= "table" then return nil end
+  local bare = name:match "^[^=]+=([^=]+)$"
+  for _, key in ipairs { name, bare, not list.is(given) and tonumber(bare) or nil } do
+    if given[key] ~= nil then return given[key] end
   end
-  local colour, marker = pick(options.colours), pick(options.markers)
-  return {
-    colour = colour and colour_of(colour),
-    marker = marker and marker_of(marker),
-    dashes = options.dashed and palette.DASHED or nil,
-  }
+  if given[1] ~= nil then return given[(position - 1) % #given + 1] end
 end
 
----Sets the `appearances` of the panels of one chart.
+---@param panels moonstat.ChartModel[]
+---@return moonstat.ChartSeries[] # without the guides
+---@return string[] # their distinct names, with "" for none
+local function data_of(panels)
+  local all = {}
+  for _, panel in ipairs(panels) do
+    list.extend(all, list.filter(panel.series or {}, function(series) return not series.role end))
+  end
+  return all, list.union(list.map(all, function(series) return series.name or "" end))
+end
+
+---@param all moonstat.ChartSeries[]
+---@param names string[]
+---@param reserved table<integer, true>
+local function set_places(all, names, reserved)
+  local is_unnamed = #names == 1 and names[1] == ""
+  local found = is_unnamed and { [""] = 1 } or places_of(names, reserved)
+  for _, series in ipairs(all) do
+    series.place = found[series.name or ""]
+  end
+end
+
+---Sets the `place` and the `style` of the series of one chart.
 ---@param panels moonstat.ChartModel[]
 ---@param options moonstat.ChartOptions
 function appearance.assign(panels, options)
-  local names = {}
-  for _, panel in ipairs(panels) do
-    for _, series in ipairs(panel.series or {}) do
-      names[#names + 1] = not series.role and series.name or nil
-    end
+  local all, names = data_of(panels)
+  local family, styles = table.concat(list.of(options.by), ","), {}
+  families[family] = families[family] or {}
+  set_places(all, names, families[family])
+  for position, name in ipairs(names) do
+    local colour = pick(options.colours, name, position)
+    local marker = pick(options.markers, name, position)
+    styles[name] = {
+      colour = colour and colour_of(colour),
+      marker = marker and marker_of(marker),
+      dashes = options.dashed and palette.DASHED or nil,
+    }
   end
-  local found = places_of(names, table.concat(list.of(options.by), ","))
-  local positions = {}
-  for position, name in ipairs(list.union(names)) do
-    positions[name] = position
-  end
-  for _, panel in ipairs(panels) do
-    panel.appearances = {}
-    for index, series in ipairs(panel.series or {}) do
-      if not series.role then
-        local own = chosen(options, series.name, positions[series.name] or 1)
-        own.is_chosen = own.colour ~= nil
-        panel.appearances[index] = list.merge(palette.appearance(found[series.name] or 1), own)
-      end
-    end
+  for _, series in ipairs(all) do
+    series.style = styles[series.name or ""]
   end
 end
 
----Gives a layer's only series a name, and with it a colour of its own.
----@param model moonstat.ChartModel
----@param index integer
----@param names string[] of all the layers' series
-function appearance.rename(model, index, names)
-  local own, default =
-    model.appearances[index], palette.appearance(places_of(names, "")[model.series[index].name])
-  if not own.is_chosen then
-    model.appearances[index] = list.merge(own, { colour = default.colour })
+---Makes charts fit for one legend: different names get different places, and a colour that one
+---chart gives to a name holds in those that give none.
+---@param panels moonstat.ChartModel[] whose series are changed
+function appearance.unify(panels)
+  local all, names = data_of(panels)
+  set_places(all, names, {})
+  local colours = {}
+  for _, series in ipairs(all) do
+    if series.name and series.style then
+      colours[series.name] = colours[series.name] or series.style.colour
+    end
+  end
+  for _, series in ipairs(all) do
+    series.style = list.merge({ colour = colours[series.name] }, series.style)
   end
 end
 
@@ -128,7 +138,9 @@ end
 ---@return moonstat.Appearance
 function appearance.of(model, index)
   local series = model.series[index]
-  if not series.role then return (model.appearances or {})[index] or palette.appearance(index) end
+  if not series.role then
+    return list.merge(palette.appearance(series.place or index), series.style)
+  end
   local colour = series.owner and appearance.of(model, series.owner).colour or palette.GREY
   if series.role == "roof" then colour = palette.DARK_GREY end
   return { colour = colour, dashes = series.role == "ideal" and palette.DASHED or nil }

@@ -2,6 +2,7 @@
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local palette = require "moonstat.render.chart.palette"
+local text = require "moonstat.util.text"
 
 local POINTS_PER_PIXEL, MAX_PAGE_SIZE = 0.75, 14400 -- PDF viewers reject more than 200 inches
 local PNG_SCALE, MAX_IMAGE_SIZE, MAX_PIXELS = 2, 32000, 1e8 -- cairo stops at 32,767 a side
@@ -39,19 +40,18 @@ end
 
 ---@param canvas moonstat.Canvas
 ---@param shape moonstat.Shape
-local function draw(canvas, shape)
+---@return boolean # whether the font has all its characters
+local function draw_text(canvas, shape)
+  local anchor, angle = ANCHORS[shape.anchor], math.rad(shape.angle or 0)
+  canvas:colour(shape.opacity or 1, palette.rgb(shape.fill))
+  return canvas:text(shape.text, shape.x, shape.y, shape.size, anchor, angle)
+end
+
+---@param canvas moonstat.Canvas
+---@param shape moonstat.Shape
+local function draw_outline(canvas, shape)
   if shape.fill then
     canvas:colour(shape.opacity or 1, palette.rgb(shape.fill))
-    if shape.kind == "text" then
-      return canvas:text(
-        shape.text,
-        shape.x,
-        shape.y,
-        shape.size,
-        ANCHORS[shape.anchor],
-        math.rad(shape.angle or 0)
-      )
-    end
     add_path(canvas, shape)
     canvas:fill()
   end
@@ -69,8 +69,17 @@ return function(scene, form)
   local canvas <close>, message =
     core.canvas(form, scene.width, scene.height, scale_for(scene, form))
   if not canvas then return nil, message end
+  local illegible = {}
   for _, shape in ipairs(scene.shapes) do
-    draw(canvas, shape)
+    if shape.kind ~= "text" then
+      draw_outline(canvas, shape)
+    elseif not draw_text(canvas, shape) then
+      illegible[#illegible + 1] = shape.text
+    end
+  end
+  if illegible[1] then
+    local note = "the font lacks characters of %s, which show as boxes; SVG has them"
+    diagnostics.note(note:format(text.names(illegible, 3)))
   end
   return canvas:finish()
 end

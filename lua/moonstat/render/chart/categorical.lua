@@ -3,6 +3,7 @@ local Axes = require "moonstat.render.chart.axes"
 local Scene = require "moonstat.render.chart.scene"
 local appearances = require "moonstat.render.chart.appearance"
 local legend = require "moonstat.render.chart.legend"
+local limits = require "moonstat.render.chart.limits"
 local list = require "moonstat.util.list"
 local scales = require "moonstat.render.chart.scales"
 local text_layout = require "moonstat.render.chart.text_layout"
@@ -65,6 +66,20 @@ local function tooltip_prefix(model, category, series_index)
   return name ~= "" and name .. ": " or ""
 end
 
+---Lines across a mark. Beyond a limit there is none, since at the edge it would pass for a value.
+---@param model moonstat.ChartModel
+---@param chart moonstat.GroupedLayout
+---@param centre number
+---@param half number of their length
+---@param values number[]
+---@return number[][]
+local function crossbars(model, chart, centre, half, values)
+  return list.map(
+    list.filter(values, function(value) return limits.allow(model.y, value) end),
+    function(value) return chart.points(centre - half, value, centre + half, value) end
+  )
+end
+
 ---@class moonstat.Bar
 ---@field category integer
 ---@field series_index integer
@@ -120,9 +135,8 @@ function categorical.bars(model)
     scene:block(corners, appearances.of(model, bar.series_index), { tooltip = tooltip })
     if bar.low and bar.high and bar.low ~= bar.high then
       local low, high = base + bar.low, base + bar.high
-      local lines =
-        { points(centre, low, centre, high), points(centre - cap, high, centre + cap, high) }
-      if extent:can_show(low) then lines[3] = points(centre - cap, low, centre + cap, low) end
+      local lines = { points(centre, low, centre, high) }
+      list.extend(lines, crossbars(model, chart, centre, cap, { high, low }))
       error_bars[#error_bars + 1] = { lines = lines, tooltip = tooltip }
     end
   end
@@ -161,7 +175,7 @@ local function draw_box(model, chart, category, series_index)
     local x, y = table.unpack(points(centre + offset, value))
     local dot = { fill = appearance.colour, opacity = 0.7 }
     dot.tooltip = name .. scales.format(model.y, value)
-    if value >= (model.y.min or value) and value <= (model.y.max or value) then
+    if limits.allow(model.y, value) then
       scene:marker(x, y, "circle", #box.points > 50 and 1.4 or 2, dot)
     end
   end
@@ -169,11 +183,10 @@ local function draw_box(model, chart, category, series_index)
   scene:path({
     points(centre, math.min(box.low, box.q1), centre, box.q1),
     points(centre, box.q3, centre, math.max(box.high, box.q3)),
-    points(centre - half / 2, box.low, centre + half / 2, box.low),
-    points(centre - half / 2, box.high, centre + half / 2, box.high),
+    table.unpack(crossbars(model, chart, centre, half / 2, { box.low, box.high })),
   }, line_style)
-  local median = points(centre - half, box.median, centre + half, box.median)
-  scene:path({ median }, list.merge(line_style, { thickness = 2 }))
+  local median = crossbars(model, chart, centre, half, { box.median })
+  if median[1] then scene:path(median, list.merge(line_style, { thickness = 2 })) end
 end
 
 ---@param model moonstat.ChartModel

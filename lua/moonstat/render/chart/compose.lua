@@ -3,7 +3,9 @@ local appearance = require "moonstat.render.chart.appearance"
 local chart_options = require "moonstat.render.chart.options"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
+local expression = require "moonstat.frame.expression"
 local frames = require "moonstat.frame"
+local limits = require "moonstat.render.chart.limits"
 local list = require "moonstat.util.list"
 local plain_models = require "moonstat.render.chart.models"
 local plots = require "moonstat.render.chart.plots"
@@ -12,55 +14,50 @@ local xy_models = require "moonstat.render.chart.xy_models"
 
 local compose = {}
 
-local MAX_PANELS = 36
+local col, MAX_PANELS = expression.column, 36
 
----@param axis moonstat.Axis
----@param value number?
----@return boolean
-local function is_outside(axis, value)
-  return value ~= nil and (value < (axis.min or value) or value > (axis.max or value))
-end
+---Makes a model of some data. For a panel that shares x, `whole` has the rows of all the panels.
+---@alias moonstat.Build fun(data: any, options: table, whole: moonstat.Frame?): moonstat.ChartModel
 
----How many points, bars and bins the limits of the axes cut off.
----@param model moonstat.ChartModel
----@return integer
-local function count_outside(model)
-  local count, stacks = 0, {}
-  if not (model.x.min or model.x.max or model.y.min or model.y.max) then return 0 end
-  for _, series in ipairs(model.series or {}) do
-    for index, y in pairs(not series.role and series.y or {}) do
-      local x = (series.x or y > 0 and model.edges or {})[index]
-      if model.stacked then
-        y = y + (stacks[index] or 0)
-        stacks[index] = y
-      end
-      count = count + ((is_outside(model.x, x) or is_outside(model.y, y)) and 1 or 0)
-    end
-    for _, box in pairs(series.boxes or {}) do
-      count = count + #list.filter(box.points, function(y) return is_outside(model.y, y) end)
-    end
+---The options of a panel, which keep series and categories in one order throughout.
+---@param plot moonstat.Plot
+---@return moonstat.ChartOptions
+local function panel_options(plot)
+  local options, x = list.merge(plot.options), frames.names_in(plot.options.x or {})[1]
+  for key in pairs(chart_options.FIGURE) do
+    options[key] = nil
   end
-  return count
+  local has_categories = x and plot.frame:column(x).type == "text"
+  options.order = list.union(
+    options.order,
+    plots.categorise(plot, "by"),
+    has_categories and plots.categorise(plot, "x") or nil
+  )
+  return options
 end
 
----@param build fun(frame: moonstat.Frame, options: moonstat.ChartOptions): moonstat.ChartModel
+---@param build moonstat.Build
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel[]
 local function facets(build, frame, options)
   frames.expect(frame, "what to draw")
   local plot, panels = { frame = frame, options = options, model = {} }, {}
-  local names = plots.categorise(plot, "facet")
+  local own, all = panel_options(plot), plots.categorise(plot, "facet")
+  local values = frames.names_in(options.value or options.y or options.x or "(facet)")[1]
+  local filled = plot.frame:where(~col(values):is_missing()):distinct("(facet)"):column "(facet)"
+  local empty = list.without(all, filled:values())
+  if empty[1] then
+    diagnostics.note("the chart leaves out the panels with no value: " .. text.names(empty))
+  end
+  local names = list.without(all, empty)
   if #names > MAX_PANELS then
     diagnostics.note(("the chart shows the first %d of %d panels"):format(MAX_PANELS, #names))
   end
-  local own = list.merge(options)
-  for key in pairs(chart_options.FIGURE) do
-    own[key] = nil
-  end
+  local whole = options.share ~= "y" and options.share ~= "none" and frame or nil
   for index = 1, math.min(#names, MAX_PANELS) do
-    local part = plots.rows_named(plot.frame, "(facet)", names[index])
-    panels[index] = build(part, list.merge(own, { title = names[index] }))
+    local part = plot.frame:where(col("(facet)"):eq(names[index]))
+    panels[index] = build(part, list.merge(own, { title = names[index] }), whole)
   end
   return panels
 end
@@ -76,21 +73,20 @@ function compose.chart(kind, data, given)
   local panels = options.facet and facets(build, data --[[@as moonstat.Frame]], options)
     or { build(data, options) }
   if not panels[1] then errors.misuse "there is nothing to draw: there are no rows" end
+  local has_curves = (panels[1].kind == "lines" or panels[1].kind == "scatter")
+    and not panels[1].categories
+  if (options.fit or options.ideal) and not has_curves then
+    diagnostics.note "fits and ideal scaling are drawn only for lines or points over numbers"
+  end
   appearance.assign(panels, options)
-  local outside = 0
-  for _, panel in ipairs(panels) do
-    outside = outside + count_outside(panel)
-  end
-  if outside > 0 then
-    diagnostics.note(("the limits of the axes cut off %s"):format(text.count(outside, "value")))
-  end
+  limits.note(panels)
   if not options.facet then return panels[1] end
   return list.merge(chart_options.page(options), { kind = "figure", panels = panels })
 end
 
 ---@param charts moonstat.Chart[]
 ---@param what string
----@return moonstat.ChartModel[] # with the panels of a figure in its place
+---@return moonstat.ChartModel[] # copies, with the panels of a figure in its place
 local function models_of(charts, what)
   errors.expect(charts, "table", "the charts")
   local models = {}
@@ -98,7 +94,10 @@ local function models_of(charts, what)
     if type(chart) ~= "table" or not chart.model or chart.model.kind == "flame" then
       errors.misuse(("%s is made of charts with axes"):format(what))
     end
-    list.extend(models, chart.model.panels or { chart.model })
+    for _, model in ipairs(chart.model.panels or { chart.model }) do
+      local series = model.series and list.map(model.series, list.merge)
+      models[#models + 1] = list.merge(model, { series = series })
+    end
   end
   if not models[1] then errors.misuse(what .. " needs a list of charts") end
   return models
@@ -120,6 +119,7 @@ end
 function compose.figure(charts, given)
   local page = chart_options.page(chart_options.check(given, chart_options.FIGURE))
   local panels = models_of(charts, "a figure")
+  appearance.unify(panels)
   return list.merge(page, { kind = "figure", panels = panels, notes = notes_of(charts) })
 end
 
@@ -146,7 +146,7 @@ end
 function compose.layers(charts)
   local models = models_of(charts, "a layered chart")
   local function categories_of(layer) return table.concat(layer.categories or {}, "\0") end
-  local model, names, renamed = list.merge(models[1], { series = {}, appearances = {} }), {}, {}
+  local model = list.merge(models[1], { series = {} })
   local are_different = #list.union(list.map(models, function(layer) return layer.y.name end)) > 1
   for _, layer in ipairs(models) do
     if layer.kind ~= "lines" and layer.kind ~= "scatter" or #models > #charts then
@@ -155,21 +155,16 @@ function compose.layers(charts)
       errors.misuse "the layers have different categories on their x axes"
     end
     local offset = #model.series
-    for index, series in ipairs(layer.series) do
-      series = list.merge(series, { owner = series.owner and series.owner + offset })
-      if are_different and not (series.name or series.role) then
-        series.name, renamed[#renamed + 1] = layer.y.name, offset + index
-      end
-      names[#names + 1] = not series.role and series.name or nil
-      model.series[offset + index] = series
-      model.appearances[offset + index] = appearance.of(layer, index)
+    for _, series in ipairs(layer.series) do
+      series.owner = series.owner and series.owner + offset
+      if are_different and not series.role then series.name = series.name or layer.y.name end
+      table.insert(model.series, series)
     end
-  end
-  for _, index in ipairs(renamed) do
-    appearance.rename(model, index, names)
   end
   model.x, model.y = common_axis(models, "x"), common_axis(models, "y")
   model.notes = notes_of(charts)
+  appearance.unify { model }
+  limits.note { model }
   return model
 end
 

@@ -11,7 +11,7 @@
 ---@field circle fun(self: moonstat.Canvas, x: number, y: number, radius: number)
 ---@field fill fun(self: moonstat.Canvas)
 ---@field stroke fun(self: moonstat.Canvas, thickness: number, dashes: number[])
----@field text fun(self: moonstat.Canvas, text: string, x: number, y: number, size: number, anchor: number, angle: number)
+---@field text fun(self: moonstat.Canvas, text: string, x: number, y: number, size: number, anchor: number, angle: number): boolean false if the font lacks a character
 ---@field finish fun(self: moonstat.Canvas): string?, string?
 
 ---@class moonstat.core

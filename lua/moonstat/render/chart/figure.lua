@@ -21,7 +21,7 @@ end
 ---Gives the axes that show the same thing the range of them all.
 ---@param panels moonstat.ChartModel[] changed in place
 ---@param scenes moonstat.Scene[] of the panels, each on its own
----@param key "x"|"y"
+---@param key "x"|"y"|"value"
 local function share(panels, scenes, key)
   local ranges = {}
   for index, panel in ipairs(panels) do
@@ -142,6 +142,7 @@ return function(model, lay_out)
   local scenes, shared = list.map(panels, lay_out), model.share or "both"
   if shared == "both" or shared == "x" then share(panels, scenes, "x") end
   if shared == "both" or shared == "y" then share(panels, scenes, "y") end
+  if shared == "both" then share(panels, scenes, "value") end
   -- The margins depend on the ticks, and those on the room that the margins leave.
   local page
   for pass = 1, MAX_PASSES + 1 do

@@ -6,8 +6,12 @@ local expression = require "moonstat.frame.expression"
 local fits = require "moonstat.stats.fits"
 local list = require "moonstat.util.list"
 local stats = require "moonstat.stats.describe"
+local units = require("moonstat.util.units").public
 
 local guides = {}
+
+---The fits that depend on which way is better.
+guides.LAWS = list.set { "amdahl", "usl" }
 
 local col, STEPS = expression.column, 64
 
@@ -60,8 +64,11 @@ end
 ---@param degree integer
 ---@return fun(x: number): number
 local function polynomial(part, degree)
-  local terms = fits.fit_polynomial(part:column "(x)", part:column "(y)", degree).coefficients
-  return function(x) return terms[1] + terms[2] * x + (terms[3] or 0) * x * x end
+  -- Far from zero, as timestamps are, the powers of x could not be told apart.
+  local centre = stats.mean(part:column "(x)") or 0
+  local offsets = part:derive({ ["(x)"] = col "(x)" - centre }):column "(x)"
+  local terms = fits.fit_polynomial(offsets, part:column "(y)", degree).coefficients
+  return function(x) return terms[1] + terms[2] * (x - centre) + (terms[3] or 0) * (x - centre) ^ 2 end
 end
 
 ---@param part moonstat.Frame
@@ -106,14 +113,16 @@ local MIN_POINTS = { linear = 2, quadratic = 3, power = 2, amdahl = 2, usl = 3 }
 ---@param is_cost boolean? less is better, as with a time
 ---@return moonstat.ChartSeries?
 function guides.fit(part, kind, is_cost)
-  local is_law = kind == "amdahl" or kind == "usl"
+  local is_law = guides.LAWS[kind]
   local x = stats.describe(part:column "(x)", { "min", "max" })
   local problem = #part:distinct "(x)" < MIN_POINTS[kind] and "too few points"
     or (is_law or kind == "power")
       and math.min(x.min, stats.min(part:column "(y)") or 0) <= 0
       and "values that are not positive"
   if problem then
-    return diagnostics.note(("the %s leaves out a series with %s"):format(FIT_NAMES[kind], problem))
+    local name = part[1]["(by)"]
+    local series = name ~= "" and ("'%s'"):format(name) or "the series"
+    return diagnostics.note(("there is no fit for %s, which has %s"):format(series, problem))
   end
   -- Both laws are of rates.
   if is_law and is_cost then part = part:derive { ["(y)"] = inverse(part) } end
@@ -124,16 +133,18 @@ end
 ---Adds the ceilings of a roofline, and sets the x axis to show the points and every ridge.
 ---@param model moonstat.ChartModel
 ---@param options moonstat.ChartOptions
----@param y_unit string?
-function guides.add_roofs(model, options, y_unit)
+function guides.add_roofs(model, options)
   local function ceilings(given)
-    local found = chart_options.references(given, y_unit)
+    local found = chart_options.references(given, model.y.column_unit)
     if not found[1] or found[1].value <= 0 then
       errors.misuse "a roofline needs a positive 'peak' and 'bandwidth'"
     end
     return found
   end
   local peaks, slopes = ceilings(options.peak), ceilings(options.bandwidth)
+  for _, slope in ipairs(slopes) do
+    slope.value = slope.value / units.convert(1, model.x.column_unit or "")
+  end
   local top, steepest = peaks[#peaks].value, slopes[#slopes].value
   local left, right = peaks[1].value / steepest / 16, top / slopes[1].value * 16
   for _, series in ipairs(model.series) do

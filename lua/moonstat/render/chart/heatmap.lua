@@ -72,10 +72,10 @@ return function(model)
   for _, row in ipairs(model.cells) do
     extent:include_all(row)
   end
-  if extent.low > 0 and extent.high / extent.low > WIDE_RANGE then
-    extent.axis = list.merge(model.value, { log = true })
-  end
-  local scale = extent:scale(BAR_HEIGHT, Axes.Y_TICKS)
+  local is_wide = extent.low > 0 and extent.high / extent.low > WIDE_RANGE
+  local colours = scales.extent(list.merge(model.value, { log = is_wide }))
+  colours:include(extent.low, extent.high)
+  local scale = colours:scale(BAR_HEIGHT, Axes.Y_TICKS)
   local title = text_layout.wrap(text_layout.sanitize(scale.title), BAR_HEIGHT)
   local label_width =
     text_layout.max_width(list.map(scale.ticks, function(tick) return tick.label end))
@@ -90,6 +90,7 @@ return function(model)
     right_margin = GAP + BAR_WIDTH + 6 + label_width + (#title + 0.5) * text_layout.LINE_HEIGHT,
     min_height = BAR_HEIGHT,
   })
+  axes.extents.value = extent
   draw_cells(model, axes, scale)
   draw_colour_bar(axes, scale, title, label_width)
   return axes.scene

@@ -5,6 +5,7 @@ local compose = require "moonstat.render.chart.compose"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local flame_model = require "moonstat.render.chart.flame.model"
+local list = require "moonstat.util.list"
 local sparkline = require "moonstat.render.chart.sparkline"
 local write = require "moonstat.render.chart.write"
 
@@ -16,7 +17,7 @@ local chart = {}
 local function noted(build, ...)
   local recorded <close> = diagnostics.record()
   local model = build(...)
-  model.notes = recorded.notes
+  model.notes = list.union(model.notes, recorded.notes)
   return chart_of(model)
 end
 
@@ -55,7 +56,7 @@ function chart.roofline(frame, options) return make("roofline", frame, options) 
 ---Lines, scatter plots and rooflines on the same axes. The first has the say on labels and size.
 ---@param charts moonstat.Chart[]
 ---@return moonstat.Chart
-function chart.layers(charts) return chart_of(compose.layers(charts)) end
+function chart.layers(charts) return noted(compose.layers, charts) end
 
 ---Charts as the panels of one figure, with one legend.
 ---@param charts moonstat.Chart[]

@@ -21,23 +21,24 @@ local GAP, SPACING, ROW_HEIGHT = 5, 12, 17
 function legend.of_series(model, swatch)
   local entries = {}
   for index, series in ipairs(model.series) do
-    local appearance = list.merge(appearances.of(model, index))
+    local appearance = appearances.of(model, index)
     entries[index] = { name = series.name or "", appearance = appearance, swatch = swatch }
   end
   return entries
 end
 
----The named entries, each once. Guides of several colours share one in grey, at the end.
+---The named entries, once for each colour. Guides of several colours share one in grey, at the end.
 ---@param entries moonstat.LegendEntry[]
 ---@return moonstat.LegendEntry[]
 local function distinct(entries)
-  local by_name, series, guides = {}, {}, {}
+  local by_key, series, guides = {}, {}, {}
   for _, entry in ipairs(entries) do
-    local first = by_name[entry.name]
+    local key = entry.name .. "\0" .. (entry.is_guide and "" or entry.appearance.colour)
+    local first = by_key[key]
     if not first and entry.name ~= "" then
-      by_name[entry.name] = list.merge(entry)
-      table.insert(entry.is_guide and guides or series, by_name[entry.name])
-    elseif first and entry.is_guide and first.appearance.colour ~= entry.appearance.colour then
+      by_key[key] = list.merge(entry)
+      table.insert(entry.is_guide and guides or series, by_key[key])
+    elseif first and first.appearance.colour ~= entry.appearance.colour then
       first.appearance = list.merge(first.appearance, { colour = palette.GREY })
     end
   end

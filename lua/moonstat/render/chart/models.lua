@@ -42,6 +42,8 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES = 200, 500, 20000
 ---@field x_low number[]?
 ---@field x_high number[]?
 ---@field label string[]? of each point
+---@field place integer? in the palette
+---@field style table? the fields of an appearance that the options set
 ---@field has_bars boolean? error bars in place of a band
 ---@field role "ideal"|"fit"|"roof"|nil a guide, and not data
 ---@field owner integer? the series whose colour a guide has
@@ -71,7 +73,6 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES = 200, 500, 20000
 ---@field columns integer? of a figure
 ---@field share string?
 ---@field panel moonstat.Panel? set while a figure is laid out
----@field appearances moonstat.Appearance[]? by series
 ---@field x moonstat.Axis
 ---@field y moonstat.Axis
 ---@field categories string[]? bars, box, a heat map's columns, and lines over a categorical x
@@ -152,16 +153,20 @@ end
 
 ---@param data moonstat.Frame|moonstat.Samples
 ---@param options moonstat.ChartOptions?
+---@param whole moonstat.Frame? of all the panels, which get the same bins
 ---@return moonstat.ChartModel
-function models.histogram(data, options)
+function models.histogram(data, options, whole)
   local plot = plots.start("histogram", data, options, { "x" })
   local model, log = plot.model, plot.options.log_x
   model.x = plots.numeric_axis(plot, "x")
   model.y = { label = plot.options.y_label or "samples", log = plot.options.log_y }
   chart_options.apply(model.y, "y", plot.options)
-  plot.frame = plot.frame:derive { ["(x)"] = log and col("(x)"):log() or col "(x)" }
-  local range = stats.describe(plot.frame:column "(x)", { "min", "max" })
-  local by_rice_rule = math.ceil(2 * (#plot.frame) ^ (1 / 3))
+  local position = { ["(x)"] = log and col("(x)"):log() or col "(x)" }
+  plot.frame = plot.frame:derive(position)
+  local all = whole and plots.drawable(list.merge(plot, { frame = whole }), "x"):derive(position)
+    or plot.frame
+  local range = stats.describe(all:column "(x)", { "min", "max" })
+  local by_rice_rule = math.ceil(2 * (#all) ^ (1 / 3))
   local bins = plot.options.bins or math.min(by_rice_rule, 60)
   if bins < 1 or bins > 10000 then errors.misuse "the number of bins should be from 1 to 10,000" end
   local step = (range.max - range.min) / bins

@@ -22,7 +22,6 @@ local MARKER_CYCLE = 5 -- not that of the colours, so that the pairs differ
 
 ---@class moonstat.Appearance
 ---@field colour string
----@field is_chosen boolean? the user gave the colour
 ---@field marker string|false|nil
 ---@field dashes number[]?
 ---@field hatch string? the directions of its lines: any of `/`, `\`, `-` and `|`

@@ -91,23 +91,38 @@ local function earliest(times)
   return known:sort("time"):column("time")[1]
 end
 
----The rows that an axis can show. A mark that aggregates samples needs all of them, so a log axis
----keeps or drops them together.
+---The rows that an axis can show, with its values in their base unit as the column `(key)`. A mark
+---that aggregates samples needs all of them, so a log axis keeps or drops them together.
 ---@param plot moonstat.Plot
 ---@param key string
----@param log boolean?
+---@param companions string[]? options that name columns in the same unit
 ---@return moonstat.Frame
-local function drawable_rows(plot, key, log)
+function plots.drawable(plot, key, companions)
+  local options, length =
+    plot.options, --[[@as table]]
+    #plot.frame
+  local _, unit = describe_column(plot.frame, options[key])
+  local scale, cells = units.scale(unit or ""), {}
+  -- Timestamps would lose their last digits in seconds, so subtract the origin first.
+  local origin = key == "start" and earliest(numbers_of(plot, key)) or 0
+  for _, option in ipairs(list.union({ key }, companions)) do
+    if options[option] then
+      local column = numbers_of(plot, option, unit)
+      column = columns.finite(core.arithmetic("-", column, columns.scalar(origin), length))
+      column = core.arithmetic("*", column, columns.scalar(scale.factor), length)
+      cells["(" .. option .. ")"] =
+        core.arithmetic("shift", column, columns.scalar(scale.places), length)
+    end
+  end
   local name, statistic = "(" .. key .. ")", (POSITION_STATISTIC[plot.model.kind] or {})[key]
-  local frame = plot.frame:where(col(name))
-  if not log then return frame end
-  if not statistic or plot.options.row_order then return frame:where(col(name):gt(0)) end
-  local marks = frame:group_by(list.union(key == "y" and { "(x)" } or {}, list.of(plot.options.by)))
+  local frame = frames.with(plot.frame, cells):where(col(name))
+  if not options["log_" .. key] then return frame end
+  if not statistic or options.row_order then return frame:where(col(name):gt(0)) end
+  local marks = frame:group_by(list.union(key == "y" and { "(x)" } or {}, list.of(options.by)))
   return marks:annotate({ { name, statistic, as = "(position)" } }):where(col("(position)"):gt(0))
 end
 
----Converts a numeric column to its base unit, as the column `(key)`, and returns its axis. Rows
----that the axis cannot show are dropped, and counted in a note if they have a value.
+---The axis of a numeric column. Keeps only the drawable rows, and counts the others in a note.
 ---@param plot moonstat.Plot
 ---@param key "x"|"y"|"value"|"start"|"finish"
 ---@param companions string[]? options that name columns in the same unit
@@ -115,34 +130,43 @@ end
 function plots.numeric_axis(plot, key, companions)
   local frame, options = plot.frame, plot.options --[[@as table]]
   errors.expect(options[key], "string", ("option '%s'"):format(key))
-  local label, unit = describe_column(frame, options[key])
-  local scale, cells = units.scale(unit or ""), {}
-  -- Timestamps would lose their last digits in seconds, so subtract the origin first.
-  local origin = key == "start" and earliest(numbers_of(plot, key)) or 0
-  for _, option in ipairs(list.union({ key }, companions)) do
-    if options[option] then
-      local column =
-        core.arithmetic("-", numbers_of(plot, option, unit), columns.scalar(origin), #frame)
-      column = core.arithmetic("*", columns.finite(column), columns.scalar(scale.factor), #frame)
-      cells["(" .. option .. ")"] =
-        core.arithmetic("shift", column, columns.scalar(scale.places), #frame)
-    end
-  end
-  local log = options["log_" .. key]
-  plot.frame = frames.with(frame, cells)
-  plot.frame = drawable_rows(plot, key, log)
-  local dropped = #core.where(frame:column(options[key])) - #plot.frame
-  if dropped > 0 then
-    diagnostics.note(
-      ("the chart leaves out %s that its axis cannot show"):format(text.count(dropped, "value"))
-    )
-  end
+  local log, label, unit = options["log_" .. key], describe_column(frame, options[key])
+  plot.frame = plots.drawable(plot, key, companions)
   if #plot.frame == 0 then
-    errors.misuse(("there is nothing to draw: column '%s' has no value"):format(options[key]))
+    local message = "there is nothing to draw: column '%s' has no %svalue"
+    errors.misuse(message:format(options[key], log and "positive " or ""))
+  end
+  local present = #core.where(frame:column(options[key]))
+  if present < #frame then
+    local rows = text.count(#frame - present, "row")
+    diagnostics.note(("the chart leaves out %s with no '%s'"):format(rows, options[key]))
+  end
+  if #plot.frame < present then
+    local values = text.count(present - #plot.frame, "value")
+    diagnostics.note(("the chart leaves out %s that its axis cannot show"):format(values))
   end
   local axis = { label = options[key .. "_label"] or label, name = label, log = log }
-  axis.unit, axis.column_unit = unit and scale.base, unit
+  axis.unit, axis.column_unit = unit and units.scale(unit).base, unit
   return chart_options.apply(axis, key, options, unit)
+end
+
+---@param frame moonstat.Frame
+---@param names string[]
+---@param is_named fun(value: any): boolean whether a value is shown as `name=value`
+---@param missing string the label of a row with no value
+---@return moonstat.Column
+local function labels_of(frame, names, is_named, missing)
+  return columns.apply(function(...)
+    local parts = {}
+    for index, name in ipairs(names) do
+      local value = select(index, ...)
+      if value ~= nil then
+        local part = type(value) == "number" and core.format_number(value) or tostring(value)
+        parts[#parts + 1] = is_named(value) and name:gsub("^param%.", "") .. "=" .. part or part
+      end
+    end
+    return (#parts > 0 or #names == 0) and table.concat(parts, " ") or missing
+  end, frames.columns(frame, names), #frame)
 end
 
 ---Labels each row from some columns, as the column `(key)`. Returns the distinct labels: those of
@@ -151,22 +175,15 @@ end
 ---@param key "x"|"y"|"by"|"facet"|"label"
 ---@return string[]
 function plots.categorise(plot, key)
-  local names = frames.names_in((plot.options --[[@as table]])[key] or {})
-  local inputs, length = frames.columns(plot.frame, names), #plot.frame
-  local labels = columns.apply(function(...)
-    local parts = {}
-    for index, name in ipairs(names) do
-      local value = select(index, ...)
-      if value ~= nil then
-        local part = type(value) == "number" and core.format_number(value) or tostring(value)
-        local bare = type(value) == "string" or #names == 1 and key ~= "by" and key ~= "facet"
-        parts[#parts + 1] = bare and part or name:gsub("^param%.", "") .. "=" .. part
-      end
-    end
-    return (#parts > 0 or #names == 0) and table.concat(parts, " ")
-      or key == "label" and ""
-      or "(missing)"
-  end, inputs, length)
+  local frame, names = plot.frame, frames.names_in((plot.options --[[@as table]])[key] or {})
+  local has_title = #names == 1 and key ~= "by" and key ~= "facet"
+  local missing = key == "label" and "" or "(missing)"
+  local function is_named(value) return type(value) ~= "string" and not has_title end
+  local labels = labels_of(frame, names, is_named, missing)
+  -- Rows that differ must not be pooled under one label.
+  if #names > 1 and #columns.distinct(labels) < #frame:group_by(names) then
+    labels = labels_of(frame, names, function() return true end, missing)
+  end
   plot.frame = frames.with(plot.frame, { ["(" .. key .. ")"] = labels })
   local distinct, first = columns.distinct(labels), {}
   local is_present = list.set(distinct)
@@ -178,12 +195,6 @@ function plots.categorise(plot, key)
   end
   return list.union(first, distinct)
 end
-
----@param frame moonstat.Frame
----@param key string
----@param name string
----@return moonstat.Frame
-function plots.rows_named(frame, key, name) return frame:where(col(key):eq(name)) end
 
 ---Calls `fill` with the rows of each series, and puts its result in the model.
 ---@param plot moonstat.Plot

@@ -203,9 +203,9 @@ function samples.reduce_runs(choice, shown)
   local frame = choice.frame
   if frame.meta.table ~= "measurements" or choice.options.low then return end
   if not frame:has "run" or #frame:where(col "run") == 0 then return end
-  frame = frames.padded(frame, { "(file)", "unit" }):group_by():number "(row)"
+  frame = frames.padded(frame, { "(file)", "unit", "better" }):group_by():number "(row)"
   frame = frame:derive { ["(row)"] = col("run"):is_missing() & col "(row)" }
-  local keys = list.union(choice.keys, shown, { "unit", "(file)", "run", "(row)" })
+  local keys = list.union(choice.keys, shown, { "unit", "better", "(file)", "run", "(row)" })
   choice.frame = frame
     :group_by(list.without(keys, { choice.value }))
     :summarize { { choice.value, "mean", as = choice.value } }

@@ -68,26 +68,35 @@ end
 ---@param plot moonstat.Plot
 ---@return boolean
 local function is_cost(plot)
+  local axis = plot.model.y
   local better = plot.options.y == "value" and frames.padded(plot.frame, { "better" })[1].better
-  return (better or direction.of(plot.model.y.name, plot.model.y.unit)) == "lower"
+    or direction.of(axis.name, axis.unit)
+  if not better then
+    local message =
+      "'%s' is taken for a rate; if less is better, give it a unit such as (s), or use --lower"
+    diagnostics.note(message:format(axis.name))
+  end
+  return better == "lower"
 end
 
 ---@param plot moonstat.Plot
 ---@param fill fun(part: moonstat.Frame): moonstat.ChartSeries
 ---@return moonstat.ChartModel
 local function with_guides(plot, fill)
+  if plot.model.categories then return plots.by_series(plot, fill) end
   local options, fits, count = plot.options, {}, 0
+  local falls = (options.ideal or guides.LAWS[options.fit]) and is_cost(plot)
   local model = plots.by_series(plot, function(part)
     count = count + 1
-    local fit = options.fit
-      and not plot.model.categories
-      and guides.fit(part, options.fit, is_cost(plot))
-    fits[#fits + 1] = fit and list.merge(fit, { owner = count }) or nil
-    return fill(part)
+    local fit = options.fit and guides.fit(part, options.fit, falls)
+    local series = fill(part)
+    if fit then
+      series.only, fits[#fits + 1] = "points", list.merge(fit, { owner = count })
+    end
+    return series
   end)
-  if options.ideal and not model.categories then
-    guides.add_ideal(model, not is_cost(plot) and 1 or options.ideal == "weak" and 0 or -1)
-  end
+  local cost_exponent = options.ideal == "weak" and 0 or -1
+  if options.ideal then guides.add_ideal(model, falls and cost_exponent or 1) end
   list.extend(model.series, fits)
   return model
 end
@@ -100,7 +109,6 @@ function models.lines(frame, options)
     local series = options.row_order and points_of(part)
       or plots.means_of(part:sort "(x)", function(_, number) return number end)
     series.has_bars = options.error_bars or options.row_order or nil
-    series.only = options.fit and "points" or nil
     return series
   end)
 end
@@ -127,7 +135,7 @@ function models.scatter(frame, options) return scatter(start("scatter", frame, o
 function models.roofline(frame, options)
   local plot = start("scatter", frame, list.merge(options, { log_x = true, log_y = true }))
   local model = scatter(plot)
-  guides.add_roofs(model, options, model.y.column_unit)
+  guides.add_roofs(model, options)
   return model
 end
 

@@ -1,5 +1,6 @@
 -- Terminal charts with one line for each item: bars, box plots, forest plots and timelines.
 local Page = require "moonstat.render.chart.terminal.page"
+local limits = require "moonstat.render.chart.limits"
 local list = require "moonstat.util.list"
 local percentage = require "moonstat.util.percentage"
 local text = require "moonstat.util.text"
@@ -28,7 +29,9 @@ local function add_rows(page, rows, extent)
     if references and draw_marks then
       row.draw = function(cells, width, scale)
         for _, reference in ipairs(references) do
-          cells[scale:cell(reference.value, width)] = BASELINE
+          if limits.allow(extent.axis, reference.value) then
+            cells[scale:cell(reference.value, width)] = BASELINE
+          end
         end
         draw_marks(cells, width, scale)
       end
@@ -151,14 +154,17 @@ function draw.box(page, model)
       local function span(low, high, character)
         fill(cells, scale:cell(low, width), scale:cell(high, width), page:styled(character, number))
       end
+      local function mark(value, character)
+        if limits.allow(model.y, value) then span(value, value, character) end
+      end
       for _, point in ipairs(box.points) do
-        span(point, point, "·")
+        mark(point, "·")
       end
       span(box.low, box.high, "─")
-      span(box.low, box.low, "├")
-      span(box.high, box.high, "┤")
+      mark(box.low, "├")
+      mark(box.high, "┤")
       span(box.q1, box.q3, "▒")
-      span(box.median, box.median, "█")
+      mark(box.median, "█")
     end
     return { annotation = ("%s n=%d"):format(format(model.y, box.median), box.n), draw = draw_row }
   end)
