@@ -30,6 +30,12 @@ describe("digits", function()
     end
   end)
 
+  it("keeps the whole digits that a margin resolves", function()
+    local rows = { { mean = 10003.4, stdev = 2.1 }, { mean = 10003.4, stdev = 420 } }
+    local lines = rounded(rows, { "mean", "stdev" })
+    assert.are.same({ "10003 ± 2", "10000 ± 400" }, { lines[2], lines[3] })
+  end)
+
   it("keeps counts and parameters exact", function()
     local rows = { { n = 1048577, load = 0.12345, x = 0.12345 } }
     local lines = rounded(rows, { "n", "load", "x" }, { parameters = { "load" } })

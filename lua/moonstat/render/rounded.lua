@@ -165,16 +165,28 @@ local function align(numbers)
   end
 end
 
+---Zeros must not stand in for digits that the interval resolves: 10003 ± 2 is not 10000 ± 2.
+---@param value number
+---@param margin number?
+---@param digits integer
+---@return integer
+local function digits_for(value, margin, digits)
+  if not (margin and is_sized(margin) and is_sized(value)) then return digits end
+  local last_place = math.max(select(2, scientific(margin, 1)), 0)
+  local exponent = select(2, scientific(value, 17))
+  return exponent < 7 and math.max(digits, exponent - last_place + 1) or digits
+end
+
 ---What follows each value: `± 0.2` if that describes every row, and otherwise `[1.1, 1.6]`.
 ---@param values table<integer, number> by row, like the others
 ---@param low table<integer, number> or the standard deviations
 ---@param high table<integer, number>?
----@param digits integer
+---@param digits table<integer, integer>
 ---@return table<integer, string>
 local function intervals_of(values, low, high, digits)
   local margins, ranges, is_symmetric = {}, {}, true
   for row, value in pairs(values) do
-    local function shown(number) return number and beside(number, value, digits) or "?" end
+    local function shown(number) return number and beside(number, value, digits[row]) or "?" end
     if not high then
       margins[row] = low[row] and "± " .. shown(low[row])
     elseif low[row] or high[row] then
@@ -218,16 +230,18 @@ local function number_column(frame, names, digits, scales, earlier)
     end
     return values
   end)
-  local cells = {}
+  local cells, row_digits = {}, {}
   for row, value in pairs(scaled[1]) do
-    cells[row] = is_exact and core.format_number(value) or significant(value, digits)
+    local last = scaled[2] and scaled[#scaled][row]
+    row_digits[row] = digits_for(value, last and scaled[3] and last - value or last, digits)
+    cells[row] = is_exact and core.format_number(value) or significant(value, row_digits[row])
   end
   align(cells)
   local header = (named == unit and stem or name) .. (#names == 2 and " ± stdev" or "")
   local is_told = scale.label == "" or scale.label == header
   cells[0] = text.printable(is_told and header or ("%s (%s)"):format(header, scale.label))
   local formatted = formatting.column(frame, name, cells)
-  local intervals = scaled[2] and intervals_of(scaled[1], scaled[2], scaled[3], digits)
+  local intervals = scaled[2] and intervals_of(scaled[1], scaled[2], scaled[3], row_digits)
   formatted.intervals = intervals and next(intervals) and intervals
   return formatted
 end
