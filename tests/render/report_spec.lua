@@ -161,6 +161,16 @@ describe("the samples in a report", function()
     assert.matches('median 20.0 ms, n = 3<.-<line x1="25.0%%"', page)
   end)
 
+  it("have verdicts, and no side's name as their title, where benchmarks are the sides", function()
+    local path =
+      support.file("benchmark,time_ms\n" .. ("a,10\na,11\nb,20\nb,21\n"):rep(5), "two.csv")
+    local page = page_of("report", path, "--by", "benchmark")
+    assert.matches(
+      '"label">time %(ms%)</figcaption>.->a: median.->b: median[^<]*</span><b[^>]*>worse<',
+      page
+    )
+  end)
+
   it("say what is not drawn", function()
     local page = page_with(("many,x,1,1\nmany,x,1,2\n"):rep(150) .. "many,x,1,inf\nonce,x,1,1\n")
     assert.matches("n = 300 (200 drawn, at even ranks)", page, 1, true)
@@ -203,12 +213,14 @@ end)
 describe("a report of metrics that cannot be drawn", function()
   it("has them in its table, and draws the rest", function()
     local path = support.file(
-      "benchmark,metric,value,statistic\na,time,2,\na,endless,inf,\na,peak,7,max\n",
+      "benchmark,metric,value,statistic\na,time,2,\na,endless,inf,\na,peak,7,max\nb,time,inf,\nc,time,3,max\n",
       "odd.csv"
     )
     local page, result = page_of("report", path)
     assert.are.equal(0, result.status, result.stderr)
     assert.are.equal(1, select(2, page:gsub("<figure", "")))
+    assert.matches("The chart leaves out 1 infinite value.", page, 1, true)
+    assert.matches("The chart leaves out 1 series with no value.", page, 1, true)
     assert.matches("<td>endless<.*no chart of endless", page)
     assert.matches("<td>peak<.*no chart of peak", page)
   end)

@@ -234,14 +234,16 @@ describe("in Chromium,", function()
     )
   end)
 
-  it("the filter fades the other marks of a chart, and folds a chart with none", function()
+  it("the filter fades the other marks of a chart, and hides a chart with none", function()
     browser:open(charts_report())
     browser:type("#filter input", "kernel2")
     local seen = look [[
       const charts = all(".chart"), marks = all(":not(text, .dimmed):has(> title)", charts[2]);
-      return [charts.map(chart => all("svg", chart).length), marks.map(mark => mark.textContent.slice(0, 7))];
+      return [charts.map(chart => all("svg", chart).length), marks.map(mark => mark.textContent.slice(0, 7)),
+        texts("#filter output")];
     ]]
-    assert.are.same({ { 1, 1, 1, 1, 0 }, { "kernel2", "kernel2" } }, seen) -- a bar and its interval
+    -- The marks are a bar and its interval.
+    assert.are.same({ { 1, 1, 1, 1 }, { "kernel2", "kernel2" }, { "1 chart hidden" } }, seen)
   end)
 
   it("a filter that the browser restores is applied", function()

@@ -52,12 +52,13 @@ function chart.model(history)
   for index = 1, math.min(#wanted, MAX_PANELS) do
     panels[index] = panel_of(timeline, wanted[index])
   end
+  local recorded <close> = diagnostics.record()
   if #panels < #wanted then
     local message =
       "the chart shows %d of %d series; --where picks others, and -o X.html draws more"
     diagnostics.note(message:format(#panels, #wanted))
   end
-  return panels[2] and { kind = "panels", panels = panels } or panels[1]
+  return panels[2] and { kind = "panels", panels = panels, notes = recorded.notes } or panels[1]
 end
 
 return chart

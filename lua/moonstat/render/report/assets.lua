@@ -27,7 +27,8 @@ input, .tools button { font: inherit; color: inherit; background: var(--paper); 
   border-radius: 4px; padding: .2rem .5rem; }
 .tools { display: flex; gap: 1rem; align-items: center; margin: .4rem 0; }
 #filter { position: sticky; top: 0; z-index: 2; max-width: none; margin: 0; padding: .4rem 0; background: var(--paper); }
-#filter input { width: min(100%, 24rem); box-sizing: border-box; font-size: 16px; }
+#filter input { flex: 0 1 24rem; min-width: 0; font-size: 16px; }
+#filter output { white-space: nowrap; }
 #tooltip { position: absolute; z-index: 3; max-width: min(90vw, 30rem); width: max-content; box-sizing: border-box;
   margin: 0; padding: .2rem .5rem; border-radius: 4px; background: var(--ink); color: var(--paper); pointer-events: none; }
 .filtered { margin: .5rem 0 1.5rem; }
@@ -59,7 +60,7 @@ figure { margin: 0; }
 figcaption { font-weight: 600; }
 .pan { overflow-x: auto; }
 .image { display: block; max-width: 100%; height: auto; }
-.image.narrow { display: none; }
+.narrow { display: none; }
 .image .paper { fill: var(--paper); }
 .image .ink { fill: var(--ink); }
 .image .ink-line { stroke: var(--ink); }
@@ -103,8 +104,8 @@ figure b { font-weight: 400; white-space: nowrap; }
 }
 @media (max-width: 40rem) {
   main { padding-inline: .75rem; }
-  .image.wide { display: none; }
-  .image.narrow { display: block; }
+  .wide { display: none; }
+  .narrow { display: block; }
   .forest .plot { margin-inline: 1rem; }
   .forest .items > div:nth-child(n) { grid-template-columns: 1fr auto; align-items: stretch; margin: 0 -1rem; background: none; }
   .forest .items :is(.label, b) { position: relative; border-top: 1px solid var(--line); background: var(--paper); }
@@ -168,12 +169,9 @@ function startSorting(box, items, show) {
   }));
 }
 
-// A mark goes by its tooltip and the chart's title. A chart with no match leaves only that title.
+// A mark goes by its tooltip and the chart's title. A chart with no match is hidden.
 function startChart(box) {
-  const caption = textOf(box, "figcaption"), image = box.querySelector(".pan");
-  const titles = box.querySelectorAll(":not(text) > title");
-  const output = Object.assign(document.createElement("output"), { textContent: "No match", hidden: true });
-  image.after(output);
+  const caption = textOf(box, "figcaption"), titles = box.querySelectorAll(":not(text) > title");
   function filter(words) {
     let found = matches(caption, words);
     for (const title of titles) {
@@ -181,8 +179,7 @@ function startChart(box) {
       title.parentNode.classList.toggle("dimmed", !isMatch);
       found ||= isMatch;
     }
-    image.hidden = !found;
-    output.hidden = found;
+    box.hidden = !found;
   }
   return { size: 1, filter };
 }
@@ -200,6 +197,8 @@ function startFilter(field) {
     if (field.value === applied) return;
     applied = field.value;
     parts.forEach(part => part.filter(applied.toLowerCase().match(/\S+/g) ?? []));
+    const hidden = document.querySelectorAll(".chart[hidden]").length;
+    field.nextElementSibling.textContent = hidden ? `${hidden} ${hidden === 1 ? "chart" : "charts"} hidden` : "";
   }
   field.parentNode.hidden = parts.reduce((sum, part) => sum + part.size, 0) < MIN_SIZE;
   field.addEventListener("input", apply);

@@ -5,6 +5,7 @@ local forest = require "moonstat.render.report.forest"
 local html = require "moonstat.render.report.html"
 local lay_out = require "moonstat.render.chart.layout"
 local list = require "moonstat.util.list"
+local text = require "moonstat.util.text"
 
 local figure = {}
 
@@ -31,18 +32,22 @@ end
 
 ---An image that shrinks with the window until its smallest text is at the limit, and then scrolls.
 ---@param scene moonstat.Scene
----@param class string
+---@param class string "wide" or "narrow" for the windows that show it, or empty for all
 ---@return string
 local function image(scene, class)
   local smallest = math.huge
   for _, shape in ipairs(scene.shapes) do
     smallest = math.min(smallest, shape.text and shape.size or smallest)
   end
-  local start = ('<svg class="%s" style="min-width:%dpx"'):format(
+  local min_width = math.ceil(scene.width * MIN_FONT_SIZE / smallest)
+  local start = ('<svg class="image" style="min-width:%dpx"'):format(min_width)
+  local omitted = scene.omitted or 0
+  local note = ("the chart has no room for %s"):format(text.count(omitted, "label"))
+  return ('<div class="pan %s">%s%s</div>'):format(
     class,
-    math.ceil(scene.width * MIN_FONT_SIZE / smallest)
+    start .. draw_svg(scene):match "<svg(.*)",
+    html.notes { omitted > 0 and note or nil }
   )
-  return start .. draw_svg(scene):match "<svg(.*)"
 end
 
 ---A wide chart is laid out a second time for phones.
@@ -50,13 +55,13 @@ end
 ---@return string
 local function images(model)
   local scene = lay_out(model)
-  if scene.width * scene.zoom <= PHONE_WIDTH then return image(scene, "image") end
+  if scene.width * scene.zoom <= PHONE_WIDTH then return image(scene, "") end
   local narrow = list.merge(model, { width = PHONE_WIDTH })
   if model.panels then
     narrow.height, narrow.columns = nil, 1
   end
   narrow.legend = model.legend == "right" and "top" or model.legend
-  return image(scene, "image wide") .. image(lay_out(narrow), "image narrow")
+  return image(scene, "wide") .. image(lay_out(narrow), "narrow")
 end
 
 ---@param model moonstat.ChartModel
@@ -69,10 +74,9 @@ function figure.html(model, is_alone)
   if model.kind == "forest" then return html.filtered("forest", forest(model, caption)) end
   if model.kind == "flame" then
     ---@cast model moonstat.FlameModel
-    return flame.figure(model, caption, image(lay_out(untitled), "image"))
-      .. html.notes(model.notes)
+    return flame.figure(model, caption, image(lay_out(untitled), "")) .. html.notes(model.notes)
   end
-  local content = ('<figure>%s<div class="pan">%s</div></figure>'):format(caption, images(untitled))
+  local content = ("<figure>%s%s</figure>"):format(caption, images(untitled))
   return html.filtered("chart", content .. html.notes(model.notes))
 end
 

@@ -73,7 +73,7 @@ function flame.figure(model, caption, svg)
   end
   return table.concat({
     '<figure class="flame">' .. caption,
-    '<div class="pan">' .. svg .. "</div>",
+    svg,
     "<section hidden>",
     html.element("p", boxes.caption(model) .. " " .. KEYBOARD_HELP, "faint"),
     #legend > 0 and '<p class="legend">' .. table.concat(legend) .. "</p>" or "",

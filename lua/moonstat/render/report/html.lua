@@ -50,8 +50,8 @@ local FILTERED = '<div class="filtered'
 ---@return string
 function html.filtered(kind, content) return ('%s %s">%s</div>'):format(FILTERED, kind, content) end
 
-local FILTER = '<p id="filter" hidden><input type="search" aria-label="Filter tables and charts"'
-  .. ' placeholder="Filter tables and charts"></p>\n'
+local FILTER = '<p id="filter" class="tools" hidden><input type="search" aria-label="Filter tables and charts"'
+  .. ' placeholder="Filter tables and charts"><output></output></p>\n'
 
 -- The policy makes the browser block every request, whatever the page contains.
 local PAGE = [[

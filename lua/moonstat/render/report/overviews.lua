@@ -30,10 +30,8 @@ end
 ---@return string
 local function overview(part, metric, by)
   local count = #part:distinct(list.without(series.keys(part), list.of(by)))
-  local drawable = part
-    :where(col("value"):abs():lt(math.huge))
-    :where "statistic == nil or statistic == 'mean' or statistic == 'median'"
-  if #drawable == 0 then
+  local finite = part:where(col("value"):abs():lt(math.huge))
+  if #finite:where "statistic == nil or statistic == 'mean' or statistic == 'median'" == 0 then
     return html.notes {
       ("there is no chart of %s, which has no finite sample or mean"):format(metric),
     }
@@ -42,7 +40,10 @@ local function overview(part, metric, by)
     return html.notes { message:format(text.group_digits(tostring(count)), metric) }
   end
   local recorded <close> = diagnostics.record(true)
-  local kind, shown, options = choose(part, options_for(part, by))
+  if #finite < #part then
+    diagnostics.note("the chart leaves out " .. text.count(#part - #finite, "infinite value"))
+  end
+  local kind, shown, options = choose(finite, options_for(finite, by))
   -- Such boxes would say less than the samples on their own scales.
   if kind == "box" and (count == 1 or options.log_y) then return "" end
   local model = compose.chart(kind, shown, options)

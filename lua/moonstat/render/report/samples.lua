@@ -24,6 +24,7 @@ local WIDE_SPAN, GOLDEN_RATIO = 20, 0.6180339887
 ---@class moonstat.SampledSeries
 ---@field row table with its keys
 ---@field strips moonstat.SampleStrip[]
+---@field rank number of its worst verdict
 
 ---Numbers the series and the sides in the order in which they come.
 ---@param frame moonstat.Frame
@@ -36,21 +37,19 @@ local function numbered(frame, keys, name)
 end
 
 ---@param comparison moonstat.Frame?
+---@param keys string[]
 ---@return fun(row: table, side: string?): string?, integer? # a verdict, and its rank
-local function verdicts_of(comparison)
-  if not comparison then
-    return function() end
-  end
-  local verdicts, ranks, parameters = {}, {}, comparison.meta.parameters or {}
+local function verdicts_of(comparison, keys)
+  local verdicts, ranks = {}, {}
   local function key_of(row, side)
-    return table.concat(
-      { naming.label(row, parameters), row.metric or "", row.unit or "", side },
-      "\0"
-    )
+    local cells = list.map(keys, function(key) return naming.value(row[key]) end)
+    return table.concat(cells, "\0") .. "\0" .. (side or "")
   end
-  for row, rank in by_importance(comparison):rows() do
-    local key = key_of(row, row.candidate)
-    verdicts[key], ranks[key] = row.verdict, rank
+  if comparison then
+    for row, rank in by_importance(comparison):rows() do
+      local key = key_of(row, row.candidate)
+      verdicts[key], ranks[key] = row.verdict, rank
+    end
   end
   return function(row, side)
     local key = key_of(row, side)
@@ -61,34 +60,30 @@ end
 ---@param sorted moonstat.Frame by series, side and value
 ---@param keys string[]
 ---@param options moonstat.SamplesOptions
----@return moonstat.SampledSeries[] # in the order of their verdicts
+---@return moonstat.SampledSeries[] # those with repeated samples, in the order of their verdicts
 local function series_in(sorted, keys, options)
-  local groups = sorted:group_by("(series)", keys, list.of(options.by))
-  local verdict_of = verdicts_of(options.comparison)
+  local by, verdict_of = options.by, verdicts_of(options.comparison, keys)
   local found, first = {}, 1
+  local groups = sorted:group_by("(series)", keys, list.of(by))
   for row in groups:summarize("value", { "n", "median" }):rows() do
-    local own = found[#found]
+    local own, strip = found[#found], { first = first, n = row.n, median = row.median }
     if not own or own.row["(series)"] ~= row["(series)"] then
-      own = { row = row, strips = {}, rank = math.huge, number = #found }
+      own = { row = row, strips = {}, rank = math.huge }
       found[#found + 1] = own
     end
-    local side = options.by
-      and naming.value(row[options.by] == nil and "(missing)" or row[options.by])
-    local verdict, rank = verdict_of(row, side)
-    table.insert(
-      own.strips,
-      { side = side, verdict = verdict, first = first, n = row.n, median = row.median }
-    )
-    own.rank, first = math.min(own.rank, rank or math.huge), first + row.n
-    own.is_repeated = own.is_repeated or row.n > 1
+    if by then -- a side is not part of the series' name
+      strip.side, row[by] = row[by] == nil and "(missing)" or naming.value(row[by]), nil
+    end
+    local verdict, rank = verdict_of(row, strip.side)
+    strip.verdict, own.rank = verdict, math.min(own.rank, rank or math.huge)
+    own.is_repeated, first = own.is_repeated or row.n > 1, first + row.n
+    table.insert(own.strips, strip)
   end
   found = list.filter(found, function(own) return own.is_repeated end)
-  table.sort(
-    found,
-    function(left, right)
-      return left.rank < right.rank or left.rank == right.rank and left.number < right.number
-    end
-  )
+  table.sort(found, function(left, right)
+    if left.rank ~= right.rank then return left.rank < right.rank end
+    return left.row["(series)"] < right.row["(series)"]
+  end)
   return found
 end
 
@@ -134,12 +129,12 @@ local function panel_of(own, values, parameters, max_dots)
     extent:include(values[strip.first], values[strip.first + strip.n - 1])
   end
   axis.log = extent.low > 0 and extent.high > WIDE_SPAN * extent.low
-  local scale = strips.scale(extent)
+  local scale, name = strips.scale(extent), naming.label(row, parameters)
   local function draw(strip) return strip_of(strip, values, scale, row.unit, max_dots) end
   return ('<figure>%s<div class="area">%s%s</div>%s</figure>\n'):format(
     html.element(
       "figcaption",
-      naming.label(row, parameters) .. " · " .. scale.title .. (scale.log and ", log scale" or ""),
+      (name ~= "" and name .. " · " or "") .. scale.title .. (scale.log and ", log scale" or ""),
       "label"
     ),
     strips.grid(scale),
@@ -168,7 +163,7 @@ return function(measurements, options)
     strip_count = strip_count + #own.strips
   end
   local max_dots = math.max(math.min(PAGE_DOTS // strip_count, MAX_DOTS), MIN_DOTS)
-  local parameters = list.without(naming.varying_parameters(measurements), list.of(options.by))
+  local parameters = naming.varying_parameters(measurements)
   local function draw(own) return panel_of(own, sorted:column "value", parameters, max_dots) end
   local notes = { "each series has a scale of its own. A dot is a sample, and a line the median" }
   local function note(count, what)
