@@ -246,6 +246,20 @@ describe("in Chromium,", function()
     assert.are.same({ { 1, 1, 1, 1 }, { "kernel2", "kernel2" }, { "1 chart hidden" } }, seen)
   end)
 
+  it("warnings sort, and no filter hides them", function()
+    local lines = { "benchmark,time_ms", ("a,1\nb,2\nc,3\nd,4\n"):rep(3) .. "e,1,2", "f,1,2" }
+    browser:open(page_of("report", lines))
+    browser:type("#filter input", "nothing")
+    assert.are.same(
+      { 0, { "15", "14" } },
+      look [[
+      const warnings = all(".appendix")[0];
+      sort("line", warnings);
+      return [column("benchmark").length, sort("line", warnings)];
+    ]]
+    )
+  end)
+
   it("a filter that the browser restores is applied", function()
     browser:open(sweep)
     browser:type("#filter input", "worse")

@@ -1,7 +1,8 @@
 -- The markup that all parts of a report share. All text goes through `escape`, so none of it can
 -- become markup.
-local assets = require "moonstat.render.report.assets"
 local list = require "moonstat.util.list"
+local script = require "moonstat.render.report.script"
+local style = require "moonstat.render.report.style"
 local text = require "moonstat.util.text"
 
 local html = {}
@@ -86,10 +87,10 @@ local PAGE = [[
 function html.page(title, parts, extra)
   return PAGE:format(
     html.element("title", title),
-    assets.style .. (extra and extra.style or ""),
+    style .. (extra and extra.style or ""),
     html.element("h1", title),
     table.concat(parts, "\n"):gsub(FILTERED, FILTER .. "%0", 1),
-    assets.script .. (extra and extra.script or "")
+    script .. (extra and extra.script or "")
   )
 end
 

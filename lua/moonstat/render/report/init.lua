@@ -180,7 +180,10 @@ function Report:html()
   local parts = {}
   list.extend(parts, self.parts)
   local function add(heading, frame)
-    if #frame > 0 then list.extend(parts, { html.element("h2", heading), draw_table(frame) }) end
+    if #frame == 0 then return end
+    -- The filter passes over these, so that it cannot hide a warning.
+    local appendix = '<div class="appendix">' .. draw_table(frame) .. "</div>"
+    list.extend(parts, { html.element("h2", heading), appendix })
   end
   local note_columns = { "file", "line", "message" }
   add("Warnings", collect(self.shown, function(frame) return frame.warnings end, note_columns))
