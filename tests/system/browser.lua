@@ -33,21 +33,27 @@ function Browser:stop()
   self.replies:close()
 end
 
--- Reads up to the next reply, or with `event` up to that. An error in the page's script raises.
-function Browser:receive(event)
+-- The next reply or event. An error in the page's script raises.
+function Browser:receive()
   local bytes = {}
   repeat
     bytes[#bytes + 1] = self.replies:read(1) or error(support.slurp(self.log))
   until bytes[#bytes] == "\0"
   local message = cjson.decode(table.concat(bytes, "", 1, #bytes - 1))
   assert(not message.error and message.method ~= "Runtime.exceptionThrown", cjson.encode(message))
-  return message.method == event and message or self:receive(event)
+  return message
 end
 
+-- Waits for the reply, and for the event if one is named; they come in either order.
 function Browser:send(method, parameters, event)
   local request = { id = 1, method = method, params = parameters, sessionId = self.session }
   self.requests:write(cjson.encode(request), "\0"):flush()
-  return self:receive(event).result
+  local result
+  while event or not result do
+    local message = self:receive()
+    result, event = message.result or result, message.method ~= event and event or nil
+  end
+  return result
 end
 
 -- Opens a page. The settings are `width` (1280; a narrow window is a phone's) and `theme`.
@@ -59,14 +65,16 @@ function Browser:open(page, settings)
   local features = { { name = "prefers-color-scheme", value = theme } }
   self:send("Emulation.setEmulatedMedia", { features = features })
   local url = "file://" .. support.file(page, "page.html")
-  self:send("Page.navigate", { url = url }, "Page.frameStoppedLoading")
+  self:send("Page.navigate", { url = url }, "Page.loadEventFired")
 end
 
 -- Goes to another page, and presses Back.
 function Browser:leave_and_return()
   local url = "file://" .. support.file("<p>Elsewhere", "other.html")
-  self:send("Page.navigate", { url = url }, "Page.frameStoppedLoading")
-  self:send("Runtime.evaluate", { expression = "history.back()" }, "Page.frameStoppedLoading")
+  self:send("Page.navigate", { url = url }, "Page.loadEventFired")
+  local history = self:send "Page.getNavigationHistory"
+  local previous = history.entries[history.currentIndex] -- which counts from 0
+  self:send("Page.navigateToHistoryEntry", { entryId = previous.id }, "Page.loadEventFired")
   self:settle()
 end
 
