@@ -63,20 +63,15 @@ end
 
 -- Measurements are drawn, unless an option names a column that they lack.
 local function uses_measurements()
-  local is_distribution = options.kind and (options.kind:find "^hist" or options.kind:find "cdf$")
-  local values = options.value or options.y or is_distribution and options.x and options.x[1]
-  local named = { values or "value" }
-  for _, names in ipairs {
-    { options.y },
-    options.x or {},
-    by or {},
-    options.facet or {},
-    { options.label },
-  } do
-    table.move(names, 1, #names, #named + 1, named)
-  end
-  if options.metric or not (options.x or options.y or options.value or by or options.facet) then
+  local x = options.x or {}
+  if options.metric or not (x[1] or options.y or options.value or by or options.facet) then
     return true
+  end
+  local is_distribution = options.kind and (options.kind:find "^hist" or options.kind:find "cdf$")
+  local values = options.value or options.y or is_distribution and x[1]
+  local named = { values or "value" }
+  for _, names in pairs { { options.y }, { options.label }, x, by, options.facet } do
+    table.move(names, 1, #names, #named + 1, named)
   end
   local found = peek "measurements"
   if type(found) ~= "table" then return not found and not (options.y or options.value) end

@@ -252,9 +252,10 @@ function public.split_header(header)
   return split_suffix(header)
 end
 
-local DECIMAL = { [0] = "", "k", "M", "G", "T", "P" }
-local SMALL = { [-4] = "p", [-3] = "n", [-2] = "µ", [-1] = "m", [0] = "" }
-local BINARY = { [0] = "", "Ki", "Mi", "Gi", "Ti", "Pi" }
+-- By the power of 1,000 or of 1,024.
+units.DECIMAL_PREFIXES = { [0] = "", "k", "M", "G", "T", "P" }
+units.SMALL_PREFIXES = { [-4] = "p", [-3] = "n", [-2] = "µ", [-1] = "m", [0] = "" }
+units.BINARY_PREFIXES = { [0] = "", "Ki", "Mi", "Gi", "Ti", "Pi" }
 
 ---@param value number
 ---@return string # three significant digits, or all the integer digits
@@ -280,9 +281,9 @@ end
 ---@return number value, string prefix
 local function prefixed(value, base)
   local in_bytes = base == "B" or base == "B/s"
-  local prefixes = base == "s" and SMALL
-    or in_bytes and BINARY
-    or (base:find "/s$" or base == "Hz") and DECIMAL
+  local prefixes = base == "s" and units.SMALL_PREFIXES
+    or in_bytes and units.BINARY_PREFIXES
+    or (base:find "/s$" or base == "Hz") and units.DECIMAL_PREFIXES
   if not prefixes or value == 0 or math.abs(value) == math.huge then return value, "" end
   local step, power = in_bytes and 1024 or 1000, 0
   while prefixes[power + 1] and math.abs(value) >= 999.5 do

@@ -43,11 +43,14 @@ local function neighbours(paths, options)
     outermost = outermost(paths, "name"),
   })
   local chosen = paths:where(is_chosen)
-  paths = paths:derive {
-    name = options.callers and is_chosen & (col "caller" | "[root]") | ""
-      or col("caller"):eq(options.callees) & col "name" | "",
-    whole = options.callers and is_chosen & col "outermost" & col "total" | 0 or "0",
-  }
+  if options.callers then
+    paths = paths:derive {
+      name = is_chosen & (col "caller" | "[root]") | "",
+      whole = is_chosen & col "outermost" & col "total" | 0,
+    }
+  else
+    paths = paths:derive { name = col("caller"):eq(options.callees) & col "name" | "", whole = "0" }
+  end
   paths = frames.with(paths, { outermost = outermost(paths, "name") }):where "name ~= ''"
   if options.callers then return paths end
   return paths:concat(chosen:derive({ whole = "outermost and total or 0" }):derive {

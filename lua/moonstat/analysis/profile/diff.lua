@@ -1,5 +1,6 @@
--- The flat profile of two sides: each name's change, how sure that is, and the likely cause.
+-- The flat profile of two sides: each name's change, and how sure that is.
 local amounts = require "moonstat.analysis.profile.amounts"
+local cause = require "moonstat.analysis.profile.cause"
 local compare = require "moonstat.analysis.compare"
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
@@ -11,15 +12,15 @@ local list = require "moonstat.util.list"
 local outline = require "moonstat.analysis.profile.outline"
 local percentage = require "moonstat.util.percentage"
 local stats = require "moonstat.stats.describe"
-local text = require "moonstat.util.text"
-local units = require("moonstat.util.units").public
+
+-- A net change below this share of the whole is rounding error.
+local NEGLIGIBLE = 1e-12
 
 local col, literal = expression.column, expression.literal
 
 local TEST_COLUMNS = { "ratio_low", "ratio_high", "p", "p_adjusted", "test", "verdict" }
 local EMPHASIS =
   { verdict = { better = "good", worse = "bad", added = "notable", removed = "notable" } }
-local MOST, NEARLY_ALL = 0.5, 0.9
 
 ---A name that a run lacks took no time in it.
 ---@param paths moonstat.Frame
@@ -117,46 +118,6 @@ local function add_depth(rows, side)
     :derive { depth = "weight and weight > 0 and depth / weight or 0" }
 end
 
----@param causes moonstat.Frame the names whose total explains most of the change, deepest first
----@param net number
----@param side moonstat.Frame
----@param options moonstat.FlatOptions
----@return string
-local function describe_cause(causes, net, side, options)
-  local function signed(amount)
-    local shown =
-      outline.in_units(frames.from_rows { { size = math.abs(amount) } }, { "size" }, side)
-    local size, unit = shown[1].size, shown.meta.units.size --[[@as string]]
-    local sign = amount < 0 and "-" or "+"
-    if unit == "samples" then return sign .. text.count(math.floor(size + 0.5), "sample") end
-    return sign .. units.format(size, unit)
-  end
-  if #causes == 0 then
-    return ("No function explains most of the change of %s beyond noise."):format(signed(net))
-  end
-  local function part(row)
-    local place = options.callers and ("the calls from '%s'"):format(row.name)
-      or row.name == "[self]" and ("'%s' itself"):format(options.callees)
-      or ("'%s' and what it calls"):format(row.name)
-    return ("%s (%s)"):format(place, signed(row.change))
-  end
-  local sentence = ("Most of the change of %s is in %s"):format(signed(net), part(causes[1]))
-  local caller = causes:where((col "change" / net):ge(NEARLY_ALL))[1]
-  if caller and caller.name ~= causes[1].name and caller.depth > 0 then
-    sentence = ("%s, and nearly all in %s"):format(sentence, part(caller))
-  end
-  return sentence .. "."
-end
-
----A footnote alone shows only on a terminal, but the cause belongs in a log too.
----@param rows moonstat.Frame
----@param form string
----@return moonstat.Passage[]?
-local function with_cause(rows, form)
-  if form ~= "table" or not rows.meta.footnote then return nil end
-  return { { frame = rows:with_meta { footnote = false } }, { text = rows.meta.footnote } }
-end
-
 ---@param base moonstat.Frame
 ---@param new moonstat.Frame
 ---@param options moonstat.FlatOptions
@@ -184,12 +145,11 @@ return function(base, new, options)
   local totals, total_runs = changes "total"
   totals = add_depth(totals, sides[net < 0 and 1 or 2])
   -- Tests over runs are slow, so the footnote alone tests only the names that it could give.
-  local explains = (col "change" / net):gt(MOST)
-  totals = test(has_runs and not options.total and totals:where(explains) or totals, total_runs)
+  if has_runs and not options.total then totals = cause.candidates(totals, net) end
+  totals = test(totals, total_runs)
   local footnote
-  if math.abs(net) > 1e-12 * math.max(wholes[1], wholes[2]) then
-    local causes = totals:where(explains & col "significant"):sort("-depth", "name")
-    footnote = describe_cause(causes, net, base, options)
+  if math.abs(net) > NEGLIGIBLE * math.max(wholes[1], wholes[2]) then
+    footnote = cause.describe(totals, net, base, options)
   end
 
   local rows = totals
@@ -200,7 +160,7 @@ return function(base, new, options)
   end
   local whole = math.max(wholes[1], wholes[2])
   rows = rows:derive {
-    share = col "change" / (math.abs(net) > 1e-12 * whole and net or 0 / 0) + 0,
+    share = col "change" / (math.abs(net) > NEGLIGIBLE * whole and net or 0 / 0) + 0, -- adding 0 turns -0 into 0
     ratio = "base == new and 1.0 or new / (base ~= 0 and base or 0 / 0)",
   }
   if math.min(base_runs, new_runs) == 1 and not options.quiet then
@@ -220,6 +180,6 @@ return function(base, new, options)
     inputs = list.union(base.meta.inputs, new.meta.inputs),
     emphasis = EMPHASIS,
     footnote = footnote,
-    view = footnote and with_cause,
+    view = footnote and cause.view,
   }
 end

@@ -1,9 +1,9 @@
 -- Lays out and draws the title, legend, axes and grid around the plot area. Each takes the space
 -- that its text needs, and the chart grows rather than let two labels overlap.
 local Scene = require "moonstat.render.chart.scene"
+local draw_references = require "moonstat.render.chart.references"
 local legend = require "moonstat.render.chart.legend"
 local list = require "moonstat.util.list"
-local scales = require "moonstat.render.chart.scales"
 local text_layout = require "moonstat.render.chart.text_layout"
 
 local LINE_HEIGHT = text_layout.LINE_HEIGHT
@@ -339,58 +339,9 @@ function Axes:line_at(value)
   return { self:x(value), self.top, self:x(value), self.bottom }
 end
 
----@param series moonstat.ChartSeries[]?
----@param x number
----@param y number
----@param reach number across, in pixels
----@return boolean
-function Axes:has_point_near(series, x, y, reach)
-  for _, own in ipairs(series or {}) do
-    for index, value in ipairs(own.x) do
-      local is_level = math.abs(self:y(own.y[index]) - y) < 1.5 * LINE_HEIGHT
-      if is_level and math.abs(self:x(value) - x) < reach then return true end
-    end
-  end
-  return false
-end
-
----Draws the reference lines of both axes, with their labels at the far end if no point is there.
----@param series moonstat.ChartSeries[]? with points on both axes
+---Draws the reference lines of both axes.
+---@param series moonstat.ChartSeries[]? whose points their labels avoid
 ---@return moonstat.Bounds[] # of the labels
-function Axes:draw_references(series)
-  local scene, boxes = self.scene, {}
-  for _, key in ipairs { "x", "y" } do
-    local axis, scale =
-      (self.extents[key] or {}).axis or {}, key == "x" and self.x_scale or self.y_scale
-    for _, reference in ipairs(axis.references or {}) do
-      local value, name = reference.value, reference.label
-      local tooltip = (name or "baseline") .. ": " .. scales.format(axis, value)
-      if scale:fraction(value) == scale:position(value) then
-        local x, y = self.right, self.top
-        if key == "x" then
-          x = self:x(value)
-        else
-          y = self:y(value)
-        end
-        local line = key == "x" and { x, y, x, self.bottom } or { self.left, y, x, y }
-        scene:path({ line }, list.merge(Scene.LINE, { dashes = { 4, 3 }, tooltip = tooltip }))
-        local label, half = text_layout.sanitize(name or ""), LINE_HEIGHT / 2
-        local length = text_layout.width(label)
-        if key == "x" then
-          scene:text(x - half, y + 2, label, { anchor = "end", angle = 90 })
-          boxes[#boxes + 1] = { x - LINE_HEIGHT, y, x, y + length }
-        else
-          local is_covered = name and self:has_point_near(series, x, y, length + half)
-          if is_covered and not self:has_point_near(series, self.left, y, length + half) then
-            x = self.left + length + 6
-          end
-          scene:text(x - 2, y - half, label, { anchor = "end" })
-          boxes[#boxes + 1] = { x - length, y - LINE_HEIGHT, x, y }
-        end
-      end
-    end
-  end
-  return boxes
-end
+function Axes:draw_references(series) return draw_references(self, series or {}) end
 
 return Axes

@@ -125,9 +125,9 @@ local function draw_points(model, axes, series, appearance, labels)
     if clip.contains(positions[2 * index - 1], positions[2 * index]) then
       local point =
         { x = axes:x(x), y = axes:y(series.y[index]), label = (series.label or {})[index] }
+      local name = (point.label or "") ~= "" and point.label .. ", " or ""
       local tooltip = ("%s%s %s: %s"):format(
-        (point.label or "") ~= "" and point.label .. ", " .. tooltip_prefix(series)
-          or tooltip_prefix(series),
+        name .. tooltip_prefix(series),
         model.x.label,
         model.categories and model.categories[x] or scales.format(model.x, x),
         scales.format(model.y, series.y[index], series.low[index], series.high[index])
@@ -165,8 +165,10 @@ function curves.lines(model)
   local y_extent, entries = scales.extent(model.y), legend.of_series(model, "line")
   for number, series in ipairs(model.series) do
     local entry = entries[number]
-    for index, y in ipairs(series.role ~= "roof" and series.y or {}) do
-      y_extent:include(y, series.low[index], series.high[index])
+    if series.role ~= "roof" then
+      y_extent:include_all(series.y)
+      y_extent:include_all(series.low)
+      y_extent:include_all(series.high)
     end
     if series.only == "line" or not series.only and #series.x > MAX_MARKERS then
       entry.appearance.marker = nil

@@ -84,6 +84,7 @@ local MAX_POINTS, MAX_STEPS, MAX_RANGES = 200, 500, 20000
 ---@field value moonstat.Axis? of a heat map's colours
 ---@field entries moonstat.ForestEntry[]?
 ---@field subject string? what the ratios of a forest plot are of
+---@field labels string[]? of the ranges, those that take the most time first
 ---@field lanes { name: string, depth: integer }[]? `depth` counts the levels
 ---@field ranges { lane: integer, depth: integer, start: number, finish: number, label: string }[]?
 
@@ -234,6 +235,21 @@ end
 
 models.forest = forest_model
 
+---@param ranges table[]
+---@return string[] # the most time first
+local function ranked_labels(ranges)
+  local totals = {}
+  for _, range in ipairs(ranges) do
+    totals[range.label] = (totals[range.label] or 0.0) + range.finish - range.start
+  end
+  local labels = list.sorted_keys(totals)
+  table.sort(labels, function(left, right)
+    if totals[left] ~= totals[right] then return totals[left] > totals[right] end
+    return left < right
+  end)
+  return labels
+end
+
 ---@param frame moonstat.Frame
 ---@param options moonstat.ChartOptions
 ---@return moonstat.ChartModel
@@ -250,12 +266,8 @@ function models.timeline(frame, options)
     diagnostics.note(("the chart leaves out %s with no end"):format(unfinished))
   end
   if #plot.frame > MAX_RANGES then
-    diagnostics.note(
-      ("the chart shows the longest %s of %s"):format(
-        text.group_digits(tostring(MAX_RANGES)),
-        text.count(#plot.frame, "range")
-      )
-    )
+    local shown, all = text.group_digits(tostring(MAX_RANGES)), text.count(#plot.frame, "range")
+    diagnostics.note(("the chart shows the longest %s of %s"):format(shown, all))
     local lengths = plot.frame:derive { ["(length)"] = col "(finish)" - col "(start)" }
     plot.frame = lengths:sort("-(length)"):head(MAX_RANGES)
   end
@@ -279,6 +291,7 @@ function models.timeline(frame, options)
       label = tostring(row[options.label] or ""),
     }
   end
+  model.labels = ranked_labels(model.ranges)
   return model
 end
 

@@ -1,6 +1,6 @@
--- Numeric axes, for graphics and the terminal alike: limits, round ticks and unit prefixes.
+-- Numeric axes, for graphics and the terminal alike: their ends, and round values for ticks.
 local list = require "moonstat.util.list"
-local text = require "moonstat.util.text"
+local ticks = require "moonstat.render.chart.ticks"
 local units = require "moonstat.util.units"
 
 local scales = {}
@@ -75,78 +75,6 @@ function Extent:include_all(values)
 end
 
 local MAX_DOUBLE = 1.797e308
-local DECIMAL = { [0] = "", "k", "M", "G", "T", "P" }
-local SMALL = { [-4] = "p", [-3] = "n", [-2] = "µ", [-1] = "m", [0] = "" }
-local BINARY = { [0] = "", "Ki", "Mi", "Gi", "Ti", "Pi" }
-
----@param unit string?
----@return boolean
-local function is_bytes(unit) return unit == "B" or unit == "B/s" end
-
----Whether a prefix attaches to the unit (ms). Otherwise it follows each number (1.5M).
----@param unit string
----@return boolean
-local function takes_prefix(unit) return unit == "s" or unit == "Hz" or is_bytes(unit) end
-
----The unit whose prefixes an axis takes: a column in MB or GB/s keeps to decimal ones.
----@param axis moonstat.Axis
----@return string?
-local function prefix_unit(axis)
-  return is_bytes(axis.unit) and units.scale(axis.column_unit or "").places > 0 and "Hz"
-    or axis.unit
-end
-
----@param axis moonstat.Axis
----@param unit string as it is shown
----@return string
-local function title_of(axis, unit)
-  if unit == "" or axis.label:find("(" .. unit .. ")", 1, true) then return axis.label end
-  return axis.label == axis.column_unit and unit or ("%s (%s)"):format(axis.label, unit)
-end
-
----@param size number
----@param unit string?
----@return number factor, string prefix
-local function prefix_for(size, unit)
-  local prefixes = unit == "s" and SMALL
-    or is_bytes(unit) and BINARY
-    or (unit == "Hz" or size >= 1e5) and DECIMAL
-  if not prefixes or size == 0 or size >= 1e18 then return 1, "" end
-  local step = is_bytes(unit) and 1024 or 1000
-  local power = math.min(math.max(math.floor(math.log(size, step) + 1e-9), -4), 5)
-  if not prefixes[power] then return 1, "" end
-  return step ^ power, prefixes[power]
-end
-
----Formats a number with enough digits to distinguish it from one that is `step` away.
----@param value number
----@param step number
----@param has_exponent boolean
----@return string
-local function format_number(value, step, has_exponent)
-  if value == 0 then return "0" end
-  local size, last = math.abs(value), math.floor(math.log(step, 10) + 1e-9)
-  local digits
-  if has_exponent then
-    local precision = math.max(math.floor(math.log(size, 10) + 1e-9) - last + 1, 1)
-    digits = ("%." .. precision - 1 .. "e"):format(size):gsub("%.?0*e%+?(%-?)0*(%d)", "e%1%2")
-  else
-    local whole, fraction = ("%." .. math.max(-last, 0) .. "f"):format(size):match "(%d+)(.*)"
-    digits = text.group_digits(whole) .. fraction
-  end
-  return (value < 0 and "−" or "") .. digits
-end
-
----@param size number
----@return boolean
-local function needs_exponent(size) return size ~= 0 and (size >= 1e9 or size < 1e-5) end
-
----@param value number
----@return number # the place of its last digit, of at most six
-local function last_place(value)
-  local digits, exponent = ("%.5e"):format(value):match "%.(%d-)0*e(.*)"
-  return 10.0 ^ ((tonumber(exponent) or 0) - #digits)
-end
 
 ---@param minimum number
 ---@return number # 1, 2 or 5 times a power of ten; the smallest that is at least `minimum`
@@ -212,7 +140,7 @@ function Scale:cell(value, count) return math.floor(self:fraction(value) * (coun
 ---@return moonstat.AxisScale
 local function linear(extent, low, high, count)
   local axis = extent.axis
-  local factor, prefix = prefix_for(math.max(-low, high), prefix_unit(axis))
+  local factor, prefix = ticks.prefix_for(math.max(-low, high), axis)
   local step = nice_step(math.min((high / count - low / count) / factor, 1e308))
   if extent.integer and factor == 1 then step = math.max(step, 1) end
   local first, last = low / factor / step, high / factor / step
@@ -220,16 +148,12 @@ local function linear(extent, low, high, count)
   first = (is_tight or axis.min) and math.ceil(first - 1e-9) or math.floor(first + 1e-9)
   last = (is_tight or axis.max) and math.floor(last + 1e-9) or math.ceil(last - 1e-9)
   low, high = math.min(low, first * step * factor), math.max(high, last * step * factor)
-  local unit = axis.unit or ""
-  local prefixes_unit = takes_prefix(unit)
-  local scale =
-    scales.new(low, high, axis.log, title_of(axis, (prefixes_unit and prefix or "") .. unit))
-  local has_exponent = needs_exponent(math.max(-first, last) * step)
-  for index = first, last do
-    local label = format_number(index * step, step, has_exponent)
-      .. ((prefixes_unit or index == 0) and "" or prefix)
-    table.insert(scale.ticks, { value = index * step * factor, label = label })
-  end
+  local scale = scales.new(low, high, axis.log, "")
+  ticks.set_even(
+    scale,
+    axis,
+    { first = first, last = last, step = step, factor = factor, prefix = prefix }
+  )
   return scale
 end
 
@@ -252,46 +176,14 @@ local function powers(low, high, base, stride, multiples)
   return values
 end
 
----Ticks at given values, in one style. No single prefix suits several orders of magnitude, so each
----tick has its own.
----@param scale moonstat.AxisScale changed in place
----@param axis moonstat.Axis
----@param values number[]
----@return moonstat.AxisScale
-function scales.set_ticks(scale, axis, values)
-  local unit, largest, is_binary = axis.unit or "", 0.0, prefix_unit(axis) ~= "Hz"
-  for _, value in ipairs(values) do
-    largest = math.max(largest, math.abs(value))
-    is_binary = is_binary and (math.abs(value) < 1000 or value % 1024 == 0 and value % 1000 ~= 0)
-  end
-  local prefixes_unit, scaled, has_exponent = takes_prefix(unit), {}, false
-  local has_prefixes = prefixes_unit or largest >= (is_binary and 2 ^ 14 or 1e5)
-  local style = unit == "s" and unit or is_binary and "B" or "Hz"
-  scale.title = title_of(axis, prefixes_unit and "" or unit)
-  scale.ticks = list.map(values, function(value)
-    local factor, prefix = prefix_for(has_prefixes and math.abs(value) or 0, style)
-    scaled[value], has_exponent =
-      value / factor, has_exponent or needs_exponent(math.abs(value) / factor)
-    return { value = value, label = prefixes_unit and " " .. prefix .. unit or prefix }
-  end)
-  for _, tick in ipairs(scale.ticks) do
-    local value = has_exponent and tick.value or scaled[tick.value]
-    local suffix = not has_exponent and tick.label or prefixes_unit and " " .. unit or ""
-    tick.label = format_number(value, last_place(value), has_exponent) .. suffix
-  end
-  return scale
-end
-
 ---@param extent moonstat.Extent
 ---@param low number
 ---@param high number
 ---@param count integer
 ---@return moonstat.AxisScale
 local function logarithmic(extent, low, high, count)
-  local axis, unit = extent.axis, extent.axis.unit or ""
-  local is_binary = (extent.binary and not takes_prefix(unit) or is_bytes(prefix_unit(axis)))
-    and low > 0.5
-    and high < 2 ^ 60
+  local axis = extent.axis
+  local is_binary = ticks.are_binary(axis, extent.binary) and low > 0.5 and high < 2 ^ 60
   local base = is_binary and 2 or 10
   local values, stride = powers(low, high, base, 1, is_binary and { 1 } or { 1, 2, 5 }), 1
   if #values < 4 and not is_binary then values = powers(low, high, base, 1, { 1, 2, 3, 5, 7 }) end
@@ -300,7 +192,9 @@ local function logarithmic(extent, low, high, count)
     if #fewer < 2 or #fewer == 2 and #values == count + 2 then break end
     values, stride = fewer, stride + 1
   end
-  return scales.set_ticks(scales.new(low, high, true, ""), axis, values)
+  local scale = scales.new(low, high, true, "")
+  ticks.set(scale, axis, values)
+  return scale
 end
 
 ---@param extent moonstat.Extent
@@ -341,7 +235,7 @@ function Extent:scale(length, spacing)
     local given = self.axis.ticks
     if given then
       local function is_inside(value) return value >= scale.low and value <= scale.high end
-      scales.set_ticks(scale, self.axis, list.filter(given, is_inside))
+      ticks.set(scale, self.axis, list.filter(given, is_inside))
     end
     local spaced = list.filter(scale.ticks, function(tick)
       local middle, half = scale:fraction(tick.value) * length, spacing.label_size(tick.label) / 2

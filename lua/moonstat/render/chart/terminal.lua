@@ -1,12 +1,14 @@
 -- Draws any chart with characters. Colour is redundant: the characters alone distinguish series.
 local Page = require "moonstat.render.chart.terminal.page"
+local flame = require "moonstat.render.chart.flame.terminal"
 local grids = require "moonstat.render.chart.terminal.grids"
+local heatmap = require "moonstat.render.chart.terminal.heatmap"
 local list = require "moonstat.util.list"
 local rows = require "moonstat.render.chart.terminal.rows"
 local terminal = require "moonstat.render.terminal"
 local text = require "moonstat.util.text"
 
-local DRAW = list.merge(rows, grids, { flame = require "moonstat.render.chart.flame.terminal" })
+local DRAW = list.merge(rows, grids, { flame = flame, heatmap = heatmap })
 
 ---@return moonstat.Layout
 local function terminal_layout()

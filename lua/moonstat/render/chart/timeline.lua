@@ -13,16 +13,7 @@ local MAX_LEVELS, MIN_WIDTH, MIN_LABEL_WIDTH = 40, 0.5, 40
 ---@param model moonstat.ChartModel
 ---@return moonstat.LegendEntry[] entries, table<string, string> colours
 local function choose_colours(model)
-  local totals = {}
-  for _, range in ipairs(model.ranges) do
-    totals[range.label] = (totals[range.label] or 0.0) + range.finish - range.start
-  end
-  local names = list.sorted_keys(totals)
-  table.sort(names, function(left, right)
-    if totals[left] ~= totals[right] then return totals[left] > totals[right] end
-    return left < right
-  end)
-  local entries, colours = {}, {}
+  local names, entries, colours = model.labels or {}, {}, {}
   for index = 1, math.min(#names, #palette.COLOURS + 1) do
     local colour = palette.COLOURS[index] or palette.GREY
     local name = index > #palette.COLOURS and #names > index and "(others)" or names[index]

@@ -206,30 +206,14 @@ function draw.forest(page, model)
   add_rows(page, rows, extent)
 end
 
----Ranks the labels by their total time, longest first.
----@param ranges table[]
----@return string[] labels, table<string, integer> numbers
-local function rank_labels(ranges)
-  local totals, numbers = {}, {}
-  for _, range in ipairs(ranges) do
-    totals[range.label] = (totals[range.label] or 0) + range.finish - range.start
-  end
-  local labels = list.sorted_keys(totals)
-  table.sort(labels, function(left, right)
-    if totals[left] ~= totals[right] then return totals[left] > totals[right] end
-    return left < right
-  end)
-  for number, label in ipairs(labels) do
-    numbers[label] = number
-  end
-  return labels, numbers
-end
-
 ---@param page moonstat.TerminalPage
 ---@param model moonstat.ChartModel
 function draw.timeline(page, model)
   local extent, rows, first_rows = Page.extent(model.x), {}, {}
-  local labels, numbers = rank_labels(model.ranges)
+  local labels, numbers = model.labels or {}, {}
+  for number, label in ipairs(labels) do
+    numbers[label] = number
+  end
   local function mark_of(number) return FILLS[number] or "·" end
   extent:include(0)
   for number, lane in ipairs(model.lanes) do
