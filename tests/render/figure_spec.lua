@@ -215,6 +215,14 @@ describe("panels", function()
     assert.are.equal(1, count(scene, "15"))
   end)
 
+  it("of several metrics get no log axis from the gap between their units", function()
+    local sweep = "n,time (ms),mem (MiB)\n1,100,50\n2,50,100\n4,25,200\n"
+    local path = support.write(support.folder() .. "/sweep.csv", sweep)
+    local result = support.shell("moonstat plot --x n --facet metric " .. path)
+    assert.matches("time %(ms%).*\n +n\n.*mem %(MiB%)", result.stdout)
+    assert.not_matches("log scale", result.stdout)
+  end)
+
   it("with no value are named, and the others drawn", function()
     local notes = plot("--kind lines --x a --y b --facet p", "p,a,b\nu,1,1\nu,2,2\nv,1,\n")
     assert.matches("panels with no value: 'v'", notes)

@@ -160,7 +160,8 @@ return function(base, new, options)
   end
   local whole = math.max(wholes[1], wholes[2])
   rows = rows:derive {
-    share = col "change" / (math.abs(net) > NEGLIGIBLE * whole and net or 0 / 0) + 0, -- adding 0 turns -0 into 0
+    -- Adding 0 turns -0 into 0.
+    share = col "change" / (math.abs(net) > NEGLIGIBLE * whole and net or 0 / 0) + 0,
     ratio = "base == new and 1.0 or new / (base ~= 0 and base or 0 / 0)",
   }
   if math.min(base_runs, new_runs) == 1 and not options.quiet then

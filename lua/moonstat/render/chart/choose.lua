@@ -223,8 +223,9 @@ local function limit_series(choice)
   local plot = { frame = choice.frame, options = choice.options, model = {} }
   local names = plots.categorise(plot, "by")
   if #names <= MAX_SERIES or choice.options.stacked then return end
-  local message = "the chart shows the first %d of %d series; --where or --facet gives the others"
-  diagnostics.note(message:format(MAX_SERIES, #names))
+  local message = "the chart shows the first %d of %d series; %s gives the others"
+  local remedy = choice.options.facet and "--where" or "--where or --facet"
+  diagnostics.note(message:format(MAX_SERIES, #names, remedy))
   local kept = table.move(names, 1, MAX_SERIES, 1, {})
   choice.frame = plot.frame:where(col("(by)"):is_in(kept)):drop "(by)"
 end
@@ -236,6 +237,8 @@ local function choose_log_scale(choice, axis)
   local options = choice.options
   local column = type(options[axis]) == "string" and choice.frame:column(options[axis])
   if options["log_" .. axis] ~= nil or not (column and columns.is_numeric(column)) then return end
+  -- The span of several metrics, each in its own panel, says nothing about any of them.
+  if options[axis] == choice.value and list.set(list.of(options.facet)).metric then return end
   local range = stats.describe(column, { "min", "max", "median" })
   local is_wide = range.min and range.min > 0 and range.max >= WIDE_SPAN * range.min
   local starts_at_zero = tonumber((options[axis .. "_limits"] or {})[1] or "") == 0

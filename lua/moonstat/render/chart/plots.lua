@@ -50,11 +50,15 @@ function plots.start(kind, data, options, required)
   return { frame = data, options = options, model = model }
 end
 
+---@param name string
+---@return string # `n` for the parameter `param.n`
+local function without_prefix(name) return (name:gsub("^param%.", "")) end
+
 ---@param frame moonstat.Frame
 ---@param name string
 ---@return string label, string? unit
 local function describe_column(frame, name)
-  local label, unit = units.public.split_header(name)
+  local label, unit = units.public.split_header(without_prefix(name))
   local declared = (frame.meta.units or {})[name]
   if declared ~= true then return label, declared or unit end
   frame = row_units.restored(frame)
@@ -162,7 +166,7 @@ local function labels_of(frame, names, is_named, missing)
       local value = select(index, ...)
       if value ~= nil then
         local part = type(value) == "number" and core.format_number(value) or tostring(value)
-        parts[#parts + 1] = is_named(value) and name:gsub("^param%.", "") .. "=" .. part or part
+        parts[#parts + 1] = is_named(value) and without_prefix(name) .. "=" .. part or part
       end
     end
     return (#parts > 0 or #names == 0) and table.concat(parts, " ") or missing
@@ -188,7 +192,7 @@ function plots.categorise(plot, key)
   local distinct, first = columns.distinct(labels), {}
   local is_present = list.set(distinct)
   for _, value in ipairs(plot.options.order or {}) do
-    local named = ("%s=%s"):format((names[1] or ""):gsub("^param%.", ""), value)
+    local named = ("%s=%s"):format(without_prefix(names[1] or ""), value)
     first[#first + 1] = is_present[tostring(value)] and tostring(value)
       or is_present[named] and named
       or nil
@@ -245,7 +249,8 @@ function plots.category_axis(plot, key)
   if options[key .. "_limits"] or options[key .. "_ticks"] then
     errors.misuse(("the %s axis has categories, so it takes no limits or ticks"):format(key))
   end
-  return { label = options[key .. "_label"] or table.concat(list.of(options[key]), ", ") }
+  local names = list.map(list.of(options[key]), without_prefix)
+  return { label = options[key .. "_label"] or table.concat(names, ", ") }
 end
 
 ---@param items any[]
