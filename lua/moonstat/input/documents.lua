@@ -39,7 +39,7 @@ end
 
 ---@param text string
 ---@return integer
-local function count_newlines(text) return select(2, text:gsub("\n", "")) end
+function documents.count_newlines(text) return select(2, text:gsub("\n", "")) end
 
 ---A document that is truncated, up to the last complete item of its outermost array, and closed.
 ---@param text string valid as far as it goes
@@ -87,7 +87,7 @@ local function split(rest)
   local function advance(finish, into)
     local span = text:sub(position, finish - 1)
     if into then into[#into + 1] = { text = span, line = line } end
-    position, line = finish, line + count_newlines(span)
+    position, line = finish, line + documents.count_newlines(span)
   end
   local padded = core.padded(text)
   while true do

@@ -69,11 +69,6 @@ local function normalize(value, null)
   return value
 end
 
----@param text string
----@param limit integer
----@return integer
-local function count_newlines(text, limit) return select(2, text:sub(1, limit):gsub("\n", "")) end
-
 ---Leaves what follows the first document for the engine, which reads any further ones in turn.
 ---@param source moonstat.Source
 ---@param text string
@@ -108,7 +103,11 @@ local function decode(source, text, line_offset)
   end
   ---@cast length integer
   if text:find("%S", length + 1) then
-    leave_rest(source, text:sub(length + 1), line_offset + 1 + count_newlines(text, length))
+    leave_rest(
+      source,
+      text:sub(length + 1),
+      line_offset + 1 + documents.count_newlines(text:sub(1, length))
+    )
   end
   local decoded, value = pcall(cjson.decode, text:sub(1, length))
   if not decoded then
@@ -167,7 +166,7 @@ local function rest_of(source, scan)
   end
   local marker = scan.before:sub(-1) == "[" and '"records\\u0001"' or ""
   local text = scan.before .. marker .. scan.after
-  local offset = scan.last_line - count_newlines(scan.before, -1)
+  local offset = scan.last_line - documents.count_newlines(scan.before)
   local valid, message, line = core.check_json(text)
   if valid then
     local rest = decode(source, text, offset)

@@ -9,8 +9,8 @@ local frames = require "moonstat.frame"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
 local nested = require "moonstat.input.nested"
-local reducers = require "moonstat.frame.reducers"
 local samples = require "moonstat.input.samples"
+local stats = require "moonstat.stats.describe"
 local text = require "moonstat.util.text"
 local units = require "moonstat.util.units"
 
@@ -56,8 +56,8 @@ end
 ---@param column moonstat.Column
 ---@return boolean
 local function are_epoch_times(column)
-  local ends = reducers.compute(column, "", core.runs({ 1, #column }, 0), 1, { "min", "max" })
-  local least, greatest = ends[1][1] or 0, ends[2][1] or 0
+  local range = stats.describe(column, { "min", "max" })
+  local least, greatest = range.min or 0, range.max or 0
   local scale = 1000 ^ math.floor(math.log(math.max(least, 1), 1000) - 2.9)
   return least >= 9.4e8 * scale and greatest <= 4.1e9 * scale and scale >= 1
 end

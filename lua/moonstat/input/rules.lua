@@ -108,7 +108,7 @@ end
 ---@param set moonstat.RuleSet
 ---@param field string|moonstat.Field
 ---@return moonstat.RuleColumn
-function rules.declare(set, field)
+local function declare(set, field)
   errors.expect(field, "string|table", "a field")
   field = type(field) == "string" and { field } or field --[[@as moonstat.Field]]
   local name = field[1]
@@ -128,7 +128,7 @@ function rules.declare(set, field)
   end
   if column.field.type == "quantity" then
     column.unit, column.converts = column.field.unit or name .. "\nunit", not column.field.unit
-    local unit = rules.declare(set, column.unit)
+    local unit = declare(set, column.unit)
     -- Quantities may share the column, and a header may put them in one row.
     unit.type, unit.sparse = "text", unit.sparse or set.has_table
   end
@@ -143,7 +143,7 @@ end
 local function add_captures(set, fields, first, count, cells)
   local named = {}
   for index, field in ipairs(fields or {}) do
-    local name = rules.declare(set, field).field[1]
+    local name = declare(set, field).field[1]
     local capture = type(field) == "table" and field.from or first + index - 1
     errors.expect(capture, "integer", "'from', the number of a capture,")
     if capture < 1 or capture > count then
@@ -160,14 +160,14 @@ end
 ---@param plan table
 local function add_constants(set, rule, plan)
   for _, name in ipairs(rule.clear or {}) do
-    table.insert(plan.context, { name = rules.declare(set, name).field[1] })
+    table.insert(plan.context, { name = declare(set, name).field[1] })
   end
   if rule.count then
-    rules.declare(set, rule.count).type = "count"
+    declare(set, rule.count).type = "count"
     table.insert(plan.context, { name = rule.count, constant = "1" })
   end
   for _, name in ipairs(list.sorted_keys(rule.set or {})) do
-    local value, column = rule.set[name], rules.declare(set, name)
+    local value, column = rule.set[name], declare(set, name)
     errors.expect(value, "string|number|boolean", ("the constant '%s'"):format(name))
     if type(value) == "string" then column.type = column.type or "text" end
     local constant = type(value) == "number" and core.format_number(value) or tostring(value)
@@ -203,7 +203,7 @@ local function plan_rule(set, rule, label)
   add_captures(set, rule.context, 1, count, plan.context)
   add_captures(set, rule.fields, #(rule.context or {}) + 1, count, plan.cells)
   for _, field in ipairs(rule.prepend and rule.fields or {}) do
-    rules.declare(set, { rules.declare(set, field).field[1], type = "text" }).joint = rule.prepend
+    declare(set, { declare(set, field).field[1], type = "text" }).joint = rule.prepend
   end
   if rule.each then
     local each = errors.check_options(rule.each, { pattern = "string", fields = "table" }, "key")
@@ -261,7 +261,7 @@ function rules.plan(given, fields)
     errors.misuse(("there may be 1 to %d rules, with %d sections"):format(MAX_RULES, MAX_SECTIONS))
   end
   for _, field in ipairs(fields or {}) do
-    rules.declare(set, field)
+    declare(set, field)
   end
   for index, rule in ipairs(given) do
     set.rules[index] = plan_rule(set, rule, #given > 1 and " of rule " .. index or "")

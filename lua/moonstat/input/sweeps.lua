@@ -3,13 +3,13 @@
 local core = require "moonstat.core"
 local headers = require "moonstat.input.headers"
 local list = require "moonstat.util.list"
-local reducers = require "moonstat.frame.reducers"
+local stats = require "moonstat.stats.describe"
 
----@param column moonstat.Column
----@return number least, number greatest
-local function range(column)
-  local ends = reducers.compute(column, "", core.runs({ 1, #column }, 0), 1, { "min", "max" })
-  return ends[1][1], ends[2][1]
+local RANGE, MAX_STEPS = { "min", "max" }, 2048
+
+---@return boolean # whether three numbers go in equal steps or ratios
+local function are_regular(first, second, third)
+  return third - second == second - first or first * third == second * second
 end
 
 ---Whether whole numbers were chosen and not measured: each comes up about as often as the others,
@@ -19,18 +19,40 @@ end
 ---@return boolean
 local function is_sweep(column, is_leading)
   if #column < 4 then return false end
+  local head = core.take(column, core.runs({ 1, math.min(#column, 2 * MAX_STEPS) }, 1))
+  if #select(2, core.group({ head }, #head)) > MAX_STEPS then return false end
   local ids, firsts = core.group({ column }, #column)
   local steps = core.take(column, firsts)
-  local fewest, most = range(core.aggregate(column, ids, #firsts, { "n" })[1])
-  local least, greatest = range(steps)
-  if fewest == 0 or greatest - least < #steps then return false end
+  local counts = stats.describe(core.aggregate(column, ids, #firsts, { "n" })[1], RANGE)
+  local fewest, most, range = counts.min, counts.max, stats.describe(steps, RANGE)
+  if fewest == 0 or range.max - range.min < #steps then return false end
   if not is_leading then return fewest == most and fewest >= 8 end
   if fewest > 1 then return 2 * fewest >= most and #column >= 6 end
   for index = 3, #steps do
-    local first, second, third = steps[index - 2], steps[index - 1], steps[index]
-    if third - second ~= second - first and first * third ~= second * second then return false end
+    if not are_regular(steps[index - 2], steps[index - 1], steps[index]) then return false end
   end
   return #steps >= 4
+end
+
+---Whether a column is swept in any of several small files. Most are ruled out by their first cell,
+---which has to come up again or to start a regular series.
+---@param frame moonstat.Frame
+---@param name string
+---@param is_leading boolean
+---@return boolean
+local function any_file_sweeps(frame, name, is_leading)
+  local column, firsts = frame:column(name), select(2, core.group({ frame:column "file" }, #frame))
+  for index = 1, #firsts do
+    local first, last = firsts[index], (firsts[index + 1] or #frame + 1) - 1
+    local may_be = last > first + 2
+      and are_regular(column[first] or 0, column[first + 1] or 0, column[first + 2] or 0)
+    for row = first + 1, last do
+      may_be = may_be or column[row] == column[first]
+    end
+    local own = may_be and core.take(column, core.runs({ first, last - first + 1 }, 1))
+    if own and is_sweep(own, is_leading) then return true end
+  end
+  return false
 end
 
 ---Moves the swept columns from the metrics to the parameters.
@@ -63,10 +85,8 @@ return function(source, frame, found, known, is_measured)
     local may_be = frame:column(name).type == "integer"
       and not (is_measured(name) or headers.is_position(name))
     if may_be and source.origins and splits(name) then
-      for part in frame:select("file", name):group_by("file"):frames() do
-        if is_sweep(part:column(name), is_leading) then
-          source:fail(nil, "the files must be read alone")
-        end
+      if any_file_sweeps(frame, name, is_leading) then
+        source:fail(nil, "the files must be read alone")
       end
     elseif may_be and is_sweep(frame:column(name), is_leading) and splits(name) then
       if not follows_annotation(name) then table.insert(found.parameters, name) end
