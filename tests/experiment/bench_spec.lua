@@ -42,6 +42,15 @@ describe("moonstat bench", function()
     assert.are.equal(3, rows(("%s %s -m 3 --max-time 1ms"):format(noisy, noisy))[1].new_n)
   end)
 
+  it("fails a gate on a crash that only standard error shows", function()
+    local whole = "echo BenchmarkA 1 5 ns/op; echo BenchmarkB 1 5 ns/op"
+    for _, noise in ipairs { "true", "seq 100000 >&2" } do
+      local cut = ("echo BenchmarkA 1 5 ns/op; %s; (echo panic: boom >&2; exit 2) | cat"):format(noise)
+      local result = bench(("-r 3 --fail-above 5%% '%s' '%s'"):format(whole, cut), nil, 1)
+      assert.matches("stderr: the program crashed: panic: boom", result.stdout, 1, true)
+    end
+  end)
+
   it("summarises one command, and gives a row for each value of a scan", function()
     assert.are.same(
       { "time", "user", "system", "max_rss" },

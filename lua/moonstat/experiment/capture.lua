@@ -72,8 +72,9 @@ function capture.collector(settings)
 
   function hooks.launching(active, launch)
     local seen = not settings.show_output and known[active.point]
-    if seen and not seen.reader then launch.output = "/dev/null" end
-    if seen and seen.is_noisy then launch.errors = "/dev/null" end
+    if seen and not seen.reader then
+      launch.output, launch.errors = "/dev/null", seen.is_noisy and "/dev/null" or launch.errors
+    end
     if settings.show_output then return end
     launch.is_excerpted = { output = not (named or seen and seen.reader), errors = true }
   end
@@ -103,8 +104,8 @@ function capture.collector(settings)
         found, seen.reader = is_read and frame or nil, is_read and reader or nil
       end
       known[active.point] = seen
-      active.attempt.is_void = not settings.show_output
-        and (seen.is_noisy or not seen.reader and is_large "stdout")
+      active.attempt.is_void = not (settings.show_output or seen.reader)
+        and (seen.is_noisy or is_large "stdout")
     end
     return found or seen.reader and seen.reader.after(run)
   end

@@ -1,5 +1,6 @@
 -- Making the runs of one round: their steps, their programs and their collectors.
 local core = require "moonstat.core"
+local crashes = require "moonstat.input.crashes"
 local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
@@ -9,6 +10,7 @@ local methods = require "moonstat.experiment.methods"
 local placeholders = require "moonstat.experiment.placeholders"
 local process = require "moonstat.util.process"
 local samples = require "moonstat.experiment.samples"
+local sources = require "moonstat.input.readers"
 
 local measure = {}
 
@@ -216,6 +218,17 @@ function ActiveRun:prepare(together)
   self:each("before", function(collector, index) self.states[index] = collector.before(run) end)
 end
 
+---Results may look whole after a crash, whose status a pipe has hidden.
+---@param path string of a run's standard error
+---@return string? warning
+local function crash_in(path)
+  local printed = process.excerpt(path, KEPT_OUTPUT)
+  if not crashes.words:occur(printed) then return nil end
+  local source = sources.open(path, {})
+  crashes.check_text(source, printed, 1)
+  return source.log.crash_count > 0 and "stderr: " .. source.log.warnings[1].message or nil
+end
+
 ---Takes the samples, once the program has exited.
 ---@param exit moonstat.ExitStatus
 ---@package
@@ -232,6 +245,9 @@ function ActiveRun:collect(exit)
     for _, warning in ipairs(samples.add(attempt.samples, point, collector.name, result)) do
       local file = warning.file and warning.file:match "[^/]*$"
       warnings[#warnings + 1] = errors.location(file, warning.line) .. warning.message
+    end
+    if collector.name == "output" or collector.name == "file" then
+      warnings[1] = warnings[1] or crash_in(self.run.stderr)
     end
   end)
   attempt.warnings = warnings[1] and table.concat(warnings, "\n")
