@@ -51,6 +51,12 @@ describe("moonstat bench", function()
     end
   end)
 
+  it("reads its budgets once, so they may come from a pipe", function()
+    local line = "echo 'return { default = \"150%%\" }' | moonstat bench --budgets /dev/stdin %s %s"
+    local result = support.shell(line:format(costing(10), costing(20)))
+    assert.matches("^The gate passed: no series got worse by more than 150%%", result.stdout)
+  end)
+
   it("summarises one command, and gives a row for each value of a scan", function()
     assert.are.same(
       { "time", "user", "system", "max_rss" },

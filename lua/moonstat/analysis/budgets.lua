@@ -25,9 +25,12 @@ local budgets = {}
 ---@field at string|number The point or commit of the change.
 ---@field reason string
 
+local is_checked = setmetatable({}, { __mode = "k" })
+
 ---@param given moonstat.Budgets
 ---@return moonstat.Budgets # with the limits as fractions
 local function checked(given)
+  if is_checked[given] then return given end
   errors.expect(given, "table", "the budgets")
   local settings, rules = {}, {}
   for key, value in pairs(given) do
@@ -59,6 +62,7 @@ local function checked(given)
   end
   rules.default, rules.forbid_removed =
     percentage.parse(settings.default, "the default"), settings.forbid_removed
+  is_checked[rules] = true
   return rules
 end
 

@@ -129,8 +129,8 @@ function gate.result(found, rules)
   local outcome = found.reasons[1] and "failed" or found.open[1] and "inconclusive" or "passed"
   local sentences = { first_sentence(found) }
   if found.removed > 0 then
-    sentences[2] = ("%d series %s removed."):format(
-      found.removed,
+    sentences[2] = ("%s series %s removed."):format(
+      text.group_digits(found.removed .. ""),
       found.removed > 1 and "were" or "was"
     )
   end

@@ -1,5 +1,6 @@
 -- An experiment with the options of one `moonstat run`, checked before anything runs.
 local Builds = require "moonstat.experiment.builds"
+local budgets = require "moonstat.analysis.budgets"
 local canonical = require "moonstat.experiment.canonical"
 local checkouts = require "moonstat.experiment.checkouts"
 local core = require "moonstat.core"
@@ -169,8 +170,9 @@ end
 ---@return moonstat.Job
 function jobs.new(experiment, options, settings)
   experiment.fail_above = options.fail_above or experiment.fail_above
-  gates.rules(list.merge(options, { fail_above = experiment.fail_above }))
   options = list.merge({ store = experiment.name .. ".db", seed = experiment.seed or 1 }, options)
+  options.budgets = options.budgets and budgets.load(options.budgets) -- once, for all the looks
+  gates.rules(list.merge(options, { fail_above = experiment.fail_above }))
   local job = list.merge(settings, { experiment = experiment, options = options, by = "config" })
   job.own, job.build =
     { options.store, job.path }, points.build_steps(options.build or experiment.build)
