@@ -72,6 +72,20 @@ for name, command in pairs(COMMANDS) do
   end)
 end
 
+describe("Ctrl-C while git is at work", function()
+  for _, call in ipairs { "rev-parse --verify", "rev-list", "checkout" } do
+    it("is a stop, and no error: " .. call, function()
+      local lab = repository()
+      lab:shell "mkdir bin"
+      lab:program("bin/git", ([[case "$*" in *"%s"*) kill -INT $VICTIM; exec sleep 30; esac
+        PATH=${PATH#*:} exec git "$@"]]):format(call))
+      local line = [[PATH=$TOP/bin:$PATH sh -c 'export VICTIM=$$; exec "$@"' - ]]
+      local result = lab:shell(PRELUDE .. line .. COMMANDS.bench)
+      assert.are.equal(130, result.status, result.stderr)
+    end)
+  end
+end)
+
 describe("a build that finds the disk full is not held against its commit", function()
   local function assert_stops(lab, result)
     assert.are.equal(2, result.status, result.stderr)

@@ -244,7 +244,8 @@ return function(job, work)
   local failure = not queued
     and measure.steps("teardown", job.experiment, folders.recreate(context.scratch))
   if failure then diagnostics.print(text.printable(failure)) end
-  if not done then errors.rethrow(message) end
+  -- Ctrl-C makes the programs that we call fail.
+  if not (done or core.stop_signal()) then errors.rethrow(message) end
 
   local progress, signal = context.progress, core.stop_signal()
   local advice = queued and "; the tasks go on in Slurm, and running again follows them"

@@ -93,7 +93,7 @@ return function(commands, options)
   local _ <close> = setmetatable({}, { __close = function() folders.remove(temporary) end })
   own.store = own.store or folders.make(temporary) .. "/bench.db"
   local choice
-  local result = run.experiment(experiment, own, {
+  local done, result = xpcall(run.experiment, errors.message_handler, experiment, own, {
     quiet = not options.store,
     is_temporary = not options.store,
     fails_fast = not is_range,
@@ -105,6 +105,8 @@ return function(commands, options)
     end or nil,
   })
   diagnostics.status ""
+  if not (done or core.stop_signal()) then errors.rethrow(result) end
+  if not done then result = { experiment = experiment, made = 0, failed = 0, reused = 0 } end
   result.store, result.signal = options.store, result.signal or core.stop_signal()
   if result.signal then
     result.measurements, result.comparison, result.history = nil, nil, nil
