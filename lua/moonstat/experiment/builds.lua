@@ -4,6 +4,7 @@
 local canonical = require "moonstat.experiment.canonical"
 local checkout = require "moonstat.experiment.checkout"
 local core = require "moonstat.core"
+local defer = require "moonstat.util.defer"
 local destination = require "moonstat.util.destination"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -145,7 +146,7 @@ function Builds:build(revision, scratch)
   local folder = root .. "/" .. self.repository.prefix
   folders.make_parents(folder)
   assert(lfs.chdir(folder)) -- for the steps that are Lua functions
-  local _ <close> = setmetatable({}, { __close = function() lfs.chdir(here) end })
+  local _ <close> = defer(function() lfs.chdir(here) end)
   local place = { build = self.steps, config = {}, env = git.UNSET, folder = folder }
   place.step_timeout = self.step_timeout
   return measure.steps("build", place, scratch)
@@ -165,7 +166,7 @@ function Builds:hold(revision, scratch, announce)
     diagnostics.status(("waiting for another moonstat to build %s"):format(revision.name))
     core.sleep(POLL_SECONDS)
   end
-  local _ <close> = setmetatable({}, { __close = function() self:lock(key, BUILDING, "u") end })
+  local _ <close> = defer(function() self:lock(key, BUILDING, "u") end)
   self.held[key] = true
   self:evict()
   if not self:has(revision) then
@@ -174,7 +175,7 @@ function Builds:hold(revision, scratch, announce)
     local done, failure, log = pcall(self.build, self, revision, scratch)
     if core.stop_signal() then return "stopped" end
     if failure then
-      local _ <close> = setmetatable({}, { __close = function() remove(entry) end })
+      local _ <close> = defer(function() remove(entry) end)
       folders.check_room(self.folder, log)
       if not done then errors.rethrow(failure) end
       self.held[key] = nil

@@ -1,6 +1,7 @@
 -- Making the runs of one round: their steps, their programs and their collectors.
 local core = require "moonstat.core"
 local crashes = require "moonstat.input.crashes"
+local defer = require "moonstat.util.defer"
 local errors = require "moonstat.util.errors"
 local files = require "moonstat.experiment.files"
 local folders = require "moonstat.util.folders"
@@ -278,7 +279,7 @@ end
 ---@return moonstat.Attempt[]
 local function attempt_together(runs, scratch, tick)
   local all, together = {}, list.map(runs, function(run) return run.point end)
-  local _ <close> = setmetatable({}, { __close = function() list.map(all, ActiveRun.close) end })
+  local _ <close> = defer(function() list.map(all, ActiveRun.close) end)
   folders.recreate(scratch)
   for index, run in ipairs(runs) do
     all[index] = set_up(run.point, run.repetition, scratch .. "/" .. index)

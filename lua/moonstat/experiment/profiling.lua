@@ -1,6 +1,7 @@
 -- `--profile`: records both sides of a slowdown, apart from the timed runs, and shows where it is.
 local chart = require "moonstat.render.chart"
 local core = require "moonstat.core"
+local defer = require "moonstat.util.defer"
 local diagnostics = require "moonstat.util.diagnostics"
 local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
@@ -137,7 +138,7 @@ function profiling.diff(context, all)
   local point = slowest_point(context, all)
   if not point then return nil end
   local folder = folders.recreate(context.work .. "/profiles")
-  local _ <close> = setmetatable({}, { __close = function() folders.remove(folder) end })
+  local _ <close> = defer(function() folders.remove(folder) end)
   local done, diff = pcall(function()
     local paths = record(context, { context.baselines[point], point })
     local base, new =

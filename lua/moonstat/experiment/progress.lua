@@ -2,6 +2,7 @@
 local core = require "moonstat.core"
 local diagnostics = require "moonstat.util.diagnostics"
 local list = require "moonstat.util.list"
+local process = require "moonstat.util.process"
 local text = require "moonstat.util.text"
 
 ---@class moonstat.RunProgress
@@ -137,15 +138,8 @@ end
 ---@param attempt moonstat.Attempt
 ---@return string # the end of both streams, as indented lines
 local function output_of(attempt)
-  local shown = {}
-  for _, stream in ipairs { attempt.stdout, attempt.stderr } do
-    local lines = {}
-    for line in stream:gmatch "[^\r\n]+" do
-      lines[#lines + 1] = "\n  "
-        .. text.truncate(text.printable(line:sub(1, 999):gsub("\t", "  ") .. ""), 200)
-    end
-    table.move(lines, math.max(1, #lines - SHOWN_LINES + 1), #lines, #shown + 1, shown)
-  end
+  local shown = process.indented_lines(attempt.stdout, SHOWN_LINES)
+  list.extend(shown, process.indented_lines(attempt.stderr, SHOWN_LINES))
   -- The reason ends with the last line of standard error.
   return (#shown > 1 or attempt.stdout ~= "") and table.concat(shown) or ""
 end

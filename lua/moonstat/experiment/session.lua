@@ -4,6 +4,7 @@ local Progress = require "moonstat.experiment.progress"
 local Store = require "moonstat.experiment.store"
 local checkouts = require "moonstat.experiment.checkouts"
 local core = require "moonstat.core"
+local defer = require "moonstat.util.defer"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
 local external = require "moonstat.experiment.external"
@@ -111,10 +112,7 @@ end
 ---@param failure string
 ---@param log string?
 local function fail_setup(path, failure, log)
-  local lines = {}
-  for line in (log or ""):gmatch "[^\r\n]+" do
-    lines[#lines + 1] = "\n  " .. text.printable((line:gsub("\t", "  ")))
-  end
+  local lines = process.indented_lines(log)
   local message = text.printable(errors.location(path) .. failure)
   errors.rethrow(message .. (#lines > 1 and table.concat(lines) or ""))
 end
@@ -229,12 +227,10 @@ return function(job, work)
   end
   context.scratch, context.progress =
     folders.recreate(folders.make(context.work) .. "/scratch"), Progress.new(job)
-  local _ <close> = setmetatable({}, {
-    __close = function()
+  local _ <close> = defer(function()
       folders.remove(context.scratch)
       lfs.rmdir(context.work) -- unless Slurm's tasks still need it
-    end,
-  })
+    end)
   context.source = job.is_temporary and {}
     or machine.git_info((job.path or ""):match "^(.*)/" or ".")
   slurm.gather_earlier(context, job.options.on == "slurm")

@@ -3,6 +3,7 @@ local bench = require "moonstat.experiment.bench"
 local capture = require "moonstat.experiment.capture"
 local col = require("moonstat.frame.expression").column
 local core = require "moonstat.core"
+local defer = require "moonstat.util.defer"
 local designs = require "moonstat.analysis.design"
 local diagnostics = require "moonstat.util.diagnostics"
 local errors = require "moonstat.util.errors"
@@ -90,7 +91,7 @@ return function(commands, options)
   local _ <close> = core.watch_signals() --[[@as table]]
   local temporary = (os.getenv "TMPDIR" or ""):match "^/.*" or "/tmp"
   temporary = temporary .. "/moonstat-" .. machine.token()
-  local _ <close> = setmetatable({}, { __close = function() folders.remove(temporary) end })
+  local _ <close> = defer(function() folders.remove(temporary) end)
   own.store = own.store or folders.make(temporary) .. "/bench.db"
   local choice
   local done, result = xpcall(run.experiment, errors.message_handler, experiment, own, {

@@ -22,7 +22,7 @@ local process = {}
 ---@field is_excerpted { output: boolean?, errors: boolean? }? only their start and end are read
 ---@field has_flooded boolean? it was stopped for printing too much
 
-local LONG_WAIT, TAIL_BYTES = 0.1, 4096
+local LONG_WAIT, TAIL_BYTES, MAX_COLUMNS = 0.1, 4096, 200
 
 -- Of a stream on disk: what stays of each end, when its middle is freed, and the most there may be.
 -- Freeing holds up the program a little, so it starts late.
@@ -144,6 +144,21 @@ function process.excerpt(path, max_bytes)
   return head .. gap .. file:read(max_bytes // 2)
 end
 
+---What a program has printed, to follow a message.
+---@param output string?
+---@param max_lines integer? keeps the last ones
+---@return string[] # each printable, after a newline and an indent
+function process.indented_lines(output, max_lines)
+  local lines = {}
+  for line in (output or ""):gmatch "[^\r\n]+" do
+    lines[#lines + 1] = line
+  end
+  lines = table.move(lines, math.max(1, #lines - (max_lines or #lines) + 1), #lines, 1, {})
+  return list.map(lines, function(line)
+    return "\n  " .. text.truncate(text.printable((line:sub(1, 999):gsub("\t", "  "))), MAX_COLUMNS)
+  end)
+end
+
 ---Why a program counts as failed; nil if it succeeded.
 ---@param launch moonstat.Launch
 ---@param status moonstat.ExitStatus
@@ -168,7 +183,7 @@ function process.failure_reason(launch, status)
     if launch.may_compile and line:find "%f[%w]error[%[%]%w]*: " then break end
   end
   return reasons[status.kind]
-    .. (error_line and ": " .. text.truncate(text.printable(error_line), 200) or "")
+    .. (error_line and ": " .. text.truncate(text.printable(error_line), MAX_COLUMNS) or "")
 end
 
 ---Runs a program to completion.

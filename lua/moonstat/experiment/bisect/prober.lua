@@ -10,6 +10,7 @@ local list = require "moonstat.util.list"
 local naming = require "moonstat.frame.naming"
 local placeholders = require "moonstat.experiment.placeholders"
 local points = require "moonstat.experiment.points"
+local process = require "moonstat.util.process"
 local reducers = require "moonstat.frame.reducers"
 local results = require "moonstat.experiment.results"
 local run = require "moonstat.experiment.run"
@@ -72,10 +73,9 @@ function Prober:measure(earlier, later, rounds)
   if self.signal then errors.rethrow "stopped" end
   if result.unbuilt then
     local unbuilt = result.unbuilt[1]
-    local log = self.series and ""
-      or (unbuilt.log or ""):gsub("[^\n]+", text.printable):gsub("\n", "\n  ")
+    local log = self.series and "" or table.concat(process.indented_lines(unbuilt.log))
     local which = self:describe(unbuilt.revision.hash == hashes[1] and earlier or later)
-    return nil, ("%s does not build: %s\n  %s"):format(which, unbuilt.reason, log):match "^.*%S"
+    return nil, ("%s does not build: %s%s"):format(which, unbuilt.reason, log)
   end
   local all = result.measurements
   local failure = all:where(col("error"):is_present())[1]
