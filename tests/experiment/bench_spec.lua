@@ -45,7 +45,9 @@ describe("moonstat bench", function()
   it("fails a gate on a crash that only standard error shows", function()
     local whole = "echo BenchmarkA 1 5 ns/op; echo BenchmarkB 1 5 ns/op"
     for _, noise in ipairs { "true", "seq 100000 >&2" } do
-      local cut = ("echo BenchmarkA 1 5 ns/op; %s; (echo panic: boom >&2; exit 2) | cat"):format(noise)
+      local cut = ("echo BenchmarkA 1 5 ns/op; %s; (echo panic: boom >&2; exit 2) | cat"):format(
+        noise
+      )
       local result = bench(("-r 3 --fail-above 5%% '%s' '%s'"):format(whole, cut), nil, 1)
       assert.matches("stderr: the program crashed: panic: boom", result.stdout, 1, true)
     end

@@ -77,8 +77,11 @@ describe("Ctrl-C while git is at work", function()
     it("is a stop, and no error: " .. call, function()
       local lab = repository()
       lab:shell "mkdir bin"
-      lab:program("bin/git", ([[case "$*" in *"%s"*) kill -INT $VICTIM; exec sleep 30; esac
-        PATH=${PATH#*:} exec git "$@"]]):format(call))
+      lab:program(
+        "bin/git",
+        ([[case "$*" in *"%s"*) kill -INT $VICTIM; exec sleep 30; esac
+        PATH=${PATH#*:} exec git "$@"]]):format(call)
+      )
       local line = [[PATH=$TOP/bin:$PATH sh -c 'export VICTIM=$$; exec "$@"' - ]]
       local result = lab:shell(PRELUDE .. line .. COMMANDS.bench)
       assert.are.equal(130, result.status, result.stderr)

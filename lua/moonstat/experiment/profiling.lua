@@ -1,25 +1,20 @@
--- `--profile`: records both sides of a slowdown, apart from the timed runs, and shows where it is.
+-- `--profile`: records both sides of a slowdown, apart from the timed runs, and finds where it is.
 local chart = require "moonstat.render.chart"
 local core = require "moonstat.core"
 local defer = require "moonstat.util.defer"
 local diagnostics = require "moonstat.util.diagnostics"
-local draw_text = require "moonstat.render.chart.terminal"
 local errors = require "moonstat.util.errors"
 local folders = require "moonstat.util.folders"
-local frames = require "moonstat.frame"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local measure = require "moonstat.experiment.measure"
 local process = require "moonstat.util.process"
 local profile = require "moonstat.analysis.profile"
-local reports = require "moonstat.render.report"
 local results = require "moonstat.experiment.results"
-local text = require "moonstat.util.text"
-local units = require("moonstat.util.units").public
 
 local profiling = {}
 
-local SHOWN_ROWS, MIN_SHARE, TEXT_WIDTH = 10, 0.002, 100
+local MIN_SHARE = 0.002
 
 ---@class moonstat.Profiler
 ---@field rounds integer
@@ -159,66 +154,6 @@ function profiling.diff(context, all)
     diagnostics.note("there is no profile: " .. tostring(diff):match "[^\n]*")
   end
   return done and diff or nil
-end
-
----@param diff moonstat.ProfileDiff
----@return moonstat.Frame
-local function table_of(diff)
-  local rows = diff.functions:head(SHOWN_ROWS)
-  local unit = rows.meta.units.base --[[@as string]]
-  local function shown(amount) return units.format(amount, unit) end
-  local lines = {}
-  for row, number in rows:rows() do
-    lines[number] = {
-      ["function"] = text.truncate(text.printable(row.name), 80),
-      base = shown(row.base),
-      new = shown(row.new),
-      change = (row.change > 0 and "+" or "") .. shown(row.change),
-      verdict = row.verdict or "",
-    }
-  end
-  local meta = { right = list.set { "base", "new", "change" } }
-  return frames.from_rows(
-    lines,
-    { columns = { "function", "base", "new", "change", "verdict" }, meta = meta }
-  )
-end
-
----A result that is shown with the functions that changed, and the flame graph.
----@param result moonstat.Frame with a view
----@param diff moonstat.ProfileDiff?
----@return moonstat.Frame
-function profiling.attach(result, diff)
-  if not diff then return result end
-  local own_view = assert(result.meta.view)
-  local notes = list.union({ diff.functions.meta.footnote }, diff.notes)
-  local function view(frame, form)
-    local passages = own_view(frame, form)
-    if not passages then return nil end
-    local added = { { heading = diff.title }, { frame = table_of(diff) } }
-    added[3] = notes[1] and { items = notes }
-    if form == "markdown" then
-      table.insert(added, { verbatim = draw_text(diff.flame.model, { width = TEXT_WIDTH }) })
-    end
-    local place = 1
-    while passages[place] and not passages[place].fold do
-      place = place + 1
-    end
-    for offset, passage in ipairs(added) do
-      table.insert(passages, place + offset - 1, passage)
-    end
-    return passages
-  end
-  local section = reports.section.of(result) or reports.PLAIN
-  local function add(page, frame)
-    section.add(page, frame)
-    page
-      :heading(diff.title)
-      :text(table.concat(notes, "\n\n"))
-      :table(table_of(diff))
-      :chart(diff.flame)
-  end
-  return reports.section.put(result, list.merge(section, { add = add })):with_meta { view = view }
 end
 
 return profiling

@@ -19,6 +19,7 @@ local scaling = require "moonstat.analysis.scaling"
 local schedule = require "moonstat.experiment.schedule"
 local session = require "moonstat.experiment.session"
 local text = require "moonstat.util.text"
+local with_profile = require "moonstat.experiment.profile_view"
 
 local run = {}
 
@@ -128,7 +129,7 @@ local function make(job)
     caveat = caveats[1] and table.concat(caveats, " "),
     failures = list.union(results.failures(all), outcome.failures),
   })
-  result.comparison = result.comparison and profiling.attach(result.comparison, diff)
+  result.comparison = result.comparison and with_profile(result.comparison, diff)
   result.profile = diff and diff.functions
   result.scaling = not job.is_range and scaling.if_swept(results.judged(job, all)) or nil
   return result

@@ -1,5 +1,5 @@
--- Everything around the making of rounds: the store, the working folder, the experiment's own
--- steps, and the hashes of its files.
+-- Everything around the making of rounds: the store, the working folder, and the experiment's own
+-- steps.
 local Progress = require "moonstat.experiment.progress"
 local Store = require "moonstat.experiment.store"
 local checkouts = require "moonstat.experiment.checkouts"
@@ -18,6 +18,7 @@ local process = require "moonstat.util.process"
 local revisions = require "moonstat.experiment.revisions"
 local schedule = require "moonstat.experiment.schedule"
 local slurm = require "moonstat.experiment.slurm"
+local snapshots = require "moonstat.experiment.snapshots"
 local text = require "moonstat.util.text"
 
 ---A job whose store is open and whose experiment is set up.
@@ -63,47 +64,6 @@ local function local_runner(context)
       end)
       if core.stop_signal() or progress.has_given_up then return end
     end
-  end
-end
-
----Hashes a point's files. Its own setup may make them, so that gets its chance first.
----@param context moonstat.RunContext
----@param point moonstat.Point
----@param source fun(point: moonstat.Point): table<string, string>
-local function snapshot(context, point, source)
-  if context.is_temporary then
-    point.files, point.source = {}, {}
-    return
-  end
-  local builds = point.setup[1] and files.may_be_built(point) and not core.stop_signal()
-  local failure = builds and measure.steps("setup", point, context.scratch)
-  local hashed, absent = pcall(function() return files.snapshot(point, source(point)) end)
-  if builds then measure.steps("teardown", point, context.scratch) end
-  if not hashed then errors.rethrow(absent) end
-  if absent and not failure and list.set(context.points)[point] then
-    errors.input(absent, nil, ("no such input of config '%s'"):format(point.config.name))
-  end
-end
-
----Hashes the source again after the runs, unless it is the points' own steps that shape it.
----@param context moonstat.RunContext
-local function rehash_source(context)
-  local shaped = list.filter(
-    context.all,
-    function(point) return point.setup[1] or point.revision end
-  )
-  if shaped[1] or context.is_temporary then return end
-  local source, changed = files.source_hasher(context.own), nil
-  for _, point in ipairs(context.points) do
-    local now = source(point)
-    if next(now) or next(point.source) then
-      changed = files.update_source(point, now) or changed
-      context.store:update_files(point)
-    end
-  end
-  if changed then
-    local message = "'%s' changed while the runs were made, so they will not be reused"
-    diagnostics.print(text.printable(message:format(changed)))
   end
 end
 
@@ -172,7 +132,7 @@ local function set_up_and_work(context, work)
     if point.revision then
       external.identify(point)
     else
-      snapshot(context, point, source)
+      snapshots.take(context, point, source)
     end
   end
   if core.stop_signal() then return end
@@ -194,7 +154,7 @@ local function set_up_and_work(context, work)
     context.make = checkouts.runner(
       context,
       context.make,
-      function(point) snapshot(context, point, no_source) end
+      function(point) snapshots.take(context, point, no_source) end
     )
     if skips and not context.options.rerun then recall_failed_builds(context) end
   end
@@ -207,7 +167,7 @@ local function set_up_and_work(context, work)
     local name = revisions.describe(unbuilt.revision)
     fail_setup(nil, ("%s does not build: %s"):format(name, unbuilt.reason), unbuilt.log)
   end
-  rehash_source(context)
+  snapshots.check_source(context)
 end
 
 ---Calls `work` with the store held and the experiment set up. However that ends, it leaves no
@@ -228,9 +188,9 @@ return function(job, work)
   context.scratch, context.progress =
     folders.recreate(folders.make(context.work) .. "/scratch"), Progress.new(job)
   local _ <close> = defer(function()
-      folders.remove(context.scratch)
-      lfs.rmdir(context.work) -- unless Slurm's tasks still need it
-    end)
+    folders.remove(context.scratch)
+    lfs.rmdir(context.work) -- unless Slurm's tasks still need it
+  end)
   context.source = job.is_temporary and {}
     or machine.git_info((job.path or ""):match "^(.*)/" or ".")
   slurm.gather_earlier(context, job.options.on == "slurm")

@@ -1,14 +1,13 @@
--- The SQLite file of an experiment's results. docs/experiments.md describes its schema, and
--- plugins/experiment.lua reads it.
+-- The SQLite file of an experiment's results. plugins/experiment.lua reads it.
 local canonical = require "moonstat.experiment.canonical"
 local core = require "moonstat.core"
-local destination = require "moonstat.util.destination"
 local errors = require "moonstat.util.errors"
 local frames = require "moonstat.frame"
 local lfs = require "lfs"
 local list = require "moonstat.util.list"
 local machine = require "moonstat.experiment.machine"
 local read = require "moonstat.input.read"
+local schema = require "moonstat.experiment.schema"
 
 ---@class moonstat.Store
 ---@field path string
@@ -20,61 +19,7 @@ local read = require "moonstat.input.read"
 local Store = {}
 Store.__index = Store
 
-local APPLICATION_ID, VERSION = string.unpack(">I4", destination.STORE_ID), 2
-
 local ROWS_AT_ONCE = 80 -- SQLite may allow only 999 values
-
--- A new store is made as version 1 and upgraded, so that it cannot differ from an old one.
-local VERSION_1 = ([[
-CREATE TABLE experiment (name TEXT NOT NULL, identity TEXT NOT NULL);
-CREATE TABLE machines (
-  id INTEGER PRIMARY KEY, host TEXT, cpu TEXT, cores INTEGER, memory INTEGER, kernel TEXT,
-  system TEXT, governor TEXT, git_commit TEXT, git_dirty BOOLEAN, moonstat TEXT);
-CREATE TABLE points (
-  id INTEGER PRIMARY KEY, config TEXT NOT NULL, parameters TEXT NOT NULL,
-  definition TEXT NOT NULL, files TEXT NOT NULL, fingerprint TEXT NOT NULL, position INTEGER);
-CREATE INDEX points_by_fingerprint ON points (fingerprint);
-CREATE TABLE runs (
-  id INTEGER PRIMARY KEY, point INTEGER NOT NULL REFERENCES points, repetition INTEGER NOT NULL,
-  status TEXT NOT NULL, reason TEXT, started TEXT NOT NULL,
-  machine INTEGER NOT NULL REFERENCES machines, task TEXT, warnings TEXT, stdout, stderr);
-CREATE INDEX runs_by_point ON runs (point, repetition);
-CREATE UNIQUE INDEX each_run_once ON runs (point, repetition) WHERE status = 'ok';
-CREATE TABLE samples (
-  run INTEGER NOT NULL REFERENCES runs, source TEXT NOT NULL, benchmark TEXT NOT NULL,
-  parameters TEXT NOT NULL, metric TEXT NOT NULL, value REAL, unit TEXT, better TEXT,
-  statistic TEXT, count INTEGER, error TEXT);
-CREATE INDEX samples_by_run ON samples (run);
-CREATE TABLE timeline (
-  run INTEGER NOT NULL REFERENCES runs, elapsed REAL NOT NULL, metric TEXT NOT NULL,
-  value REAL NOT NULL, unit TEXT);
-PRAGMA application_id = %d
-]]):format(APPLICATION_ID)
-
-local TO_VERSION_2 = [[
-ALTER TABLE experiment ADD metrics TEXT;
-ALTER TABLE points ADD method TEXT;
-CREATE TABLE revisions (
-  id TEXT PRIMARY KEY, name TEXT NOT NULL, git_commit TEXT NOT NULL, uncommitted TEXT,
-  subject TEXT NOT NULL, committed INTEGER NOT NULL, depth INTEGER, build TEXT, failure TEXT);
-ALTER TABLE points ADD revision TEXT;
-ALTER TABLE points ADD purpose TEXT;
-ALTER TABLE runs ADD round INTEGER;
-ALTER TABLE runs ADD peeked BOOLEAN NOT NULL DEFAULT 0;
-PRAGMA user_version = 2
-]]
-
--- stylua: ignore
-local COLUMNS = {
-  machines = { "host", "cpu", "cores", "memory", "kernel", "system", "governor", "git_commit",
-    "git_dirty", "moonstat" },
-  points = { "config", "parameters", "definition", "files", "fingerprint", "method", "revision" },
-  runs = { "point", "repetition", "status", "reason", "started", "machine", "task", "warnings",
-    "stdout", "stderr", "round", "peeked" },
-  samples = { "run", "source", "benchmark", "parameters", "metric", "value", "unit", "better",
-    "statistic", "count", "error" },
-  timeline = { "run", "elapsed", "metric", "value", "unit" },
-}
 
 ---@param sql string
 ---@param ... any
@@ -104,10 +49,10 @@ end
 ---@return ... the row's values, in the order of the table's columns
 local function values_of(name, row)
   local values = {}
-  for index, column in ipairs(COLUMNS[name]) do
+  for index, column in ipairs(schema.COLUMNS[name]) do
     values[index] = row[column]
   end
-  return table.unpack(values, 1, #COLUMNS[name])
+  return table.unpack(values, 1, #schema.COLUMNS[name])
 end
 
 ---@param name string
@@ -116,7 +61,7 @@ end
 ---@return integer id of the last, if there are any
 ---@package
 function Store:insert(name, rows, shared)
-  local columns = COLUMNS[name]
+  local columns = schema.COLUMNS[name]
   local start = ("INSERT INTO %s (%s) VALUES "):format(name, table.concat(columns, ", "))
   local marks = "(" .. ("?"):rep(#columns, ",") .. ")"
   for first = 1, #rows, ROWS_AT_ONCE do
@@ -139,15 +84,15 @@ end
 function Store:check(name, writable)
   if self:value "SELECT count(*) FROM sqlite_master" == 0 then
     if not writable then return false end
-    self:query("BEGIN IMMEDIATE; " .. VERSION_1)
+    self:query("BEGIN IMMEDIATE; " .. schema.VERSION_1)
     self:query("INSERT INTO experiment VALUES (?, ?)", name, machine.token())
-    self:query(TO_VERSION_2 .. "; COMMIT")
+    self:query(schema.TO_VERSION_2 .. "; COMMIT")
   end
   local function refuse(message, hint) errors.input(self.path, nil, message, hint) end
-  if self:value "PRAGMA application_id" ~= APPLICATION_ID then
+  if self:value "PRAGMA application_id" ~= schema.APPLICATION_ID then
     refuse("this database is not the store of an experiment", "name another with --store")
   end
-  if self:value "PRAGMA user_version" ~= VERSION then
+  if self:value "PRAGMA user_version" ~= schema.VERSION then
     -- The reader works out the rounds of an older version, and refuses a newer one.
     self.old_rounds = {}
     for row in read.read(self.path, { from = "experiment", table = "history" }):rows() do
@@ -163,7 +108,7 @@ function Store:check(name, writable)
   end
   self.identity = experiment.identity
   if self.old_rounds and writable then
-    self:query("BEGIN IMMEDIATE; " .. TO_VERSION_2)
+    self:query("BEGIN IMMEDIATE; " .. schema.TO_VERSION_2)
     for run, round in pairs(self.old_rounds) do
       self:query("UPDATE runs SET round = ? WHERE id = ?", round, run)
     end
@@ -359,7 +304,8 @@ function Store:record(round, runs)
   round.number = round.number or self:last_round(round.setting) + 1
   self.last_rounds[round.setting] = round.number
   self:query "BEGIN IMMEDIATE"
-  local same = "SELECT id FROM machines WHERE " .. table.concat(COLUMNS.machines, " IS ? AND ")
+  local same = "SELECT id FROM machines WHERE "
+    .. table.concat(schema.COLUMNS.machines, " IS ? AND ")
   local shared = { round = round.number, peeked = round.peeked or false, task = round.task }
   shared.machine = self:value(same .. " IS ?", values_of("machines", round.machine))
     or self:insert("machines", { round.machine })

@@ -154,9 +154,13 @@ function process.indented_lines(output, max_lines)
     lines[#lines + 1] = line
   end
   lines = table.move(lines, math.max(1, #lines - (max_lines or #lines) + 1), #lines, 1, {})
-  return list.map(lines, function(line)
-    return "\n  " .. text.truncate(text.printable((line:sub(1, 999):gsub("\t", "  "))), MAX_COLUMNS)
-  end)
+  return list.map(
+    lines,
+    function(line)
+      return "\n  "
+        .. text.truncate(text.printable((line:sub(1, 999):gsub("\t", "  "))), MAX_COLUMNS)
+    end
+  )
 end
 
 ---Why a program counts as failed; nil if it succeeded.

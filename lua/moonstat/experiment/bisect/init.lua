@@ -16,6 +16,7 @@ local report = require "moonstat.experiment.bisect.report"
 local revisions = require "moonstat.experiment.revisions"
 local search = require "moonstat.experiment.bisect.search"
 local text = require "moonstat.util.text"
+local with_profile = require "moonstat.experiment.profile_view"
 
 ---It also takes `build`, `metrics`, `where`, `stat`, `duet`, `instructions`, `only`, `variables`,
 ---`lower`, `higher` and `seed` as `moonstat.run` does; and for a command, `warmup`, `prepare`,
@@ -115,7 +116,7 @@ local function bisect(prober, max_runs, profiles)
   local own = across and prober:compare(across, found.earlier)
   return {
     outcome = own and found.later - found.earlier == 1 and "found" or "range",
-    commits = profiling.attach(report.commits(prober, found, row, own and own[1]), prober.diff),
+    commits = with_profile(report.commits(prober, found, row, own and own[1]), prober.diff),
   }
 end
 
