@@ -107,7 +107,9 @@ return function(commands, options)
   })
   diagnostics.status ""
   if not (done or core.stop_signal()) then errors.rethrow(result) end
-  if not done then result = { experiment = experiment, made = 0, failed = 0, reused = 0 } end
+  if not done then
+    result = { experiment = experiment, store = own.store, made = 0, failed = 0, reused = 0 }
+  end
   result.store, result.signal = options.store, result.signal or core.stop_signal()
   if result.signal then
     result.measurements, result.comparison, result.history = nil, nil, nil

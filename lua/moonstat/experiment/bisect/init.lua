@@ -158,5 +158,5 @@ return function(good, bad, subject, options)
   end
   if not options.store and done then os.remove(run_options.store) end
   if not done or type(result) == "string" then errors.rethrow(result) end
-  return result
+  return result --[[@as moonstat.BisectResult]]
 end
