@@ -21,9 +21,14 @@ describe("a script's tables", function()
     assert.matches("a 2 2 2 b", words(samples:pivot(how)), 1, true)
   end)
 
-  it("give no unit to a column that mixes them", function()
+  it("give each row its own unit, in a column that mixes them", function()
     local how = { rows = "metric", columns = "benchmark", value = "value", statistic = "mean" }
-    assert.matches("time 0%.020* 0%.040* rss 2,?048 4,?096 calls", words(samples:pivot(how)))
+    assert.matches(
+      "time 20.0 ms 40.0 ms rss 2.00 KiB 4.00 KiB calls 7 9",
+      words(samples:pivot(how)),
+      1,
+      true
+    )
   end)
 
   it("name the inputs of all that were concatenated, once", function()

@@ -294,7 +294,7 @@ describe("a user's script", function()
       "Name,Lvl,Duration (ns),PID\nload,0,2000000,1\nload,0,4000000,1\nstep,0,9000000,1\ninner,1,99000000,1\n"
     local shell, folder = project { ["slowest.lua"] = SLOWEST, ["trace.csv"] = trace }
     local printed =
-      "Name  n  mean   p99\nstep  1     9     9\nload  2     3  3.98\nstep\t9.0\nload\t3.0\n"
+      "Name  n     mean      p99\nstep  1  9.00 ms  9.00 ms\nload  2  3.00 ms  3.98 ms\nstep\t9.0\nload\t3.0\n"
     assert.are.same(
       { status = 0, stdout = printed, stderr = "" },
       shell "moonstat slowest.lua trace.csv"
