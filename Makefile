@@ -155,8 +155,9 @@ deb:
 	@sh scripts/packaging/deb $(BUILD)
 
 # TARGET picks some, and FUZZ_SECONDS=0 only replays the seeds: make fuzz TARGET=csv FUZZ_SECONDS=60
-FUZZ_TARGETS := csv json lines source formats
-TARGET = $(FUZZ_TARGETS)
+FUZZ_PROGRAMS := csv json lines quantity source
+FUZZ_SCRIPTS := files formats rules threads
+TARGET = $(FUZZ_PROGRAMS) $(FUZZ_SCRIPTS)
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 fuzz:
@@ -165,7 +166,11 @@ fuzz:
 	  $(TARGET:%=$(BUILD)/fuzz/%)
 	@sh tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(TARGET)
 
-$(FUZZ_TARGETS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/fuzz.o $(OBJECTS)
+$(FUZZ_SCRIPTS:%=$(BUILD)/%): $(BUILD)/script
+	@ln -f $< $@
+
+$(FUZZ_PROGRAMS:%=$(BUILD)/%) $(BUILD)/script: $(BUILD)/%: \
+  $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/fuzz.o $(OBJECTS)
 	@echo "link $@"
 	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LUA_LIBRARIES) $(CORE_LIBRARIES) -lz
 

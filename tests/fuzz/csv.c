@@ -5,8 +5,6 @@
 #include "read/csv_loose.h"
 #include "read/quantity.h"
 
-#include <stdlib.h>
-
 static const ms_column *known_units(void) {
     static const char *const names[] = {"ms", "s", "%", "\u00B5s", "B", "MiB"};
     static ms_column units;
@@ -17,24 +15,6 @@ static const ms_column *known_units(void) {
     }
     fuzz_expect(ms_builder_finish(&builder, &units), "there is memory");
     return &units;
-}
-
-/* What strtod makes of a number once all that groups its digits is gone. */
-static double plain_value(ms_text text, char decimal_mark) {
-    ms_buffer plain = {0};
-    if (text.length > 3 && memcmp(text.bytes, "\u2212", 3) == 0) ms_buffer_append_byte(&plain, '-');
-    for (size_t i = 0; i < text.length; i++) {
-        char byte = text.bytes[i];
-        if (byte == decimal_mark) {
-            ms_buffer_append_byte(&plain, '.');
-        } else if (byte && strchr("0123456789+-eEinftyaINFTYA", byte)) {
-            ms_buffer_append_byte(&plain, byte);
-        }
-    }
-    fuzz_expect(ms_buffer_seal(&plain), "there is memory");
-    double value = strtod(plain.bytes, NULL);
-    ms_buffer_release(&plain);
-    return value;
 }
 
 static void check_quantities(const ms_column *column, const ms_request *request) {
@@ -50,7 +30,7 @@ static void check_quantities(const ms_column *column, const ms_request *request)
         if (ms_column_is_missing(&numbers, row)) continue;
         ms_text text = ms_column_text(column, row);
         if (!ms_column_is_missing(&units, row)) text.length -= ms_column_text(&units, row).length;
-        fuzz_expect(ms_column_real(&numbers, row) == plain_value(text, style.decimal_mark),
+        fuzz_expect(ms_column_real(&numbers, row) == fuzz_plain_value(text, style.decimal_mark),
                     "a quantity agrees with strtod");
     }
     ms_column_release(&numbers);

@@ -29,6 +29,30 @@ size_t fuzz_choose(fuzz_input *input, size_t count) {
     return choice;
 }
 
+ms_buffer fuzz_padded(ms_text text) {
+    ms_buffer copy = {0};
+    ms_buffer_append(&copy, text.bytes, text.length);
+    fuzz_expect(ms_buffer_seal(&copy), "there is memory");
+    return copy;
+}
+
+double fuzz_plain_value(ms_text text, char decimal_mark) {
+    ms_buffer plain = {0};
+    if (text.length > 3 && memcmp(text.bytes, "\u2212", 3) == 0) ms_buffer_append_byte(&plain, '-');
+    for (size_t i = 0; i < text.length; i++) {
+        char byte = text.bytes[i];
+        if (byte == decimal_mark) {
+            ms_buffer_append_byte(&plain, '.');
+        } else if (byte && strchr("0123456789+-eEinftyaINFTYA", byte)) {
+            ms_buffer_append_byte(&plain, byte);
+        }
+    }
+    fuzz_expect(ms_buffer_seal(&plain), "there is memory");
+    double value = strtod(plain.bytes, NULL);
+    ms_buffer_release(&plain);
+    return value;
+}
+
 void fuzz_choose_request(fuzz_request *out, fuzz_input *input, size_t count) {
     static const char *const keys[FUZZ_MAX_FIELDS] = {"a", "b",   "a.b",   "value",
                                                       "c", "a.1", "b.a.c", "name"};
@@ -113,6 +137,7 @@ static void expect_same_records(const ms_scan_result *left, const ms_scan_result
     fuzz_expect(one->reject_count == other->reject_count, "there are as many rejects");
     fuzz_expect(same_bytes(&one->rejects, &other->rejects), "the rejects' places agree");
     fuzz_expect(same_bytes(&one->reject_text, &other->reject_text), "the rejects' reasons agree");
+    fuzz_expect(same_bytes(&one->suspect_text, &other->suspect_text), "the suspects agree");
     fuzz_expect(one->finished == other->finished, "the records end alike");
     fuzz_expect(same_bytes(&left->outside, &right->outside), "the text around them agrees");
     fuzz_expect(same_bytes(&left->unterminated, &right->unterminated), "the open ends agree");
@@ -122,13 +147,14 @@ static void expect_same_records(const ms_scan_result *left, const ms_scan_result
 
 bool fuzz_scan(ms_scan_result *result, const ms_format *format, fuzz_input *input,
                void (*inspect)(const ms_column *column, const ms_request *request)) {
-    ms_set_thread_count(1); /* so that a finding can be replayed */
+    ms_set_thread_count(1);
     ms_cpu_force_portable(false);
     bool done = scan(result, format, input->text, 0);
 
     ms_scan_result other = {0};
     ms_cpu_force_portable(fuzz_choose(input, 4) > 0);
     size_t block_size = 1 + fuzz_choose(input, 16) * (fuzz_choose(input, 2) ? 1 : 23);
+    if (fuzz_choose(input, 8) == 7) ms_set_thread_count(3); /* seldom, as threads start slowly */
     fuzz_expect(done == scan(&other, format, input->text, block_size), "both fail or neither");
     if (done) {
         expect_same_records(result, &other);

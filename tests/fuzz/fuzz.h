@@ -20,6 +20,12 @@ fuzz_input fuzz_split(const uint8_t *data, size_t size);
 /* The next choice, below `count`. */
 size_t fuzz_choose(fuzz_input *input, size_t count);
 
+/* A copy, which the caller releases. */
+ms_buffer fuzz_padded(ms_text text);
+
+/* What strtod makes of a number once all that groups its digits is gone. */
+double fuzz_plain_value(ms_text text, char decimal_mark);
+
 enum { FUZZ_MAX_FIELDS = 8 };
 
 typedef struct {
@@ -30,9 +36,9 @@ typedef struct {
 /* Asks for up to `count` fields, with the positions from 0 and the keys a, b, a.b and so on. */
 void fuzz_choose_request(fuzz_request *out, fuzz_input *input, size_t count);
 
-/* Reads the text as one block with the best kernels, then in tiny blocks with either kernels, and
- * expects the same of both. Gives the first result, which the caller releases, and its columns to
- * `inspect` if that is not NULL. */
+/* Reads the text as one block with the best kernels, then in tiny blocks with either kernels and
+ * perhaps several threads, and expects the same of both. Gives the first result, which the caller
+ * releases, and its columns to `inspect` if that is not NULL. */
 bool fuzz_scan(ms_scan_result *result, const ms_format *format, fuzz_input *input,
                void (*inspect)(const ms_column *column, const ms_request *request));
 

@@ -1,4 +1,5 @@
-/* The pattern reader, which must agree with string.match. The input's first line is the pattern. */
+/* Patterns, which must agree with string.match, and watched words, which must agree with memmem.
+ * The input's first line is the pattern and the word. */
 #include "fuzz.h"
 
 #include "read/lines.h"
@@ -32,10 +33,6 @@ static void compare_with_lua(const ms_pattern *pattern, ms_text spelling, ms_tex
         fuzz_expect(strstr(message, "too "), "Lua refuses a pattern only for its own limits");
         return;
     }
-    ms_buffer padded = {0};
-    ms_buffer_append(&padded, line.bytes, line.length);
-    fuzz_expect(ms_buffer_seal(&padded), "there is memory");
-    line = ms_buffer_text(&padded);
     ms_matcher matcher = {0};
     bool matched = ms_pattern_match(pattern, &matcher, line) == MS_MATCHED;
     fuzz_expect(matched == !lua_isnil(L, 2), "Lua matches the same lines");
@@ -45,7 +42,6 @@ static void compare_with_lua(const ms_pattern *pattern, ms_text spelling, ms_tex
         fuzz_expect(ms_text_equal(capture, ms_matcher_capture(&matcher, i)), "captures agree");
     }
     ms_buffer_release(&matcher.tried);
-    ms_buffer_release(&padded);
 }
 
 static ms_text take_line(ms_text *text) {
@@ -54,6 +50,14 @@ static ms_text take_line(ms_text *text) {
     size_t taken = line.length + (feed != NULL);
     *text = (ms_text){text->bytes + taken, text->length - taken};
     return line;
+}
+
+static void compare_with_memmem(ms_text word, ms_text line) {
+    static ms_words words;
+    words = (ms_words){0};
+    if (word.length < MS_RUN_LENGTH + 2 || !ms_words_add(&words, word)) return;
+    bool occurs = memmem(line.bytes, line.length, word.bytes, word.length);
+    fuzz_expect(ms_words_occur(&words, line) == occurs, "a word is found where memmem finds it");
 }
 
 /* The pattern's rule makes rows, and fixed rules around it bring in each kind of state. */
@@ -101,15 +105,19 @@ static void read_lines(fuzz_input *input, ms_text pattern, size_t capture_count)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     fuzz_input input = fuzz_split(data, size);
     ms_text spelling = take_line(&input.text);
+    ms_buffer padded = fuzz_padded((ms_text){(const char *)data, size});
     ms_pattern pattern = {0};
     ms_error error;
     if (ms_pattern_compile(&pattern, spelling, &error)) {
         if (pattern.capture_count > 0) read_lines(&input, spelling, pattern.capture_count);
         for (size_t i = 0; i < 8 && input.text.length > 0; i++) {
             ms_text line = take_line(&input.text);
+            line.bytes = padded.bytes + (line.bytes - (const char *)data); /* as in a block */
             if (suits_lua(spelling, line)) compare_with_lua(&pattern, spelling, line);
+            compare_with_memmem(spelling, line);
         }
     }
     ms_pattern_release(&pattern);
+    ms_buffer_release(&padded);
     return 0;
 }

@@ -1,11 +1,12 @@
-/* Detection and the bundled plugins, in a Lua state that runs formats.lua. Start it in the top
- * folder of the project. The lines of Lua that an input reaches count as coverage. */
+/* The targets that are written in Lua: the program NAME runs tests/fuzz/NAME.lua, so start it in
+ * the top folder of the project. The lines of Lua that an input reaches count as coverage. */
 #include "fuzz.h"
 
 #include "base/pool.h"
 #include "bind/bind.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <lualib.h>
 
 int luaopen_cjson(lua_State *L);
@@ -22,13 +23,17 @@ static size_t lines_run;
 
 __attribute__((no_sanitize("coverage", "address", "undefined"))) static void
 count_line(lua_State *L, lua_Debug *about) {
-    lua_getinfo(L, "S", about);
-    counters[((uintptr_t)about->source * 0x9E3779B1 / 64 + (size_t)about->currentline) % COUNTERS] =
-        1;
+    static size_t file; /* a hash of the running function's, or 0 after a call or a return */
+    if (about->event != LUA_HOOKLINE) {
+        file = 0;
+        return;
+    }
+    if (!file && lua_getinfo(L, "S", about)) file = (uintptr_t)about->source * 0x9E3779B1 / 64;
+    counters[(file + (size_t)about->currentline) % COUNTERS] = 1;
     if (++lines_run % MAX_LINES == 0) luaL_error(L, "too slow");
 }
 
-/* Leaves the function that formats.lua returns on the stack. */
+/* Leaves the function that the script returns on the stack. */
 static lua_State *start(void) {
     static const luaL_Reg libraries[] = {
         {"cjson", luaopen_cjson}, {"lfs", luaopen_lfs}, {"lpeg", luaopen_lpeg}, {NULL, NULL}};
@@ -39,8 +44,10 @@ static lua_State *start(void) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, libraries, 0);
     ms_preload(L);
-    if (luaL_dofile(L, "tests/fuzz/formats.lua")) fuzz_expect(false, lua_tostring(L, -1));
-    lua_sethook(L, count_line, LUA_MASKLINE, 0);
+    lua_pushfstring(L, "package.path = 'tests/fuzz/?.lua'; return (require '%s')",
+                    program_invocation_short_name);
+    if (luaL_dostring(L, lua_tostring(L, -1))) fuzz_expect(false, lua_tostring(L, -1));
+    lua_sethook(L, count_line, LUA_MASKLINE | LUA_MASKCALL | LUA_MASKRET, 0);
     return L;
 }
 
@@ -90,11 +97,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
         ".",    "1.2.3", "\"1\"", "{\"x\":1}"};
     uint64_t state = seed;
     size_t kind = pick(&state, 8);
-    if (kind < 2 || size == 0) return LLVMFuzzerMutate(data, size, capacity);
+    if (kind < 3 || size == 0) return LLVMFuzzerMutate(data, size, capacity);
     size_t from = pick(&state, size);
     size_t to = from;
     const char *value = "";
-    if (kind == 2) {
+    if (kind == 3) {
         while (from > 0 && data[from - 1] != '\n') from--;
         while (to < size && data[to++] != '\n') continue;
     } else {
