@@ -38,7 +38,7 @@ ms_buffer fuzz_padded(ms_text text) {
 
 double fuzz_plain_value(ms_text text, char decimal_mark) {
     ms_buffer plain = {0};
-    if (text.length > 3 && memcmp(text.bytes, "\u2212", 3) == 0) ms_buffer_append_byte(&plain, '-');
+    if (memmem(text.bytes, text.length, "\u2212", 3)) ms_buffer_append_byte(&plain, '-');
     for (size_t i = 0; i < text.length; i++) {
         char byte = text.bytes[i];
         if (byte == decimal_mark) {
