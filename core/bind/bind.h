@@ -23,6 +23,7 @@ void ms_bind_inference(lua_State *L);
 void ms_bind_reshape(lua_State *L);
 void ms_bind_sql(lua_State *L);
 void ms_bind_source(lua_State *L);
+void ms_bind_words(lua_State *L);
 void ms_bind_reader(lua_State *L);
 void ms_bind_output(lua_State *L);
 void ms_bind_canvas(lua_State *L);

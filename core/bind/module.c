@@ -124,6 +124,7 @@ static int open_core(lua_State *L) {
     ms_bind_reshape(L);
     ms_bind_sql(L);
     ms_bind_source(L);
+    ms_bind_words(L);
     ms_bind_reader(L);
     ms_bind_output(L);
     ms_bind_canvas(L);

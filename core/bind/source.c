@@ -6,7 +6,6 @@
 
 #define SOURCE_TYPE "moonstat.origin"
 #define STREAM_TYPE "moonstat.stream"
-#define WORDS_TYPE "moonstat.words"
 
 /* The user values of a source that pulls from a Lua function. */
 enum { PULL_FUNCTION = 1, PULLED_STRING = 2 };
@@ -78,6 +77,7 @@ static int small_texts(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t count = lua_rawlen(L, 1);
     ms_buffer *storage = ms_push_buffer(L);
+    lua_toclose(L, -1); /* the collector does not know its size */
     ms_check_allocation(L, ms_buffer_reserve(storage, count * sizeof(ms_small_file)), 0);
     ms_small_file *files = (ms_small_file *)storage->bytes;
     for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
@@ -120,66 +120,6 @@ static int find_decorations(lua_State *L) {
     lua_pushboolean(L, decorations.colours);
     lua_pushboolean(L, decorations.timestamps);
     return 2;
-}
-
-const ms_words *ms_check_words(lua_State *L, int index) {
-    return luaL_checkudata(L, index, WORDS_TYPE);
-}
-
-/* words(list) prepares a search for any of these strings. */
-static int new_words(lua_State *L) {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    ms_words *words = ms_push_zeroed(L, WORDS_TYPE, sizeof *words, 0);
-    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
-        luaL_argcheck(L, ms_words_add(words, ms_check_text(L, -1)), 1, "a word does not fit");
-    }
-    lua_pop(L, 1);
-    return 1;
-}
-
-static int release_words(lua_State *L) {
-    (void)L;
-    return 0;
-}
-
-static int words_occur(lua_State *L) {
-    const ms_words *words = ms_check_words(L, 1);
-    lua_pushboolean(L, ms_words_occur(words, ms_push_padded(L, 2)));
-    return 1;
-}
-
-enum { PAIR_COUNT = 1 << 12 };
-
-static size_t pair_at(const char *bytes) {
-    return ((size_t)(uint8_t)bytes[0] * 67 + (uint8_t)bytes[1]) % PAIR_COUNT;
-}
-
-/* find_keywords(keywords, text...) returns the set of the owners that have a keyword in a text.
- * `keywords` holds each keyword and then its owner, with a NUL after both. Most keywords have a
- * pair of bytes that the texts lack, and need no search. */
-static int find_keywords(lua_State *L) {
-    ms_text keywords = ms_check_text(L, 1);
-    int last = lua_gettop(L) - lua_isnil(L, -1);
-    bool has_pair[PAIR_COUNT] = {0}; /* by a hash of the pair */
-    for (int index = 2; index <= last; index++) {
-        ms_text text = ms_check_text(L, index);
-        for (size_t i = 1; i < text.length; i++) has_pair[pair_at(text.bytes + i - 1)] = true;
-    }
-    lua_newtable(L);
-    for (const char *next = keywords.bytes; next < keywords.bytes + keywords.length;) {
-        ms_text keyword = ms_text_of(next);
-        const char *owner = next + keyword.length + 1;
-        luaL_argcheck(L, owner < keywords.bytes + keywords.length, 1, "a keyword has no owner");
-        next = owner + strlen(owner) + 1;
-        size_t known = 1;
-        while (known < keyword.length && has_pair[pair_at(keyword.bytes + known - 1)]) known++;
-        for (int index = 2; index <= last && known >= keyword.length; index++) {
-            ms_text text = ms_check_text(L, index);
-            if (memmem(text.bytes, text.length, keyword.bytes, keyword.length))
-                ms_set_flag(L, owner, true);
-        }
-    }
-    return 1;
 }
 
 static int release_stream(lua_State *L) {
@@ -338,10 +278,7 @@ void ms_bind_source(lua_State *L) {
         {"damage", stream_damage}, {"position", stream_position},
         {"close", release_stream}, {NULL, NULL},
     };
-    static const luaL_Reg words_methods[] = {{"occur", words_occur}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
-        {"words", new_words},
-        {"find_keywords", find_keywords},
         {"find_decorations", find_decorations},
         {"small_texts", small_texts},
         {"source_from_path", source_from_path},
@@ -351,6 +288,5 @@ void ms_bind_source(lua_State *L) {
     };
     ms_register_type(L, SOURCE_TYPE, source_methods, release_source);
     ms_register_type(L, STREAM_TYPE, stream_methods, release_stream);
-    ms_register_type(L, WORDS_TYPE, words_methods, release_words);
     luaL_setfuncs(L, functions, 0);
 }
