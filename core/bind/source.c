@@ -279,12 +279,9 @@ void ms_bind_source(lua_State *L) {
         {"close", release_stream}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"find_decorations", find_decorations},
-        {"small_texts", small_texts},
-        {"source_from_path", source_from_path},
-        {"source_from_text", source_from_text},
-        {"source_from_function", source_from_function},
-        {NULL, NULL},
+        {"find_decorations", find_decorations},         {"small_texts", small_texts},
+        {"source_from_path", source_from_path},         {"source_from_text", source_from_text},
+        {"source_from_function", source_from_function}, {NULL, NULL},
     };
     ms_register_type(L, SOURCE_TYPE, source_methods, release_source);
     ms_register_type(L, STREAM_TYPE, stream_methods, release_stream);
