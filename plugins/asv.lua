@@ -94,6 +94,7 @@ local function read_results(source)
   if not (document.results and document.commit_hash and document.date) then
     source:fail(nil, "expected asv's 'results', 'commit_hash' and 'date'")
   end
+  if math.abs(document.date) > 1e15 then source:fail(nil, "the 'date' is out of range") end
   if not document.result_columns then -- a failure is a null member, which `document` leaves out
     local decoded, whole = pcall(cjson.decode, source:text():match "{.*}")
     if not decoded then source:fail(nil, "invalid JSON: " .. whole) end

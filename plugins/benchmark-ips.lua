@@ -5,7 +5,11 @@ local col = moonstat.col
 
 local RESULT = "%s([%d.]+)%s*([kMBTQ]?) +%([^%d()]+([%d.]+)%%%) i/s"
 local SCALES = { k = 1e3, M = 1e6, B = 1e9, T = 1e12, Q = 1e15 }
-local FIELDS = { { "name", type = "text" }, "ips", { "scale", type = "text" }, "spread" }
+-- stylua: ignore
+local FIELDS = {
+  { "name", type = "text" }, { "ips", type = "number" }, { "scale", type = "text" },
+  { "spread", type = "number" },
+}
 local RULES = {
   { pattern = "^%s*(.-)%s*" .. RESULT, fields = FIELDS },
   { pattern = "%%%) i/s", warn = "this result is incomplete" },

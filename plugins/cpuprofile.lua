@@ -1,17 +1,16 @@
 -- V8's CPU profiles, from `node --cpu-prof`, Deno and Chrome: a call tree, and timed samples of it.
 
-local CALL_FRAME = { functionName = "text", url = "text", lineNumber = "number" }
-local NODE = { id = "number", parent = "number", children = { "number" }, callFrame = CALL_FRAME }
-local OLD_NODE =
-  { id = "number", children = { {} }, functionName = "text", url = "text", lineNumber = "number" }
+local CALL_FRAME = { functionName = "text", url = "text", lineNumber = "finite" }
+local NODE = { id = "finite", parent = "finite", children = { "finite" }, callFrame = CALL_FRAME }
+local OLD_NODE = { id = "finite", parent = "finite", children = { { id = "finite" } } }
 local SHAPE = {
   nodes = { NODE },
   head = {},
-  samples = { "number" },
-  timeDeltas = { "number" },
-  timestamps = { "number" },
-  endTime = "number",
-  startTime = "number",
+  samples = { "finite" },
+  timeDeltas = { "finite" },
+  timestamps = { "finite" },
+  endTime = "finite",
+  startTime = "finite",
 }
 
 ---@param frame table
@@ -34,7 +33,8 @@ local function read_nodes(source, profile)
   for _, node in ipairs(nodes) do
     if profile.head then source:check_shape(node, OLD_NODE) end
     if not node.id then source:fail(nil, "a node has no 'id'") end
-    names[node.id] = name_of(node.callFrame or node, node.callFrame and 0 or 1)
+    local frame = source:check_shape(node.callFrame or node, CALL_FRAME)
+    names[node.id] = name_of(frame, node.callFrame and 0 or 1)
     parents[node.id] = parents[node.id] or node.parent
     for _, child in ipairs(node.children or {}) do
       local is_nested = type(child) == "table"

@@ -73,8 +73,8 @@ local function read(source)
   for _, suite in ipairs(suites) do
     for number, run in ipairs(entries[suite]) do
       local commit, seen, counts, previous = (run.commit or {}).id, {}, {}, nil
-      if not (commit and run.date) then
-        source:fail(nil, ("run %d of '%s' has no commit or no date"):format(number, suite))
+      if not (commit and run.date and math.abs(run.date) <= 1e15) then
+        source:fail(nil, ("run %d of '%s' has no commit or no valid date"):format(number, suite))
       end
       local date = os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(run.date / 1000))
       for _, bench in ipairs(run.benches or {}) do

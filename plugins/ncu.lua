@@ -39,7 +39,7 @@ local function read_cells(source)
   for line, number in source:lines() do
     options.separator, options.skip = header_separator(line), number - 1
     if options.separator then
-      for index, name in ipairs(source:part(line):rows(options.separator)()) do
+      for index, name in ipairs(source:part(line):rows(options.separator)() or {}) do
         if name ~= "" then table.insert(options.fields, { name, from = index, type = "text" }) end
         -- Metric rows stop short of the rule columns.
         if name == RULE_COLUMNS[1] then options.least_width = index - 1 end

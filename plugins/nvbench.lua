@@ -97,6 +97,7 @@ end
 ---@param note_column fun(kind: "axes"|"summaries", name: string)
 ---@return moonstat.Result
 local function result_of(source, name, state, note_column)
+  source:check_shape(state, { skip_reason = "cell" }, "a state of " .. name)
   local reason = state.is_skipped and tostring(state.skip_reason or "") or nil
   local row = { benchmark = name, is_skipped = reason ~= nil, skip_reason = reason }
   local result = { benchmark = name, device = math.tointeger(tonumber(state.device)), row = row }
@@ -107,6 +108,7 @@ local function result_of(source, name, state, note_column)
     note_column("axes", key)
   end
   for index, summary in ipairs(entries(state.summaries)) do
+    source:check_shape(summary, { tag = "text", name = "text" }, "a summary of " .. name)
     local title, data = tostring(summary.tag or summary.name), { hint = summary.hint }
     for _, entry in ipairs(entries(summary.tag and summary.data or summary)) do
       data[entry.name or "value"] = value_of(source, entry, name .. ", " .. title)
@@ -133,7 +135,8 @@ local function read(source)
     names[kind][name] = name
   end
   for _, benchmark in ipairs(entries(document.benchmarks)) do
-    local name = tostring(benchmark.name or "default")
+    local name =
+      tostring(source:check_shape(benchmark, { name = "cell" }, "a benchmark").name or "default")
     if not benchmark.states then source:warn(nil, ("'%s' has no states"):format(name)) end
     for _, state in ipairs(entries(benchmark.states)) do
       results[#results + 1] = result_of(source, name, state, note_column)

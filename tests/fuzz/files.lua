@@ -20,9 +20,15 @@ return harness.target("files", function(input)
     local options = { table = #input % 2 == 1 and "measurements" or nil, threads = threads }
     return harness.attempt(moonstat.read, paths, options)
   end
-  local together = harness.outcome(read(2))
+  local together, failure = read(2)
   alike.fits, core.small_texts = function() return false end, function() return {} end
   local frame, message = read(1)
   alike.fits, core.small_texts = fits, small_texts
-  harness.expect_same("depends on the other files", together, frame, message)
+  if failure and message then return end -- of several bad files, any may be the one reported
+  harness.expect_same(
+    "depends on the other files",
+    harness.outcome(together, failure),
+    frame,
+    message
+  )
 end)

@@ -10,9 +10,10 @@ end
 return harness.target("formats", function(input)
   local path = harness.file("input", input)
   local main = harness.attempt(moonstat.read, path, {})
+  harness.expect_no_address(main)
   for _, name in ipairs(main and main.meta.tables or { "measurements" }) do
     if not main or name ~= main.meta.table then
-      harness.attempt(moonstat.read, path, { table = name })
+      harness.expect_no_address((harness.attempt(moonstat.read, path, { table = name })))
     end
   end
   if main and main:has "stack" then harness.attempt(read_profile, path, {}) end

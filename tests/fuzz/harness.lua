@@ -63,6 +63,14 @@ function harness.outcome(frame, message)
   return table.concat(lines, "\n") .. "\n" .. frame:format "csv"
 end
 
+-- A list or an object in place of a name must not be turned into text by `tostring`.
+function harness.expect_no_address(frame)
+  local outcome = frame and not input:find(": 0x", 1, true) and harness.outcome(frame) or ""
+  if outcome:find "table: 0x" or outcome:find "userdata: 0x" then
+    report(frame.meta.format .. " shows an address", "\n" .. outcome)
+  end
+end
+
 -- Reports a fault unless `outcome` is that of the frame or the message.
 function harness.expect_same(fault, outcome, frame, message)
   local expected = harness.outcome(frame, message)

@@ -7,6 +7,7 @@ local JMH = '[{"jmhVersion":"1","benchmark":"a","mode":"avgt",%s"primaryMetric":
 local FIO = '{"fio version":"fio-3.1",%s}\n'
 local NVBENCH = '{"devices":[%s],"benchmarks":[{"states":[{"type_config_index":0,%s}]}]}'
 local ESTIMATES = '{"mean":{"confidence_interval":%s,"point_estimate":1,"standard_error":1}}'
+local V8 = '{"nodes":[%s],"startTime":0,"endTime":9,"samples":[1],"timeDeltas":[%s]}'
 
 local function fio_reads(totals)
   return FIO:format('"jobs":[{"jobname":"a","read":{"iops":1,' .. totals .. "}}]")
@@ -35,6 +36,18 @@ local REFUSED = {
     "'[0].name' of devices should be a single value, not a list" },
   { "nvbench", NVBENCH:format("", '"axis_values":[{"name":"n","value":[1]}]'),
     "'value' of default, n should be a single value, not a list" },
+  { "nvbench", NVBENCH:format("", '"summaries":[{"tag":[1]}]'),
+    "'tag' of a summary of default should be text, not a list" },
+  { "asv", '{"commit_hash":"a","date":1e20,"results":{}}', "the 'date' is out of range" },
+  { "github-action-benchmark", '{"entries":{"a":[{"commit":{"id":"a"},"date":1e999}]}}',
+    "run 1 of 'a' has no commit or no valid date" },
+  { "cpuprofile", V8:format('{"id":1}', "Infinity"),
+    "'timeDeltas[0]' should be a finite number, not inf" },
+  { "cpuprofile", V8:format('{"id":1,"url":[1]}', "1"), "'url' should be text, not a list" },
+  { "jmeter", "Label,# Samples,Average,Error %,Throughput\na,many,12,0%,20\n",
+    "this cannot be read as jmeter: '*' needs numbers, not column '# Samples' (text)" },
+  { "ab", "starttime\tseconds\tctime\tdtime\tttime\twait\nnow\t1\t0\t0\t1\tlong\n",
+    "this cannot be read as ab: cannot put numbers and text in one column" },
   { "patatrack", '{"results":[{"streams":1,"threads":1,"monitor":{"time":[[1]]}}]}',
     "'monitor.time[0]' of result 1 should be a single value, not a list" },
   { "snitch", '[{"snitch_issues":1,"tstart":"x","tend":5}]', "'0.tstart' should be a number" },
@@ -50,6 +63,19 @@ describe("a malformed file", function()
       assert.are.equal(path .. ": " .. message, raised)
     end)
   end
+
+  it("of ncu with an open quote in its header is rejected at that line", function()
+    local path =
+      support.file '"ID","Process ID","Process Name","Kernel Name","Metric Name","Metric Unit","Metric\n'
+    support.raises(path .. ":1: a quote in the header", support.read, path, { from = "ncu" })
+  end)
+
+  it("of benchmark-ips with a rate that is no number skips that result", function()
+    local log = "a  2.0k (± 5.0%) i/s - 1 in 5s\nb  . (± 5.0%) i/s - 1 in 5s\n"
+    local frame = support.read_text(log, { from = "benchmark-ips" })
+    assert.are.same({ 2000 }, support.values(frame, "ips"))
+    assert.are.equal(2, frame.warnings[1].line)
+  end)
 
   it("with counts that would wrap around gives the histogram's mean", function()
     local bins = '"scoreUnit":"s","rawDataHistogram":[[[[1,4e15],[1,-4e15],[3,5]]]]'

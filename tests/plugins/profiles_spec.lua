@@ -42,6 +42,25 @@ describe("a profile with metrics", function()
   end)
 end)
 
+describe("a table as a profile", function()
+  it("needs numbers for its amounts and times", function()
+    for name, csv in pairs {
+      count = "stack,count\na,x\n",
+      samples = "stack,count,samples\na,1,x\n",
+      calls = "stack,count,calls\na,1,x\n",
+      start_ns = "name,start_ns,duration_ns\na,x,1\n",
+    } do
+      local path = support.file(csv)
+      support.raises(("%s: column '%s' should hold numbers"):format(path, name), read, path)
+    end
+  end)
+
+  it("may have stacks that look like numbers", function()
+    local rows = by_name(support.file "stack,count\n10,2\n30,1\n")
+    assert.are.same({ 2, 1 }, { rows["10"].self, rows["30"].self })
+  end)
+end)
+
 describe("callgrind", function()
   it("keeps exact totals, and few paths, where there are 2^40", function()
     local functions = { { "main", 0, "a1", 400000, "b1", 400000 } }

@@ -262,7 +262,8 @@ local function note_location(message)
   return message
 end
 
----Calls into a plugin. A Lua error in a bundled one is reported as a bug in moonstat.
+---Calls into a plugin. A Lua error in a bundled one is reported as a bug in moonstat. But where
+---the library refuses its call, the file lacks a column or has the wrong kind of cells in one.
 ---@param plugin moonstat.Plugin
 ---@param source moonstat.Source
 ---@param action function
@@ -278,6 +279,10 @@ function formats.call(plugin, source, action, ...)
   if sources.is_filter_error(result) then errors.rethrow(result) end
   if errors.is_input_error(result) or result == "interrupted" then errors.rethrow(result) end
   errors.raise_if_out_of_memory(result)
+  local refusal = errors.misuse_in(result)
+  if refusal then
+    errors.input(source.path, nil, ("this cannot be read as %s: %s"):format(plugin.name, refusal))
+  end
   local cause = tostring(result):match "[^\n]*"
   if not cause:find(location, 1, true) then cause = location .. cause end
   errors.input(

@@ -82,7 +82,7 @@ end
 
 ---Fails unless a value from a JSON document has a shape, and says where it differs.
 ---@param value any
----@param shape string|table "number", "text" or "cell"; `{ shape }` for a list; or shapes by key
+---@param shape string|table "number", "finite", "text", "cell"; `{ shape }` (list); shapes by key
 ---@param owner string? such as "result 2", if the value is not the whole document
 ---@return any value
 function Source:check_shape(value, shape, owner)

@@ -1,11 +1,13 @@
 -- Checks the types in a decoded JSON document, so that a plugin can then rely on them.
 --
--- A shape is "number", "text" or "cell" (either, or a boolean); `{ shape }` for a list; or the
--- shapes of an object's members by key, where "*" stands for the others. Any member may be absent.
+-- A shape is "number", "finite" (number), "text" or "cell" (any of them, or a boolean);
+-- `{ shape }` for a list; or the shapes of an object's members by key, where "*" stands for the
+-- others. Any member may be absent.
 
 ---@alias moonstat.JsonShape string|table
 
-local NAMES = { number = "a number", text = "text", cell = "a single value" }
+local NAMES =
+  { number = "a number", finite = "a finite number", text = "text", cell = "a single value" }
 local TYPES = { number = "number", text = "string" }
 
 ---@param value any
@@ -26,6 +28,7 @@ local function find_mismatch(value, shape)
   local wanted
   if type(shape) == "string" then
     if type(value) == TYPES[shape] or shape == "cell" and type(value) ~= "table" then return nil end
+    if shape == "finite" and type(value) == "number" and value - value == 0 then return nil end
     wanted = NAMES[shape]
   elseif type(value) ~= "table" or next(value) and (value[1] == nil) ~= (shape[1] == nil) then
     wanted = shape[1] and "a list" or "an object"

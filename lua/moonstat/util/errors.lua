@@ -85,6 +85,13 @@ function errors.while_calling(action)
   return setmetatable({}, { __close = function() callee = outer end })
 end
 
+---@type { raised: string?, message: string? }
+local last_misuse = {}
+
+---@param err any
+---@return string? # its message without a location or a hint, if `errors.misuse` raised it
+function errors.misuse_in(err) return err == last_misuse.raised and last_misuse.message or nil end
+
 ---Raises an error about a call, at the line of the user's code that led to it.
 ---@param message string
 ---@param hint string?
@@ -93,7 +100,8 @@ function errors.misuse(message, hint)
   local location = callee and callee.depth == #frames and callee.location
     or frames[1] and errors.location(file_of(frames[1]), frames[1].currentline)
     or ""
-  errors.rethrow(format_message(location .. message, hint))
+  last_misuse = { raised = format_message(location .. message, hint), message = message }
+  errors.rethrow(last_misuse.raised)
 end
 
 ---@type string?

@@ -25,6 +25,8 @@ function inputs.run_files(paths)
   )
 end
 
+local TIMES, AMOUNTS = { "start_ns", "duration_ns" }, { "count", "samples", "calls" }
+
 local HINT = "a profile is a Chrome trace, folded stacks, or nsys's nvtx_pushpop_trace"
   .. ", or comes from perf, pprof, callgrind, V8, speedscope or JFR"
 local HINTS = {
@@ -82,14 +84,21 @@ local function read_one(input, format, options)
   end
   local frame = read.read(input.path, options)
   local is_trace = frame:has "name" and frame:has "start_ns" and frame:has "duration_ns"
-  if is_trace then return frames.padded(frame, { "pid", "tid", "async" }) end
-  if #frame > 0 and not (frame:has "stack" and frame:has "count") then
+  if not is_trace and #frame > 0 and not (frame:has "stack" and frame:has "count") then
     if input.in_folder and not (options.from or options.filter) then return nil end
     local hint = HINTS[frame.meta.format] or HINT
     local message = ("this is not a profile: its format is '%s'"):format(frame.meta.format)
     errors.input(input.name, nil, message, hint)
   end
-  return frame
+  for _, name in ipairs(is_trace and TIMES or AMOUNTS) do
+    local kind = frame:has(name) and columns.kind(frame:column(name))
+    if kind == "text" or kind == "booleans" then
+      errors.input(input.name, nil, ("column '%s' should hold numbers, not %s"):format(name, kind))
+    end
+  end
+  if is_trace then return frames.padded(frame, { "pid", "tid", "async" }) end
+  if #frame == 0 or frame:column("stack").type == "text" then return frame end
+  return frame:derive { stack = "tostring(stack)" }
 end
 
 ---Calls `visit` with each profile, so that only one file's events are in memory at a time.
