@@ -55,11 +55,11 @@ local JOB = [[
 ]]
 
 local function assert_job_done(output)
-  assert.matches("\nBM_Sort,[^\n]*,worse\n", output)
+  assert.matches("\nBM_Sort,[^\n]*,worse,", output)
   assert.matches("%PDF-", output, 1, true)
   assert.matches("\nnumeric,10\ngeneral,10\n42\n", output, 1, true)
   assert.matches("Strong scaling over threads", output, 1, true)
-  assert.matches("sleep 0.02,[^\n]*,worse\n", output)
+  assert.matches("sleep 0.02,[^\n]*,worse,", output)
   assert.matches(",cost 300,", output, 1, true)
 end
 
@@ -183,7 +183,7 @@ describe("a clone", function()
     assert.are.equal("compare counters\n", completions "moonstat co")
     assert.are.equal("--fail-above\n", completions "moonstat compare a --fa")
     assert.are.equal("auto u welch\n", completions "moonstat compare --test ''")
-    assert.are.equal("perf-stat\n", completions "moonstat read --from per")
+    assert.are.equal("perf-script perf-stat\n", completions "moonstat read --from per")
     assert.are.equal("experiment\n", completions "moonstat new e")
   end)
 
