@@ -40,9 +40,9 @@ typedef struct {
     uint64_t sections; /* a bit for each in which the rule is tried; the input starts in 0 */
     size_t enters;     /* a section plus one, or 0 */
     ms_rule_row row;
+    ms_rule_split split;
     ms_rule_cells context;
     ms_rule_cells cells;
-    ms_rule_split split;
     ms_pattern each;
     ms_rule_cells repeated; /* from the captures of `each` */
     ms_text separator;      /* white space if empty */
