@@ -104,6 +104,8 @@ test-sanitizers:
 
 test-address: SANITIZE := address,undefined,float-cast-overflow
 test-thread: SANITIZE := thread
+# The other specs mostly wait for programs, and start no thread that these do not.
+test-thread: SPECS ?= $(addprefix tests/,core frame stats input plugins render analysis scripts)
 test-address test-thread: test-%:
 	@sh scripts/packaging/packages install build test
 	@$(MAKE) --no-print-directory $(JOBS) BUILD=$(BUILD)/$* CPPFLAGS='$(CPPFLAGS) -DMS_CHECKED' \
