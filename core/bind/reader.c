@@ -251,7 +251,7 @@ static void set_rejects(lua_State *L, const ms_batch *batch) {
 
 static void set_suspects(lua_State *L, const ms_batch *batch) {
     const ms_suspect *suspects = (const ms_suspect *)batch->suspects.bytes;
-    const char *text = batch->suspect_text.bytes;
+    const char *text = ms_buffer_text(&batch->suspect_text).bytes;
     lua_newtable(L);
     for (size_t i = 0; i < batch->suspects.length / sizeof *suspects; i++) {
         lua_createtable(L, 0, 6);

@@ -186,7 +186,7 @@ static void append_rejects(ms_batch *batch, const ms_batch *other) {
 
 static void append_suspects(ms_batch *batch, const ms_batch *other) {
     const ms_suspect *suspects = (const ms_suspect *)other->suspects.bytes;
-    const char *text = other->suspect_text.bytes;
+    const char *text = ms_buffer_text(&other->suspect_text).bytes;
     for (size_t i = 0; i < other->suspects.length / sizeof *suspects; i++) {
         ms_suspect suspect = suspects[i];
         suspect.line += batch->line_feeds;

@@ -43,7 +43,8 @@ function harness.attempt(action, paths, options, allowed)
   local message = tostring(result)
   -- An internal error in a plugin does not start with the path.
   local is_expected = message:sub(1, #folder) == folder or allowed and message:find(allowed)
-  if not is_expected or message:find "%[moonstat%] " then report(message) end
+  local is_bug = message:find "%[moonstat%] " and not input:find "%[moonstat%] " -- unless quoted
+  if is_bug or not is_expected then report(message) end
   return nil, message
 end
 

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <lualib.h>
+#include <stdlib.h>
 
 int luaopen_cjson(lua_State *L);
 int luaopen_lfs(lua_State *L);
@@ -33,13 +34,19 @@ count_line(lua_State *L, lua_Debug *about) {
     if (++lines_run % MAX_LINES == 0) luaL_error(L, "too slow");
 }
 
+/* The pool is quicker, but hides an overrun from the sanitizer, and the core writes to userdata. */
+static void *resize(void *pool, void *block, size_t old_size, size_t size) {
+    bool is_userdata = !block && old_size == LUA_TUSERDATA;
+    return is_userdata ? malloc(size) : ms_pool_resize(pool, block, old_size, size);
+}
+
 /* Leaves the function that the script returns on the stack. */
 static lua_State *start(void) {
     static const luaL_Reg libraries[] = {
         {"cjson", luaopen_cjson}, {"lfs", luaopen_lfs}, {"lpeg", luaopen_lpeg}, {NULL, NULL}};
     lua_State *L = luaL_newstate();
     static ms_pool pool;
-    lua_setallocf(L, ms_pool_resize, &pool);
+    lua_setallocf(L, resize, &pool);
     luaL_openlibs(L);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, libraries, 0);

@@ -195,6 +195,12 @@ describe("line rules", function()
     assert.are.same({ { n = 1 }, { n = 2, x = 2 }, { n = 3, x = 5, y = 4 } }, support.rows(frame))
   end)
 
+  it("call Lua for an empty line", function()
+    local function assign(_, number, context) context.after = number end
+    local rules = { { pattern = "^$", call = assign }, { pattern = "(.+)", fields = { "n" } } }
+    assert.are.same({ { n = 7, after = 1 } }, support.rows(match("\n7\n", { rules = rules })))
+  end)
+
   it("keep the unit of a quantity, or convert it", function()
     local function read(content, field, decimal)
       field[1], field.type = "v", "quantity"
