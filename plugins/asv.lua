@@ -5,7 +5,7 @@ local moonstat = require "moonstat"
 
 -- stylua: ignore
 local SHAPE = {
-  commit_hash = "text", date = "number", env_name = "text", params = {}, results = {},
+  commit_hash = "text", date = "finite", env_name = "text", params = {}, results = {},
   result_columns = { "text" }, benchmark_version = {},
 }
 ---The metric and the unit, by the first word of a benchmark's function.
@@ -116,6 +116,7 @@ local function read_results(source)
     local unit = kind[2] ~= "unit" and kind[2] or nil
     local lists, count = table_of(entry.params), 1
     for _, values in ipairs(lists) do
+      source:check_shape(table_of(values), { "cell" }, "a parameter of " .. name)
       count = count * (#table_of(values) + 0.0)
     end
     if count ~= (type(entry.result) == "table" and #entry.result or count) or count > 1e6 then

@@ -103,7 +103,7 @@ local function result_of(source, name, state, note_column)
   local result = { benchmark = name, device = math.tointeger(tonumber(state.device)), row = row }
   result.parameters, result.summaries = {}, {}
   for _, axis in ipairs(entries(state.axis_values)) do
-    local key = tostring(axis.name)
+    local key = tostring(source:check_shape(axis, { name = "text" }, "an axis of " .. name).name)
     result.parameters[key] = value_of(source, axis, name .. ", " .. key) or axis.value
     note_column("axes", key)
   end
