@@ -8,7 +8,7 @@ static double seconds_of(ms_text text, char decimal_mark) {
     for (size_t start = 0, end = 0; start < text.length; start = ++end) {
         while (end < text.length && !strchr(":hms", text.bytes[end])) end++;
         double part = fuzz_plain_value((ms_text){text.bytes + start, end - start}, decimal_mark);
-        char mark = end < text.length ? text.bytes[end] : 's';
+        int mark = end < text.length ? (uint8_t)text.bytes[end] : 's';
         seconds = mark == ':' ? (seconds + part) * 60
                               : seconds + part * (mark == 'h'   ? 3600
                                                   : mark == 'm' ? 60
