@@ -110,6 +110,9 @@ local function read(source)
   for name in ("min avg max percent percentile block_size file_size flags"):gmatch "%S+" do
     fields[#fields + 1] = { name, type = "text" }
   end
+  for name in ("elapsed events throughput bandwidth read_queries write_queries"):gmatch "%S+" do
+    fields[#fields + 1] = { name, type = "number" }
+  end
   local rows = source:match { rules = RULES, fields = fields, unmatched = "ignore", line = "line" }
   for report in rows:rows() do
     if report.events or report.throughput or report.threads or report.error then

@@ -83,6 +83,14 @@ describe("a malformed file", function()
     assert.are.equal(2, frame.warnings[1].line)
   end)
 
+  it("of sysbench with a time that is no number skips only that line", function()
+    local report = "total time: %ss\ntotal number of events: 10\nmax: 1\n"
+    local log = report:format "1.2.3" .. report:format "2.0"
+    local frame = support.read_text(log, { from = "sysbench" })
+    assert.are.equal(1, frame.warnings[1].line)
+    assert.is_truthy(support.row(frame, { elapsed = 2, throughput = 5 }))
+  end)
+
   it("with counts that would wrap around gives the histogram's mean", function()
     local bins = '"scoreUnit":"s","rawDataHistogram":[[[[1,4e15],[1,-4e15],[3,5]]]]'
     local frame = support.measure_text(JMH:format("", bins), { from = "jmh" })
