@@ -83,6 +83,9 @@ local function add_events(source, results)
   local documents = {}
   for line, number in source:lines() do
     local record = line:find "^{" and source:part(line, number):document() or {}
+    if record.event and type(record.event) ~= "string" then
+      source:fail(number, "the 'event' should be text")
+    end
     if record.event == "start" or record.event and not documents[1] then
       documents[#documents + 1] = { intervals = {} }
     end

@@ -186,3 +186,28 @@ describe("an expression", function()
     support.raises('write col "x":eq(1)', function() frame:where(col "a" == 1) end)
   end)
 end)
+
+describe("concatenation", function()
+  it("survives a collection that shrinks Lua's stack", function()
+    local script = [[
+      local moonstat = require "moonstat"
+      local function dive(depth) return depth > 0 and 1 + dive(depth - 1) or 0 end
+      local name, joined = moonstat.col "name", nil
+      collectgarbage("incremental", 100, 1000)
+      for _ = 1, 300 do
+        dive(10000)
+        for _ = 1, 300 do joined = 1 .. name .. "-" .. name end
+      end
+      print(moonstat.frame({ { name = "a" } }):derive({ name = joined })[1].name)
+    ]]
+    local folder = support.folder()
+    support.write(folder .. "/join.lua", script)
+    local result = support.shell("moonstat join.lua", folder)
+    assert.are.same({ 0, "1a-a\n" }, { result.status, result.stdout })
+  end)
+
+  it("refuses what is not a value", function()
+    support.raises("a value in an expression", function() return moonstat.col "a" .. {} end)
+    assert.is_true(collectgarbage "isrunning")
+  end)
+end)

@@ -203,3 +203,10 @@ describe("a zstd window that the memory cannot hold", function()
     assert.are.equal("moonstat: a.zst: not enough memory\n", result.stderr)
   end)
 end)
+
+describe("a stream of iperf3", function()
+  it("is rejected at an event that has no name", function()
+    local stream = '{"event":"start","data":{"connected":[],"connecting_to":{}}}\n{"event":NaN}\n'
+    support.raises(":2: the 'event' should be text", support.read_text, stream, { from = "iperf3" })
+  end)
+end)

@@ -151,8 +151,30 @@ methods.suggest_for(Expression)
 metatable.__add, metatable.__sub = binary "+", binary "-"
 metatable.__mul, metatable.__div = binary "*", binary "/"
 metatable.__idiv, metatable.__mod = binary "//", binary "%"
-metatable.__pow, metatable.__concat = binary "^", binary ".."
+metatable.__pow = binary "^"
 metatable.__band, metatable.__bor = binary "and", binary "or"
+
+local IS_VALUE = { number = true, string = true, boolean = true, ["nil"] = true }
+
+-- Debian 12's Lua keeps a stale pointer if the stack moves during this metamethod. So the collector
+-- is stopped, lest it shrink the stack, and no call goes deeper than `col` did, lest that grow it.
+function metatable.__concat(left, right)
+  local is_collecting, is_left = collectgarbage "isrunning", getmetatable(left) == metatable
+  local other, position = right, 2
+  if not is_left then
+    other, position = left, 1
+  end
+  if not (IS_VALUE[type(other)] or getmetatable(other) == metatable) then
+    expression.literal(other)
+  end
+  collectgarbage "stop"
+  local node = setmetatable({ left, right, operator = ".." }, metatable)
+  if IS_VALUE[type(other)] then
+    node[position] = setmetatable({ operator = "literal", value = other }, metatable)
+  end
+  if is_collecting then collectgarbage "restart" end
+  return node
+end
 
 function metatable.__unm(operand) return expression.node("-", operand) end
 function metatable.__bnot(operand) return expression.node("not", operand) end
