@@ -6,8 +6,10 @@
 #include <lualib.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 enum { STATUS_BAD_INPUT = 2, STARTUP_KILOBYTES = 1536 };
+enum { PAGE_BYTES = 4096, PREFAULTED_BYTES = 1 << 20 };
 
 int luaopen_cjson(lua_State *L);
 int luaopen_lfs(lua_State *L);
@@ -66,7 +68,9 @@ int main(int count, char **arguments) {
     }
     /* A sanitizer should see every block, and `make bench-allocator` compares the two. */
 #if !defined(MS_CHECKED) && !defined(MS_NO_POOL)
-    static ms_pool pool;
+    static _Alignas(PAGE_BYTES) ms_pool pool;
+    /* One call costs less than a fault for each page. An old kernel refuses, harmlessly. */
+    madvise(&pool, PREFAULTED_BYTES, MADV_POPULATE_WRITE);
     lua_setallocf(L, ms_pool_resize, &pool);
 #endif
     /* What is loaded at the start is never garbage, so the collector gets credit for it. */
