@@ -13,7 +13,11 @@ local function works(line, folder)
   assert.are.equal(
     0,
     result.status,
-    line .. "\n" .. result.stdout:sub(-2000) .. result.stderr:sub(-2000)
+    line
+      .. (result.stdout:match "\nFAIL .-\nok " or "")
+      .. "\n"
+      .. result.stdout:sub(-2000)
+      .. result.stderr:sub(-2000)
   )
   return result.stdout
 end

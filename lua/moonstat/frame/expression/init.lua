@@ -159,20 +159,17 @@ local IS_VALUE = { number = true, string = true, boolean = true, ["nil"] = true 
 -- Debian 12's Lua keeps a stale pointer if the stack moves during this metamethod. So the collector
 -- is stopped, lest it shrink the stack, and no call goes deeper than `col` did, lest that grow it.
 function metatable.__concat(left, right)
-  local is_collecting, is_left = collectgarbage "isrunning", getmetatable(left) == metatable
-  local other, position = right, 2
-  if not is_left then
-    other, position = left, 1
-  end
-  if not (IS_VALUE[type(other)] or getmetatable(other) == metatable) then
-    expression.literal(other)
-  end
-  collectgarbage "stop"
+  local is_collecting = collectgarbage "isrunning"
+  collectgarbage "stop" -- first, since even `type` may run it
   local node = setmetatable({ left, right, operator = ".." }, metatable)
+  local position = getmetatable(left) == metatable and 2 or 1
+  local other = node[position]
   if IS_VALUE[type(other)] then
     node[position] = setmetatable({ operator = "literal", value = other }, metatable)
   end
+  local is_valid = getmetatable(node[position]) == metatable
   if is_collecting then collectgarbage "restart" end
+  if not is_valid then expression.literal(other) end -- raises
   return node
 end
 
